@@ -1,0 +1,1 @@
+"""Settings of Spark, Trino and Airflow, and the default contract policy."""

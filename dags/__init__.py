@@ -1,0 +1,1 @@
+"""Airflow DAGs. Each orders the steps of one kind of job."""

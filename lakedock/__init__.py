@@ -1,0 +1,1 @@
+"""The rules of Lakedock, free of Spark, Airflow and HTTP."""

@@ -1,0 +1,1 @@
+"""Operations on the registry, which is the truth about every folder, file and job."""

@@ -1,0 +1,35 @@
+"""Connections to the registry."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+from sqlalchemy import Engine, create_engine
+from sqlalchemy.orm import Session
+
+from lakedock.settings import get_settings
+
+
+@cache
+def _engine(url: str, pid: int) -> Engine:
+    # Keyed by process, because a forked child must not share its parent's sockets.
+    return create_engine(
+        url,
+        pool_pre_ping=True,
+        pool_size=4,
+        max_overflow=28,
+        hide_parameters=True,
+        connect_args={"connect_timeout": 5, "options": "-c timezone=UTC"},
+    )
+
+
+def engine() -> Engine:
+    return _engine(get_settings().database_url.get_secret_value(), os.getpid())
+
+
+@contextmanager
+def transaction() -> Iterator[Session]:
+    """Commit on success, and roll back on an error. Loaded rows stay readable afterwards."""
+    with Session(engine(), expire_on_commit=False) as session, session.begin():
+        yield session

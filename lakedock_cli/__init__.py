@@ -1,0 +1,1 @@
+"""The `lakedock` command, and the local stack that it installs and runs."""

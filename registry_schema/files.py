@@ -1,0 +1,83 @@
+"""Uploaded files and their permanent history."""
+
+import uuid
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import BigInteger, ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from registry_schema.base import Base, Now, Serial, SerialKey, UuidKey
+from registry_schema.folders import Folder
+
+
+class Status(StrEnum):
+    UPLOADED = "uploaded"
+    PROCESSING = "processing"
+    PROCESSED = "processed"
+    FAILED = "failed"
+    QUARANTINED = "quarantined"
+    ARCHIVING = "archiving"
+    ARCHIVED = "archived"
+    DELETING = "deleting"
+    DELETED = "deleted"
+
+
+class Stage(StrEnum):
+    STARTING = "starting"
+    READING = "reading"
+    BRONZE = "bronze"
+    SILVER = "silver"
+    GOLD = "gold"
+    DONE = "done"
+
+
+class File(Base):
+    __tablename__ = "files"
+    __table_args__ = (Index(None, "folder_id", "seq"), Index(None, "folder_id", "sha256"))
+
+    id: Mapped[UuidKey]
+    seq: Mapped[Serial]  # Upload order.
+    folder_id: Mapped[uuid.UUID] = mapped_column(ForeignKey("folders.id"))
+    name: Mapped[str]
+    key: Mapped[str]
+    size: Mapped[int] = mapped_column(BigInteger)
+    sha256: Mapped[str]
+    duplicate_of: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("files.id"))
+    uploaded_by: Mapped[str]
+    uploaded_at: Mapped[Now]
+
+    status: Mapped[Status] = mapped_column(index=True)
+    stage: Mapped[Stage | None]
+    updated_at: Mapped[Now]
+    # Whether the lake holds its rows. The status cannot say: it changes when work is asked for.
+    loaded: Mapped[bool] = mapped_column(default=False)
+    first_processed_at: Mapped[datetime | None]
+    facts: Mapped[dict[str, Any] | None]  # Its columns and their type profile.
+    error: Mapped[str | None]
+    error_code: Mapped[str | None]
+    warnings: Mapped[list[str]] = mapped_column(default=list)
+
+    rows_read: Mapped[int] = mapped_column(BigInteger, default=0)
+    rows_silver: Mapped[int] = mapped_column(BigInteger, default=0)
+    rows_duplicate: Mapped[int] = mapped_column(BigInteger, default=0)
+    rows_rejected: Mapped[int] = mapped_column(BigInteger, default=0)
+
+    folder: Mapped[Folder] = relationship()
+
+
+class FileEvent(Base):
+    """A change of status or stage. A trigger refuses updates and deletes."""
+
+    __tablename__ = "file_events"
+
+    id: Mapped[SerialKey]
+    file_id: Mapped[uuid.UUID] = mapped_column(ForeignKey("files.id"), index=True)
+    at: Mapped[Now]
+    actor: Mapped[str]
+    from_status: Mapped[Status | None]
+    status: Mapped[Status]
+    stage: Mapped[Stage | None]
+    note: Mapped[str | None]  # Never text from inside the file, since it cannot be erased.
+    run_id: Mapped[str | None]

@@ -1,0 +1,91 @@
+"""Vendors, their projects and folders, and what governs a folder."""
+
+import uuid
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from registry_schema.base import Base, Now, UuidKey
+
+
+class Vendor(Base):
+    __tablename__ = "vendors"
+
+    id: Mapped[UuidKey]
+    code: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
+    created_at: Mapped[Now]
+
+
+class Project(Base):
+    __tablename__ = "projects"
+    __table_args__ = (UniqueConstraint("vendor_id", "code"),)
+
+    id: Mapped[UuidKey]
+    vendor_id: Mapped[uuid.UUID] = mapped_column(ForeignKey("vendors.id"))
+    code: Mapped[str]
+    name: Mapped[str]
+    created_at: Mapped[Now]
+
+    vendor: Mapped[Vendor] = relationship(lazy="joined", innerjoin=True)
+
+
+class Folder(Base):
+    __tablename__ = "folders"
+    __table_args__ = (UniqueConstraint("project_id", "code"),)
+
+    id: Mapped[UuidKey]
+    project_id: Mapped[uuid.UUID] = mapped_column(ForeignKey("projects.id"))
+    code: Mapped[str]
+    name: Mapped[str]
+    created_at: Mapped[Now]
+
+    reading: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    contract_version: Mapped[int | None]  # The one in effect.
+    layout: Mapped[dict[str, Any] | None]  # Of the tables as last written; null before any.
+    # Set while the silver rows of several files are rewritten, so that a retry does them all.
+    unsettled: Mapped[bool] = mapped_column(default=False)
+    refreshed_at: Mapped[datetime | None]
+    frozen_at: Mapped[datetime | None]  # When its key was shredded.
+
+    project: Mapped[Project] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def codes(self) -> tuple[str, str, str]:
+        return self.project.vendor.code, self.project.code, self.code
+
+    @property
+    def path(self) -> str:
+        return "/".join(self.codes)
+
+    @property
+    def table(self) -> str:
+        return "__".join(self.codes)
+
+
+class ContractVersion(Base):
+    """A contract as an admin sent it. Its job says whether it took effect."""
+
+    __tablename__ = "contract_versions"
+
+    folder_id: Mapped[uuid.UUID] = mapped_column(ForeignKey("folders.id"), primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    text: Mapped[str]
+    # The operator's defaults at that time: editing them must not change a loaded folder.
+    system_text: Mapped[str]
+    job_id: Mapped[uuid.UUID] = mapped_column(ForeignKey("jobs.id"))
+    created_by: Mapped[str]
+    created_at: Mapped[Now]
+
+
+class PiiKey(Base):
+    """The fingerprint of a key or salt, by the name of its environment variable."""
+
+    __tablename__ = "pii_keys"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    fingerprint: Mapped[str]
+    created_at: Mapped[Now]
+    retired_at: Mapped[datetime | None]

@@ -1,0 +1,1 @@
+"""Spark transforms, and the steps that write their results to Iceberg."""
