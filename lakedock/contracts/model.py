@@ -1,0 +1,222 @@
+"""A contract with everything resolved. Code that runs one needs nothing of the YAML dialect.
+
+Every column is named as the readers would name it, and is one of the contract's fields. Match a
+file's columns to fields by `names.column_keys`; the field's spelling is the table's.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+TypeName = Literal["string", "int", "bigint", "double", "decimal", "boolean", "date", "timestamp"]
+LineageFact = Literal[
+    "source_path",
+    "timestamp",
+    "run_id",
+    "contract_name",
+    "domain",
+    "system",
+    "created_at",
+    "created_by",
+]
+
+
+class Severity(StrEnum):
+    ERROR = "error"  # Rejects the row. The others keep it, and are counted on the file.
+    WARNING = "warning"
+    INFO = "info"
+
+
+class Masking(StrEnum):
+    REDACT = "redact"
+    NULLIFY = "nullify"
+    HASH = "hash"
+    PARTIAL = "partial"
+    ENCRYPT = "encrypt"
+
+
+class Strategy(StrEnum):
+    APPEND = "append"
+    MERGE = "merge"
+    OVERWRITE = "overwrite"
+
+
+class UnknownFields(StrEnum):
+    """From the most lenient to the strictest."""
+
+    ALLOW = "allow"
+    DROP = "drop"
+    QUARANTINE = "quarantine"
+
+
+class Evolution(StrEnum):
+    """From the most lenient to the strictest."""
+
+    ALLOW = "allow"
+    COMPATIBLE = "compatible"
+    STRICT = "strict"
+
+
+@dataclass(frozen=True)
+class DataType:
+    """`str()` of it is the type in Spark SQL, such as `bigint` or `decimal(10,2)`."""
+
+    name: TypeName
+    precision: int = 0
+    scale: int = 0
+
+    def __str__(self) -> str:
+        return f"decimal({self.precision},{self.scale})" if self.name == "decimal" else self.name
+
+
+@dataclass(frozen=True)
+class Personal:
+    masking: Masking = Masking.REDACT
+    format: str | None = None  # For `partial`; it holds at least one token.
+    groups: tuple[str, ...] = ()  # Sorted, without repeats.
+
+
+@dataclass(frozen=True)
+class Hints:
+    """For generated test data only, as text. Whatever is enforced is among the rules."""
+
+    values: tuple[str, ...] = ()  # A repeat is a weight.
+    minimum: str | None = None
+    maximum: str | None = None
+    max_length: int | None = None
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    type: DataType | None = None  # None: inferred, as an undeclared column is.
+    required: bool = False  # For show. The rule with `is_required` enforces it.
+    description: str | None = None
+    classification: str | None = None
+    personal: Personal | None = None
+    milestone: bool = False  # True only under `merge`.
+    generated: bool = False
+    # Of a generated field: Spark SQL over the typed row, naming no generated field.
+    # None: it is never stamped.
+    when: str | None = None
+    hints: Hints = Hints()
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A row breaks the rule when `sql` is false. Null passes."""
+
+    name: str
+    sql: str  # Checked Spark SQL over the typed, unmasked row, with `quoted` field names.
+    columns: tuple[str, ...]  # All that `sql` names.
+    column: str | None  # The one to show in a report.
+    message: str  # For whoever fills in the file.
+    category: str = "correctness"
+    severity: Severity = Severity.ERROR
+    # `<field>_required`: waived for a file that lacks the column under `evolution: allow`,
+    # unless the field is part of the key.
+    is_required: bool = False
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    name: str
+    column: str
+    contract: str  # As written: a table name, or a contract's `dataset` or `info.table_name`.
+    parent_column: str
+    message: str
+    category: str = "integrity"
+    severity: Severity = Severity.ERROR
+
+
+@dataclass(frozen=True)
+class DatasetRule:
+    """Judged on each file. Bounds are inclusive, and None is no bound.
+
+    `unique`: no two rows share their `columns` (rows with a null there have no say).
+    `null_ratio`: the share of nulls in `columns[0]`. `row_count_between`: the number of rows.
+    """
+
+    name: str
+    kind: Literal["unique", "null_ratio", "row_count_between"]
+    message: str
+    columns: tuple[str, ...] = ()
+    minimum: float | None = None
+    maximum: float | None = None
+    fails_file: bool = False  # Otherwise a breach is a warning.
+
+
+@dataclass(frozen=True)
+class Policy:
+    unknown_fields: UnknownFields = UnknownFields.ALLOW
+    evolution: Evolution = Evolution.ALLOW
+    cast_to_string: bool = False  # Silver and gold hold text. Rules still see typed values.
+    fail_on_quarantine: bool = False
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """Columns that bronze and silver gain. Empty unless lineage is enabled."""
+
+    columns: tuple[tuple[LineageFact, str], ...] = ()  # What it holds, and its name.
+    # The file's column as the readers name it, and the name under which it is kept. Not data.
+    upstream: tuple[tuple[str, str], ...] = ()
+    created_by_override: str | None = None
+    run_id_source: Literal["run_id", "pipeline_run_id"] = "run_id"
+
+
+@dataclass(frozen=True)
+class Problem:
+    line: int | None
+    message: str
+
+    def __str__(self) -> str:
+        return self.message if self.line is None else f"Line {self.line}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Contract:
+    """Under `mode: ingest` the rules, dataset rules and foreign keys are already left out."""
+
+    fields: tuple[Field, ...] = ()  # Data columns only, in the contract's order.
+    rules: tuple[Rule, ...] = ()
+    dataset_rules: tuple[DatasetRule, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    policy: Policy = Policy()
+    strategy: Strategy = Strategy.APPEND
+    primary_key: tuple[str, ...] = ()  # Never empty under `merge`.
+    max_delete_ratio: float | None = None  # Only under `overwrite`.
+    lineage: Lineage = Lineage()
+    pii_key: str | None = None  # Upper case: the <NAME> of LAKELOGIC_PII_KEY_<NAME>.
+
+    title: str | None = None
+    version: str | None = None
+    description: str | None = None
+    dataset: str | None = None
+    table_name: str | None = None
+    domain: str | None = None
+    system: str | None = None
+
+    warnings: tuple[Problem, ...] = ()
+    notes: tuple[Problem, ...] = ()  # What was worked out, such as a generated field's condition.
+
+    def field(self, name: str) -> Field:
+        return {field.name: field for field in self.fields}[name]
+
+    @property
+    def name(self) -> str | None:
+        """What the lineage column `contract_name` holds."""
+        return self.title or self.dataset or self.table_name
+
+    @property
+    def known_as(self) -> frozenset[str]:
+        """The names by which another contract's foreign key may point here."""
+        return frozenset(name for name in (self.dataset, self.table_name) if name)
+
+    @property
+    def personal_fields(self) -> dict[str, Personal]:
+        return {field.name: field.personal for field in self.fields if field.personal}
+
+    @property
+    def milestones(self) -> tuple[str, ...]:
+        return tuple(field.name for field in self.fields if field.milestone)
