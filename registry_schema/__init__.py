@@ -1,22 +1,27 @@
 """The registry's tables. Their migrations are in `migrations`."""
 
 from registry_schema.base import Base
-from registry_schema.files import File, FileEvent, Stage, Status
+from registry_schema.files import File, FileEvent, PendingUpload, Stage, Status
 from registry_schema.folders import ContractVersion, Folder, PiiKey, Project, Vendor
 from registry_schema.jobs import Job, JobKind, JobState, SharedValue
 from registry_schema.people import AuditEntry, Grant, Role, Token, User
+from registry_schema.sign_ins import BrowserSession, Invitation, PasswordAttempt
 
 __all__ = [
     "AuditEntry",
     "Base",
+    "BrowserSession",
     "ContractVersion",
     "File",
     "FileEvent",
     "Folder",
     "Grant",
+    "Invitation",
     "Job",
     "JobKind",
     "JobState",
+    "PendingUpload",
+    "PasswordAttempt",
     "PiiKey",
     "Project",
     "Role",

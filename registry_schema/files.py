@@ -81,3 +81,12 @@ class FileEvent(Base):
     stage: Mapped[Stage | None]
     note: Mapped[str | None]  # Never text from inside the file, since it cannot be erased.
     run_id: Mapped[str | None]
+
+
+class PendingUpload(Base):
+    """An original on its way to the store. A row that stays marks an object that no file owns."""
+
+    __tablename__ = "pending_uploads"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    started_at: Mapped[Now]

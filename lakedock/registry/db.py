@@ -1,5 +1,6 @@
 """Connections to the registry."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,3 +34,8 @@ def transaction() -> Iterator[Session]:
     """Commit on success, and roll back on an error. Loaded rows stay readable afterwards."""
     with Session(engine(), expire_on_commit=False) as session, session.begin():
         yield session
+
+
+def lock_key(name: str) -> int:
+    """The number of PostgreSQL's advisory lock for `name`."""
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)

@@ -1,0 +1,16 @@
+"""Requests that change a folder. Each queues its job in the transaction that records it."""
+
+from lakedock.intake.lifecycle import archive, delete, reprocess, restore
+from lakedock.intake.rules import set_contract, set_reading
+from lakedock.intake.upload import check_declared_size, receive
+
+__all__ = [
+    "archive",
+    "check_declared_size",
+    "delete",
+    "receive",
+    "reprocess",
+    "restore",
+    "set_contract",
+    "set_reading",
+]

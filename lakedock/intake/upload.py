@@ -1,0 +1,142 @@
+"""Taking in a file."""
+
+import hashlib
+import re
+import uuid
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from lakedock.errors import ConflictError, InvalidError, LakedockError, TooLargeError
+from lakedock.names import clean_file_name
+from lakedock.registry import files, folders, jobs
+from lakedock.registry.db import transaction
+from lakedock.settings import get_settings
+from lakedock.storage import Readable, raw_store
+from registry_schema import File, Folder, JobKind, PendingUpload, Status
+
+PROGRAMS = ("exe", "dll", "bat", "cmd", "com", "msi", "scr", "ps1", "vbs", "jar", "sh")
+LONGEST_NAME = 1000
+LONGEST_UPLOAD = timedelta(hours=12)
+
+
+def check_declared_size(size: int) -> None:
+    settings = get_settings()
+    if size > settings.upload_max_bytes:
+        raise TooLargeError(
+            f"The file is larger than {settings.upload_max_mb:g} MB. Compress it as gzip or zip, "
+            "or split it into smaller files."
+        )
+
+
+def receive(folder: Folder, name: str, stream: Readable, *, actor: str) -> File:
+    """Store the original and queue its job, or leave nothing behind."""
+    folders.check_not_frozen(folder)
+    # PostgreSQL can hold neither NUL nor half a surrogate pair.
+    name = re.sub("[\0\ud800-\udfff]", "\ufffd", name)[-LONGEST_NAME:]
+    cleaned = clean_file_name(name)
+    _refuse_programs(name, cleaned)
+    file_id = uuid.uuid4()
+    key = f"{folder.path}/{datetime.now(UTC):%Y/%m/%d}/{file_id}/{cleaned}"
+    body = _MeasuredStream(stream, name)
+
+    with transaction() as session:
+        session.add(PendingUpload(key=key))
+    try:
+        raw_store().put(key, body)
+        file = File(
+            id=file_id,
+            name=name or cleaned,
+            key=key,
+            size=body.size,
+            sha256=body.digest.hexdigest(),
+            uploaded_by=actor,
+            status=Status.UPLOADED,
+        )
+        with transaction() as session:
+            _register(session, folder.id, file)
+    except BaseException:
+        with suppress(SQLAlchemyError, LakedockError):  # Then maintenance removes it later.
+            _discard(key)
+        raise
+    return file
+
+
+def discard_stale_uploads() -> None:
+    """Remove originals whose web worker died before it could register them."""
+    with transaction() as session:
+        is_stale = PendingUpload.started_at < func.now() - LONGEST_UPLOAD
+        keys = session.scalars(select(PendingUpload.key).where(is_stale)).all()
+    for key in keys:
+        _discard(key)
+
+
+def _refuse_programs(name: str, cleaned: str) -> None:
+    for spelling in (re.sub(r"[\s.]+\Z", "", name), cleaned):
+        _, dot, extension = spelling.lower().rpartition(".")
+        if dot and extension in PROGRAMS:
+            raise InvalidError(
+                f"{name} is a program (.{extension}), and programs are not accepted. "
+                "Upload the data itself, for example as CSV or Excel.",
+                code="forbidden_extension",
+            )
+
+
+def _register(session: Session, folder_id: uuid.UUID, file: File) -> None:
+    file.folder = folder = folders.lock_folder(session, folder_id)
+    folders.check_not_frozen(folder)
+    if not _claim(session, file.key):
+        raise ConflictError("The upload took too long and was discarded. Send the file again.")
+    file.duplicate_of = session.scalar(
+        select(File.id)
+        .where(File.folder_id == folder_id, File.sha256 == file.sha256)
+        .where(File.status.not_in([Status.DELETING, Status.DELETED]))
+        .order_by(File.seq)
+        .limit(1)
+    )
+    session.add(file)
+    session.flush()
+    note = f"Duplicate of file {file.duplicate_of}: same content." if file.duplicate_of else None
+    files.record_event(session, file, None, actor=file.uploaded_by, note=note)
+    jobs.enqueue(
+        session, JobKind.PROCESS, folder.table, actor=file.uploaded_by, folder=folder, file=file
+    )
+
+
+def _discard(key: str) -> None:
+    # A commit that seemed to fail may have landed. Then the pending row is gone, and the
+    # original stays.
+    with transaction() as session:
+        if _claim(session, key):
+            raw_store().delete(key)
+
+
+def _claim(session: Session, key: str) -> bool:
+    removed = delete(PendingUpload).where(PendingUpload.key == key).returning(PendingUpload.key)
+    return session.scalar(removed) is not None
+
+
+class _MeasuredStream:
+    """Counts and hashes what passes, and refuses a body that is empty or too large."""
+
+    def __init__(self, stream: Readable, name: str) -> None:
+        self._stream = stream
+        self._name = name
+        self.size = 0
+        self.digest = hashlib.sha256()
+
+    def read(self, size: int, /) -> bytes:
+        chunk = self._stream.read(size)
+        self.size += len(chunk)
+        if self.size == 0:
+            raise InvalidError(
+                f"{self._name or 'The file'} is empty. Save it again, check that it holds your "
+                "data, and upload it once more.",
+                code="empty_file",
+            )
+        check_declared_size(self.size)
+        self.digest.update(chunk)
+        return chunk

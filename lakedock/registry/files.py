@@ -1,0 +1,107 @@
+"""A file's statuses and stages. Each change records its event in the same transaction."""
+
+import uuid
+from collections.abc import Sequence
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from lakedock.errors import ConflictError, NotFoundError
+from registry_schema import File, FileEvent, Stage, Status
+
+OUTCOMES = frozenset({Status.PROCESSED, Status.FAILED, Status.QUARANTINED})
+SETTLED = OUTCOMES | {Status.ARCHIVED, Status.DELETED}
+
+MOVES: dict[Status, frozenset[Status]] = {
+    Status.UPLOADED: frozenset({Status.PROCESSING}),
+    Status.PROCESSING: OUTCOMES,
+    **dict.fromkeys(OUTCOMES, frozenset({Status.PROCESSING, Status.ARCHIVING, Status.DELETING})),
+    Status.ARCHIVING: frozenset({Status.ARCHIVED}),
+    Status.ARCHIVED: frozenset({Status.PROCESSING, Status.DELETING}),
+    Status.DELETING: frozenset({Status.DELETED}),
+    Status.DELETED: frozenset(),
+}
+
+
+def find_file(session: Session, file_id: uuid.UUID | str) -> File:
+    try:
+        file = session.get(File, uuid.UUID(str(file_id)))
+    except ValueError:
+        file = None
+    if file is None:
+        raise NotFoundError("There is no such file.")
+    return file
+
+
+def events_of(session: Session, file: File) -> Sequence[FileEvent]:
+    query = select(FileEvent).where(FileEvent.file_id == file.id).order_by(FileEvent.id)
+    return session.scalars(query).all()
+
+
+def counts_of(file: File) -> dict[str, int]:
+    return {
+        "read": file.rows_read,
+        "silver": file.rows_silver,
+        "duplicates": file.rows_duplicate,
+        "rejected": file.rows_rejected,
+    }
+
+
+def set_counts(
+    file: File, *, read: int = 0, silver: int = 0, duplicates: int = 0, rejected: int = 0
+) -> None:
+    file.rows_read, file.rows_silver = read, silver
+    file.rows_duplicate, file.rows_rejected = duplicates, rejected
+
+
+def change_status(
+    session: Session,
+    file: File,
+    to: Status,
+    *,
+    actor: str,
+    note: str | None = None,
+    run_id: str | None = None,
+) -> None:
+    if to not in MOVES[file.status]:
+        raise ConflictError(
+            f"A file that is {file.status} cannot become {to}.", code="wrong_status"
+        )
+    before, file.status = file.status, to
+    if to is Status.PROCESSING:
+        file.stage = Stage.STARTING
+    elif to in OUTCOMES:
+        file.stage = Stage.DONE
+    record_event(session, file, before, actor=actor, note=note, run_id=run_id)
+
+
+def change_stage(session: Session, file: File, to: Stage, *, actor: str, run_id: str) -> None:
+    if file.stage is not to:  # A retried task reports the same change twice.
+        file.stage = to
+        record_event(session, file, file.status, actor=actor, run_id=run_id)
+
+
+def record_event(
+    session: Session,
+    file: File,
+    before: Status | None,
+    *,
+    actor: str,
+    note: str | None = None,
+    run_id: str | None = None,
+) -> None:
+    """`note` must hold no text from inside the file, since events are never erased."""
+    file.updated_at = session.execute(select(func.clock_timestamp())).scalar_one()
+    session.add(
+        FileEvent(
+            file_id=file.id,
+            at=file.updated_at,
+            actor=actor,
+            from_status=before,
+            status=file.status,
+            stage=file.stage,
+            note=note,
+            run_id=run_id,
+        )
+    )
+    session.flush()

@@ -1,0 +1,125 @@
+"""Vendors, projects and folders."""
+
+import uuid
+
+from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from lakedock.contracts import Contract, load_contract
+from lakedock.errors import ConflictError, InvalidError, NotFoundError
+from lakedock.layout import Column, Layout
+from lakedock.names import FolderPath, check_code, is_code
+from lakedock.readers import ReadingSettings
+from lakedock.registry import jobs
+from registry_schema import ContractVersion, Folder, Project, Vendor
+
+LONGEST_NAME = 200
+
+
+def check_name(name: str) -> str:
+    """Return a display name, trimmed."""
+    name = name.strip()
+    if not name or len(name) > LONGEST_NAME or "\0" in name:
+        raise InvalidError(f"Enter a name of 1 to {LONGEST_NAME} characters.", code="invalid_name")
+    return name
+
+
+def create_vendor(session: Session, code: str, name: str) -> Vendor:
+    vendor = Vendor(code=check_code(code, "vendor"), name=check_name(name))
+    _add(session, vendor, "vendor")
+    return vendor
+
+
+def create_project(session: Session, vendor: Vendor, code: str, name: str) -> Project:
+    project = Project(vendor=vendor, code=check_code(code, "project"), name=check_name(name))
+    _add(session, project, "project")
+    return project
+
+
+def create_folder(session: Session, project: Project, code: str, name: str) -> Folder:
+    folder = Folder(project=project, code=check_code(code, "folder"), name=check_name(name))
+    _add(session, folder, "folder")
+    return folder
+
+
+def _add(session: Session, row: Vendor | Project | Folder, kind: str) -> None:
+    try:
+        with session.begin_nested():
+            session.add(row)
+    except IntegrityError:
+        raise ConflictError(
+            f"There is already a {kind} with the code {row.code}. Choose another code.",
+            code="code_taken",
+        ) from None
+
+
+def find_vendor(session: Session, code: str) -> Vendor:
+    query = select(Vendor).where(Vendor.code == code)
+    if not is_code(code) or (vendor := session.scalar(query)) is None:
+        raise NotFoundError("There is no such vendor.")
+    return vendor
+
+
+def find_project(session: Session, vendor_code: str, code: str) -> Project:
+    query = select(Project).join(Vendor).where(Vendor.code == vendor_code, Project.code == code)
+    if not (is_code(vendor_code) and is_code(code)) or (project := session.scalar(query)) is None:
+        raise NotFoundError("There is no such project.")
+    return project
+
+
+def find_folder(session: Session, path: FolderPath) -> Folder:
+    codes = (path.vendor, path.project, path.folder)
+    query = (
+        select(Folder)
+        .join(Project)
+        .join(Vendor)
+        .where(Vendor.code == path.vendor, Project.code == path.project, Folder.code == path.folder)
+    )
+    if not all(map(is_code, codes)) or (folder := session.scalar(query)) is None:
+        raise NotFoundError("There is no such folder.")
+    return folder
+
+
+def lock_folder(session: Session, folder_id: uuid.UUID) -> Folder:
+    """Hold the folder until this transaction ends, so that its jobs commit in their own order.
+
+    Take this before locking any of its files or jobs.
+    """
+    lock = {"of": Folder, "key_share": True}
+    return session.get_one(Folder, folder_id, with_for_update=lock, populate_existing=True)
+
+
+def check_not_frozen(folder: Folder) -> None:
+    if folder.frozen_at is not None:
+        raise ConflictError(
+            "This folder is frozen, because its key was shredded. It can be queried, and its "
+            "files can be deleted. Use a new folder for new files.",
+            code="frozen",
+        )
+
+
+def is_busy(session: Session, folder: Folder) -> bool:
+    return jobs.has_work(session, folder.table)
+
+
+def layout_of(folder: Folder) -> Layout | None:
+    return None if folder.layout is None else Layout.model_validate(folder.layout)
+
+
+def columns_of(folder: Folder) -> list[Column]:
+    """The data columns of silver and gold."""
+    layout = layout_of(folder)
+    return [column for column in layout.columns if column.in_silver] if layout else []
+
+
+def reading_of(folder: Folder) -> ReadingSettings:
+    return ReadingSettings.model_validate(folder.reading)
+
+
+def contract_of(session: Session, folder: Folder, version: int | None = None) -> Contract | None:
+    """The contract in effect, or else the given version."""
+    if (version := version or folder.contract_version) is None:
+        return None
+    stored = session.get_one(ContractVersion, (folder.id, version))
+    return load_contract(stored.text, stored.system_text)

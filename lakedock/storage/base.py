@@ -1,0 +1,56 @@
+"""What every store offers."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+from lakedock.errors import ConflictError, NotFoundError, UnavailableError
+
+CHUNK = 1024 * 1024
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+@dataclass(frozen=True)
+class StoredObject:
+    key: str
+    modified_at: datetime
+
+
+class ObjectExistsError(ConflictError):
+    def __init__(self, key: str) -> None:
+        super().__init__(f"{key} is already stored, and is never rewritten.")
+
+
+class NoSuchObjectError(NotFoundError):
+    def __init__(self, key: str) -> None:
+        super().__init__(f"{key} is missing from the store. Restore it from a backup.")
+
+
+class StoreUnavailableError(UnavailableError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"The file store cannot be used now ({cause}). Try again later.")
+
+
+class Store(Protocol):
+    def put(self, key: str, stream: Readable) -> None:
+        """Store the whole stream under a new key, durably, or store nothing."""
+
+    def open(self, key: str) -> BinaryIO: ...
+
+    def local_copy(self, key: str, scratch: Path) -> AbstractContextManager[Path]:
+        """A path from which the object can be read while the context lasts."""
+
+    def delete(self, key: str) -> None:
+        """Remove the object, if it is there."""
+
+    def list(self, prefix: str) -> Iterator[StoredObject]:
+        """Every object below `prefix`, which names a directory."""
+
+    def check(self) -> None:
+        """Raise UnavailableError unless the store can be reached."""

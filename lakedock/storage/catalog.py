@@ -1,0 +1,38 @@
+"""The Iceberg catalog as Python sees it. Spark and Trino use the same rows in PostgreSQL."""
+
+import os
+from functools import cache
+
+from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.exceptions import NoSuchTableError
+from pyiceberg.table import Table
+
+from lakedock.names import CATALOG, STAGING, Layer
+from lakedock.settings import get_settings
+
+
+@cache
+def _catalog(url: str, pid: int) -> SqlCatalog:
+    # Keyed by process, because a forked child must not share its parent's sockets.
+    settings = get_settings()
+    endpoint = {"s3.endpoint": settings.s3_endpoint} if settings.s3_endpoint else {}
+    return SqlCatalog(
+        CATALOG, uri=url, warehouse=settings.warehouse_url, pool_pre_ping="true", **endpoint
+    )
+
+
+def catalog() -> SqlCatalog:
+    return _catalog(get_settings().catalog_url.get_secret_value(), os.getpid())
+
+
+def prepare_catalog() -> None:
+    """Make the catalog's own tables, which Trino does not, and the schemas."""
+    for schema in (*Layer, STAGING):
+        catalog().create_namespace_if_not_exists(str(schema))
+
+
+def find_table(schema: str, name: str) -> Table | None:
+    try:
+        return catalog().load_table((str(schema), name))
+    except NoSuchTableError:
+        return None

@@ -1,0 +1,122 @@
+"""A store in a local directory."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from lakedock.storage.base import (
+    CHUNK,
+    NoSuchObjectError,
+    ObjectExistsError,
+    Readable,
+    StoredObject,
+    StoreUnavailableError,
+)
+
+
+class LocalStore:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def put(self, key: str, stream: Readable) -> None:
+        path = self._path(key)
+        with _disk_errors():
+            self.root.mkdir(parents=True, exist_ok=True)
+            descriptor, source = self._open_unnamed()
+        try:
+            # The stream's own errors are not the disk's, so they pass unchanged.
+            while chunk := stream.read(CHUNK):
+                with _disk_errors():
+                    _write_all(descriptor, chunk)
+            with _disk_errors():
+                os.fsync(descriptor)
+                self._link(source, path)
+        finally:
+            os.close(descriptor)
+            if source.parent == self.root:
+                source.unlink()
+
+    def open(self, key: str) -> BinaryIO:
+        with _disk_errors():
+            return self._existing(key).open("rb")
+
+    @contextmanager
+    def local_copy(self, key: str, scratch: Path) -> Iterator[Path]:
+        yield self._existing(key)
+
+    def delete(self, key: str) -> None:
+        path = self._path(key)
+        with _disk_errors():
+            path.unlink(missing_ok=True)
+        with suppress(OSError):
+            path.parent.rmdir()  # Only if it is now empty.
+
+    def list(self, prefix: str) -> Iterator[StoredObject]:
+        for directory, _, names in os.walk(self._path(prefix)):
+            for path in (Path(directory, name) for name in names):
+                with suppress(FileNotFoundError):
+                    modified_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+                    yield StoredObject(path.relative_to(self.root).as_posix(), modified_at)
+
+    def check(self) -> None:
+        with _disk_errors():
+            self.root.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.root).close()
+
+    def _path(self, key: str) -> Path:
+        if key.startswith("/") or ".." in key.split("/"):
+            raise ValueError(f"The key {key!r} leads out of the store")
+        return self.root / key
+
+    def _existing(self, key: str) -> Path:
+        path = self._path(key)
+        if not path.is_file():
+            raise NoSuchObjectError(key)
+        return path
+
+    def _open_unnamed(self) -> tuple[int, Path]:
+        # A file with no name vanishes even if this process is killed. Only Linux has them.
+        with suppress(AttributeError, OSError):
+            descriptor = os.open(self.root, os.O_TMPFILE | os.O_WRONLY, 0o600)
+            return descriptor, Path(f"/proc/self/fd/{descriptor}")
+        descriptor, name = tempfile.mkstemp(dir=self.root, prefix=".incoming-")
+        return descriptor, Path(name)
+
+    def _link(self, source: Path, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with _directory(path.parent) as parent:
+            try:
+                # With a directory descriptor Python calls linkat, which can follow /proc's link.
+                os.link(source, path.name, dst_dir_fd=parent, follow_symlinks=True)
+            except FileExistsError:
+                raise ObjectExistsError(path.relative_to(self.root).as_posix()) from None
+        for directory in path.relative_to(self.root).parents:
+            with _directory(self.root / directory) as descriptor:
+                os.fsync(descriptor)
+
+
+def _write_all(descriptor: int, chunk: bytes) -> None:
+    rest = memoryview(chunk)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+@contextmanager
+def _directory(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StoreUnavailableError(error.strerror or type(error).__name__) from error
