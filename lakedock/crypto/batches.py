@@ -1,0 +1,66 @@
+"""Encrypts a reader's batches, so that no personal value reaches staging in clear."""
+
+import unicodedata
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from lakedock.crypto.fernet import ColumnCipher
+from lakedock.crypto.keys import read_secret
+from lakedock.crypto.protection import Protection
+from lakedock.errors import FileError
+from lakedock.names import SOURCE_INPUT
+
+
+def check_personal_columns(columns: Iterable[tuple[str, str]], protection: Protection) -> None:
+    """Fail a file whose (name, header) columns could carry a personal value past its mask.
+
+    Call this before any other check of the columns. Its messages name only the contract's
+    fields, because the "headers" of a file that has none are somebody's values.
+    """
+    columns = list(columns)
+    for field in protection.fields:
+        named = [name for name, _ in columns if protection.field_for(name) is field]
+        if not named and not field.generated:
+            raise FileError(
+                f"The file has no column {field.name}, which holds personal data. Under another "
+                f"name it would not be masked, so give it the header {field.name}, or ask an admin "
+                "to add an alias. Then upload the file again.",
+                code="personal_column",
+            )
+        strays = [
+            name
+            for name, header in columns
+            if protection.field_for(_letters(header)) is field and name not in named
+        ]
+        if strays or len(named) > 1:
+            raise FileError(
+                f"The file has more than one column {field.name}, or an alias gives it another "
+                "name. It holds personal data, so there must be exactly one. Remove the extra "
+                "column, or ask an admin to remove the alias.",
+                code="personal_column",
+            )
+
+
+class BatchEncryptor:
+    """Call it on each batch: personal columns and `_source_input` come back as tokens."""
+
+    def __init__(self, protection: Protection) -> None:
+        self._protection = protection
+        self._cipher = ColumnCipher(read_secret(protection.key_variable)) if protection else None
+
+    def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        if self._cipher is None:
+            return batch
+        columns = []
+        for name, column in zip(batch.schema.names, batch.columns, strict=True):
+            if name == SOURCE_INPUT:
+                column = self._cipher.encrypt(column, self._protection.record_label, joinable=False)
+            elif not name.startswith("_") and (field := self._protection.field_for(name)):
+                column = self._cipher.encrypt(column, field.label, joinable=field.joinable)
+            columns.append(column)
+        return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
+
+
+def _letters(header: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", header)))

@@ -1,0 +1,177 @@
+"""Fernet tokens, a whole Arrow column at a time.
+
+A token is `enc:` and the URL-safe Base64 of: version, label, IV, AES-128-CBC blocks, HMAC.
+The label sits where Fernet keeps a time. Values with the same number of blocks form a matrix,
+one row each, so that AES and Base64 each take one call for all of them.
+"""
+
+import base64
+import hashlib
+import os
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from cryptography.hazmat.primitives import hashes, hmac
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from numpy.typing import NDArray
+
+from lakedock.crypto.keys import SecretError
+
+PREFIX = "enc:"
+LABEL = slice(1, 9)
+
+_VERSION = b"\x80"
+_BLOCK = 16
+_IV_AT = 9
+_BLOCKS_AT = _IV_AT + _BLOCK
+_MAC = 32
+_PADDINGS = pa.array([bytes([n]) * n for n in range(_BLOCK + 1)], pa.large_binary())
+_NOTHING = pa.scalar(b"", pa.large_binary())
+
+Matrix = NDArray[np.uint8]
+
+
+def fernet_key(secret: bytes) -> bytes:
+    """The key as stock `Fernet` takes it."""
+    return base64.urlsafe_b64encode(hashlib.sha256(secret).digest())
+
+
+class ColumnCipher:
+    """Encrypts and decrypts string columns. Null stays null, and an empty cell stays empty."""
+
+    def __init__(self, secret: bytes) -> None:
+        key = hashlib.sha256(secret).digest()
+        self._signer = hmac.HMAC(key[:16], hashes.SHA256())
+        self._aes = algorithms.AES(key[16:])
+        derive = hmac.HMAC(key, hashes.SHA256())
+        derive.update(b"lakedock iv")
+        self._iv_key = derive.finalize()
+
+    def encrypt(self, values: pa.Array, label: bytes, *, joinable: bool) -> pa.Array:
+        """Joinable tokens are equal for equal values and labels. Others get a random IV."""
+        if joinable:
+            distinct = pc.dictionary_encode(values)
+            return self._encrypt(distinct.dictionary, label, joinable).take(distinct.indices)
+        return self._encrypt(values, label, joinable)
+
+    def decrypt(self, tokens: pa.Array) -> pa.Array:
+        """Open a column that the pipeline itself wrote.
+
+        Only one token of each length is authenticated. That proves the key, at half the cost.
+        Anything that a user could have made must go through `Opener`.
+        """
+        tokens = tokens.cast(pa.large_binary())
+        return _by_size(tokens, _lengths(tokens), self._open)
+
+    def _encrypt(self, values: pa.Array, label: bytes, joinable: bool) -> pa.Array:
+        values = values.cast(pa.large_binary())
+        lengths = _lengths(values)
+        padding = _BLOCK - lengths % _BLOCK
+        padded = pc.binary_join_element_wise(values, _PADDINGS.take(padding), _NOTHING)
+        sizes = np.where(lengths > 0, lengths + padding, 0)
+        return _by_size(padded, sizes, lambda plain: self._seal(plain, label, joinable))
+
+    def _seal(self, plain: Matrix, label: bytes, joinable: bool) -> pa.Array:
+        count, size = plain.shape
+        signed = _BLOCKS_AT + size
+        spare = -(signed + _MAC) % 3  # Zeros, so that each row's Base64 starts afresh.
+        raw = np.zeros((count, signed + _MAC + spare), np.uint8)
+        raw[:, :_IV_AT] = _bytes(_VERSION + label)
+        if joinable:
+            # With the label in it, equal values for different groups show no likeness.
+            keyed = hmac.HMAC(self._iv_key, hashes.SHA256())
+            keyed.update(label)
+            ivs = _macs(keyed, plain)[:, :_BLOCK]
+        else:
+            ivs = _bytes(os.urandom(count * _BLOCK)).reshape(count, _BLOCK)
+        raw[:, _IV_AT:_BLOCKS_AT] = ivs
+        self._chain(plain, ivs, raw[:, _BLOCKS_AT:signed])
+        raw[:, signed : signed + _MAC] = _macs(self._signer, raw[:, :signed])
+
+        encoded = _bytes(base64.urlsafe_b64encode(raw.tobytes())).reshape(count, -1)
+        text = np.hstack([np.tile(_bytes(PREFIX.encode()), (count, 1)), encoded])
+        text[:, text.shape[1] - spare :] = ord("=")
+        return _strings(text, np.full(count, text.shape[1]))
+
+    def _chain(self, plain: Matrix, ivs: Matrix, out: Matrix) -> None:
+        """AES-CBC for every row: block by block across the rows, or row by row if they are few."""
+        count, size = plain.shape
+        if count < size // _BLOCK:
+            for row in range(count):
+                cbc = Cipher(self._aes, modes.CBC(ivs[row].tobytes())).encryptor()
+                out[row] = _bytes(cbc.update(plain[row].tobytes()))
+            return
+        block_cipher, previous = Cipher(self._aes, modes.ECB()).encryptor(), ivs
+        for at in range(0, size, _BLOCK):
+            mixed = plain[:, at : at + _BLOCK] ^ previous
+            previous = _bytes(block_cipher.update(mixed.tobytes())).reshape(count, _BLOCK)
+            out[:, at : at + _BLOCK] = previous
+
+    def _open(self, text: Matrix) -> pa.Array:
+        count, width = text.shape
+        size = ((width - len(PREFIX)) // 4 * 3 - _BLOCKS_AT - _MAC) // _BLOCK * _BLOCK
+        if size <= 0 or width % 4 or (text[:, : len(PREFIX)] != _bytes(PREFIX.encode())).any():
+            raise _unreadable()
+        encoded = text[:, len(PREFIX) :].tobytes().replace(b"=", b"A")
+        raw = _bytes(base64.urlsafe_b64decode(encoded)).reshape(count, -1)
+        signed = _BLOCKS_AT + size
+        if not np.array_equal(_macs(self._signer, raw[:1, :signed])[0], raw[0, signed:][:_MAC]):
+            raise _unreadable()
+
+        block_cipher = Cipher(self._aes, modes.ECB()).decryptor()
+        mixed = _bytes(block_cipher.update(raw[:, _BLOCKS_AT:signed].tobytes()))
+        plain = mixed.reshape(count, size) ^ raw[:, _IV_AT : signed - _BLOCK]
+        padding = plain[:, -1].astype(np.int64)
+        if padding.min() < 1 or padding.max() > _BLOCK:
+            raise _unreadable()
+        lengths = size - padding
+        return _strings(plain[np.arange(size) < lengths[:, None]], lengths)
+
+
+def _by_size(
+    cells: pa.Array, sizes: NDArray[np.int64], convert: Callable[[Matrix], pa.Array]
+) -> pa.Array:
+    """Convert the cells of each size as one matrix. Those of size 0 are empty or null."""
+    parts = [pa.array(["", None], pa.string())]
+    places = cells.is_null().to_numpy(zero_copy_only=False).astype(np.int64)
+    done = len(parts[0])
+    order = np.argsort(sizes, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
+        if len(rows) and (size := int(sizes[rows[0]])):
+            data = np.frombuffer(cells.take(rows).buffers()[2], np.uint8, len(rows) * size)
+            parts.append(convert(data.reshape(len(rows), size)))
+            places[rows] = np.arange(done, done + len(rows))
+            done += len(rows)
+    return pa.concat_arrays(parts).take(places)
+
+
+def _macs(keyed: hmac.HMAC, rows: Matrix) -> Matrix:
+    data, width = rows.tobytes(), rows.shape[1]
+    macs = []
+    for at in range(0, len(data), width):
+        mac = keyed.copy()
+        mac.update(data[at : at + width])
+        macs.append(mac.finalize())
+    return _bytes(b"".join(macs)).reshape(-1, _MAC)
+
+
+def _lengths(cells: pa.Array) -> NDArray[np.int64]:
+    return np.asarray(pc.binary_length(cells).fill_null(0), np.int64)
+
+
+def _bytes(data: bytes) -> Matrix:
+    return np.frombuffer(data, np.uint8)
+
+
+def _strings(data: Matrix, lengths: NDArray[np.int64]) -> pa.Array:
+    offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+    return pa.StringArray.from_buffers(len(lengths), pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+def _unreadable() -> SecretError:
+    return SecretError(
+        "A stored personal value does not open with this key. An admin must restore the key "
+        "that the folder was loaded with."
+    )

@@ -1,0 +1,24 @@
+"""What Spark's Python workers run. Each call reads its secret from the worker's environment."""
+
+import hashlib
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lakedock.crypto.fernet import ColumnCipher
+from lakedock.crypto.keys import SecretRef
+
+
+def decrypt(key: SecretRef, tokens: pa.Array) -> pa.Array:
+    return ColumnCipher(key.read_on_worker()).decrypt(tokens)
+
+
+def encrypt(key: SecretRef, label: bytes, joinable: bool, values: pa.Array) -> pa.Array:
+    return ColumnCipher(key.read_on_worker()).encrypt(values, label, joinable=joinable)
+
+
+def salted_hash(salt: SecretRef, values: pa.Array) -> pa.Array:
+    prefix = salt.read_on_worker()
+    distinct = pc.dictionary_encode(values.cast(pa.large_binary()))
+    hashes = [hashlib.sha256(prefix + each).hexdigest() for each in distinct.dictionary.to_pylist()]
+    return pa.array(hashes, pa.string()).take(distinct.indices)

@@ -1,0 +1,45 @@
+"""Fingerprints of the keys and the salt, so that a changed one never mixes into a table."""
+
+from sqlalchemy import func
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Session
+
+from lakedock.contracts import Contract
+from lakedock.contracts.protection import protection_of
+from lakedock.crypto.keys import SecretError, SecretRef
+from registry_schema import PiiKey
+
+
+def check_keys(session: Session, contract: Contract | None) -> None:
+    """Raise unless the contract's key and salt are the ones first used. Call before any write."""
+    for variable in protection_of(contract).variables:
+        known = session.get(PiiKey, variable)
+        if known is not None and known.retired_at is not None:
+            raise SecretError(
+                f"{variable} was shredded and cannot be used again. An admin must name another "
+                "key in the contract, with pii_key."
+            )
+        current = SecretRef.of(variable).fingerprint
+        if known is None:
+            first_use = insert(PiiKey).values(name=variable, fingerprint=current)
+            session.execute(first_use.on_conflict_do_nothing())
+            known = session.get_one(PiiKey, variable)
+        if known.fingerprint != current:
+            raise SecretError(
+                f"{variable} has changed since it was first used, so new rows would not match "
+                "the stored ones. An admin must restore its earlier value for every service, "
+                "restart them and reprocess the file."
+            )
+
+
+def is_retired(session: Session, variable: str) -> bool:
+    known = session.get(PiiKey, variable)
+    return known is not None and known.retired_at is not None
+
+
+def retire(session: Session, variable: str) -> None:
+    """From now on nothing is written or opened with this key, even while it is still set."""
+    session.execute(insert(PiiKey).values(name=variable, fingerprint="").on_conflict_do_nothing())
+    known = session.get_one(PiiKey, variable, with_for_update=True, populate_existing=True)
+    known.retired_at = known.retired_at or func.clock_timestamp()
+    session.flush()
