@@ -24,12 +24,24 @@ class Settings(BaseSettings):
     airflow_password: SecretStr = SecretStr("")
     trino_url: str = ""
     trino_secret: SecretStr = SecretStr("")
+    trino_rules_url: SecretStr = SecretStr("")  # Its path is the secret.
     secret_key: SecretStr = SecretStr("")
 
     # Limits on a file.
     upload_max_mb: float = Field(
         default=500, gt=0, validation_alias=AliasChoices("UPLOAD_MAX_MB", "LAKEDOCK_UPLOAD_MAX_MB")
     )
+    max_columns: int = Field(default=2000, gt=0)
+    max_record_mb: float = Field(default=16, gt=0, le=1000)
+    max_json_depth: int = Field(default=64, gt=0, le=500)
+    max_unpacked_ratio: float = Field(default=20, gt=0)  # Times `upload_max_mb`.
+    max_sheet_cells: int = Field(default=50_000_000, gt=0)
+    max_workbook_text_mb: float = Field(default=250, gt=0)
+
+    # Limits on SQL.
+    query_max_chars: int = Field(default=200_000, gt=0)
+    query_max_seconds: int = Field(default=1800, gt=0)
+    max_queries_per_user: int = Field(default=12, gt=0)
 
     # Jobs.
     max_running_jobs: int = Field(default=3, gt=0)

@@ -14,6 +14,7 @@ class ColumnProfile(BaseModel, frozen=True):
     header: str
     type: InferredType | None = None  # None when every value is blank.
     blanks: int = 0
+    padded: bool = True  # False if no value has white space at either end.
     fits_double: bool = True  # False if a whole number would change on becoming a double.
 
     # How this file spells the column's dates or numbers.

@@ -1,0 +1,25 @@
+"""Read a file as people save it into numbered batches of untouched text, and profile its types.
+
+with open_table(path, "orders.csv", ReadingSettings()) as table:
+    for batch in table.batches():
+        ...
+    profile = table.profile()
+"""
+
+from lakedock.readers.columns import Column
+from lakedock.readers.profile import ColumnProfile, FileProfile
+from lakedock.readers.profiler import Profiler
+from lakedock.readers.reading_settings import ReadingSettings
+from lakedock.readers.rows import NOT_DATA_PREFIX
+from lakedock.readers.table import Table, open_table
+
+__all__ = [
+    "NOT_DATA_PREFIX",
+    "Column",
+    "ColumnProfile",
+    "FileProfile",
+    "Profiler",
+    "ReadingSettings",
+    "Table",
+    "open_table",
+]

@@ -1,0 +1,56 @@
+"""Turn headers as written into column names."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+# Latin letters that Unicode does not take apart into a letter and an accent.
+_PLAIN_LETTERS = str.maketrans(
+    {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i"}
+)
+
+
+class Column(NamedTuple):
+    name: str
+    header: str
+
+
+def snake_case(header: str) -> str:
+    """`Net wt. (kg)` gives `net_wt_kg`. Empty if the header has no letter or digit."""
+    kept = [" "]
+    for char in unicodedata.normalize("NFKD", header).lower().translate(_PLAIN_LETTERS):
+        category = unicodedata.category(char)
+        if category[0] == "M":
+            # On a Latin letter a mark is an accent. In other scripts it is part of the letter.
+            if not kept[-1].isascii():
+                kept.append(char)
+        elif category != "Cf":  # Invisible characters split no word.
+            kept.append(char if char.isalnum() else " ")
+    return unicodedata.normalize("NFC", "_".join("".join(kept).split()))
+
+
+def name_columns(
+    headers: Sequence[str], aliases: Mapping[str, str] | None = None
+) -> tuple[Column, ...]:
+    """Give each header a name of its own, after replacing those that have an alias."""
+    renamed = {_alias_key(header): name for header, name in (aliases or {}).items()}
+    wanted = [
+        snake_case(renamed.get(_alias_key(header), header)) or f"column_{position}"
+        for position, header in enumerate(headers, 1)
+    ]
+    taken = set(wanted)  # A suffix must not take the name that a later header asks for.
+    copies: dict[str, int] = {}
+    columns = []
+    for base, header in zip(wanted, headers, strict=True):
+        name = base
+        while base in copies and name in taken:
+            copies[base] += 1
+            name = f"{base}_{copies[base]}"
+        copies.setdefault(base, 1)
+        taken.add(name)
+        columns.append(Column(name, header))
+    return tuple(columns)
+
+
+def _alias_key(header: str) -> str:
+    return snake_case(header).replace("_", "") or header.strip()

@@ -1,0 +1,51 @@
+"""A file's bytes, which can be read again and again whether or not they came packed."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import IO
+
+from lakedock.settings import get_settings
+
+CHUNK_BYTES = 1024 * 1024
+_HEAD_BYTES = 64 * 1024
+
+
+@dataclass
+class Content:
+    name: str  # As sent, less the extension of any packing. Only ever a hint.
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+    packed: bool = False
+
+    @property
+    def extension(self) -> str:
+        return PurePosixPath(self.name.lower().rstrip(". ")).suffix.removeprefix(".")
+
+    @cached_property
+    def head(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(_HEAD_BYTES)
+
+    def chunks(self) -> Iterator[bytes]:
+        with self.open() as stream:
+            while chunk := stream.read(CHUNK_BYTES):
+                yield chunk
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """The bytes for a reader that jumps about in them."""
+        with self.open() as stream:
+            if not self.packed:
+                yield stream
+                return
+            scratch = get_settings().scratch_dir
+            scratch.mkdir(parents=True, exist_ok=True)
+            # The copy has no name, so not even a crash leaves it behind.
+            with tempfile.TemporaryFile(dir=scratch) as copy:
+                shutil.copyfileobj(stream, copy, CHUNK_BYTES)
+                copy.seek(0)
+                yield copy

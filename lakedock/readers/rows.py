@@ -1,0 +1,80 @@
+"""What a format hands over: headers, and batches of numbered rows of text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from lakedock.names import ERROR, ROW_ID, SOURCE_INPUT
+from lakedock.readers.notes import Notes
+
+NOT_DATA_PREFIX = "Not data: "
+
+_BATCH_CELLS = 250_000
+_BATCH_CHARACTERS = 8_000_000
+
+
+class Row(NamedTuple):
+    number: int
+    cells: Sequence[str] | None  # One for each header, or None if they could not be told apart.
+    error: str | None = None
+    source_input: str | None = None
+
+
+class Block(NamedTuple):
+    """Good rows that are already in Arrow: a string array for each header, and their numbers."""
+
+    numbers: pa.Array
+    columns: Sequence[pa.Array]
+
+
+@dataclass
+class Extract:
+    headers: Sequence[str]
+    rows: Iterable[Row | Block]
+    notes: Notes = field(default_factory=Notes)  # May grow until `rows` is used up.
+    # Positions of columns in which the file stores numbers, and not a spelling of them.
+    stored_numbers: set[int] = field(default_factory=set)
+    semicolons: bool = False
+    # False if a row's error is part of what the file reports, and no damage to the file.
+    errors_are_damage: bool = True
+
+
+def batch_schema(names: Sequence[str]) -> pa.Schema:
+    data = [(name, pa.string()) for name in names]
+    return pa.schema(
+        [*data, (ROW_ID, pa.int64()), (ERROR, pa.string()), (SOURCE_INPUT, pa.string())]
+    )
+
+
+def to_batches(rows: Iterable[Row | Block], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    """Gather rows into batches of a bounded size, in their order."""
+    waiting: list[Row] = []
+    most_rows = max(_BATCH_CELLS // len(schema), 1)
+    size = 0
+    for item in rows:
+        if isinstance(item, Row):
+            waiting.append(item)
+            size += len("".join(item.cells or ())) + len(item.source_input or "")
+            if len(waiting) < most_rows and size < _BATCH_CHARACTERS:
+                continue
+        if waiting:
+            yield _from_rows(waiting, schema)
+            waiting, size = [], 0
+        if isinstance(item, Block) and len(item.numbers):
+            nulls = pa.nulls(len(item.numbers), pa.string())
+            yield pa.record_batch([*item.columns, item.numbers, nulls, nulls], schema=schema)
+    if waiting:
+        yield _from_rows(waiting, schema)
+
+
+def _from_rows(rows: list[Row], schema: pa.Schema) -> pa.RecordBatch:
+    numbers, cells, errors, inputs = zip(*rows, strict=True)
+    no_cells = [None] * (len(schema) - 3)
+    columns = zip(*(no_cells if each is None else each for each in cells), strict=True)
+    arrays = [
+        pa.array(values, type)
+        for values, type in zip([*columns, numbers, errors, inputs], schema.types, strict=True)
+    ]
+    return pa.record_batch(arrays, schema=schema)
