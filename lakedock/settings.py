@@ -27,6 +27,10 @@ class Settings(BaseSettings):
     trino_rules_url: SecretStr = SecretStr("")  # Its path is the secret.
     secret_key: SecretStr = SecretStr("")
 
+    # The site. Each proxy in front of it must set X-Forwarded-For, -Proto and -Host.
+    trusted_proxies: int = Field(default=0, ge=0)
+    airflow_public_url: str = ""  # For admins' links, where it differs from `airflow_url`.
+
     # Limits on a file.
     upload_max_mb: float = Field(
         default=500, gt=0, validation_alias=AliasChoices("UPLOAD_MAX_MB", "LAKEDOCK_UPLOAD_MAX_MB")

@@ -5,6 +5,7 @@ from registry_schema.files import File, FileEvent, PendingUpload, Stage, Status
 from registry_schema.folders import ContractVersion, Folder, PiiKey, Project, Vendor
 from registry_schema.jobs import Job, JobKind, JobState, SharedValue
 from registry_schema.people import AuditEntry, Grant, Role, Token, User
+from registry_schema.queries import RunningQuery
 from registry_schema.sign_ins import BrowserSession, Invitation, PasswordAttempt
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "PiiKey",
     "Project",
     "Role",
+    "RunningQuery",
     "SharedValue",
     "Stage",
     "Status",

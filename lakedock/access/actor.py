@@ -1,0 +1,27 @@
+"""The user behind one request."""
+
+import uuid
+from dataclasses import dataclass
+from typing import Self
+
+from registry_schema import Role, User
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Read from the registry for each request, so that a change of access applies at once."""
+
+    id: uuid.UUID
+    email: str
+    role: Role
+    vendor: str | None = None  # The vendor's code, for the role `vendor`.
+    groups: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, user: User) -> Self:
+        vendor = user.vendor.code if user.vendor else None
+        return cls(user.id, user.email, user.role, vendor, frozenset(user.groups))
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role is Role.ADMIN

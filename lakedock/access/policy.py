@@ -1,0 +1,155 @@
+"""The one policy, which answers for pages, API and SQL.
+
+A role decides what someone may do. Their vendor, or their grants, decide what they can see.
+"""
+
+from enum import StrEnum
+
+from sqlalchemy import ColumnElement, Select, exists, or_, select, true
+from sqlalchemy.orm import Session, contains_eager
+
+from lakedock.access.actor import Actor
+from lakedock.errors import ForbiddenError, NotFoundError
+from lakedock.names import FolderPath
+from lakedock.registry.folders import contract_of
+from registry_schema import File, Folder, Grant, Project, Role, User, Vendor
+
+
+class Action(StrEnum):
+    READ = "dataset:read"  # Its description, files, rows and rejected rows.
+    QUERY = "sql:query"
+    SAVE_VIEW = "view:save"
+    CREATE_FOLDER = "folder:create"
+    EDIT_FOLDER = "folder:edit"
+    SET_READING = "folder:set_reading"
+    UPLOAD = "file:upload"
+    READ_ORIGINAL = "file:read_original"
+    CHANGE_FILE = "file:change"  # Reprocess, archive and restore.
+    DELETE_FILE = "file:delete"
+    MANAGE_OWN_ACCOUNT = "account:manage"
+    MANAGE_HIERARCHY = "hierarchy:manage"
+    MANAGE_PEOPLE = "people:manage"
+    MANAGE_CONTRACT = "contract:manage"
+    OVERSEE = "system:oversee"  # The audit log, and the files of all vendors.
+
+
+_EVERYONE = {Action.READ, Action.MANAGE_OWN_ACCOUNT}
+ACTIONS = {
+    Role.VENDOR: _EVERYONE
+    | {
+        Action.CREATE_FOLDER,
+        Action.EDIT_FOLDER,
+        Action.SET_READING,
+        Action.UPLOAD,
+        Action.READ_ORIGINAL,
+        Action.CHANGE_FILE,
+    },
+    Role.ANALYST: _EVERYONE | {Action.QUERY, Action.SAVE_VIEW},
+    Role.ADMIN: set(Action),
+}
+
+Resource = Vendor | Project | Folder | File | User
+
+
+def may(actor: Actor, action: Action) -> bool:
+    """Whether the role allows `action` at all. Pages ask this before they show a control."""
+    return action in ACTIONS[actor.role]
+
+
+def require(
+    session: Session, actor: Actor, action: Action, resource: Resource | None = None
+) -> None:
+    """Raise unless `actor` may do `action`. What they cannot see answers as if it were absent."""
+    if resource is not None and not _can_see(session, actor, resource):
+        raise not_found(type(resource).__name__.lower())
+    require_role(actor, action)
+    if action is Action.SET_READING and isinstance(resource, Folder):
+        _require_no_personal_fields(session, actor, resource)
+
+
+def require_role(actor: Actor, action: Action) -> None:
+    if not may(actor, action):
+        raise ForbiddenError(
+            f"The {actor.role} role cannot do this ({action}). Ask an admin if you need it done."
+        )
+
+
+def not_found(kind: str) -> NotFoundError:
+    return NotFoundError(f"There is no such {kind}, or it is not shared with you.")
+
+
+def readable_tables(session: Session, actor: Actor) -> frozenset[str]:
+    """The names, without schema, of the tables whose rows `actor` may read in every layer."""
+    codes = (
+        select(Vendor.code, Project.code, Folder.code)
+        .join_from(Folder, Project)
+        .join(Vendor)
+        .where(_sees_project(actor))
+    )
+    return frozenset(FolderPath(*row).table for row in session.execute(codes))
+
+
+def visible_vendors(actor: Actor) -> Select[Vendor]:
+    if actor.role is Role.ANALYST:
+        granted = exists().where(Grant.user_id == actor.id, Grant.vendor_id == Vendor.id)
+        return select(Vendor).where(granted)
+    return select(Vendor).where(true() if actor.is_admin else Vendor.code == actor.vendor)
+
+
+def visible_projects(actor: Actor) -> Select[Project]:
+    """Joined to `Vendor`, so that callers can filter and sort by it."""
+    return (
+        select(Project)
+        .join(Project.vendor)
+        .options(contains_eager(Project.vendor))
+        .where(_sees_project(actor))
+    )
+
+
+def visible_folders(actor: Actor) -> Select[Folder]:
+    """Joined to `Project` and `Vendor`, so that callers can filter and sort by them."""
+    return (
+        select(Folder)
+        .join(Folder.project)
+        .join(Project.vendor)
+        .options(contains_eager(Folder.project).contains_eager(Project.vendor))
+        .where(_sees_project(actor))
+    )
+
+
+def _sees_project(actor: Actor) -> ColumnElement[bool]:
+    if actor.role is Role.ANALYST:
+        return exists().where(
+            Grant.user_id == actor.id,
+            Grant.vendor_id == Project.vendor_id,
+            or_(Grant.project_id.is_(None), Grant.project_id == Project.id),
+        )
+    return true() if actor.is_admin else Vendor.code == actor.vendor
+
+
+def _can_see(session: Session, actor: Actor, resource: Resource) -> bool:
+    if actor.is_admin:
+        return True
+    match resource:
+        case User():
+            return resource.id == actor.id
+        case File():
+            return _can_see(session, actor, resource.folder)
+        case Folder():
+            return _can_see(session, actor, resource.project)
+        case Project():
+            found = visible_projects(actor).where(Project.id == resource.id).exists()
+        case Vendor():
+            found = visible_vendors(actor).where(Vendor.id == resource.id).exists()
+    return bool(session.scalar(select(found)))
+
+
+def _require_no_personal_fields(session: Session, actor: Actor, folder: Folder) -> None:
+    # An alias or another header row could steer a personal column into one that is not masked.
+    if actor.is_admin:
+        return
+    contract = contract_of(session, folder)
+    if contract is not None and contract.personal_fields:
+        raise ForbiddenError(
+            "This folder holds personal data, so only an admin can change how its files are read."
+        )

@@ -1,0 +1,121 @@
+"""Passwords, their throttle, browser sessions and invitations."""
+
+from datetime import timedelta
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
+
+from lakedock.access import audit
+from lakedock.access.actor import Actor
+from lakedock.access.credentials import digest, new_secret, password_matches
+from lakedock.access.users import LONGEST_EMAIL, normal_email, set_password
+from lakedock.errors import ConflictError, LakedockError, NotFoundError, NotSignedInError
+from lakedock.registry.db import lock_key, transaction
+from registry_schema import BrowserSession, Invitation, PasswordAttempt, User
+
+SESSION_LIFE = timedelta(hours=12)
+INVITATION_LIFE = timedelta(days=7)
+
+THROTTLE_MINUTES = 15
+# The first is lower, so that a stranger at one address cannot lock the owner out.
+TRIES_FROM_ONE_ADDRESS = 5
+TRIES_FROM_ANYWHERE = 20
+
+
+class ThrottledError(LakedockError):
+    code = "throttled"
+
+
+def check_password(email: str, password: str, address: str, *, action: str = "sign_in") -> User:
+    """Return the active user with this password. Uses its own transactions: failures must last."""
+    email = normal_email(email)[:LONGEST_EMAIL]
+    with transaction() as session:
+        user = session.scalar(select(User).where(User.email == email))
+        # People type passwords into the wrong box, and the log can never be erased.
+        named = email if user else "unknown"
+        allowed = _claim_attempt(session, email, address)
+        if not allowed:
+            audit.record(session, named, action, "throttled", address=address)
+    if not allowed:
+        raise ThrottledError(
+            f"There have been too many wrong passwords. Try again in {THROTTLE_MINUTES} minutes."
+        )
+
+    right = password_matches(user.password_hash if user and user.active else None, password)
+    with transaction() as session:
+        audit.record(session, named, action, audit.OK if right else audit.REFUSED, address=address)
+        if user and right:
+            session.execute(
+                delete(PasswordAttempt).filter_by(email_sha256=digest(email), address=address)
+            )
+            return user
+    raise NotSignedInError("The email address or password is not right.", code="wrong_password")
+
+
+def _claim_attempt(session: Session, email: str, address: str) -> bool:
+    # Counted before the slow check, and one at a time, so that guesses in parallel gain nothing.
+    session.execute(select(func.pg_advisory_xact_lock(lock_key("password_attempts"))))
+    too_old = PasswordAttempt.at < func.now() - timedelta(minutes=THROTTLE_MINUTES)
+    session.execute(delete(PasswordAttempt).where(too_old))
+    recent = session.scalars(
+        select(PasswordAttempt.address).filter_by(email_sha256=digest(email))
+    ).all()
+    if len(recent) >= TRIES_FROM_ANYWHERE or recent.count(address) >= TRIES_FROM_ONE_ADDRESS:
+        return False
+    session.add(PasswordAttempt(email_sha256=digest(email), address=address))
+    return True
+
+
+def open_session(session: Session, user: User) -> str:
+    """Return the secret for a browser's cookie."""
+    session.execute(delete(BrowserSession).where(BrowserSession.expires_at < func.now()))
+    secret = new_secret()
+    expires_at = func.now() + SESSION_LIFE
+    session.add(BrowserSession(sha256=digest(secret), user_id=user.id, expires_at=expires_at))
+    return secret
+
+
+def authenticate_session(session: Session, secret: str) -> Actor | None:
+    user = session.scalar(
+        select(User)
+        .join(BrowserSession)
+        .where(BrowserSession.sha256 == digest(secret), BrowserSession.expires_at > func.now())
+        .where(User.active)
+    )
+    return Actor.of(user) if user else None
+
+
+def close_session(session: Session, secret: str) -> None:
+    session.execute(delete(BrowserSession).filter_by(sha256=digest(secret)))
+
+
+def invite(session: Session, user: User, *, by: str) -> str:
+    """Return the secret for a link that sets the user's password. It replaces any earlier link."""
+    session.refresh(user, with_for_update={"of": User, "key_share": True})
+    if not user.active:
+        raise ConflictError(f"{user.email} is switched off. Make them active first.")
+    session.execute(delete(Invitation).filter_by(user_id=user.id))
+    secret = new_secret()
+    expires_at = func.now() + INVITATION_LIFE
+    session.add(Invitation(sha256=digest(secret), user_id=user.id, expires_at=expires_at))
+    audit.record(session, by, "user:invite", audit.OK, user=user.email)
+    return secret
+
+
+def invited_user(session: Session, secret: str) -> User:
+    """Locks the invitation, so that of two requests with one link only the first succeeds."""
+    invitation = session.scalar(
+        select(Invitation)
+        .where(Invitation.sha256 == digest(secret), Invitation.expires_at > func.now())
+        .with_for_update()
+    )
+    if invitation is None:
+        raise NotFoundError("This link has been used or has expired. Ask an admin for a new one.")
+    return session.get_one(User, invitation.user_id)
+
+
+def accept_invitation(session: Session, secret: str, password: str) -> User:
+    user = invited_user(session, secret)
+    set_password(session, user, password, by=user.email)
+    session.execute(delete(PasswordAttempt).filter_by(email_sha256=digest(user.email)))
+    return user

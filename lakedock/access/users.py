@@ -1,0 +1,176 @@
+"""Users, their roles and their groups."""
+
+import re
+import uuid
+from collections.abc import Iterable
+
+from sqlalchemy import delete, exists, func, select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from lakedock.access import audit
+from lakedock.access.actor import Actor
+from lakedock.access.credentials import hash_password
+from lakedock.errors import ConflictError, InvalidError, NotFoundError
+from lakedock.registry.db import lock_key
+from registry_schema import BrowserSession, Grant, Invitation, Role, User, Vendor
+
+LONGEST_EMAIL = 254
+# An address also names its user to Trino, in headers and in rule files.
+_EMAIL = re.compile(r"[a-z0-9._%+'-]+@[a-z0-9-]+(\.[a-z0-9-]+)*")
+_LONGEST_GROUP = 100
+
+
+def normal_email(email: str) -> str:
+    return email.strip().lower()
+
+
+def find_user(session: Session, email: str) -> User:
+    user = session.scalar(select(User).where(User.email == normal_email(email)))
+    if user is None:
+        raise NotFoundError(f"No user has the address {email}.")
+    return user
+
+
+def actor_by_id(session: Session, user_id: uuid.UUID) -> Actor | None:
+    """The user as they are now, for work done on their behalf. None if switched off."""
+    user = session.get(User, user_id, populate_existing=True)
+    return Actor.of(user) if user and user.active else None
+
+
+def first_admin(session: Session) -> User | None:
+    admins = select(User).where(User.role == Role.ADMIN, User.active)
+    return session.scalar(admins.order_by(User.created_at).limit(1))
+
+
+def create_user(
+    session: Session,
+    *,
+    email: str,
+    role: Role | str,
+    password: str | None = None,
+    vendor: str | None = None,
+    groups: Iterable[str] = (),
+    active: bool = True,
+    by: str = audit.LOCAL_ACTOR,
+) -> User:
+    """`vendor` is a code. With no password, the user signs in only after an invitation."""
+    user = User(
+        email=_checked_email(email),
+        role=Role(role),
+        vendor=_vendor_of(session, Role(role), vendor),
+        groups=_checked_groups(groups),
+        active=active,
+        password_hash=None if password is None else hash_password(password),
+    )
+    try:
+        with session.begin_nested():
+            session.add(user)
+    except IntegrityError:
+        raise ConflictError(
+            f"{user.email} already has an account.", code="duplicate_email"
+        ) from None
+    audit.record(session, by, "user:create", audit.OK, **_access_of(user))
+    return user
+
+
+def update_user(
+    session: Session,
+    user: User,
+    *,
+    by: str,
+    email: str | None = None,
+    role: Role | None = None,
+    vendor: str | None = None,
+    groups: Iterable[str] | None = None,
+    active: bool | None = None,
+) -> None:
+    """Change what is given. A user who stops being an analyst loses their grants."""
+    # One change at a time, or two admins could each remove the other.
+    session.execute(select(func.pg_advisory_xact_lock(lock_key("users"))))
+    session.refresh(user)
+    before = _access_of(user)
+    role = role or user.role
+    if vendor is None and role is Role.VENDOR and user.vendor:
+        vendor = user.vendor.code
+    if user.role is Role.ADMIN and user.active and (role is not Role.ADMIN or active is False):
+        _require_another_admin(session, user)
+
+    try:
+        with session.begin_nested():
+            user.vendor, user.role = _vendor_of(session, role, vendor), role
+            user.email = user.email if email is None else _checked_email(email)
+            user.groups = user.groups if groups is None else _checked_groups(groups)
+            user.active = user.active if active is None else active
+    except IntegrityError:
+        raise ConflictError(f"{email} already has an account.", code="duplicate_email") from None
+    if role is not Role.ANALYST:
+        session.execute(delete(Grant).where(Grant.user_id == user.id))
+    if not user.active:
+        _end_sign_ins(session, user)
+    if (after := _access_of(user)) != before:
+        audit.record(session, by, "user:update", audit.OK, **after, before=before)
+
+
+def set_password(session: Session, user: User, password: str, *, by: str) -> None:
+    """Also signs the user out of every browser, and withdraws their invitation."""
+    user.password_hash = hash_password(password)
+    _end_sign_ins(session, user)
+    audit.record(session, by, "user:set_password", audit.OK, user=user.email)
+
+
+def _end_sign_ins(session: Session, user: User) -> None:
+    session.execute(delete(BrowserSession).where(BrowserSession.user_id == user.id))
+    session.execute(delete(Invitation).where(Invitation.user_id == user.id))
+
+
+def _require_another_admin(session: Session, user: User) -> None:
+    others = exists().where(User.role == Role.ADMIN, User.active, User.id != user.id)
+    if not session.scalar(select(others)):
+        raise ConflictError(
+            "This is the only active admin. Make another user an admin first.", code="last_admin"
+        )
+
+
+def _checked_email(email: str) -> str:
+    email = normal_email(email)
+    if len(email) > LONGEST_EMAIL or not _EMAIL.fullmatch(email):
+        raise InvalidError("Enter an email address such as name@example.com.", code="invalid_email")
+    return email
+
+
+def _checked_groups(groups: Iterable[str]) -> list[str]:
+    names = sorted({group.strip() for group in groups})
+    if not all(0 < len(name) <= _LONGEST_GROUP and name.isprintable() for name in names):
+        raise InvalidError(
+            f"A group's name is 1 to {_LONGEST_GROUP} characters on one line, such as pii-readers.",
+            code="invalid_groups",
+        )
+    return names
+
+
+def _vendor_of(session: Session, role: Role, code: str | None) -> Vendor | None:
+    if role is not Role.VENDOR:
+        if code:
+            raise InvalidError(
+                "Only the vendor role belongs to a vendor. Give an analyst a grant instead.",
+                code="invalid_vendor",
+            )
+        return None
+    vendor = session.scalar(select(Vendor).where(Vendor.code == code))
+    if vendor is None:
+        raise InvalidError(
+            "Give the code of the vendor that this user works for. It must exist already.",
+            code="invalid_vendor",
+        )
+    return vendor
+
+
+def _access_of(user: User) -> dict[str, object]:
+    return {
+        "user": user.email,
+        "role": user.role,
+        "vendor": user.vendor.code if user.vendor else None,
+        "groups": user.groups,
+        "active": user.active,
+    }

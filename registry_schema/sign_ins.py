@@ -1,0 +1,38 @@
+"""What signing in needs to remember, so that no web process has to."""
+
+import uuid
+from datetime import datetime
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from registry_schema.base import Base, Now, SerialKey
+
+
+class BrowserSession(Base):
+    __tablename__ = "browser_sessions"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[uuid.UUID] = mapped_column(ForeignKey("users.id"), index=True)
+    expires_at: Mapped[datetime]
+
+
+class Invitation(Base):
+    """A link with which a user sets their password. Using it removes the row."""
+
+    __tablename__ = "invitations"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[uuid.UUID] = mapped_column(ForeignKey("users.id"), unique=True)
+    expires_at: Mapped[datetime]
+
+
+class PasswordAttempt(Base):
+    """A recent try at a password that has not proved right."""
+
+    __tablename__ = "password_attempts"
+
+    id: Mapped[SerialKey]
+    email_sha256: Mapped[str] = mapped_column(index=True)
+    address: Mapped[str]
+    at: Mapped[Now]

@@ -1,0 +1,42 @@
+"""The JSON API, and the OpenAPI document that describes it."""
+
+from importlib.metadata import version
+from typing import Any
+
+from flask import Response, jsonify
+from flask_openapi import OpenAPI
+
+from webapp.api import audit, contracts, files, folders, grants, health, hierarchy, jobs, users
+from webapp.auth import public
+from webapp.errors import refuse_invalid
+
+BLUEPRINTS = [
+    hierarchy.api,
+    folders.api,
+    files.api,
+    contracts.api,
+    jobs.api,
+    users.api,
+    grants.api,
+    audit.api,
+    health.api,
+]
+
+DOCUMENT: dict[str, Any] = {
+    "info": {"title": "Lakedock", "version": version("lakedock")},
+    "security_schemes": {"token": {"type": "http", "scheme": "bearer"}},
+    "validation_error_callback": refuse_invalid,
+    "doc_ui": False,
+}
+
+
+def init_app(app: OpenAPI) -> None:
+    app.openapi_version = "3.1.0"  # Few client generators read the library's default, 3.2.
+    for blueprint in BLUEPRINTS:
+        app.register_api(blueprint)
+
+    @public
+    def openapi() -> Response:
+        return jsonify(app.api_doc)
+
+    app.add_url_rule("/api/openapi.json", view_func=openapi)

@@ -1,0 +1,129 @@
+"""A folder's contract and its versions."""
+
+import uuid
+from datetime import datetime
+from typing import Self
+
+from flask import Response, url_for
+from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lakedock import intake
+from lakedock.access import Action, audit, folder_for
+from lakedock.contracts import load_contract
+from lakedock.errors import NotFoundError
+from lakedock.registry.db import transaction
+from registry_schema import ContractVersion, Folder, Job
+from webapp.api.base import (
+    FOLDER,
+    ByFolder,
+    Listing,
+    Model,
+    Paged,
+    answer,
+    blueprint,
+    content,
+    listing,
+)
+from webapp.api.jobs import JobOut
+from webapp.auth import actor
+from webapp.incoming import body_text, check_storable
+from webapp.paging import page_of
+
+api = blueprint("contracts")
+
+YAML = "application/yaml"
+
+
+class WhichVersion(Model):
+    version: int | None = Field(None, ge=1, lt=2**31, description="By default, the one in effect.")
+
+
+class Trial(Model):
+    dry_run: bool = Field(False, description="Report what would change, and change nothing.")
+
+
+class ContractJob(JobOut):
+    version: int | None = Field(None, description="The number that this version was given.")
+    warnings: list[str] = Field([], description="What loads, but deserves a look.")
+
+
+class VersionOut(Model):
+    version: int
+    in_effect: bool
+    job: uuid.UUID = Field(description="The rebuild whose result says whether it was applied.")
+    created_by: str
+    created_at: datetime
+
+    @classmethod
+    def of(cls, stored: ContractVersion, folder: Folder) -> Self:
+        return cls(
+            version=stored.version,
+            in_effect=stored.version == folder.contract_version,
+            job=stored.job_id,
+            created_by=stored.created_by,
+            created_at=stored.created_at,
+        )
+
+
+@api.get(f"{FOLDER}/contract", responses={200: content(YAML)})
+def get_contract(path: ByFolder, query: WhichVersion) -> Response:
+    """Read a contract as it was sent. The header `Contract-Version` gives its number."""
+    with transaction() as session:
+        folder = folder_for(session, actor(), Action.MANAGE_CONTRACT, path.codes)
+        version = query.version or folder.contract_version
+        stored = session.get(ContractVersion, (folder.id, version)) if version else None
+    if stored is None:
+        which = f"contract version {version}" if version else "contract in effect"
+        raise NotFoundError(f"This folder has no {which}.", code="no_contract")
+    return Response(stored.text, mimetype=YAML, headers={"Contract-Version": str(version)})
+
+
+@api.put(
+    f"{FOLDER}/contract",
+    request_body={"required": True, **content(YAML)},
+    responses={202: ContractJob},
+)
+def set_contract(path: ByFolder, query: Trial) -> Response:
+    """Set a contract, or try one.
+
+    It takes effect only if no processed file would fail under it. Follow the job to find out.
+    """
+    with transaction() as session:
+        folder = folder_for(session, actor(), Action.MANAGE_CONTRACT, path.codes)
+    text = body_text()
+    with transaction() as session:
+        job = submit_contract(session, folder, text, dry_run=query.dry_run)
+        accepted = ContractJob.of(job)
+    accepted.version = job.request.get("version")
+    accepted.warnings = [str(warning) for warning in load_contract(text).warnings]
+    response = answer(accepted, 202)
+    response.location = url_for("api_jobs.get_job", id=job.id)
+    return response
+
+
+@api.get(f"{FOLDER}/contract/versions", responses={200: Listing[VersionOut]})
+def list_contract_versions(path: ByFolder, query: Paged) -> Response:
+    """List every version that was sent, newest first."""
+    with transaction() as session:
+        folder = folder_for(session, actor(), Action.MANAGE_CONTRACT, path.codes)
+        page = page_of(
+            session,
+            select(ContractVersion).filter_by(folder_id=folder.id),
+            ContractVersion.version,
+            cursor=query.cursor,
+            limit=query.limit,
+            descending=True,
+        )
+        return listing((VersionOut.of(stored, folder) for stored in page.items), page.next)
+
+
+def submit_contract(session: Session, folder: Folder, text: str, *, dry_run: bool) -> Job:
+    """A contract says who reads personal fields in clear, so setting one is a change of access."""
+    check_storable(text)
+    job = intake.set_contract(session, folder, text, actor=actor().email, dry_run=dry_run)
+    if not dry_run:
+        detail = {"folder": folder.path, "version": job.request["version"]}
+        audit.record(session, actor().email, "contract:set", audit.OK, **detail)
+    return job

@@ -1,0 +1,182 @@
+"""Uploading files, following them, and moving them through their life."""
+
+import uuid
+from collections.abc import Callable
+from contextlib import ExitStack
+from datetime import datetime
+from functools import partial
+from typing import Self
+
+from flask import Response
+from pydantic import Field
+from sqlalchemy import select
+
+from lakedock import intake
+from lakedock.access import Action, audit, file_for, folder_for
+from lakedock.errors import NotFoundError
+from lakedock.registry.db import transaction
+from lakedock.registry.files import counts_of
+from lakedock.storage import raw_store
+from registry_schema import File, FileEvent, Stage, Status
+from webapp.api.base import (
+    FILE,
+    FOLDER,
+    ByFolder,
+    ById,
+    Listing,
+    Model,
+    Paged,
+    Searched,
+    answer,
+    blueprint,
+    content,
+    listing,
+)
+from webapp.auth import actor
+from webapp.downloads import attachment
+from webapp.paging import matching, page_of
+from webapp.uploads import Upload
+
+api = blueprint("files")
+
+_FILE_FIELD = {"file": {"type": "string", "format": "binary"}}
+_UPLOAD = {"schema": {"type": "object", "properties": _FILE_FIELD, "required": ["file"]}}
+
+
+class FileSearch(Searched):
+    status: Status | None = None
+
+
+class Counts(Model):
+    read: int
+    silver: int
+    duplicates: int
+    rejected: int
+
+
+class FileOut(Model):
+    id: uuid.UUID
+    folder: str
+    name: str
+    key: str
+    size: int
+    sha256: str
+    status: Status
+    stage: Stage | None
+    duplicate_of: uuid.UUID | None
+    error: str | None
+    error_code: str | None
+    warnings: list[str]
+    counts: Counts
+    uploaded_by: str
+    uploaded_at: datetime
+
+    @classmethod
+    def of(cls, file: File) -> Self:
+        derived = {"folder": file.folder.path, "counts": counts_of(file)}
+        return cls.model_validate(
+            {key: getattr(file, key, None) for key in cls.model_fields} | derived
+        )
+
+
+class EventOut(Model):
+    at: datetime
+    actor: str
+    from_status: Status | None
+    status: Status
+    stage: Stage | None
+    note: str | None
+    run_id: str | None = Field(description="The Airflow run that made the change.")
+
+
+@api.get(f"{FOLDER}/files", responses={200: Listing[FileOut]})
+def list_files(path: ByFolder, query: FileSearch) -> Response:
+    """List a folder's files in upload order."""
+    with transaction() as session:
+        folder = folder_for(session, actor(), Action.READ, path.codes)
+        rows = select(File).where(File.folder_id == folder.id, matching(query.q, File.name))
+        if query.status is not None:
+            rows = rows.where(File.status == query.status)
+        page = page_of(session, rows, File.seq, cursor=query.cursor, limit=query.limit)
+        return listing(map(FileOut.of, page.items), page.next)
+
+
+@api.post(
+    f"{FOLDER}/files",
+    request_body={"required": True, "content": {"multipart/form-data": _UPLOAD}},
+    responses={202: FileOut},
+)
+def upload_file(path: ByFolder) -> Response:
+    """Upload one file. It is stored at once, and processed in its turn."""
+    with transaction() as session:
+        folder = folder_for(session, actor(), Action.UPLOAD, path.codes)
+    upload = Upload()
+    file = intake.receive(folder, upload.name, upload, actor=actor().email)
+    return answer(FileOut.of(file), 202)
+
+
+@api.get(FILE, responses={200: FileOut})
+def get_file(path: ById) -> Response:
+    """Read a file's status, counts, warnings and error."""
+    with transaction() as session:
+        return answer(FileOut.of(file_for(session, actor(), Action.READ, path.id)))
+
+
+@api.get(f"{FILE}/events", responses={200: Listing[EventOut]})
+def list_events(path: ById, query: Paged) -> Response:
+    """List each change of a file's status or stage, oldest first."""
+    with transaction() as session:
+        file = file_for(session, actor(), Action.READ, path.id)
+        rows = select(FileEvent).where(FileEvent.file_id == file.id)
+        page = page_of(session, rows, FileEvent.id, cursor=query.cursor, limit=query.limit)
+        events = (EventOut.model_validate(e, from_attributes=True) for e in page.items)
+        return listing(events, page.next)
+
+
+@api.get(f"{FILE}/original", responses={200: content("application/octet-stream")})
+def download_original(path: ById) -> Response:
+    """Download the file exactly as it was sent."""
+    with ExitStack() as opened:
+        with transaction() as session:
+            file = file_for(session, actor(), Action.READ_ORIGINAL, path.id)
+            if file.status in (Status.DELETING, Status.DELETED) or file.folder.frozen_at:
+                raise NotFoundError("This file's original has been erased.", code="erased")
+            stream = opened.enter_context(raw_store().open(file.key))
+            detail = {"file": file.id, "folder": file.folder.path}
+            audit.record(session, actor().email, "download:original", audit.OK, **detail)
+        chunks = iter(partial(stream.read, 256 * 1024), b"")
+        response = attachment(chunks, file.name, "application/octet-stream")
+        response.content_length = file.size
+        response.call_on_close(opened.pop_all().close)
+    return response
+
+
+@api.post(f"{FILE}/reprocess", responses={202: FileOut})
+def reprocess_file(path: ById) -> Response:
+    """Process a file again. Its earlier rows are replaced."""
+    return _move(path, Action.CHANGE_FILE, intake.reprocess)
+
+
+@api.post(f"{FILE}/archive", responses={202: FileOut})
+def archive_file(path: ById) -> Response:
+    """Take a file's rows out of the tables, and keep its original."""
+    return _move(path, Action.CHANGE_FILE, intake.archive)
+
+
+@api.post(f"{FILE}/restore", responses={202: FileOut})
+def restore_file(path: ById) -> Response:
+    """Bring an archived file's rows back."""
+    return _move(path, Action.CHANGE_FILE, intake.restore)
+
+
+@api.delete(FILE, responses={202: FileOut})
+def delete_file(path: ById) -> Response:
+    """Erase a file's rows and its original for good."""
+    return _move(path, Action.DELETE_FILE, intake.delete)
+
+
+def _move(path: ById, action: Action, request_move: Callable[..., object]) -> Response:
+    with transaction() as session:
+        file = file_for(session, actor(), action, path.id)
+        request_move(session, file, actor=actor().email)
+        return answer(FileOut.of(file), 202)

@@ -1,0 +1,139 @@
+"""Folders and their reading settings."""
+
+import uuid
+from datetime import datetime
+from typing import Any, Self
+
+from flask import Response
+from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lakedock.access import Action, folder_for, project_for
+from lakedock.access.policy import visible_folders
+from lakedock.readers import ReadingSettings
+from lakedock.registry import folders, jobs
+from lakedock.registry.db import transaction
+from registry_schema import Folder, Job, Project, Vendor
+from webapp.api.base import FOLDER, Body, ByFolder, Listing, Model, answer, blueprint, listing
+from webapp.api.hierarchy import NewProject, ProjectSearch
+from webapp.auth import actor
+from webapp.paging import matching, page_of
+from webapp.reading import change_reading
+
+api = blueprint("folders")
+
+
+class NewFolder(NewProject):
+    project: str
+
+
+class FolderSearch(ProjectSearch):
+    project: str | None = None
+
+
+class FolderChange(Body):
+    name: str | None = None
+    reading: dict[str, Any] | None = Field(
+        None,
+        description=f"Any of {', '.join(ReadingSettings.model_fields)}. Those left out stay as "
+        "they are, and null returns one to detection.",
+        examples=[{"date_order": "dmy"}],
+    )
+
+
+class ColumnOut(Model):
+    name: str
+    type: str
+
+
+class FolderOut(Model):
+    vendor: str
+    project: str
+    code: str
+    name: str
+    path: str
+    table: str
+    columns: list[ColumnOut]
+    reading: dict[str, Any] = Field(description="The settings in effect that override detection.")
+    busy: bool = Field(description="True while work is waiting or running.")
+    frozen: bool
+    contract_version: int | None
+    refreshed_at: datetime | None
+
+    @classmethod
+    def of(cls, folder: Folder, *, busy: bool) -> Self:
+        vendor, project, code = folder.codes
+        return cls(
+            vendor=vendor,
+            project=project,
+            code=code,
+            name=folder.name,
+            path=folder.path,
+            table=folder.table,
+            columns=[ColumnOut(name=c.name, type=c.type) for c in folders.columns_of(folder)],
+            reading=folder.reading,
+            busy=busy,
+            frozen=folder.frozen_at is not None,
+            contract_version=folder.contract_version,
+            refreshed_at=folder.refreshed_at,
+        )
+
+
+class ChangedFolder(FolderOut):
+    job: uuid.UUID | None = Field(None, description="The rebuild that applies new settings.")
+
+
+@api.get("/folders", responses={200: Listing[FolderOut]})
+def list_folders(query: FolderSearch) -> Response:
+    """List the folders that you can see."""
+    rows = visible_folders(actor()).where(matching(query.q, Folder.code, Folder.name))
+    if query.vendor is not None:
+        rows = rows.where(Vendor.code == query.vendor)
+    if query.project is not None:
+        rows = rows.where(Project.code == query.project)
+    keys = (Vendor.code, Project.code, Folder.code)
+    with transaction() as session:
+        busy = set(session.scalars(select(Job.target).where(Job.state.in_(jobs.OPEN)).distinct()))
+        page = page_of(session, rows, *keys, cursor=query.cursor, limit=query.limit)
+        return listing((FolderOut.of(f, busy=f.table in busy) for f in page.items), page.next)
+
+
+@api.post("/folders", responses={201: FolderOut})
+def create_folder(body: NewFolder) -> Response:
+    """Add a folder to a project."""
+    with transaction() as session:
+        project = project_for(session, actor(), Action.CREATE_FOLDER, body.vendor, body.project)
+        folder = folders.create_folder(session, project, body.code, body.name)
+        return answer(FolderOut.of(folder, busy=False), 201)
+
+
+@api.get(FOLDER, responses={200: FolderOut})
+def get_folder(path: ByFolder) -> Response:
+    """Read a folder's columns and settings, and whether it is busy."""
+    with transaction() as session:
+        folder = folder_for(session, actor(), Action.READ, path.codes)
+        return answer(FolderOut.of(folder, busy=_busy_then_refresh(session, folder)))
+
+
+@api.patch(FOLDER, responses={200: ChangedFolder})
+def change_folder(path: ByFolder, body: FolderChange) -> Response:
+    """Rename a folder, or change how its files are read.
+
+    New settings rebuild the folder and retry its failed files. They show once that has ended.
+    """
+    with transaction() as session:
+        folder = folder_for(session, actor(), Action.EDIT_FOLDER, path.codes)
+        job = None if body.reading is None else change_reading(session, folder, body.reading)
+        if body.name is not None:
+            folder.name = folders.check_name(body.name)
+        changed = ChangedFolder.of(folder, busy=folders.is_busy(session, folder))
+        changed.job = job.id if job else None
+        return answer(changed)
+
+
+def _busy_then_refresh(session: Session, folder: Folder) -> bool:
+    # In this order, "not busy" never comes with the columns from before the last job.
+    busy = folders.is_busy(session, folder)
+    session.refresh(folder)
+    return busy

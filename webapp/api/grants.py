@@ -1,0 +1,81 @@
+"""Which analyst may read what."""
+
+import uuid
+from datetime import datetime
+from typing import Self
+
+from flask import Response
+from pydantic import Field
+from sqlalchemy import select
+
+from lakedock.access import Action, grants, project_for, user_for, vendor_for
+from lakedock.registry.db import transaction
+from registry_schema import Grant
+from webapp.api.base import Body, ById, Listing, Model, Paged, answer, blueprint, listing, needs
+from webapp.auth import actor
+from webapp.paging import page_of
+
+api = blueprint("grants")
+
+
+class NewGrant(Body):
+    user: uuid.UUID
+    vendor: str
+    project: str | None = Field(None, description="None means all projects, future ones too.")
+
+
+class GrantSearch(Paged):
+    user: uuid.UUID | None = None
+
+
+class GrantOut(Model):
+    id: uuid.UUID
+    user: uuid.UUID
+    vendor: str
+    project: str | None
+    created_at: datetime
+
+    @classmethod
+    def of(cls, grant: Grant) -> Self:
+        return cls(
+            id=grant.id,
+            user=grant.user_id,
+            vendor=grant.vendor.code,
+            project=grant.project.code if grant.project else None,
+            created_at=grant.created_at,
+        )
+
+
+@api.get("/grants", responses={200: Listing[GrantOut]})
+@needs(Action.MANAGE_PEOPLE)
+def list_grants(query: GrantSearch) -> Response:
+    """List grants, oldest first."""
+    rows = select(Grant) if query.user is None else select(Grant).filter_by(user_id=query.user)
+    with transaction() as session:
+        page = page_of(
+            session, rows, Grant.created_at, Grant.id, cursor=query.cursor, limit=query.limit
+        )
+        return listing(map(GrantOut.of, page.items), page.next)
+
+
+@api.post("/grants", responses={201: GrantOut})
+@needs(Action.MANAGE_PEOPLE)
+def add_grant(body: NewGrant) -> Response:
+    """Let an analyst read a project, or a whole vendor."""
+    with transaction() as session:
+        user = user_for(session, actor(), Action.MANAGE_PEOPLE, body.user)
+        scope = (
+            vendor_for(session, actor(), Action.MANAGE_PEOPLE, body.vendor)
+            if body.project is None
+            else project_for(session, actor(), Action.MANAGE_PEOPLE, body.vendor, body.project)
+        )
+        return answer(GrantOut.of(grants.add_grant(session, user, scope, by=actor().email)), 201)
+
+
+@api.delete("/grants/<uuid:id>", responses={204: None})
+@needs(Action.MANAGE_PEOPLE)
+def revoke_grant(path: ById) -> Response:
+    """Revoke a grant. It stops working at once."""
+    with transaction() as session:
+        grants.revoke_grant(session, path.id, by=actor().email)
+    return Response(status=204)

@@ -1,0 +1,50 @@
+"""Following a piece of work to its result."""
+
+import uuid
+from datetime import datetime
+from typing import Any, Self
+
+from flask import Response
+from pydantic import Field
+
+from lakedock.access.lookup import job_for
+from lakedock.registry.db import transaction
+from registry_schema import Job, JobKind, JobState
+from webapp.api.base import ById, Model, answer, blueprint
+from webapp.auth import actor
+
+api = blueprint("jobs")
+
+
+class JobOut(Model):
+    id: uuid.UUID
+    kind: JobKind
+    table: str
+    state: JobState
+    dry_run: bool
+    result: dict[str, Any] = Field(
+        description="Of a rebuild that has ended: `applied`, `problems` (the files that would "
+        "fail) and `changes` (each file's counts before and after)."
+    )
+    created_at: datetime
+    finished_at: datetime | None
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        return cls(
+            id=job.id,
+            kind=job.kind,
+            table=job.target,
+            state=job.state,
+            dry_run=job.request.get("dry_run", False),
+            result=job.result,
+            created_at=job.created_at,
+            finished_at=job.finished_at,
+        )
+
+
+@api.get("/jobs/<uuid:id>", responses={200: JobOut})
+def get_job(path: ById) -> Response:
+    """Read a job's state and, once it is `done` or `failed`, its result."""
+    with transaction() as session:
+        return answer(JobOut.of(job_for(session, actor(), path.id)))

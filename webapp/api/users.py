@@ -1,0 +1,175 @@
+"""Users, their tokens and their invitations."""
+
+import uuid
+from datetime import datetime
+from typing import Self
+
+from flask import Response, url_for
+from pydantic import Field
+from sqlalchemy import select
+
+from lakedock.access import Action, sign_in, tokens, user_for, users
+from lakedock.registry.db import transaction
+from lakedock.registry.folders import check_name
+from registry_schema import Role, Token, User
+from webapp.api.base import (
+    Body,
+    ById,
+    Listing,
+    Model,
+    Paged,
+    Searched,
+    answer,
+    blueprint,
+    listing,
+    needs,
+)
+from webapp.auth import actor
+from webapp.paging import matching, page_of
+
+api = blueprint("users")
+
+USER = "/users/<uuid:id>"
+
+
+class NewUser(Body):
+    email: str = Field(examples=["name@example.com"])
+    password: str | None = Field(None, description="Leave it out, and invite the user instead.")
+    role: Role
+    vendor: str | None = Field(None, description="A vendor's code, for the role `vendor` only.")
+    groups: list[str] = Field([], description="Security groups, for reading personal fields.")
+    active: bool = True
+
+
+class UserChange(Body):
+    email: str | None = None
+    password: str | None = None
+    role: Role | None = None
+    vendor: str | None = None
+    groups: list[str] | None = None
+    active: bool | None = None
+
+
+class UserOut(Model):
+    id: uuid.UUID
+    email: str
+    role: Role
+    vendor: str | None
+    groups: list[str]
+    active: bool
+    created_at: datetime
+
+    @classmethod
+    def of(cls, user: User) -> Self:
+        return cls(
+            id=user.id,
+            email=user.email,
+            role=user.role,
+            vendor=user.vendor.code if user.vendor else None,
+            groups=user.groups,
+            active=user.active,
+            created_at=user.created_at,
+        )
+
+
+class NewToken(Body):
+    name: str = Field(description="What it is for.")
+
+
+class ByToken(ById):
+    token: uuid.UUID
+
+
+class TokenOut(Model):
+    id: uuid.UUID
+    name: str
+    created_at: datetime
+
+
+class IssuedToken(TokenOut):
+    token: str = Field(description="Shown only this once.")
+
+
+class InvitationOut(Model):
+    url: str = Field(description="Lets its holder set the user's password, once, within 7 days.")
+
+
+@api.get("/me", responses={200: UserOut})
+def get_me() -> Response:
+    """Read your own account."""
+    with transaction() as session:
+        return answer(UserOut.of(session.get_one(User, actor().id)))
+
+
+@api.get("/users", responses={200: Listing[UserOut]})
+@needs(Action.MANAGE_PEOPLE)
+def list_users(query: Searched) -> Response:
+    """List users by address."""
+    rows = select(User).where(matching(query.q, User.email))
+    with transaction() as session:
+        page = page_of(session, rows, User.email, cursor=query.cursor, limit=query.limit)
+        return listing(map(UserOut.of, page.items), page.next)
+
+
+@api.post("/users", responses={201: UserOut})
+@needs(Action.MANAGE_PEOPLE)
+def create_user(body: NewUser) -> Response:
+    """Add a user."""
+    with transaction() as session:
+        user = users.create_user(session, **body.model_dump(), by=actor().email)
+        return answer(UserOut.of(user), 201)
+
+
+@api.patch(USER, responses={200: UserOut})
+@needs(Action.MANAGE_PEOPLE)
+def change_user(path: ById, body: UserChange) -> Response:
+    """Change the fields that you give. `active: false` stops all access at once."""
+    with transaction() as session:
+        user = user_for(session, actor(), Action.MANAGE_PEOPLE, path.id)
+        users.update_user(session, user, **body.model_dump(exclude={"password"}), by=actor().email)
+        if body.password is not None:
+            users.set_password(session, user, body.password, by=actor().email)
+        return answer(UserOut.of(user))
+
+
+@api.post(f"{USER}/invitation", responses={201: InvitationOut})
+@needs(Action.MANAGE_PEOPLE)
+def invite_user(path: ById) -> Response:
+    """Make a link with which the user sets a password. It replaces any earlier link."""
+    with transaction() as session:
+        user = user_for(session, actor(), Action.MANAGE_PEOPLE, path.id)
+        secret = sign_in.invite(session, user, by=actor().email)
+    url = url_for("account.accept_invitation", secret=secret, _external=True)
+    return answer(InvitationOut(url=url), 201)
+
+
+@api.get(f"{USER}/tokens", responses={200: Listing[TokenOut]})
+def list_tokens(path: ById, query: Paged) -> Response:
+    """List a user's working tokens. Only admins can list those of others."""
+    with transaction() as session:
+        rows = tokens.live_tokens(user_for(session, actor(), Action.MANAGE_OWN_ACCOUNT, path.id))
+        page = page_of(
+            session, rows, Token.created_at, Token.id, cursor=query.cursor, limit=query.limit
+        )
+        found = (TokenOut.model_validate(token, from_attributes=True) for token in page.items)
+        return listing(found, page.next)
+
+
+@api.post(f"{USER}/tokens", responses={201: IssuedToken})
+def issue_token(path: ById, body: NewToken) -> Response:
+    """Make a token for yourself or, as an admin, for anyone."""
+    with transaction() as session:
+        user = user_for(session, actor(), Action.MANAGE_OWN_ACCOUNT, path.id)
+        secret = tokens.issue_token(session, user, check_name(body.name), by=actor().email)
+        row = tokens.token_with(session, user, secret)
+    issued = IssuedToken(id=row.id, name=row.name, created_at=row.created_at, token=secret)
+    return answer(issued, 201)
+
+
+@api.delete(f"{USER}/tokens/<uuid:token>", responses={204: None})
+def revoke_token(path: ByToken) -> Response:
+    """Revoke a token. It stops working at once."""
+    with transaction() as session:
+        user = user_for(session, actor(), Action.MANAGE_OWN_ACCOUNT, path.id)
+        tokens.revoke_token(session, user, path.token, by=actor().email)
+    return Response(status=204)

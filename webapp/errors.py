@@ -1,0 +1,93 @@
+"""Turning every failure into an answer: JSON for programs, a page for people."""
+
+import logging
+import traceback
+from typing import NoReturn
+
+from flask import Flask, Response, jsonify, request
+from pydantic import ValidationError
+from sqlalchemy import exc
+from werkzeug.exceptions import HTTPException, MethodNotAllowed
+
+from lakedock import errors
+from lakedock.access.sign_in import ThrottledError
+from lakedock.contracts import ContractError
+
+log = logging.getLogger(__name__)
+
+STATUSES = {
+    errors.NotSignedInError: 401,
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.TooLargeError: 413,
+    errors.InvalidError: 422,
+    ThrottledError: 429,
+    errors.UnavailableError: 503,
+}
+_HTTP_ERRORS = {
+    404: ("not_found", "There is nothing at this address."),
+    405: ("method_not_allowed", "This address does not take that method."),
+    413: ("too_large", "The request is too large."),
+}
+
+
+def init_app(app: Flask) -> None:
+    app.register_error_handler(errors.LakedockError, _ours)
+    app.register_error_handler(HTTPException, _http)
+    for kind in (exc.OperationalError, exc.InterfaceError, exc.TimeoutError):
+        app.register_error_handler(kind, _registry_down)
+    app.register_error_handler(Exception, _unexpected)
+
+
+def is_for_programs() -> bool:
+    return request.path.startswith(("/api/", "/v1/")) or request.path in ("/healthz", "/metrics")
+
+
+def status_of(error: errors.LakedockError) -> int:
+    return next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 500)
+
+
+def refuse_invalid(error: ValidationError) -> NoReturn:
+    """Name each faulty field. Values stay out, since one may be a password."""
+    faults = (
+        f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg'].rstrip('.')}."
+        for fault in error.errors()
+    )
+    raise errors.InvalidError(" ".join(faults).replace("Value error, ", "")) from None
+
+
+def _ours(error: errors.LakedockError) -> Response:
+    if isinstance(error, ContractError):
+        problems = [{"line": each.line, "message": each.message} for each in error.problems]
+        return _answer(422, error.code, error.message, problems=problems)
+    return _answer(status_of(error), error.code, error.message)
+
+
+def _http(error: HTTPException) -> Response:
+    status = error.code or 500
+    code, message = _HTTP_ERRORS.get(status, ("bad_request", error.description or error.name))
+    response = _answer(status, code, message)
+    if isinstance(error, MethodNotAllowed):
+        response.allow.update(error.valid_methods or ())
+    return response
+
+
+def _registry_down(error: Exception) -> Response:
+    log.error("The registry is unavailable: %s", error)
+    return _answer(503, "unavailable", "The registry cannot be reached. Try again in a minute.")
+
+
+def _unexpected(error: Exception) -> Response:
+    # The error's own text stays out of the log, since it may quote a cell.
+    where = "".join(traceback.format_tb(error.__traceback__))
+    log.error("%s in %s\n%s", type(error).__name__, request.endpoint, where)
+    return _answer(500, "internal", "Something went wrong on our side. Tell an admin if it recurs.")
+
+
+def _answer(status: int, code: str, message: str, **more: object) -> Response:
+    response = jsonify(error={"code": code, "message": message, **more})
+    response.status_code = status
+    if status == 401:
+        response.headers["WWW-Authenticate"] = 'Bearer realm="Lakedock"'
+    return response

@@ -1,0 +1,63 @@
+"""Refusing, before any route sees it, input that is too large or that PostgreSQL cannot hold."""
+
+import json
+import re
+from typing import Any
+
+from flask import Flask, Request, request
+
+from lakedock.errors import InvalidError, NotFoundError, TooLargeError
+
+LARGEST_BODY = 2 * 1024 * 1024  # Of anything but an upload.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_DEEPEST = 32
+
+
+def init_app(app: Flask) -> None:
+    app.request_class = StrictRequest
+    app.config.update(MAX_CONTENT_LENGTH=LARGEST_BODY, MAX_FORM_MEMORY_SIZE=LARGEST_BODY)
+    app.before_request(_check_address)
+
+
+class StrictRequest(Request):
+    def get_json(self, force: bool = False, silent: bool = False, cache: bool = True) -> Any:
+        """The body as a JSON object, whatever its content type says."""
+        try:
+            body = json.loads(body_text())
+        except (ValueError, RecursionError):
+            body = None
+        if not isinstance(body, dict):
+            raise InvalidError("Send a JSON object as the body.", code="invalid_json")
+        check_storable(body)
+        return body
+
+
+def body_text() -> str:
+    """The whole body. One that was cut short must never pass for a shorter one."""
+    data = request.get_data()
+    if len(data) >= LARGEST_BODY:
+        raise TooLargeError(f"The body must be smaller than {LARGEST_BODY // 1024**2} MB.")
+    if len(data) < (request.content_length or 0):
+        raise InvalidError("The request broke off. Send it again.", code="broken_off")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidError("Send the body as UTF-8.") from None
+
+
+def check_storable(value: object, depth: int = 0) -> None:
+    if depth > _DEEPEST:
+        raise InvalidError("The body is nested too deeply.")
+    if isinstance(value, str) and _UNSTORABLE.search(value):
+        raise InvalidError("Text may hold neither a NUL character nor half of a surrogate pair.")
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        for item in value:
+            check_storable(item, depth + 1)
+
+
+def _check_address() -> None:
+    if _UNSTORABLE.search(request.path):
+        raise NotFoundError("There is nothing at this address.")
+    check_storable(request.args.to_dict(flat=False))

@@ -1,0 +1,81 @@
+"""Prometheus metrics. All come from the registry, so every replica reports the same."""
+
+from collections.abc import Iterator
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from sqlalchemy import extract, func, select
+from sqlalchemy.orm import Session
+
+from lakedock.access import audit
+from lakedock.registry import jobs
+from lakedock.registry.db import transaction
+from registry_schema import AuditEntry, File, FileEvent, Job, JobState, Stage, Status
+
+_RECENT_EVENTS = 5000
+_QUANTILES = (0.5, 0.95, 1.0)
+
+
+class RegistryMetrics(Collector):
+    def collect(self) -> Iterator[Metric]:
+        with transaction() as session:
+            for read in (_files, _jobs, _oldest_job, _stage_times, _refused_queries):
+                yield read(session)
+
+
+def _files(session: Session) -> Metric:
+    metric = GaugeMetricFamily("lakedock_files", "Files by status.", labels=["status"])
+    counts = dict(session.execute(select(File.status, func.count()).group_by(File.status)).all())
+    for status in Status:
+        metric.add_metric([status.value], counts.get(status, 0))
+    return metric
+
+
+def _jobs(session: Session) -> Metric:
+    metric = GaugeMetricFamily("lakedock_jobs", "Jobs that have not ended.", labels=["state"])
+    for state in jobs.OPEN:
+        count = session.execute(select(func.count()).where(Job.state == state)).scalar_one()
+        metric.add_metric([state.value], count)
+    return metric
+
+
+def _oldest_job(session: Session) -> Metric:
+    age = extract("epoch", func.clock_timestamp() - func.min(Job.created_at))
+    seconds = session.scalar(select(age).where(Job.state == JobState.QUEUED))
+    return GaugeMetricFamily(
+        "lakedock_oldest_waiting_job_seconds", "Age of the oldest queued job.", float(seconds or 0)
+    )
+
+
+def _stage_times(session: Session) -> Metric:
+    metric = GaugeMetricFamily(
+        "lakedock_stage_seconds",
+        f"Time that files spent in each stage, over the last {_RECENT_EVENTS} events.",
+        labels=["stage", "quantile"],
+    )
+    recent = select(FileEvent).order_by(FileEvent.id.desc()).limit(_RECENT_EVENTS).subquery().c
+    ended = func.lead(recent.at).over(partition_by=recent.file_id, order_by=recent.id)
+    spans = select(
+        recent.status, recent.stage, extract("epoch", ended - recent.at).label("seconds")
+    ).subquery()
+    quantiles = [func.percentile_cont(q).within_group(spans.c.seconds) for q in _QUANTILES]
+    by_stage = (
+        select(spans.c.stage, *quantiles)
+        .where(spans.c.status == Status.PROCESSING, spans.c.seconds.is_not(None))
+        .group_by(spans.c.stage)
+    )
+    for stage, *values in session.execute(by_stage):
+        for quantile, seconds in zip(_QUANTILES, values, strict=True):
+            metric.add_metric([Stage(stage).value, str(quantile)], float(seconds))
+    return metric
+
+
+def _refused_queries(session: Session) -> Metric:
+    refused = select(func.count()).where(
+        AuditEntry.action == "query", AuditEntry.outcome == audit.REFUSED
+    )
+    return CounterMetricFamily(
+        "lakedock_refused_queries",
+        "Queries that one of the three locks refused.",
+        session.execute(refused).scalar_one(),
+    )

@@ -1,0 +1,44 @@
+"""Changing some of a folder's reading settings and keeping the rest."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic.alias_generators import to_snake
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lakedock import intake
+from lakedock.access import Action, require
+from lakedock.readers import ReadingSettings
+from lakedock.registry import folders, jobs
+from registry_schema import Folder, Job, JobKind
+from webapp.auth import actor
+from webapp.errors import refuse_invalid
+
+
+def intended_reading(session: Session, folder: Folder) -> dict[str, Any]:
+    """The settings last asked for. They may still be waiting for their rebuild."""
+    waiting = session.scalar(
+        select(Job)
+        .where(Job.target == folder.table, Job.state.in_(jobs.OPEN), Job.kind == JobKind.REBUILD)
+        .where(Job.request.has_key("reading"))
+        .order_by(Job.seq.desc())
+        .limit(1)
+    )
+    return dict(waiting.request["reading"] if waiting else folder.reading)
+
+
+def change_reading(session: Session, folder: Folder, changes: Mapping[str, Any]) -> Job:
+    """Queue the rebuild that applies `changes`. None returns a setting to detection."""
+    require(session, actor(), Action.SET_READING, folder)
+    folders.lock_folder(session, folder.id)
+    merged = intended_reading(session, folder) | {to_snake(k): v for k, v in changes.items()}
+    known = ReadingSettings.model_fields
+    try:
+        reading = ReadingSettings.model_validate(
+            {key: value for key, value in merged.items() if value is not None or key not in known}
+        )
+    except ValidationError as error:
+        refuse_invalid(error)
+    return intake.set_reading(session, folder, reading, actor=actor().email)
