@@ -1,7 +1,7 @@
 """Encrypts a reader's batches, so that no personal value reaches staging in clear."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
@@ -31,7 +31,8 @@ def check_personal_columns(columns: Iterable[tuple[str, str]], protection: Prote
         strays = [
             name
             for name, header in columns
-            if protection.field_for(_letters(header)) is field and name not in named
+            if protection.field_for(name) is None
+            and any(protection.field_for(meant) is field for meant in _meant(name, header))
         ]
         if strays or len(named) > 1:
             raise FileError(
@@ -62,5 +63,10 @@ class BatchEncryptor:
         return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
 
 
-def _letters(header: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", header)))
+def _meant(name: str, header: str) -> Iterator[str]:
+    """The names that a column would have had, but for an alias or a clash."""
+    letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", header)))
+    yield letters
+    base, _, number = name.rpartition("_")
+    if number.isdigit() and not letters.endswith(number):
+        yield base

@@ -8,7 +8,11 @@ from cryptography.fernet import Fernet, InvalidToken
 
 from lakedock.crypto.fernet import LABEL, PREFIX
 
-_TOKEN = re.compile(PREFIX + r"(g[A-Za-z0-9_-]{97,}={0,2})")
+# Only the lengths that a token can have, so that one is found even with text joined to its end.
+_CHAR = "[A-Za-z0-9_-]"
+_TOKEN = re.compile(
+    rf"{PREFIX}(g{_CHAR}{{97}}(?:{_CHAR}{{64}})*(?:==|{_CHAR}{{21}}=|{_CHAR}{{42}}))"
+)
 _LABEL_CHARACTERS = 12
 
 

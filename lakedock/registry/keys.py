@@ -1,19 +1,23 @@
 """Fingerprints of the keys and the salt, so that a changed one never mixes into a table."""
 
-from sqlalchemy import func
+from collections import defaultdict
+
+from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from lakedock.contracts import Contract
 from lakedock.contracts.protection import protection_of
 from lakedock.crypto.keys import SecretError, SecretRef
-from registry_schema import PiiKey
+from lakedock.registry.folders import contract_of
+from registry_schema import Folder, PiiKey
 
 
 def check_keys(session: Session, contract: Contract | None) -> None:
     """Raise unless the contract's key and salt are the ones first used. Call before any write."""
     for variable in protection_of(contract).variables:
-        known = session.get(PiiKey, variable)
+        # The shared lock makes this wait for a shredding that is under way.
+        known = session.get(PiiKey, variable, with_for_update={"read": True})
         if known is not None and known.retired_at is not None:
             raise SecretError(
                 f"{variable} was shredded and cannot be used again. An admin must name another "
@@ -39,7 +43,16 @@ def is_retired(session: Session, variable: str) -> bool:
 
 def retire(session: Session, variable: str) -> None:
     """From now on nothing is written or opened with this key, even while it is still set."""
-    session.execute(insert(PiiKey).values(name=variable, fingerprint="").on_conflict_do_nothing())
     known = session.get_one(PiiKey, variable, with_for_update=True, populate_existing=True)
     known.retired_at = known.retired_at or func.clock_timestamp()
     session.flush()
+
+
+def folders_by_secret(session: Session) -> dict[str, list[Folder]]:
+    """For each key and the salt, the folders whose contract in effect needs it."""
+    found = defaultdict(list)
+    query = select(Folder).where(Folder.contract_version.is_not(None)).order_by(Folder.id)
+    for folder in session.scalars(query.execution_options(populate_existing=True)):
+        for variable in protection_of(contract_of(session, folder)).variables:
+            found[variable].append(folder)
+    return dict(found)

@@ -5,10 +5,12 @@ read the value on the worker. Spark runs a UDF for every row even inside `when`,
 need no work are passed to it as nulls.
 """
 
+import re
 from collections.abc import Callable
 from functools import partial
 
 import pyarrow as pa
+from pyspark.errors import PythonException
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
@@ -21,10 +23,13 @@ from lakedock.crypto import (
     Protection,
     workers,
 )
-from lakedock.crypto.keys import SecretRef
+from lakedock.crypto.keys import SecretError, SecretRef
 
 _ADDRESS = r"\A[^@\s]+@[^@\s]+\z"
 _FEWEST_DIGITS = 7
+_WORKERS_ERROR = re.compile(
+    rf"^\s*{re.escape(SecretError.__module__)}\.{SecretError.__name__}: (.+)$", re.MULTILINE
+)
 
 
 def decrypt(tokens: Column, protection: Protection) -> Column:
@@ -80,6 +85,13 @@ def in_parents_form(value: Column, column: str, parent: Protection) -> Column | 
     if field.masking in (Masking.HASH, Masking.ENCRYPT):
         return mask(value, column, parent)
     return None
+
+
+def secret_error_in(error: BaseException) -> SecretError | None:
+    """A worker's refusal of its key or salt, if that is why a Spark job failed."""
+    # Only a worker's traceback is searched, since other errors can quote a vendor's text.
+    found = _WORKERS_ERROR.search(str(error)) if isinstance(error, PythonException) else None
+    return SecretError(found[1]) if found else None
 
 
 def _field(protection: Protection, column: str) -> PersonalField:
