@@ -50,7 +50,8 @@ class Settings(BaseSettings):
     # Jobs.
     max_running_jobs: int = Field(default=3, gt=0)
     max_job_failures: int = Field(default=5, gt=0)
-    keep_snapshots_hours: float = Field(default=24, ge=1)
+    keep_snapshots_hours: float = Field(default=2, ge=1)
+    log_error_details: bool = False  # The text of a library's error may quote a cell.
 
     @property
     def upload_max_bytes(self) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from sqlalchemy import Engine, create_engine
+from sqlalchemy import Connection, Engine, create_engine, func, select
 from sqlalchemy.orm import Session
 
 from lakedock.settings import get_settings
@@ -39,3 +39,15 @@ def transaction() -> Iterator[Session]:
 def lock_key(name: str) -> int:
     """The number of PostgreSQL's advisory lock for `name`."""
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
+
+
+@contextmanager
+def exclusive(name: str) -> Iterator[Connection]:
+    """Wait for the lock `name`, and hold it for as long as the connection lives."""
+    connection = engine().connect().execution_options(isolation_level="AUTOCOMMIT")
+    try:
+        connection.execute(select(func.pg_advisory_lock(lock_key(name))))
+        yield connection
+    finally:
+        connection.invalidate()  # Back in the pool, it would keep the lock.
+        connection.close()

@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from lakedock.settings import get_settings
 from registry_schema import File, Folder, Job, JobKind, JobState
 
 CHANNEL = "lakedock_jobs"
@@ -61,3 +62,44 @@ def has_work(session: Session, target: str) -> bool:
 
 def wake_dispatcher(session: Session) -> None:
     session.execute(select(func.pg_notify(CHANNEL, "")))
+
+
+def start(session: Session, job: Job, run_id: str, clear_number: int = 0) -> None:
+    """Give the job's folder or view to this Airflow run."""
+    job.state = JobState.RUNNING
+    job.dag_id, job.run_id, job.clear_number = DAGS[job.kind], run_id, clear_number
+    job.runs += 1
+    job.started_at = job.started_at or session.execute(select(func.now())).scalar_one()
+    session.flush()
+
+
+def may_give_up(job: Job) -> bool:
+    """Whether the job has failed too often, and the lake can be right without it.
+
+    Removals, and a rebuild whose new rules are in effect, can only go forward.
+    """
+    if job.failures < get_settings().max_job_failures:
+        return False
+    if job.kind is JobKind.REBUILD:
+        return job.steps_done == 0
+    return job.kind in (JobKind.PROCESS, JobKind.BUILD_VIEW, JobKind.MAINTAIN)
+
+
+def failure_message(cause: str | None) -> str:
+    return (
+        f"The work was tried several times and could not finish ({cause or 'it was interrupted'}). "
+        "Try again, and tell an admin if it happens again."
+    )
+
+
+def forget_file(session: Session, file: File) -> None:
+    """Clear what the results of its folder's rebuilds say of a deleted file's content."""
+    names_it = Job.result.contains({"problems": [{"file": str(file.id)}]})
+    for job in session.scalars(select(Job).where(Job.folder_id == file.folder_id, names_it)):
+        problems = [
+            problem | {"error": "The file has been deleted."}
+            if problem["file"] == str(file.id)
+            else problem
+            for problem in job.result["problems"]
+        ]
+        job.result = job.result | {"problems": problems}

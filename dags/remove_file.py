@@ -1,0 +1,12 @@
+"""Take a file's rows out of the lake: archive, delete, or clean up after a failed load.
+
+For a delete, `finish` also erases old snapshots and the original. Lakedock starts these runs, and
+starts another if one dies.
+"""
+
+from airflow.sdk import DAG
+
+from dags.steps import JOB_DAG, chain_steps
+
+with DAG("remove_file", doc_md=__doc__, **JOB_DAG):
+    chain_steps("remove_rows", "finish")

@@ -1,0 +1,57 @@
+"""What becomes of a job whose Airflow run ended before the job did."""
+
+import logging
+import uuid
+from datetime import timedelta
+
+from sqlalchemy import func
+from sqlalchemy.orm import Session
+
+from lakedock.registry import files, folders, jobs
+from registry_schema import File, Job, JobKind, JobState
+
+log = logging.getLogger(__name__)
+
+LONGEST_PAUSE = 30  # Seconds.
+
+
+def recover(session: Session, job_id: uuid.UUID, run_id: str | None) -> None:
+    job = session.get_one(Job, job_id)
+    if job.folder_id:
+        folders.lock_folder(session, job.folder_id)
+    session.refresh(job, with_for_update=True)
+    if job.state is not JobState.RUNNING or job.run_id != run_id:
+        return  # It ended properly while we were asking Airflow.
+
+    job.attempt += 1  # A task of that run which is somehow still alive may commit no more.
+    if not jobs.may_give_up(job):
+        _retry(session, job)
+    elif job.kind is JobKind.PROCESS:
+        # The same row, so that the clean-up keeps its place ahead of later uploads.
+        job.kind, job.steps_done, job.failures = JobKind.CLEAN_UP, 0, 0
+        job.result = job.result | {"cause": job.last_failure}
+        _retry(session, job)
+    else:
+        _give_up(session, job)
+
+
+def _retry(session: Session, job: Job) -> None:
+    log.warning("Run %s ended early; job=%s file=%s goes again", job.run_id, job.id, job.file_id)
+    job.state = JobState.QUEUED
+    job.not_before = func.now() + timedelta(seconds=min((job.runs - 1) * 5, LONGEST_PAUSE))
+    # A long outage must not bury the timeline.
+    if job.file_id and job.runs <= 3:
+        file = session.get_one(File, job.file_id)
+        note = "The run ended before its work did. Trying again."
+        files.record_event(
+            session, file, file.status, actor=jobs.SYSTEM, note=note, run_id=job.run_id
+        )
+
+
+def _give_up(session: Session, job: Job) -> None:
+    log.error("Giving up job=%s of %s after %d failures", job.id, job.target, job.failures)
+    error = jobs.failure_message(job.last_failure)
+    if job.kind is JobKind.REBUILD:
+        problem = {"file": None, "name": None, "error": error}
+        job.result = {"applied": False, "problems": [problem], "changes": []}
+    jobs.finish(session, job, JobState.FAILED)

@@ -1,0 +1,1 @@
+"""All that touches the Iceberg tables: the Spark session, staging, writes and erasure."""

@@ -1,0 +1,71 @@
+"""The pipeline's one Spark Connect session, which every task joins."""
+
+import uuid
+from contextlib import suppress
+
+import grpc
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+from pyspark.sql.connect import proto
+from pyspark.sql.connect.client.core import SparkConnectClient
+from pyspark.sql.connect.client.retries import DefaultPolicy
+from sqlalchemy import delete
+from sqlalchemy.dialects.postgresql import insert
+
+from lakedock.errors import UnavailableError
+from lakedock.registry.db import transaction
+from lakedock.settings import get_settings
+from registry_schema import SharedValue
+
+_SESSION_ID = "spark_session"
+
+
+def join_session(tag: str) -> SparkSession:
+    """Join the shared session, once every earlier operation under `tag` has ended.
+
+    The session is shared because each new one leaks a JDBC pool on the server, and because only
+    the session that began an operation can interrupt it. Never stop it.
+    """
+    session_id = _session_id()
+    url = get_settings().spark_url.get_secret_value()
+    separator = ";" if "/;" in url else "/;"
+    remote = f"{url.rstrip('/;')}{separator}session_id={session_id};user_id=lakedock"
+    spark = SparkSession.builder.remote(remote).create()
+    # By default the client waits ten minutes for a dead server. Retrying is the job's affair.
+    spark.client.set_retry_policies([DefaultPolicy(max_retries=3, max_backoff=1000)])
+    try:
+        spark.version  # noqa: B018 - A server that has just started makes the session here.
+        _end_operations(spark.client, tag)
+    except PySparkException as error:
+        if "SESSION_CLOSED" in str(error):
+            _forget(session_id)  # The server timed it out, and takes no id twice.
+            return join_session(tag)
+        raise UnavailableError("Spark is not answering.") from error
+    spark.addTag(tag)
+    return spark
+
+
+def _end_operations(client: SparkConnectClient, tag: str) -> None:
+    # The write of a killed task goes on in the server, and would commit after its retry's.
+    for operation_id in client.interrupt_tag(tag) or []:
+        request = proto.ReattachExecuteRequest(
+            session_id=client._session_id,
+            user_context=proto.UserContext(user_id="lakedock"),
+            operation_id=operation_id,
+        )
+        # Its stream ends, mostly with an error, only when its thread has.
+        with suppress(grpc.RpcError):
+            for _ in client._stub.ReattachExecute(request, metadata=client._builder.metadata()):
+                pass
+
+
+def _session_id() -> str:
+    with transaction() as session:
+        first = insert(SharedValue).values(name=_SESSION_ID, value=str(uuid.uuid4()))
+        session.execute(first.on_conflict_do_nothing())
+        return session.get_one(SharedValue, _SESSION_ID).value
+
+
+def _forget(session_id: str) -> None:
+    with transaction() as session:
+        session.execute(delete(SharedValue).filter_by(name=_SESSION_ID, value=session_id))

@@ -1,0 +1,160 @@
+"""Reading and writing one folder's or view's tables. Every write is one Iceberg commit."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import StructField
+
+from lakedock.names import CATALOG, FILE_ID, LINEAGE, column_keys
+from lakedock.storage.catalog import find_table
+
+PROPERTIES = {
+    "format-version": "2",
+    # Manifests would otherwise hold cell values, as each file's least and greatest.
+    "write.metadata.metrics.default": "counts",
+    "write.delete.mode": "copy-on-write",
+    "write.update.mode": "copy-on-write",
+    "write.merge.mode": "copy-on-write",
+    "write.parquet.compression-codec": "zstd",
+    "write.parquet.compression-level": "1",
+    "write.metadata.delete-after-commit.enabled": "true",
+    "write.metadata.previous-versions-max": "20",
+}
+
+
+def column(name: str) -> Column:
+    return F.col("`" + name.replace("`", "``") + "`")
+
+
+def of_files(file_ids: Iterable[str]) -> Column:
+    ids = list(file_ids)
+    return F.col(FILE_ID).isin(ids) if ids else F.lit(False)
+
+
+def keys_of(names: Sequence[str]) -> dict[str, str]:
+    """Each column's key. Our own columns start with `_`, and are their own keys."""
+    return {name: name for name in names} | column_keys(n for n in names if not n.startswith("_"))
+
+
+class Tables:
+    """The tables of one name. `fence` is called before each write, and raises to stop it."""
+
+    def __init__(self, spark: SparkSession, name: str, fence: Callable[[], None]) -> None:
+        self.spark = spark
+        self.name = name
+        self._fence = fence
+
+    def of(self, name: str) -> "Tables":
+        return Tables(self.spark, name, self._fence)
+
+    def identifier(self, layer: str) -> str:
+        return f"{CATALOG}.{layer}.`{self.name}`"
+
+    def exists(self, layer: str) -> bool:
+        return find_table(layer, self.name) is not None
+
+    def read(self, layer: str) -> DataFrame:
+        return self.spark.table(self.identifier(layer))
+
+    def last_commit(self, layer: str, counter: str) -> int:
+        """A counter of the latest commit, such as `added-records` or `total-records`."""
+        table = find_table(layer, self.name)
+        snapshot = table.current_snapshot() if table else None
+        return int(snapshot.summary[counter] or 0) if snapshot and snapshot.summary else 0
+
+    def replace_all(
+        self, layer: str, rows: DataFrame, partition: str | None = None, *, spread: bool = False
+    ) -> None:
+        """Make `rows` the table's whole content, and their columns its columns.
+
+        Pass `spread` when they fall into many partitions.
+        """
+        if self._has_shape(layer, rows.schema.fields):
+            self._overwrite(layer, rows, F.lit(True), spread=spread)
+        else:
+            self._recreate(layer, rows, partition, spread=spread)
+
+    def replace_files(
+        self, layer: str, rows: DataFrame, file_ids: Collection[str], keep: Collection[str] = ()
+    ) -> None:
+        """Make `rows` the rows of these files, and their columns the table's columns.
+
+        Other files' rows follow by key. Their columns with a key in `keep` stay as well.
+        """
+        spread = len(file_ids) > 1
+        if not self.exists(layer):
+            self._recreate(layer, rows, FILE_ID, spread=spread)
+            return
+        present = self.read(layer)
+        fields = list(rows.schema.fields)
+        if keep:
+            wanted = set(keep) - set(keys_of(rows.columns).values())
+            keys = keys_of(present.columns)
+            end = rows.columns.index(LINEAGE[0])
+            fields[end:end] = [field for field in present.schema if keys[field.name] in wanted]
+            rows = _conform(rows, fields)
+        if self._has_shape(layer, fields):
+            self._overwrite(layer, rows, of_files(file_ids), spread=spread)
+        else:
+            others = _conform(present.where(~of_files(file_ids)), fields)
+            self._recreate(layer, _conform(others.unionByName(rows), fields), FILE_ID, spread=True)
+
+    def remove_files(self, layer: str, file_ids: Collection[str]) -> None:
+        """Rewrites no data, since each file is a partition."""
+        if file_ids and self.exists(layer):
+            ids = ", ".join(f"'{file_id}'" for file_id in file_ids)
+            self._fence()
+            self.spark.sql(f"DELETE FROM {self.identifier(layer)} WHERE {FILE_ID} IN ({ids})")
+
+    def empty(self, layer: str) -> None:
+        if self.exists(layer):
+            self._overwrite(layer, self.read(layer).limit(0), F.lit(True), spread=False)
+
+    def call(self, procedure: str, layer: str) -> None:
+        """Run one of Iceberg's procedures on the table."""
+        self._fence()
+        self.spark.sql(f"CALL {CATALOG}.system.{procedure}(table => '{self.identifier(layer)}')")
+
+    def _has_shape(self, layer: str, fields: Sequence[StructField]) -> bool:
+        return self.exists(layer) and _shape(self.read(layer).schema.fields) == _shape(fields)
+
+    def _overwrite(self, layer: str, rows: DataFrame, where: Column, *, spread: bool) -> None:
+        self._fence()
+        rows.writeTo(self.identifier(layer)).options(**_options(spread)).overwrite(where)
+
+    def _recreate(
+        self, layer: str, rows: DataFrame, partition: str | None, *, spread: bool
+    ) -> None:
+        # Iceberg cannot alter bigint to string. Replacing the table is atomic too.
+        writer = rows.writeTo(self.identifier(layer)).using("iceberg").options(**_options(spread))
+        for name, value in PROPERTIES.items():
+            writer = writer.tableProperty(name, value)
+        if partition:
+            writer = writer.partitionedBy(F.col(partition))
+        self._fence()
+        writer.createOrReplace()
+
+
+def _options(spread: bool) -> dict[str, str]:
+    if spread:
+        # Sorted by partition, so that a task has one file open and not thousands.
+        return {"distribution-mode": "hash", "fanout-enabled": "false"}
+    # One partition needs neither a shuffle nor a sort.
+    return {"distribution-mode": "none", "fanout-enabled": "true"}
+
+
+def _shape(fields: Sequence[StructField]) -> list[tuple[str, str, str]]:
+    return [(f.name, f.dataType.simpleString(), f.metadata.get("comment") or "") for f in fields]
+
+
+def _conform(rows: DataFrame, fields: Sequence[StructField]) -> DataFrame:
+    held = {key: name for name, key in keys_of(rows.columns).items()}
+    keys = keys_of([field.name for field in fields])
+
+    def value(field: StructField) -> Column:
+        name = held.get(keys[field.name])
+        source = F.lit(None).cast(field.dataType) if name is None else column(name)
+        return source.alias(field.name, metadata=field.metadata)
+
+    return rows.select(*map(value, fields))

@@ -1,0 +1,61 @@
+"""Finding the job of an Airflow run, or making one for a run that an admin started."""
+
+import uuid
+from dataclasses import dataclass
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lakedock import intake
+from lakedock.errors import ConflictError
+from lakedock.registry import files, folders, jobs
+from lakedock.registry.db import transaction
+from registry_schema import Job, JobKind, JobState, Status
+
+
+@dataclass(frozen=True)
+class Run:
+    dag_id: str
+    run_id: str
+    clear_number: int = 0
+    file_id: str | None = None
+    user: str | None = None
+
+
+class NothingToDo(Exception):
+    """The task should be skipped, for the reason given."""
+
+
+def claim_job(run: Run) -> uuid.UUID:
+    with transaction() as session:
+        of_run = select(Job).filter_by(dag_id=run.dag_id, run_id=run.run_id)
+        job = session.scalar(of_run.order_by(Job.seq.desc()).limit(1))
+        if job and job.state is JobState.RUNNING:
+            return job.id
+        if job and job.clear_number == run.clear_number:
+            raise NothingToDo("This run's job has already ended.")
+        if run.dag_id != jobs.DAGS[JobKind.PROCESS]:
+            raise NothingToDo("No job waits for this run. Ask for the work through Lakedock.")
+        job = _rerun(session, run)
+    if job.state is not JobState.RUNNING:
+        raise NothingToDo("The folder is busy, so the file was queued. It gets a run of its own.")
+    return job.id
+
+
+def _rerun(session: Session, run: Run) -> Job:
+    file = files.find_file(session, run.file_id or "")
+    folder = folders.lock_folder(session, file.folder_id)
+    session.refresh(file)
+    if file.status in (Status.UPLOADED, Status.PROCESSING):
+        raise NothingToDo("The file is already being processed, or waits for its turn.")
+    is_idle = not folders.is_busy(session, folder)
+    # A cleared run names whoever first triggered it, and not who cleared it.
+    actor = f"airflow:{run.user}" if run.user and not run.clear_number else "airflow"
+    note = "Re-run from Airflow: " + ("cleared." if run.clear_number else "triggered.")
+    try:
+        job = intake.reprocess(session, file, actor=actor, note=note, run_id=run.run_id)
+    except ConflictError as error:
+        raise NothingToDo(f"{error.message} Nothing was changed.") from None
+    if is_idle:
+        jobs.start(session, job, run.run_id, run.clear_number)
+    return job

@@ -1,0 +1,117 @@
+"""A folder as the registry has it: all that its tables are a function of."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Self
+
+from sqlalchemy import or_, select
+from sqlalchemy.orm import Session
+
+from lakedock.contracts import Contract
+from lakedock.errors import FileError
+from lakedock.layout import FileFacts, Layout, Member, plan_layout
+from lakedock.names import column_keys
+from lakedock.readers import ReadingSettings
+from lakedock.registry import folders
+from registry_schema import File, Folder, Project
+from spark_jobs.transforms import Plan
+
+
+def as_member(file: File, facts: FileFacts | None = None, now: datetime | None = None) -> Member:
+    return Member(
+        id=str(file.id),
+        seq=file.seq,
+        name=file.name,
+        facts=facts or FileFacts.model_validate(file.facts),
+        uploaded_by=file.uploaded_by,
+        uploaded_at=file.uploaded_at,
+        first_processed_at=file.first_processed_at or now or file.uploaded_at,
+    )
+
+
+@dataclass(frozen=True)
+class FolderState:
+    folder: Folder
+    contract: Contract | None
+    reading: ReadingSettings
+    members: Sequence[Member]  # The files whose rows belong in the lake, in upload order.
+    reports: Sequence[Member]  # Failed files that keep quarantine rows.
+
+    @classmethod
+    def load(cls, session: Session, folder_id: uuid.UUID | None) -> Self:
+        folder = session.get_one(Folder, folder_id)
+        has_rows = or_(File.loaded, File.rows_rejected > 0)
+        query = select(File).where(File.folder_id == folder_id, has_rows).order_by(File.seq)
+        files = session.scalars(query).all()
+        return cls(
+            folder=folder,
+            contract=folders.contract_of(session, folder),
+            reading=folders.reading_of(folder),
+            members=[as_member(file) for file in files if file.loaded],
+            reports=[as_member(file) for file in files if not file.loaded],
+        )
+
+    def without(self, file_id: str) -> Self:
+        return replace(
+            self,
+            members=[member for member in self.members if member.id != file_id],
+            reports=[report for report in self.reports if report.id != file_id],
+        )
+
+    def including(self, new: Member) -> Self:
+        rest = self.without(new.id)
+        return replace(rest, members=sorted([*rest.members, new], key=lambda member: member.seq))
+
+    @cached_property
+    def layout(self) -> Layout:
+        return plan_layout(self.members, self.contract)
+
+    @property
+    def is_reshaped(self) -> bool:
+        """Whether the silver rows of every file must be worked out again."""
+        return self.folder.unsettled or folders.layout_of(self.folder) != self.layout
+
+    @property
+    def report_keys(self) -> set[str]:
+        """Quarantine keeps these columns too, for the reports of failed files."""
+        names = ([column.name for column in r.facts.profile.columns] for r in self.reports)
+        return {key for of_file in names for key in column_keys(of_file).values()}
+
+    def plan(self, run_id: str, pipeline_run_id: str) -> Plan:
+        return Plan(
+            layout=self.layout,
+            members=tuple(self.members),
+            contract=self.contract,
+            reading=self.reading,
+            run_id=run_id,
+            pipeline_run_id=pipeline_run_id,
+        )
+
+
+def find_parents(session: Session, state: FolderState) -> dict[str, tuple[Folder, Contract | None]]:
+    """The folder that each of the contract's foreign keys points to."""
+    names = {key.contract for key in state.contract.foreign_keys} if state.contract else set()
+    if not names:
+        return {}
+    same_vendor = Project.vendor_id == state.folder.project.vendor_id
+    candidates = [
+        (folder, folders.contract_of(session, folder))
+        for folder in session.scalars(select(Folder).join(Project).where(same_vendor))
+    ]
+    parents = {}
+    for name in sorted(names):
+        matches = [(f, contract) for f, contract in candidates if f.table == name] or [
+            (f, contract) for f, contract in candidates if contract and name in contract.known_as
+        ]
+        if len(matches) != 1:
+            raise FileError(
+                f"The contract's foreign key points to {name}, which names "
+                f"{'several folders' if matches else 'no folder'} of this vendor. Ask an admin to "
+                "give the parent's table name there.",
+                code="unknown_parent",
+            )
+        parents[name] = matches[0]
+    return parents

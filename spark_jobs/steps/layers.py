@@ -1,0 +1,140 @@
+"""Bringing each layer in line with a folder's state. All kinds of job share these."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pyspark.sql import DataFrame
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from lakedock.layout import FileFacts, Member, survey
+from lakedock.names import FILE_ID, STAGING, Layer
+from lakedock.registry import files
+from lakedock.registry.db import transaction
+from lakedock.registry.keys import check_keys
+from lakedock.storage import raw_store
+from registry_schema import File, Folder
+from spark_jobs.lake.erasure import drop_table
+from spark_jobs.lake.staging import Staging
+from spark_jobs.lake.tables import Tables, of_files
+from spark_jobs.steps.folder import FolderState, find_parents
+from spark_jobs.steps.turn import Turn
+from spark_jobs.transforms import Parent, Plan, Verdict, judge, to_bronze, to_gold
+
+
+def plan_of(turn: Turn, state: FolderState) -> Plan:
+    return state.plan(f"{turn.job.id}.{turn.job.runs}", turn.run_id)
+
+
+def stage(staging: Staging, file: File, state: FolderState, scratch: Path) -> FileFacts:
+    """Read the file's original into staging."""
+    with (
+        raw_store().local_copy(file.key, scratch) as path,
+        survey(path, file.name, state.reading, state.contract) as read,
+    ):
+        staging.add(str(file.id), file.name, [name for name, _ in read.columns], read.batches())
+        return read.facts()
+
+
+def staged_bronze(tables: Tables, plan: Plan) -> DataFrame:
+    return to_bronze(tables.read(STAGING), plan)
+
+
+@contextmanager
+def judged(
+    tables: Tables, state: FolderState, plan: Plan, bronze: DataFrame, chosen: Sequence[Member]
+) -> Iterator[Verdict]:
+    """Judge the chosen files' rows. If values carry over, they are the folder's last files."""
+    with transaction() as session:
+        check_keys(session, state.contract)
+        found = find_parents(session, state)
+    parents = {}
+    for name, (folder, contract) in found.items():
+        parent = tables.of(folder.table)
+        if folder.layout is not None and parent.exists(Layer.GOLD):
+            parents[name] = Parent(parent.read(Layer.GOLD), contract)
+
+    ids = {member.id for member in chosen}
+    earlier = [member.id for member in state.members if member.id not in ids]
+    carried = None
+    if plan.carries_values and earlier:
+        carried = tables.read(Layer.SILVER).where(of_files(earlier))
+    rows = bronze.where(of_files(sorted(ids)))
+    with judge(rows, plan, chosen, parents=parents, earlier_silver=carried) as verdict:
+        yield verdict
+
+
+def touched_by(state: FolderState, plan: Plan, changed: Member) -> list[Member]:
+    """The files whose silver rows depend on that file's coming or going."""
+    if state.is_reshaped:
+        return list(state.members)
+    if plan.carries_values:
+        return [member for member in state.members if member.seq >= changed.seq]
+    return [member for member in state.members if member.id == changed.id]
+
+
+def write_silver(
+    turn: Turn,
+    state: FolderState,
+    verdict: Verdict,
+    chosen: Sequence[Member],
+    *,
+    had_rejects: bool = True,
+) -> None:
+    """Replace the silver and quarantine rows of the chosen files, and record their counts."""
+    tables, reshaped = turn.tables, state.is_reshaped
+    ids = [member.id for member in chosen]
+    if reshaped or len(ids) > 1:
+        with turn.registry() as session:
+            session.get_one(Folder, state.folder.id).unsettled = True
+
+    # Quarantine comes first: the verdict may rest on silver as it is now.
+    has_rejects = any(tally.rejected for tally in verdict.tallies.values())
+    if has_rejects or had_rejects or reshaped or len(ids) > 1:
+        tables.replace_files(Layer.QUARANTINE, verdict.quarantine, ids, keep=state.report_keys)
+    if reshaped:
+        tables.replace_all(Layer.SILVER, verdict.silver, FILE_ID, spread=len(chosen) > 1)
+    else:
+        tables.replace_files(Layer.SILVER, verdict.silver, ids)
+
+    if len(chosen) == 1:
+        kept = {chosen[0].id: tables.last_commit(Layer.SILVER, "added-records")}
+    else:
+        kept = rows_by_file(tables.read(Layer.SILVER))
+    with turn.registry() as session:
+        by_id = {member.id: member for member in chosen}
+        for file in session.scalars(select(File).where(File.id.in_(by_id))):
+            files.set_counts(file, **counts(by_id[str(file.id)], verdict, kept))
+        folder = session.get_one(Folder, state.folder.id)
+        folder.layout, folder.unsettled = state.layout.model_dump(mode="json"), False
+
+
+def counts(member: Member, verdict: Verdict, kept: dict[str, int]) -> dict[str, int]:
+    read, rejected = member.facts.profile.records, verdict.tallies[member.id].rejected
+    silver = kept.get(member.id, 0)
+    return {
+        "read": read,
+        "silver": silver,
+        "duplicates": read - rejected - silver,
+        "rejected": rejected,
+    }
+
+
+def rows_by_file(rows: DataFrame) -> dict[str, int]:
+    return {row[0]: row[1] for row in rows.groupBy(FILE_ID).count().collect()}
+
+
+def write_gold(turn: Turn, state: FolderState) -> None:
+    tables = turn.tables
+    tables.replace_all(Layer.GOLD, to_gold(tables.read(Layer.SILVER), plan_of(turn, state)))
+
+
+def drop_staging(turn: Turn) -> None:
+    turn.fence()
+    drop_table(STAGING, turn.job.target)
+
+
+def announce_change(session: Session, folder: Folder) -> None:
+    """Call in the transaction that ends a job which changed the folder's rows."""
+    folder.refreshed_at = func.clock_timestamp()

@@ -1,0 +1,97 @@
+"""Taking a file out of the lake: archive and delete."""
+
+from dataclasses import replace
+
+from pyspark.sql import DataFrame
+
+from lakedock.names import Layer
+from lakedock.registry import files, jobs
+from lakedock.storage import raw_store
+from registry_schema import File, Folder, Status
+from spark_jobs.lake.erasure import erase_history
+from spark_jobs.lake.tables import column, keys_of
+from spark_jobs.steps import layers
+from spark_jobs.steps.folder import FolderState, as_member
+from spark_jobs.steps.turn import Turn
+from spark_jobs.transforms import to_bronze
+
+
+def remove_rows(turn: Turn) -> None:
+    with turn.registry() as session:
+        file = turn.file(session)
+    if file.loaded:
+        withdraw(turn, file)
+    elif file.rows_rejected:
+        turn.tables.remove_files(Layer.QUARANTINE, [str(file.id)])
+
+
+def withdraw(turn: Turn, file: File, *, keep_report: bool = False) -> None:
+    """Make every table what it would be had the file never come, however far it got."""
+    tables, file_id = turn.tables, str(file.id)
+    with turn.registry() as session:
+        state = FolderState.load(session, file.folder_id)
+    state = state.without(file_id)
+    if keep_report:
+        state = replace(state, reports=[*state.reports, as_member(file)])
+    gone = [] if keep_report else [file_id]
+
+    # Without its key, a frozen folder's rows cannot be worked out again.
+    is_frozen = state.folder.frozen_at is not None
+    plan = layers.plan_of(turn, state) if state.members and not is_frozen else None
+    tables.remove_files(Layer.SILVER, [file_id])
+    if plan is None:
+        tables.remove_files(Layer.BRONZE, [file_id])
+    else:
+        no_rows = to_bronze(_by_key(tables.read(Layer.BRONZE)).limit(0), plan)
+        tables.replace_files(Layer.BRONZE, no_rows, [file_id])
+
+    if plan and (chosen := layers.touched_by(state, plan, as_member(file))):
+        with layers.judged(tables, state, plan, tables.read(Layer.BRONZE), chosen) as verdict:
+            layers.write_silver(turn, state, verdict, chosen)
+    tables.remove_files(Layer.QUARANTINE, gone)
+
+    if state.members:
+        layers.write_gold(turn, state)
+        return
+    # The tables keep their last columns, so that queries and views on them go on working.
+    tables.empty(Layer.GOLD)
+    with turn.registry() as session:
+        folder = session.get_one(Folder, file.folder_id)
+        folder.layout, folder.unsettled = None, False
+
+
+def finish_archive(turn: Turn) -> None:
+    _settle(turn, Status.ARCHIVED)
+
+
+def finish_delete(turn: Turn) -> None:
+    with turn.registry() as session:
+        key = turn.file(session).key
+    erase(turn)
+    raw_store().delete(key)
+    _settle(turn, Status.DELETED)
+
+
+def erase(turn: Turn) -> None:
+    """Remove every trace of the rows that the folder's tables no longer hold."""
+    turn.fence()
+    erase_history(turn.job.target)
+
+
+def _settle(turn: Turn, status: Status) -> None:
+    with turn.registry() as session:
+        file = turn.file(session)
+        if file.loaded or status is Status.DELETED:
+            layers.announce_change(session, file.folder)
+        file.loaded = False
+        files.set_counts(file)
+        if status is Status.DELETED:
+            file.facts = file.error = file.error_code = None
+            file.warnings = []
+            jobs.forget_file(session, file)
+        files.change_status(session, file, status, actor=turn.job.actor, run_id=turn.run_id)
+        turn.finish(session)
+
+
+def _by_key(bronze: DataFrame) -> DataFrame:
+    return bronze.select(*(column(n).alias(key) for n, key in keys_of(bronze.columns).items()))
