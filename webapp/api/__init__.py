@@ -6,7 +6,19 @@ from typing import Any
 from flask import Response, jsonify
 from flask_openapi import OpenAPI
 
-from webapp.api import audit, contracts, files, folders, grants, health, hierarchy, jobs, users
+from webapp.api import (
+    audit,
+    contracts,
+    files,
+    folders,
+    grants,
+    health,
+    hierarchy,
+    jobs,
+    query,
+    rows,
+    users,
+)
 from webapp.auth import public
 from webapp.errors import refuse_invalid
 
@@ -19,6 +31,8 @@ BLUEPRINTS = [
     users.api,
     grants.api,
     audit.api,
+    query.api,
+    rows.api,
     health.api,
 ]
 

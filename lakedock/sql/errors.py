@@ -1,0 +1,71 @@
+"""How a query can go wrong."""
+
+from lakedock.errors import ForbiddenError, InvalidError, TooLargeError, UnavailableError
+
+
+class RefusedError(ForbiddenError):
+    """One of the three locks said no. The message repeats nothing but the user's own words."""
+
+    code = "sql_refused"
+
+
+class DeniedError(RefusedError):
+    """Trino's rules said no. Its own words are left out: they list the columns of a `*`."""
+
+    def __init__(self) -> None:
+        super().__init__("The query reads something that does not exist or is not yours.")
+
+
+class UnparsedError(RefusedError):
+    """Text that cannot be parsed cannot be checked."""
+
+    code = "sql_not_parsed"
+
+    def __init__(self, line: int, column: int, hint: str = "Check the syntax there.") -> None:
+        super().__init__(f"The SQL cannot be read at line {line}, column {column}. {hint}")
+        self.line, self.column = line, column
+
+
+class TooLongError(TooLargeError):
+    code = "sql_too_long"
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"The SQL is longer than {limit:,} characters. Shorten it.")
+
+
+class QueryError(InvalidError):
+    """Trino accepted the user and failed the query.
+
+    Trino's message can quote a cell, so it is for the query's owner only. Log or store `name`.
+    """
+
+    code = "query_failed"
+
+    def __init__(self, message: str, name: str, failure: dict[str, object] | None = None) -> None:
+        super().__init__(message)
+        self.name = name
+        self.failure = failure or {}
+
+
+class CancelledError(QueryError):
+    code = "query_cancelled"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The query was cancelled, or its results were not read in time. Run it again.",
+            "USER_CANCELED",
+        )
+
+
+class TooManyQueriesError(UnavailableError):
+    code = "too_many_queries"
+
+
+class TrinoDownError(UnavailableError):
+    code = "trino_unavailable"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The query engine (Trino) is not available. Try again in a minute, and tell an "
+            "admin if this goes on."
+        )

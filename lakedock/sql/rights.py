@@ -1,0 +1,66 @@
+"""Which of Trino's catalogs, schemas and tables someone may name."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from sqlalchemy.orm import Session
+
+from lakedock.access import Actor, readable_tables
+from lakedock.names import CATALOG, VIEW_PREFIX, Layer
+from lakedock.sql.errors import RefusedError
+
+_LAYERS = {(CATALOG, layer.value) for layer in Layer}
+# Clients browse with these. Trino's rules keep other people's tables out of them.
+_LISTINGS = {
+    (CATALOG, "information_schema"),
+    ("system", "information_schema"),
+    ("system", "jdbc"),
+    ("system", "metadata"),
+}
+
+
+class TableName(NamedTuple):
+    catalog: str
+    schema: str
+    table: str
+
+    def __str__(self) -> str:
+        return ".".join(self)
+
+    @property
+    def is_listing(self) -> bool:
+        return (self.catalog, self.schema) in _LISTINGS
+
+
+@dataclass(frozen=True)
+class Rights:
+    tables: frozenset[str]
+    is_admin: bool = False
+
+    @classmethod
+    def of(cls, session: Session, actor: Actor) -> Self:
+        return cls(readable_tables(session, actor), actor.is_admin)
+
+    def require(self, name: TableName) -> None:
+        if name.is_listing:
+            return
+        table, dollar, _ = name.table.partition("$")
+        # Views can be closed to admins too. For other names, Trino tells an admin of a typo.
+        is_readable = table in self.tables or (self.is_admin and not table.startswith(VIEW_PREFIX))
+        if (name.catalog, name.schema) not in _LAYERS or not is_readable:
+            raise RefusedError(
+                f"The table {name} does not exist, or you may not read it. Check its name with "
+                "SHOW TABLES FROM gold, or ask an admin for a grant."
+            )
+        if dollar and not self.is_admin:
+            raise RefusedError("Only admins may read $ tables, since they show archived rows.")
+
+
+def require_place(catalog: str, schema: str | None = None) -> None:
+    """Refuse a catalog or schema that is not for users. That is the same for everyone."""
+    if not any(catalog == c and schema in (None, s) for c, s in _LAYERS | _LISTINGS):
+        place = catalog if schema is None else f"{catalog}.{schema}"
+        raise RefusedError(
+            f"{place} does not exist, or you may not read it. The catalog is {CATALOG}, and its "
+            f"schemas are {', '.join(Layer)}."
+        )

@@ -1,0 +1,101 @@
+"""Reading a folder's or a view's rows without writing SQL. Vendors may do this too."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from lakedock.access import Actor
+from lakedock.errors import InvalidError
+from lakedock.names import CATALOG
+from lakedock.registry.db import transaction
+from lakedock.sql.errors import QueryError
+from lakedock.sql.queries import Purpose, Query
+from lakedock.sql.results import MOST_ROWS, Column, gather
+from lakedock.sql.rights import Rights, TableName
+from lakedock.sql.sealing import seal, unseal
+from lakedock.sql.selection import Selection
+from lakedock.sql.snapshots import Snapshot, find_snapshot
+from lakedock.sql.trino import Row
+
+
+@dataclass(frozen=True)
+class RowPage:
+    columns: list[Column]
+    rows: list[Row]
+    next: str | None
+    offset: int  # How many rows came before this page.
+    sql: str | None  # For an analyst to start from. None while there is no table.
+
+
+def read_page(
+    actor: Actor, selection: Selection, *, limit: int = 100, cursor: str | None = None
+) -> RowPage:
+    """One page. All pages that follow from it show the table as it was at the first."""
+    snapshot, offset = _place(actor, selection, cursor)
+    if snapshot is None:
+        return RowPage([], [], None, 0, None)
+    limit = min(limit, MOST_ROWS)
+    sql = selection.sql(snapshot.types, snapshot=snapshot.id, total_order=True)
+    with _unless_expired(selection, snapshot):
+        query = Query.start(actor, f"{sql} OFFSET {offset} LIMIT {limit + 1}", purpose=Purpose.ROWS)
+        result = gather(query, limit)
+    following = seal(_purpose(actor, selection), [snapshot.id, offset + len(result.rows)])
+    return RowPage(
+        result.columns,
+        result.rows,
+        following if result.truncated else None,
+        offset,
+        selection.sql(snapshot.types),
+    )
+
+
+def count_rows(actor: Actor, selection: Selection, *, cursor: str | None = None) -> int:
+    snapshot, _ = _place(actor, selection, cursor)
+    if snapshot is None:
+        return 0
+    sql = replace(selection, sort=None).sql(snapshot.types, select="count(*)", snapshot=snapshot.id)
+    with _unless_expired(selection, snapshot):
+        return int(gather(Query.start(actor, sql, purpose=Purpose.ROWS)).rows[0][0])
+
+
+def start_download(
+    actor: Actor, selection: Selection, *, limit: int | None = None, cursor: str | None = None
+) -> Query | None:
+    """A query for every row, or for `limit` from `cursor` on. None while there is no table."""
+    snapshot, offset = _place(actor, selection, cursor)
+    if snapshot is None:
+        return None
+    # Sorting a whole table needs memory for all of it, so only a part is put in order.
+    is_part = limit is not None or cursor is not None
+    sql = selection.sql(snapshot.types, snapshot=snapshot.id, total_order=is_part)
+    if is_part:
+        sql += f" OFFSET {offset}" + ("" if limit is None else f" LIMIT {limit}")
+    with _unless_expired(selection, snapshot):
+        return Query.start(actor, sql, purpose=Purpose.ROWS_DOWNLOAD)
+
+
+def _place(actor: Actor, selection: Selection, cursor: str | None) -> tuple[Snapshot | None, int]:
+    with transaction() as session:  # First, since errors from here on can name columns.
+        Rights.of(session, actor).require(TableName(CATALOG, selection.layer, selection.table))
+    place = unseal(_purpose(actor, selection), cursor) if cursor else (None, 0)
+    if place is None:
+        raise InvalidError(
+            "This cursor was not given to you for this layer, these filters and this order. "
+            "Start again from the first page.",
+            code="invalid_cursor",
+        )
+    snapshot_id, offset = place
+    return find_snapshot(selection.layer, selection.table, snapshot_id), offset
+
+
+def _purpose(actor: Actor, selection: Selection) -> str:
+    return f"rows {actor.id} {selection!r}"
+
+
+@contextmanager
+def _unless_expired(selection: Selection, snapshot: Snapshot) -> Iterator[None]:
+    try:
+        yield
+    except QueryError:
+        find_snapshot(selection.layer, selection.table, snapshot.id)  # Raises if that is why.
+        raise

@@ -1,0 +1,100 @@
+"""The third lock: Trino's own access rules, made from the registry.
+
+They come from the grants by another road than the first two locks take, so that one mistake
+cannot open all three. The first rule that matches decides, and no match means no.
+"""
+
+import re
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Hashable
+
+from cachetools import LRUCache
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lakedock.names import CATALOG, Layer
+from lakedock.sql.trino import SYSTEM_USER
+from registry_schema import Grant, Project, Role, User, Vendor
+
+# The same tables as `lake`, but writable. Only view builds may use it.
+PIPELINE_CATALOG = "pipeline"
+# How long Trino keeps the rules (`security.refresh-period` in conf/trino).
+REFRESH_SECONDS = 0.25
+
+Rule = dict[str, object]
+
+_LAYERS = "|".join(Layer)
+_REST = "[a-z0-9_]+"  # With no $, it leaves out the tables that show history.
+
+_first_seen: LRUCache[str, tuple[Hashable, float]] = LRUCache(maxsize=4096)
+_first_seen_lock = threading.Lock()
+
+
+def generate(session: Session) -> dict[str, list[Rule]]:
+    patterns = _table_patterns(session)
+    return {
+        "catalogs": [{"catalog": f"{CATALOG}|system", "allow": "read-only"}],
+        "schemas": [],
+        "tables": [
+            _reads(SYSTEM_USER, [".*"]),
+            *(_reads(email, tables) for email, tables in patterns.items()),
+            {"catalog": "system", "schema": "jdbc|metadata", "privileges": ["SELECT"]},
+            # This matches no table. It shows the layers to someone who has no grant yet.
+            {"catalog": CATALOG, "schema": _LAYERS, "table": "(?!)", "privileges": ["SELECT"]},
+        ],
+        "queries": [{"allow": ["execute"]}],
+        "system_session_properties": [{"property": "query_max_run_time", "allow": True}],
+        "catalog_session_properties": [{"property": "statistics_enabled", "allow": True}],
+        "impersonation": [],
+        "system_information": [],
+    }
+
+
+def builder_of(view_table: str) -> str:
+    """The Trino user that builds a view."""
+    return f"lakedock:{view_table}"
+
+
+def wait_until_loaded(user: str, access: Hashable) -> None:
+    """Return once Trino's rules are at least as new as `access`, which was just read.
+
+    Trino fetches the rules when it next needs them and its copy is older than the period. So
+    after one period it cannot use an older copy. Only a change of `access` costs that wait.
+    """
+    now = time.monotonic()
+    with _first_seen_lock:
+        if user not in _first_seen or _first_seen[user][0] != access:
+            _first_seen[user] = access, now
+        since = _first_seen[user][1]
+    time.sleep(max(since + REFRESH_SECONDS - now, 0))
+
+
+def _table_patterns(session: Session) -> dict[str, list[str]]:
+    """For each active user's address, patterns of the table names that they may read."""
+    patterns = defaultdict(list)
+    users = select(User.email, User.role, Vendor.code).outerjoin(Vendor).where(User.active)
+    for email, role, vendor in session.execute(users.where(User.role != Role.ANALYST)):
+        patterns[email].append(".*" if role is Role.ADMIN else f"{vendor}__{_REST}")
+    grants = (
+        select(User.email, Vendor.code, Project.code)
+        .join_from(Grant, User)
+        .join(Vendor, Vendor.id == Grant.vendor_id)
+        .outerjoin(Project, Project.id == Grant.project_id)
+        .where(User.active, User.role == Role.ANALYST)
+    )
+    # No code holds two underscores in a row, so `acme__` cannot match `acme_two`.
+    for email, vendor, project in session.execute(grants):
+        patterns[email].append("__".join(filter(None, (vendor, project, _REST))))
+    return patterns
+
+
+def _reads(user: str, tables: list[str]) -> Rule:
+    return {
+        "user": re.escape(user),
+        "catalog": CATALOG,
+        "schema": _LAYERS,
+        "table": "|".join(tables),
+        "privileges": ["SELECT"],
+    }

@@ -1,0 +1,115 @@
+"""The registry's list of running queries, which all web workers share.
+
+A query leaves the list once, and that writes its audit entry. Removing it is also how it is
+cancelled: whoever reads its pages finds it gone, and tells Trino.
+"""
+
+import re
+import uuid
+from collections.abc import Iterable
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Session
+
+from lakedock.access import Actor, audit
+from lakedock.errors import ConflictError, LakedockError
+from lakedock.registry.db import transaction
+from lakedock.settings import get_settings
+from lakedock.sql.errors import TooManyQueriesError
+from lakedock.sql.lexer import redact
+from lakedock.sql.rights import TableName
+from lakedock.sql.statements import Statement
+from registry_schema import RunningQuery
+
+CANCELLED = "cancelled"
+ABANDONED = "abandoned"
+
+# Trino drops a query whose client is silent for this long (`query.client.timeout`).
+IDLE_LIMIT = timedelta(minutes=5)
+_LONGEST_AUDITED_SQL = 20_000
+_PLAIN_NAME = re.compile(r"[a-z0-9_$.]{1,200}")
+
+
+def admit(
+    session: Session, query_id: uuid.UUID, actor: Actor, action: str, statement: Statement
+) -> None:
+    # One at a time for each user, or two could both take the last place.
+    session.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"queries:{actor.id}"))))
+    is_idle = RunningQuery.seen_at < func.now() - IDLE_LIMIT
+    counts = select(
+        func.count().filter(RunningQuery.user_id == actor.id, ~is_idle),
+        func.count().filter(is_idle),
+    )
+    running, idle = session.execute(counts).one()
+    if running >= (limit := get_settings().max_queries_per_user):
+        raise TooManyQueriesError(
+            f"You have {limit} queries running, which is the limit. Wait for one to end, or "
+            "cancel one. A result that is left half read counts for five minutes."
+        )
+    if idle:
+        _end(session, is_idle, ABANDONED)
+    added = insert(RunningQuery).values(
+        id=query_id,
+        user_id=actor.id,
+        actor=actor.email,
+        action=action,
+        sql=audited_sql(statement),
+        tables=list(map(str, statement.tables)),
+    )
+    if not session.scalar(added.on_conflict_do_nothing().returning(RunningQuery.id)):
+        raise ConflictError("A running query has this id. Choose a new random one.")
+
+
+def tables_of(session: Session, query_id: uuid.UUID, actor: Actor) -> frozenset[TableName]:
+    names = session.scalar(select(RunningQuery.tables).where(_owned(query_id, actor))) or ()
+    return frozenset(TableName(*name.split(".", 2)) for name in names)
+
+
+def touch(session: Session, query_id: uuid.UUID, actor: Actor) -> bool:
+    """Note that the query is still being read. False if it has been cancelled."""
+    seen = update(RunningQuery).where(_owned(query_id, actor)).values(seen_at=func.now())
+    return session.scalar(seen.returning(RunningQuery.id)) is not None
+
+
+def end(
+    session: Session, query_id: uuid.UUID, actor: Actor, outcome: str, **detail: object
+) -> bool:
+    """False if `actor` has no such query, or it has ended already."""
+    return _end(session, _owned(query_id, actor), outcome, **detail)
+
+
+def record_refusal(actor: Actor, action: str, sent: Statement | str, error: LakedockError) -> None:
+    """For a query that was never admitted."""
+    tables = () if isinstance(sent, str) else sent.tables
+    about = {"sql": audited_sql(sent), "tables": _audited_tables(tables), "error": error.code}
+    with transaction() as session:
+        audit.record(session, actor.email, action, audit.REFUSED, **about)
+
+
+def audited_sql(sent: Statement | str) -> str:
+    if isinstance(sent, str):
+        return redact(sent[: _LONGEST_AUDITED_SQL * 10])[:_LONGEST_AUDITED_SQL]
+    # What EXECUTE runs is in a string or a header, and that is what an auditor wants to see.
+    if sent.inner and not sent.prepares:
+        return f"{audited_sql(sent.text)}; {audited_sql(sent.inner.text)}"
+    return audited_sql(sent.text)
+
+
+def _audited_tables(tables: Iterable[TableName | str]) -> list[str]:
+    """A refused name can be any text at all, and the log is for ever."""
+    return sorted(name if _PLAIN_NAME.fullmatch(name) else "?" for name in map(str, tables))
+
+
+def _owned(query_id: uuid.UUID, actor: Actor) -> ColumnElement[bool]:
+    return (RunningQuery.id == query_id) & (RunningQuery.user_id == actor.id)
+
+
+def _end(session: Session, which: ColumnElement[bool], outcome: str, **detail: object) -> bool:
+    ended = session.scalars(delete(RunningQuery).where(which).returning(RunningQuery)).all()
+    for query in ended:
+        tables = _audited_tables(query.tables)
+        about = {"sql": query.sql, "tables": tables, "started_at": query.started_at}
+        audit.record(session, query.actor, query.action, outcome, **about, **detail)
+    return bool(ended)

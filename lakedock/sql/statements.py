@@ -1,0 +1,150 @@
+"""Recognises the read-only forms of statement, and refuses all else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from lakedock.sql.errors import RefusedError
+from lakedock.sql.lexer import Token, keys, tokenize, unparsed
+from lakedock.sql.rights import TableName, require_place
+from lakedock.sql.scopes import Name, named_tables
+from lakedock.sql.trino import Context
+
+_QUERY_STARTS = ("SELECT", "WITH", "VALUES", "TABLE", "(")
+_TIME_TRAVEL = (["FOR", "VERSION", "AS", "OF"], ["FOR", "TIMESTAMP", "AS", "OF"])
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str  # As it was sent, up to its last token.
+    tables: frozenset[TableName] = frozenset()
+    is_query: bool = False  # Whether running it runs a query, so that it has a plan.
+    travels: bool = False  # Whether it reads a table as it once was.
+    inner: "Statement | None" = None  # What it prepares, executes or describes.
+    uses: dict[str, str] = field(default_factory=dict)  # The prepared statement that it needs.
+    prepares: str | None = None  # The name that it gives to `inner`.
+
+
+def parse(sql: str, context: Context, *, nested: bool = False) -> Statement:
+    tokens = tokenize(sql)
+    while tokens and tokens[-1].key == ";":
+        tokens.pop()
+    if not tokens:
+        raise unparsed(sql, 0, "It is empty. Write a query.")
+    if ";" in keys(tokens):
+        raise RefusedError("Send one statement at a time.")
+    text = sql[: tokens[-1].end]
+    statement = _plain(text, tokens, context) or (not nested and _wrapper(text, tokens, context))
+    if not statement:
+        raise RefusedError(
+            "This kind of statement is not allowed. You can run queries, SHOW CATALOGS, SCHEMAS, "
+            "TABLES or COLUMNS, DESCRIBE and USE, directly or as prepared statements."
+        )
+    return statement
+
+
+def _plain(text: str, tokens: Sequence[Token], context: Context) -> Statement | None:
+    match keys(tokens):
+        case [first, *_] if first in _QUERY_STARTS:
+            return _query(text, tokens, context)
+        case ["SHOW", "CATALOGS", *_]:
+            _shown_name(text, tokens, 0)
+        case ["SHOW", "SCHEMAS", *_]:
+            require_place(*_shown_name(text, tokens, 1) or (context.catalog,))
+        case ["SHOW", "TABLES", *_]:
+            require_place(*_schema(_shown_name(text, tokens, 2), context))
+        case ["SHOW", "COLUMNS", "FROM" | "IN", *_]:
+            return Statement(text, frozenset({_table(_shown_name(text, tokens, 3), context)}))
+        case ["DESCRIBE", "INPUT" | "OUTPUT", _]:
+            return None
+        case ["DESCRIBE" | "DESC", *_]:
+            return Statement(text, frozenset({_table(_name(text, tokens[1:], 3), context)}))
+        case ["USE", *_]:
+            require_place(*_schema(_name(text, tokens[1:], 2), context))
+        case _:
+            return None
+    return Statement(text)
+
+
+def _wrapper(text: str, tokens: Sequence[Token], context: Context) -> Statement | None:
+    match keys(tokens):
+        case ["PREPARE", _, "FROM", _, *_]:
+            _name(text, tokens[1:2], 1)
+            inner = parse(text[tokens[3].start :], context, nested=True)
+            return replace(_around(text, inner), is_query=False, prepares=tokens[1].value)
+        case ["DEALLOCATE", "PREPARE", _]:
+            return Statement(text, uses=_prepared(tokens[2], context))
+        case ["DESCRIBE", "INPUT" | "OUTPUT", _]:
+            uses = _prepared(tokens[2], context)
+            inner = parse(uses[tokens[2].value], context, nested=True)
+            return replace(_around(text, inner), is_query=False, uses=uses)
+        case ["EXECUTE", "IMMEDIATE", _, *_] if tokens[2].text.startswith("'"):
+            _check_arguments(text, tokens[3:], context)
+            return _around(text, parse(tokens[2].value, context, nested=True))
+        case ["EXECUTE", _, *_]:
+            _check_arguments(text, tokens[2:], context)
+            uses = _prepared(tokens[1], context)
+            inner = parse(uses[tokens[1].value], context, nested=True)
+            return replace(_around(text, inner), uses=uses)
+    return None
+
+
+def _query(text: str, tokens: Sequence[Token], context: Context) -> Statement:
+    words = keys(tokens)
+    tables = frozenset(_table(name, context) for name in named_tables(text, tokens))
+    travels = any(words[at : at + 4] in _TIME_TRAVEL for at, w in enumerate(words) if w == "FOR")
+    return Statement(text, tables, is_query=True, travels=travels)
+
+
+def _around(text: str, inner: Statement) -> Statement:
+    return replace(inner, text=text, inner=inner)
+
+
+def _prepared(name: Token, context: Context) -> dict[str, str]:
+    if name.kind not in ("word", "quoted") or name.value not in context.prepared:
+        raise RefusedError("This session has no prepared statement of that name. PREPARE it first.")
+    return {name.value: context.prepared[name.value]}
+
+
+def _check_arguments(text: str, tokens: Sequence[Token], context: Context) -> None:
+    if not tokens:
+        return
+    if tokens[0].key != "USING":
+        raise unparsed(text, tokens[0].start)
+    as_query = [tokens[0]._replace(text="SELECT"), *tokens[1:]]
+    if _query(text, as_query, context).tables:
+        raise RefusedError("The values after USING must be constants.")
+
+
+def _shown_name(text: str, tokens: Sequence[Token], most_parts: int) -> Name:
+    """The name in `SHOW x [FROM name] [LIKE pattern [ESCAPE character]]`, if it has one."""
+    rest = list(tokens[2:])
+    for word in ("ESCAPE", "LIKE"):
+        if len(rest) > 1 and rest[-2].key == word and rest[-1].kind == "string":
+            del rest[-2:]
+    if rest and rest[0].key not in ("FROM", "IN"):
+        raise unparsed(text, rest[0].start)
+    return _name(text, rest[1:], most_parts) if rest else ()
+
+
+def _name(text: str, tokens: Sequence[Token], most_parts: int) -> Name:
+    for index, token in enumerate(tokens):
+        fits = token.key == "." if index % 2 else token.kind in ("word", "quoted")
+        if not fits or index >= most_parts * 2 - 1:
+            raise unparsed(text, token.start)
+    if len(tokens) % 2 == 0:
+        raise unparsed(text, len(text), "A name is missing there.")
+    return tuple(token.value.lower() for token in tokens[::2])
+
+
+def _schema(name: Name, context: Context) -> tuple[str, str]:
+    if name:
+        return (context.catalog, *name)[-2], name[-1]
+    if context.schema is None:
+        raise RefusedError(
+            "Say which schema you mean, as in gold.acme__sales__orders or SHOW TABLES FROM gold."
+        )
+    return context.catalog, context.schema
+
+
+def _table(name: Name, context: Context) -> TableName:
+    return TableName(*_schema(name[:-1], context), name[-1])

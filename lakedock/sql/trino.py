@@ -1,0 +1,174 @@
+"""A small client of Trino's protocol, which signs each query for one user.
+
+It checks nothing. A user's own text goes through `lakedock.sql.queries`.
+"""
+
+import logging
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+from urllib.parse import quote_plus, urlsplit
+
+import jwt
+import orjson
+import urllib3
+
+from lakedock.errors import LakedockError
+from lakedock.names import CATALOG
+from lakedock.settings import get_settings
+from lakedock.sql.errors import CancelledError, DeniedError, QueryError, TrinoDownError
+
+log = logging.getLogger(__name__)
+
+# Reads the whole lake, for health checks. No person can have this name, since it has no @.
+SYSTEM_USER = "lakedock:system"
+
+Row = list[Any]
+
+_SIGNATURE_SECONDS = 300
+_PASSING_FAULTS = {"SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "NO_NODES_AVAILABLE"}
+
+
+@dataclass(frozen=True)
+class Context:
+    """Who asks, and all that gives the text of a statement its meaning."""
+
+    user: str
+    catalog: str = CATALOG
+    schema: str | None = None
+    prepared: Mapping[str, str] = field(default_factory=dict)
+    properties: Mapping[str, str] = field(default_factory=dict)
+    time_zone: str = "UTC"
+    # Without this one, Trino rounds times to milliseconds.
+    capabilities: str = "PARAMETRIC_DATETIME"
+
+
+@dataclass
+class Page:
+    """One answer from Trino. Values are as its JSON has them: decimals and NaN are text."""
+
+    body: dict[str, Any]
+    headers: dict[str, str]
+    # Whoever has this can read on without credentials, so it never leaves the server in clear.
+    next_path: str | None
+    size: int  # In bytes.
+
+    @property
+    def columns(self) -> list[dict[str, Any]]:
+        return self.body.get("columns") or []
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.body.get("data") or []
+
+
+def submit(sql: str, context: Context) -> Page:
+    claims = {"sub": context.user, "exp": int(time.time()) + _SIGNATURE_SECONDS}
+    signature = jwt.encode(claims, get_settings().trino_secret.get_secret_value(), "HS256")
+    headers = {
+        "Authorization": f"Bearer {signature}",
+        "X-Trino-Source": "lakedock",
+        "X-Trino-Catalog": context.catalog,
+        "X-Trino-Schema": context.schema,
+        "X-Trino-Time-Zone": context.time_zone,
+        "X-Trino-Client-Capabilities": context.capabilities,
+        "X-Trino-Prepared-Statement": _pairs(context.prepared),
+        "X-Trino-Session": _pairs(context.properties),
+    }
+    sent = {name: value for name, value in headers.items() if value}
+    return _page(_request("POST", "/v1/statement", sent, sql.encode()))
+
+
+def fetch(path: str) -> Page:
+    """The page at a `next_path`. Trino answers within about a second, with or without rows."""
+    return _page(_request("GET", path))
+
+
+def cancel(path: str) -> None:
+    with suppress(TrinoDownError):  # Then the query is gone anyway.
+        _request("DELETE", path)
+
+
+def pages(sql: str, context: Context) -> Iterator[Page]:
+    """Every page of a statement. Closing the iterator early cancels the query."""
+    page = submit(sql, context)
+    try:
+        yield page
+        while page.next_path:
+            page = fetch(page.next_path)
+            yield page
+    finally:
+        if page.next_path:
+            cancel(page.next_path)
+
+
+def run(sql: str, context: Context) -> list[Row]:
+    return [row for page in pages(sql, context) for row in page.rows]
+
+
+def check() -> None:
+    """Raise unless Trino, its rules and its catalog all answer."""
+    run("SELECT count(*) FROM information_schema.schemata", Context(SYSTEM_USER))
+
+
+def _pairs(values: Mapping[str, str]) -> str:
+    return ",".join(f"{quote_plus(name)}={quote_plus(value)}" for name, value in values.items())
+
+
+@cache
+def _pool(pid: int) -> urllib3.PoolManager:
+    # Keyed by process, because a forked child must not share its parent's sockets.
+    timeout = urllib3.Timeout(connect=3, read=60)
+    return urllib3.PoolManager(maxsize=32, retries=False, timeout=timeout)
+
+
+def _request(
+    method: str, path: str, headers: Mapping[str, str] | None = None, body: bytes | None = None
+) -> urllib3.BaseHTTPResponse:
+    url = get_settings().trino_url.rstrip("/") + path
+    # Trino accepts a signature only over what it takes for TLS.
+    sent = {"X-Forwarded-Proto": "https", **(headers or {})}
+    try:
+        return _pool(os.getpid()).request(method, url, headers=sent, body=body)
+    except urllib3.exceptions.HTTPError as error:
+        log.warning("Trino did not answer: %s", type(error).__name__)
+        raise TrinoDownError from None
+
+
+def _page(response: urllib3.BaseHTTPResponse) -> Page:
+    if response.status in (404, 410):
+        raise QueryError(
+            "Trino no longer has this page of results. Run the query again.", "ABANDONED_QUERY"
+        )
+    if response.status != 200:
+        log.warning("Trino answered with HTTP status %s", response.status)
+        raise TrinoDownError
+    body = orjson.loads(response.data)
+    if failure := body.get("error"):
+        raise _error(failure, body["id"])
+    next_uri = body.pop("nextUri", None)
+    body.pop("infoUri", None)
+    body.pop("partialCancelUri", None)
+    headers = {name.lower(): value for name, value in response.headers.items()}
+    return Page(body, headers, urlsplit(next_uri).path if next_uri else None, len(response.data))
+
+
+def _error(failure: dict[str, Any], query_id: str) -> LakedockError:
+    name = failure["errorName"]
+    if name == "PERMISSION_DENIED":
+        return DeniedError()
+    if name == "USER_CANCELED":
+        return CancelledError()
+    if name in _PASSING_FAULTS:
+        return TrinoDownError()
+    shown = {key: failure.get(key) for key in ("errorCode", "errorType", "errorLocation")}
+    if failure["errorType"] in ("USER_ERROR", "INSUFFICIENT_RESOURCES"):
+        return QueryError(failure.get("message") or name, name, shown)
+    # These messages hold addresses and paths of the servers.
+    log.warning("Query %s failed inside Trino: %s", query_id, name)
+    message = f"Trino could not finish the query ({name}). Try again, or give an admin its id"
+    return QueryError(f"{message}: {query_id}.", name, shown)

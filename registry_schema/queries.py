@@ -1,0 +1,21 @@
+"""Queries that are running. Each moves to the audit log when it ends."""
+
+import uuid
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from registry_schema.base import Base, Now, UuidKey
+
+
+class RunningQuery(Base):
+    __tablename__ = "running_queries"
+
+    id: Mapped[UuidKey]
+    user_id: Mapped[uuid.UUID] = mapped_column(ForeignKey("users.id"))
+    actor: Mapped[str]
+    action: Mapped[str]
+    sql: Mapped[str]  # With its literals removed.
+    tables: Mapped[list[str]]
+    started_at: Mapped[Now]
+    seen_at: Mapped[Now]  # When its owner last asked for a page.

@@ -1,0 +1,95 @@
+"""Running SQL with one request, for programs that have no Trino client and for the SQL page."""
+
+import uuid
+from collections.abc import Iterable
+from typing import Any, Literal, Self
+
+from flask import Response
+from pydantic import Field
+
+from lakedock.access import Action
+from lakedock.access.policy import not_found
+from lakedock.sql import queries, results
+from lakedock.sql.queries import Purpose, Query
+from lakedock.sql.safe_csv import csv_chunks
+from lakedock.sql.trino import Context
+from webapp.api.base import Body, ById, Model, answer, blueprint, needs
+from webapp.auth import actor
+from webapp.downloads import attachment
+
+api = blueprint("query")
+
+
+class Marked(Model):
+    bom: bool = Field(False, description="Start CSV with the byte order mark that Excel needs.")
+
+
+class Formatted(Marked):
+    format: Literal["json", "csv"] = Field("json", description="CSV streams every row.")
+
+
+class QueryIn(Body):
+    sql: str
+    limit: int | None = Field(
+        None, ge=0, description=f"For JSON: 1,000 by default, and at most {results.MOST_ROWS:,}."
+    )
+    default_schema: str | None = Field(
+        None, alias="schema", pattern=r"^[a-z_]+$", description="For tables named without one."
+    )
+    id: uuid.UUID | None = Field(None, description="Choose one to be able to cancel the query.")
+
+
+class ColumnOut(Model):
+    name: str
+    type: str
+
+    @classmethod
+    def all_of(cls, columns: Iterable[results.Column]) -> list[Self]:
+        return [cls(name=name, type=kind) for name, kind in columns]
+
+
+class QueryOut(Model):
+    columns: list[ColumnOut]
+    rows: list[list[Any]] = Field(description="Decimals, NaN and infinities are text.")
+    truncated: bool
+
+
+def json_or_csv(model: type[Model]) -> dict[str, Any]:
+    # A reference would be to a schema that the library has not been shown.
+    schema = model.model_json_schema(mode="serialization")
+    schema["properties"]["columns"]["items"] = schema.pop("$defs")[ColumnOut.__name__]
+    text = {"schema": {"type": "string"}}
+    return {"content": {"application/json": {"schema": schema}, "text/csv": text}}
+
+
+@api.post("/query", responses={200: json_or_csv(QueryOut)})
+@needs(Action.QUERY)
+def run_query(body: QueryIn, query: Formatted) -> Response:
+    """Run one read-only statement."""
+    context = Context(actor().email, schema=body.default_schema)
+    purpose = Purpose.SQL_DOWNLOAD if query.format == "csv" else Purpose.SQL
+    started = Query.start(actor(), body.sql, context, purpose=purpose, query_id=body.id)
+    if query.format == "csv":
+        return csv_download(started, "query.csv", bom=query.bom)
+    result = results.gather(started, 1000 if body.limit is None else body.limit)
+    columns = ColumnOut.all_of(result.columns)
+    return answer(
+        QueryOut.model_construct(columns=columns, rows=result.rows, truncated=result.truncated)
+    )
+
+
+@api.delete("/query/<uuid:id>", responses={204: None})
+@needs(Action.QUERY)
+def cancel_query(path: ById) -> Response:
+    """Cancel a query of your own, by the `id` that you gave it."""
+    if not queries.cancel(actor(), path.id):
+        raise not_found("running query")
+    return Response(status=204)
+
+
+def csv_download(query: Query, name: str, *, bom: bool = False) -> Response:
+    """Stream a result. A failure midway breaks the connection, so a part cannot pass for all."""
+    columns, batches = results.stream(query)
+    response = attachment(csv_chunks([c.name for c in columns], batches, bom=bom), name, "text/csv")
+    response.call_on_close(query.close)
+    return response

@@ -1,0 +1,9 @@
+"""Trino's client protocol at /v1/statement."""
+
+from flask import Flask
+
+from webapp.proxy.statements import blueprint
+
+
+def init_app(app: Flask) -> None:
+    app.register_blueprint(blueprint)

@@ -1,0 +1,65 @@
+"""Pages and errors in the shape that Trino's clients expect."""
+
+import uuid
+from typing import Any
+from urllib.parse import quote_plus
+
+import orjson
+from flask import Response, request
+
+from lakedock.errors import ForbiddenError, LakedockError
+from lakedock.sql.errors import QueryError, TooLongError, TooManyQueriesError, UnparsedError
+from lakedock.sql.statements import Statement
+from lakedock.sql.trino import Page
+
+_SESSION_HEADERS = ("X-Trino-Set-Catalog", "X-Trino-Set-Schema", "X-Trino-Deallocated-Prepare")
+# Trino's own name, code and type for each of our errors. The first that fits is taken.
+_AS_TRINO = {
+    UnparsedError: ("SYNTAX_ERROR", 1, "USER_ERROR"),
+    ForbiddenError: ("PERMISSION_DENIED", 4, "USER_ERROR"),
+    TooLongError: ("QUERY_TEXT_TOO_LARGE", 35, "USER_ERROR"),
+    TooManyQueriesError: ("QUERY_QUEUE_FULL", 131074, "INSUFFICIENT_RESOURCES"),
+    LakedockError: ("GENERIC_USER_ERROR", 0, "USER_ERROR"),
+}
+_COUNTERS = (
+    "nodes totalSplits queuedSplits runningSplits completedSplits cpuTimeMillis wallTimeMillis "
+    "queuedTimeMillis elapsedTimeMillis processedRows processedBytes peakMemoryBytes spilledBytes"
+)
+_NO_STATS = {"state": "FAILED", "queued": False, "scheduled": False} | dict.fromkeys(
+    _COUNTERS.split(), 0
+)
+
+
+def page_answer(page: Page, next_uri: str | None, statement: Statement | None = None) -> Response:
+    response = _answer(page.body | ({"nextUri": next_uri} if next_uri else {}))
+    for name in _SESSION_HEADERS:
+        if value := page.headers.get(name.lower()):
+            response.headers[name] = value
+    if statement and statement.prepares and statement.inner:
+        # Trino would hand back its own rewording, which is not the text that was checked.
+        prepared = f"{quote_plus(statement.prepares)}={quote_plus(statement.inner.text)}"
+        response.headers["X-Trino-Added-Prepare"] = prepared
+    return response
+
+
+def error_answer(error: LakedockError) -> Response:
+    name, code, kind = next(told for cls, told in _AS_TRINO.items() if isinstance(error, cls))
+    message = f"Access Denied: {error.message}" if name == "PERMISSION_DENIED" else error.message
+    failure: dict[str, Any] = {"errorName": name, "errorCode": code, "errorType": kind}
+    if isinstance(error, QueryError):
+        failure |= {"errorName": error.name, **{k: v for k, v in error.failure.items() if v}}
+    if isinstance(error, UnparsedError):
+        failure["errorLocation"] = {"lineNumber": error.line, "columnNumber": error.column}
+    info = {
+        "type": "io.trino.spi.TrinoException",
+        "message": message,
+        "suppressed": [],
+        "stack": [],
+    }
+    failure |= {"message": message, "failureInfo": info}
+    return _answer({"id": uuid.uuid4().hex, "stats": _NO_STATS, "error": failure, "warnings": []})
+
+
+def _answer(body: dict[str, Any]) -> Response:
+    # Clients insist on an infoUri. Trino's own pages are switched off.
+    return Response(orjson.dumps(body | {"infoUri": request.url_root}), mimetype="application/json")
