@@ -47,6 +47,9 @@ class Settings(BaseSettings):
     query_max_seconds: int = Field(default=1800, gt=0)
     max_queries_per_user: int = Field(default=12, gt=0)
 
+    # Defaults for contracts, in place of conf/_system.yaml.
+    system_file: Path | None = None
+
     # Jobs.
     max_running_jobs: int = Field(default=3, gt=0)
     max_job_failures: int = Field(default=5, gt=0)

@@ -1,5 +1,7 @@
 """Contracts: what a folder must hold, read from YAML and resolved into one frozen model."""
 
+from lakedock.contracts.dialect.loading import load_contract, system_text
+from lakedock.contracts.expressions.terms import NOW
 from lakedock.contracts.model import (
     Contract,
     DatasetRule,
@@ -8,7 +10,6 @@ from lakedock.contracts.model import (
     Field,
     ForeignKey,
     Lineage,
-    Masking,
     Personal,
     Policy,
     Problem,
@@ -17,9 +18,13 @@ from lakedock.contracts.model import (
     Strategy,
     UnknownFields,
 )
+from lakedock.contracts.problems import ContractError
+from lakedock.crypto import Masking
 
 __all__ = [
+    "NOW",
     "Contract",
+    "ContractError",
     "DataType",
     "DatasetRule",
     "Evolution",
@@ -34,4 +39,6 @@ __all__ = [
     "Severity",
     "Strategy",
     "UnknownFields",
+    "load_contract",
+    "system_text",
 ]

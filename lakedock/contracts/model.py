@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
+from lakedock.contracts.expressions.terms import Term
+from lakedock.crypto import Masking
+
 TypeName = Literal["string", "int", "bigint", "double", "decimal", "boolean", "date", "timestamp"]
 LineageFact = Literal[
     "source_path",
@@ -25,14 +28,6 @@ class Severity(StrEnum):
     ERROR = "error"  # Rejects the row. The others keep it, and are counted on the file.
     WARNING = "warning"
     INFO = "info"
-
-
-class Masking(StrEnum):
-    REDACT = "redact"
-    NULLIFY = "nullify"
-    HASH = "hash"
-    PARTIAL = "partial"
-    ENCRYPT = "encrypt"
 
 
 class Strategy(StrEnum):
@@ -107,7 +102,7 @@ class Rule:
     """A row breaks the rule when `sql` is false. Null passes."""
 
     name: str
-    sql: str  # Checked Spark SQL over the typed, unmasked row, with `quoted` field names.
+    sql: str  # Checked Spark SQL over the typed, unmasked row, and the column NOW.
     columns: tuple[str, ...]  # All that `sql` names.
     column: str | None  # The one to show in a report.
     message: str  # For whoever fills in the file.
@@ -116,6 +111,7 @@ class Rule:
     # `<field>_required`: waived for a file that lacks the column under `evolution: allow`,
     # unless the field is part of the key.
     is_required: bool = False
+    term: Term | None = None  # What `sql` was written from.
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""LakeLogic's YAML dialect, read into the resolved model."""

@@ -1,0 +1,85 @@
+"""Find the field that a name or an expression refers to."""
+
+from collections.abc import Collection, Iterable
+
+from lakedock.contracts.dialect.blocks import Entry
+from lakedock.contracts.expressions import building
+from lakedock.contracts.expressions.parsing import parse_condition
+from lakedock.contracts.expressions.terms import (
+    Call,
+    Column,
+    ExpressionError,
+    Kind,
+    Term,
+    walk,
+)
+from lakedock.contracts.model import Field
+from lakedock.contracts.problems import suggest
+from lakedock.readers.columns import snake_case
+
+
+class LineageColumnError(ExpressionError):
+    """Lakedock fills such a column itself, so there is nothing to check."""
+
+
+class Columns:
+    """A contract without a model has a field, of inferred type, for each column that it names."""
+
+    def __init__(self, fields: Iterable[Field], lineage_names: Collection[str]) -> None:
+        self.fields = {field.name: field for field in fields}
+        self._by_letters = {name.replace("_", ""): name for name in self.fields}
+        self._lineage_names = lineage_names
+        self._is_open = not self.fields
+
+    def find(self, written: str) -> Field:
+        if written.lower() in self._lineage_names:
+            raise LineageColumnError(f"{written} is a lineage column, which Lakedock fills in.")
+        name = snake_case(written)
+        if name not in self.fields:
+            name = self._by_letters.get(name.replace("_", ""), name)
+        if name not in self.fields:
+            if not (self._is_open and name):
+                hint = suggest(name, self.fields) or " Add it to model.fields."
+                raise ExpressionError(f"There is no field named {written}.{hint}")
+            self.fields[name] = Field(name)
+            self._by_letters[name.replace("_", "")] = name
+        return self.fields[name]
+
+    def named(self, entry: Entry) -> Field | None:
+        written = entry.needed("order_id")
+        try:
+            return self.find(written) if written else None
+        except ExpressionError as error:
+            report(entry, entry.path, error)
+            return None
+
+    def condition(self, entry: Entry, subject: str) -> Term | None:
+        if (sql := entry.needed("quantity > 0")) is None:
+            return None
+        try:
+            term = parse_condition(
+                sql, lambda name: building.column(self.find(name)), self._is_column
+            )
+        except ExpressionError as error:
+            report(entry, subject, error)
+            return None
+        for part in walk(term):
+            match part:
+                case Call("cast", (Column(name, Kind.TEXT, "string"), _), kind) if (
+                    kind is not Kind.TEXT
+                ):
+                    entry.note(
+                        f"{subject} reads the text in {name} as {kind}. A value that is not "
+                        "one counts as null there."
+                    )
+        return term
+
+    def _is_column(self, written: str) -> bool:
+        return snake_case(written) in self.fields
+
+
+def report(entry: Entry, subject: str, error: ExpressionError) -> None:
+    if isinstance(error, LineageColumnError):
+        entry.warn(f"{subject} is not run. {error}")
+    else:
+        entry.error(f"{subject} cannot be used. {error}")

@@ -1,0 +1,109 @@
+"""The keys for personal data. Whatever might leave a field in clear by mistake is an error."""
+
+import re
+from collections.abc import Iterator
+
+from lakedock.contracts.dialect import keys
+from lakedock.contracts.dialect.blocks import Entry
+from lakedock.contracts.dialect.document import Node
+from lakedock.contracts.model import Contract, Personal, Strategy
+from lakedock.crypto import FORMAT_TOKEN, Masking
+from lakedock.readers.columns import snake_case
+
+_LOSSY = (Masking.REDACT, Masking.NULLIFY, Masking.PARTIAL)
+_TOKENS = "{first1} to {first9}, {last1} to {last9} and {domain}"
+
+
+def read_personal(field: Entry) -> Personal | None:
+    flags = [field[key].flag() for key in keys.PERSONAL_FLAGS]
+    for key in (*keys.PERSONAL_FLAGS, "masking"):
+        if key in field and not field[key]:
+            field[key].error(f"{field[key].path} has no value. Give it one, or remove it.")
+    personal = Personal(
+        masking=_read_masking(field["masking"]),
+        format=_read_format(field),
+        groups=tuple(
+            sorted({name for item in field["security_groups"].items() if (name := _group(item))})
+        ),
+    )
+    if any(flags):
+        return personal
+    is_misspelt = any(
+        field[key] and flag is None for key, flag in zip(keys.PERSONAL_FLAGS, flags, strict=True)
+    )
+    setting = next((field[key] for key in keys.PERSONAL if field[key].items()), None)
+    if setting and not is_misspelt:
+        setting.error(f"{setting.path} would mask nothing. Add pii: true, or remove it.")
+    return None
+
+
+def _group(item: Entry) -> str | None:
+    name = item.needed("pii-readers")
+    return name.strip() if name else None
+
+
+def _read_masking(entry: Entry) -> Masking:
+    if (entry.words() or "").lower() == "tokenize":
+        entry.error("tokenize needs a vault, which Lakedock lacks. Use encrypt or hash.")
+        return Masking.HASH
+    return entry.choice({masking.value: masking for masking in Masking}) or Masking.REDACT
+
+
+def _read_format(field: Entry) -> str | None:
+    entry = field["masking_format"]
+    if (text := entry.text(expand=False)) is None:  # Here {domain} is that of an address.
+        return None
+    if (field["masking"].words() or "").lower() != Masking.PARTIAL:
+        entry.error(f"{entry.path} needs masking: partial.")
+    if unknown := re.search(r"\{[^{}]*\}", FORMAT_TOKEN.sub("", text)):
+        entry.error(f"{entry.path} has an unknown token, {unknown[0]}. Use {_TOKENS}.")
+    elif not FORMAT_TOKEN.search(text):
+        entry.error(f"{entry.path} has no token. Use {_TOKENS}, or masking: redact.")
+    return text
+
+
+def read_key_name(entry: Entry) -> str | None:
+    name = entry.words()
+    if name and not re.fullmatch(r"[A-Za-z0-9_]{1,60}", name):
+        entry.error("pii_key ends a variable's name, so use letters, digits and underscores only.")
+    return name.upper() if name else None
+
+
+def check_masking(contract: Contract, root: Entry, entries: dict[str, Entry]) -> None:
+    personal = contract.personal_fields
+    if contract.pii_key and not personal:
+        root["pii_key"].warn("pii_key has no effect, since no field has pii: true.")
+    lossy = [name for name, field in personal.items() if field.masking in _LOSSY]
+    if contract.strategy is Strategy.MERGE:
+        for name in set(lossy).intersection(contract.primary_key):
+            entries[name]["masking"].error(
+                f"{name} is part of the key, and masking: {personal[name].masking} would make "
+                "different keys equal. Use hash or encrypt."
+            )
+    elif lossy:
+        unique = [rule.columns for rule in contract.dataset_rules if rule.kind == "unique"]
+        if not any(key and set(key).isdisjoint(lossy) for key in (contract.primary_key, *unique)):
+            entries[lossy[0]].warn(
+                f"Rows that differ only in {', '.join(lossy)} are equal once masked, so gold "
+                "keeps one of them. Use hash or encrypt, or name a primary_key that is not masked."
+            )
+    for block in root.source.ignored:
+        if missed := [n for n in _marked_personal(block.node) if snake_case(n) not in personal]:
+            block.error(
+                f"{block.path} is not run, so {missed[0]}, which it marks as personal, would "
+                "stay in clear. Declare the field under model.fields."
+            )
+
+
+def _marked_personal(root: Node) -> Iterator[str]:
+    waiting = [("a field", root)]
+    while waiting:
+        name, node = waiting.pop()
+        if isinstance(node.value, list):
+            waiting += [(name, item) for item in node.value]
+        elif isinstance(members := node.value, dict):
+            waiting += members.items()
+            flags = (members[key].value for key in keys.PERSONAL_FLAGS if key in members)
+            if any(isinstance(flag, str) and flag.lower() == "true" for flag in flags):
+                given = members.get("name", node).value
+                yield given if isinstance(given, str) else name

@@ -1,0 +1,120 @@
+"""What gold holds: the key, the strategy, milestones and generated fields."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from lakedock.contracts.dialect import keys
+from lakedock.contracts.dialect.blocks import Entry, first_set
+from lakedock.contracts.dialect.columns import Columns
+from lakedock.contracts.expressions.building import call, column
+from lakedock.contracts.expressions.terms import Constant, Kind, Term, columns_of
+from lakedock.contracts.expressions.writing import to_sql
+from lakedock.contracts.model import DataType, Field, Strategy
+
+_STAMPED = re.compile(r"(.+)_(?:date|at|on)")
+
+
+def read_primary_key(
+    root: Entry, entries: Mapping[str, Entry], columns: Columns
+) -> tuple[str, ...]:
+    marked = [name for name, entry in entries.items() if entry["primary_key"].flag()]
+    listed = first_set(root["primary_key"], root["materialization"]["merge_keys"])
+    key = [field.name for item in listed.items() if (field := columns.named(item))]
+    others = [
+        field.name
+        for item in root["materialization"]["merge_keys"].items()
+        if (field := columns.named(item))
+    ]
+    if others and set(others) != set(key):
+        root["materialization"]["merge_keys"].error(
+            "merge_keys differs from primary_key. Keep one."
+        )
+    for name in marked:
+        if key and name not in key:
+            entries[name]["primary_key"].error(f"{listed.path} lacks {name}. Make the two agree.")
+    for name in key or marked:
+        if columns.fields[name].generated:
+            entries[name]["generated"].error(
+                f"{name} is part of the key, so it cannot be generated."
+            )
+    return tuple(dict.fromkeys(key or marked))
+
+
+def read_strategy(
+    root: Entry, system: Entry, has_key: bool, milestones: list[Entry]
+) -> tuple[Strategy, float | None]:
+    own = root["materialization"].block(keys.MATERIALIZATION)
+    defaults = (
+        system["materialization"].block(("silver",))["silver"].block(keys.MATERIALIZATION[:2])
+    )
+    entry = first_set(own["strategy"], defaults["strategy"])
+    if (entry.words() or "").lower() == "scd2":
+        entry.error("scd2 cannot be honoured. Use merge: silver keeps every version of a row.")
+        return Strategy.APPEND, None
+    strategy = entry.choice({choice.value: choice for choice in Strategy}) or Strategy.APPEND
+    if milestones and has_key and strategy is not Strategy.MERGE:
+        if own["strategy"]:
+            entry.warn(f"Milestones imply merge, so strategy: {strategy} is not run.")
+        strategy = Strategy.MERGE
+    if not has_key:
+        for milestone in milestones:
+            milestone.warn(f"{milestone.path} has no effect without a primary_key.")
+        if strategy is Strategy.MERGE:
+            strategy = Strategy.APPEND
+            if not own["strategy"]:
+                root.warn(
+                    "The default strategy is merge, but with no primary_key rows are appended."
+                )
+            elif not root["primary_key"].items():  # Else its own fault is reported.
+                entry.error("merge needs a key. Add one, such as primary_key: [order_id].")
+    ratio = first_set(own["max_delete_ratio"], defaults["max_delete_ratio"]).number(most=1)
+    if strategy is not Strategy.OVERWRITE and own["max_delete_ratio"]:
+        own["max_delete_ratio"].warn("max_delete_ratio is run only under strategy: overwrite.")
+    return strategy, float(ratio) if ratio is not None and strategy is Strategy.OVERWRITE else None
+
+
+def read_generated(field: Field, entry: Entry, columns: Columns) -> Field:
+    """The field, with its condition if it is generated."""
+    if not field.generated:
+        if entry["when"]:
+            entry["when"].error(f"{entry['when'].path} needs generated: true.")
+        return field
+    if field.type and field.type.name not in ("timestamp", "date", "string"):
+        entry["type"].error(
+            f"{field.name} is generated, so it holds a time. Use timestamp or date."
+        )
+    if field.required:
+        entry.warn(f"{field.name} is generated, so it is not required of a file.")
+    if entry["when"]:
+        term = columns.condition(entry["when"], entry["when"].path)
+        if term:
+            entry["when"].note(f"{field.name} is stamped when {entry['when'].words()}.")
+    else:
+        term = _implied_condition(field, entry, columns)
+    for name in columns_of(term) if term else ():
+        if columns.fields[name].generated:
+            entry["when"].error(f"{field.name} cannot wait for {name}, which is also generated.")
+    return replace(
+        field,
+        type=field.type or DataType("timestamp"),
+        required=False,
+        when=to_sql(term) if term else None,
+    )
+
+
+def _implied_condition(field: Field, entry: Entry, columns: Columns) -> Term | None:
+    match, status = _STAMPED.fullmatch(field.name), columns.fields.get("status")
+    if not match or not status or column(status).kind is not Kind.TEXT:
+        entry["generated"].warn(
+            f"{field.name} is generated but has no condition, so it stays null. "
+            "Add one, such as when: status = 'shipped'."
+        )
+        return None
+    word = match[1]
+    entry["generated"].note(f"{field.name} is stamped when status = '{word}'.")
+    if status.hints.values and word not in status.hints.values:
+        entry["generated"].warn(
+            f"{field.name} waits for status = '{word}', which is not an accepted value. Add `when`."
+        )
+    return call("=", column(status), Constant(word, Kind.TEXT))

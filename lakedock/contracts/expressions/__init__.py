@@ -1,0 +1,5 @@
+"""Rule SQL: parsed into typed terms, which are written out for Spark or judged in Python.
+
+Spark never sees the author's text, only what is written from terms. So whatever these modules do
+not know cannot run, and a rule can neither fail to compile nor throw on an odd value.
+"""

@@ -1,0 +1,152 @@
+"""Make terms whose kinds agree. Every conversion is spelt out, since Spark's own would throw."""
+
+from collections.abc import Sequence
+
+from lakedock.contracts.expressions import patterns
+from lakedock.contracts.expressions.functions import ALL, COMPARISONS, Function, Takes
+from lakedock.contracts.expressions.terms import Call, Column, Constant, ExpressionError, Kind, Term
+from lakedock.contracts.model import DataType, Field
+from lakedock.contracts.values import KINDS, MOST_DIGITS, read_value, write_value
+
+_TYPES = {
+    Kind.TEXT: DataType("string"),
+    Kind.NUMBER: DataType("double"),
+    Kind.BOOLEAN: DataType("boolean"),
+    Kind.DATE: DataType("date"),
+    Kind.TIMESTAMP: DataType("timestamp"),
+}
+_TIMES = {Kind.DATE, Kind.TIMESTAMP}
+
+
+def column(field: Field) -> Term:
+    if field.type is None:  # Its type changes with the files, and any type has a text.
+        return _cast(Column(field.name, Kind.TEXT), DataType("string"))
+    return Column(field.name, KINDS[field.type.name], field.type.name)
+
+
+def call(name: str, *args: Term) -> Call:
+    function = ALL[name]
+    takes = _parameters(name, function, len(args))
+    shared = [arg for arg, wanted in zip(args, takes, strict=True) if wanted is Takes.SAME]
+    kind = _shared_kind(shared)
+    if name in COMPARISONS and all(map(_is_untyped, args)):
+        raise ExpressionError("Give the fields that it compares a type.")
+    fitted = tuple(
+        convert(arg, kind) if wanted is Takes.SAME else _fit(name, arg, wanted)
+        for arg, wanted in zip(args, takes, strict=True)
+    )
+    if name == "regexp_extract":
+        _check_group(*(arg.value for arg in fitted[1:] if isinstance(arg, Constant)))
+    return Call(name, fitted, function.gives if isinstance(function.gives, Kind) else kind)
+
+
+def cast(term: Term, target: DataType) -> Term:
+    """A conversion that the author asked for."""
+    pair = {term.kind, KINDS[target.name]}
+    if isinstance(term, Constant) and term.kind is Kind.TEXT and KINDS[target.name] in _TIMES:
+        return convert(term, KINDS[target.name])
+    is_possible = (
+        pair & {Kind.TEXT, Kind.NULL} or pair <= _TIMES or pair <= {Kind.NUMBER, Kind.BOOLEAN}
+    )
+    if not is_possible or term.kind in (Kind.LIST, Kind.INTERVAL):
+        raise ExpressionError(f"It casts {_show(term)} to {target}, which cannot be done.")
+    return _cast(term, target)
+
+
+def convert(term: Term, kind: Kind) -> Term:
+    """A conversion that its place in the expression calls for."""
+    if term.kind is kind:
+        return term
+    if kind in _TYPES and isinstance(term, Constant) and term.kind is Kind.TEXT:
+        if (value := read_value(str(term.value), kind)) is None:
+            hint = " Write it as 2024-01-31." if kind in _TIMES else ""
+            raise ExpressionError(f"'{term.value}' is not {kind}.{hint}")
+        return Constant(value, kind)
+    pair = {term.kind, kind}
+    is_natural = (
+        term.kind is Kind.NULL or pair == _TIMES or (Kind.TEXT in pair and pair <= _TYPES.keys())
+    )
+    if kind not in _TYPES or not is_natural:
+        raise ExpressionError(f"It has {_show(term)} where {kind} is needed.")
+    return _cast(term, _TYPES[kind])
+
+
+def _cast(term: Term, target: DataType) -> Call:
+    return Call("cast", (term, Constant(str(target), Kind.TYPE)), KINDS[target.name])
+
+
+def _is_untyped(term: Term) -> bool:
+    inner = term.args[0] if isinstance(term, Call) and term.function == "cast" else None
+    return isinstance(inner, Column) and inner.type is None and term.kind is Kind.TEXT
+
+
+def _parameters(name: str, function: Function, count: int) -> Sequence[Kind | Takes]:
+    if name == "case":
+        return (*(Kind.BOOLEAN, Takes.SAME) * (count // 2), Takes.SAME)
+    most = len(function.takes)
+    least = most - function.optional
+    if count < least or (count > most and not function.repeats):
+        wanted = (
+            f"{least} or more" if function.repeats else " or ".join(map(str, sorted({least, most})))
+        )
+        raise ExpressionError(f"{name} takes {wanted} values here, and is given {count}.")
+    return (function.takes + function.takes[-1:] * count)[:count]
+
+
+def _shared_kind(terms: Sequence[Term]) -> Kind:
+    kinds = {term.kind for term in terms} - {Kind.NULL}
+    if len(kinds) > 1:
+        kinds.discard(Kind.TEXT)
+    if Kind.DATE in kinds and any(map(_has_time_of_day, terms)):
+        return Kind.TIMESTAMP
+    if len(kinds) > 1 or kinds & {Kind.LIST, Kind.INTERVAL}:
+        shown = " and ".join(dict.fromkeys(map(_show, terms)))
+        raise ExpressionError(f"It mixes {shown}, which cannot be compared.")
+    return kinds.pop() if kinds else Kind.TEXT
+
+
+def _has_time_of_day(term: Term) -> bool:
+    return term.kind is Kind.TIMESTAMP or (isinstance(term, Constant) and ":" in str(term.value))
+
+
+def _fit(name: str, term: Term, wanted: Kind | Takes) -> Term:
+    value = term.value if isinstance(term, Constant) else None
+    if wanted is Kind.BOOLEAN and term.kind not in (Kind.BOOLEAN, Kind.NULL):
+        raise ExpressionError(f"It has {_show(term)} where a condition is needed.")
+    if wanted is Kind.NUMBER and isinstance(term, Column) and term.type == "int":
+        return _cast(term, DataType("bigint"))  # So that a product does not overflow.
+    if isinstance(wanted, Kind):
+        return convert(term, wanted)
+    if wanted is Takes.WHOLE:
+        is_small = type(value) is int and abs(value) < 2**31
+        return term if is_small else _cast(convert(term, Kind.NUMBER), DataType("int"))
+    if wanted is Takes.PLACES:
+        if type(value) is not int or not 0 <= value <= MOST_DIGITS:
+            raise ExpressionError(f"The last value of {name} must be a number from 0 to 38.")
+        return term
+    if not isinstance(value, str):
+        raise ExpressionError(f"The pattern of {name} must be written out, in single quotes.")
+    match wanted:
+        case Takes.REGEX:
+            patterns.check_regex(value)
+        case Takes.LIKE:
+            patterns.like_as_regex(value)
+        case Takes.FORMAT:
+            patterns.check_date_format(value)
+        case Takes.PLAIN if "$" in value or "\\" in value:
+            raise ExpressionError(f"The replacement of {name} cannot hold $ or a backslash.")
+    return term
+
+
+def _check_group(pattern: object, group: object = 1) -> None:
+    if group not in range(patterns.check_regex(str(pattern)).groups + 1):
+        raise ExpressionError(f"The pattern has no group {group}. Use 0 for the whole match.")
+
+
+def _show(term: Term) -> str:
+    match term:
+        case Column():
+            return f"{term.name} ({term.kind})"
+        case Constant() if term.kind in _TYPES:
+            return f"{write_value(term.value)} ({term.kind})"
+    return term.kind

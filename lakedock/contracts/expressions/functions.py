@@ -1,0 +1,195 @@
+"""Every operator and function that a rule may use. All depend on the row alone, and none throws."""
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import Enum, auto
+from typing import Any
+
+from lakedock.contracts.expressions import semantics as spark
+from lakedock.contracts.expressions.patterns import python_regex
+from lakedock.contracts.expressions.semantics import alike, arithmetic, of_filled
+from lakedock.contracts.expressions.terms import Kind
+
+
+class Takes(Enum):
+    """Parameters that ask for more, or less, than a kind."""
+
+    SAME = auto()  # Any kind, shared by all such parameters. As a result: that kind.
+    WHOLE = auto()
+    # Spark throws on a bad one of these, so each is written out and checked beforehand.
+    PLACES = auto()
+    REGEX = auto()
+    LIKE = auto()
+    PLAIN = auto()
+    FORMAT = auto()
+
+
+@dataclass(frozen=True)
+class Function:
+    takes: tuple[Kind | Takes, ...]
+    gives: Kind | Takes
+    run: Callable[..., Any] | None = None  # The same in Python, if we have it.
+    sql: str | None = None  # {0} is an argument and {rest} all but the first. Default: a call.
+    optional: int = 0
+    repeats: bool = False
+    sees_null: bool = False  # Otherwise a null argument gives null.
+
+
+TEXT, NUMBER, BOOLEAN, DATE, TIME = Kind.TEXT, Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP
+SAME, WHOLE, PLACES, REGEX = Takes.SAME, Takes.WHOLE, Takes.PLACES, Takes.REGEX
+
+COMPARISONS = {
+    "=": operator.eq,
+    "<>": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_ARITHMETIC = {
+    "try_add": operator.add,
+    "try_subtract": operator.sub,
+    "try_multiply": operator.mul,
+    "try_divide": operator.truediv,
+    "try_mod": spark.remainder,
+}
+
+OPERATORS = {
+    **{
+        sign: Function((SAME, SAME), BOOLEAN, alike(run), f"({{0}} {sign} {{1}})")
+        for sign, run in COMPARISONS.items()
+    },
+    "<=>": Function((SAME, SAME), BOOLEAN, alike(operator.eq), "({0} <=> {1})", sees_null=True),
+    "and": Function((BOOLEAN,), BOOLEAN, spark.all_of, repeats=True, sees_null=True),
+    "or": Function((BOOLEAN,), BOOLEAN, spark.any_of, repeats=True, sees_null=True),
+    "not": Function((BOOLEAN,), BOOLEAN, operator.not_, "(NOT {0})"),
+    "in": Function(
+        (SAME, SAME), BOOLEAN, alike(spark.is_in), "({0} IN ({rest}))", repeats=True, sees_null=True
+    ),
+    "like": Function((TEXT, Takes.LIKE), BOOLEAN, spark.like),
+    "ilike": Function((TEXT, Takes.LIKE), BOOLEAN, lambda t, p: spark.like(t.lower(), p.lower())),
+    "case": Function((), SAME, spark.case, sees_null=True),
+    "cast": Function((SAME, Kind.TYPE), SAME, spark.cast, "TRY_CAST({0} AS {1})"),
+    "shift": Function((TIME, Kind.INTERVAL), TIME, spark.add_interval, "try_add({0}, {1})"),
+    "item": Function(
+        (Kind.LIST, WHOLE), TEXT, lambda xs, i: xs[i] if 0 <= i < len(xs) else None, "get({0}, {1})"
+    ),
+}
+
+FUNCTIONS = {
+    # Nulls and choices.
+    "isnull": Function((SAME,), BOOLEAN, lambda value: value is None, sees_null=True),
+    "isnotnull": Function((SAME,), BOOLEAN, lambda value: value is not None, sees_null=True),
+    "coalesce": Function((SAME,), SAME, of_filled(lambda xs: xs[0]), repeats=True, sees_null=True),
+    "nullif": Function(
+        (SAME, SAME), SAME, alike(lambda a, b: None if a == b else a), sees_null=True
+    ),
+    "greatest": Function((SAME, SAME), SAME, of_filled(max), repeats=True, sees_null=True),
+    "least": Function((SAME, SAME), SAME, of_filled(min), repeats=True, sees_null=True),
+    "if": Function((BOOLEAN, SAME, SAME), SAME, spark.case, sees_null=True),
+    # Text.
+    "length": Function((TEXT,), NUMBER, len),
+    "lower": Function((TEXT,), TEXT, str.lower),
+    "upper": Function((TEXT,), TEXT, str.upper),
+    "initcap": Function((TEXT,), TEXT, lambda t: " ".join(map(str.capitalize, t.split(" ")))),
+    "trim": Function((TEXT,), TEXT, lambda text: text.strip(" ")),
+    "ltrim": Function((TEXT,), TEXT, lambda text: text.lstrip(" ")),
+    "rtrim": Function((TEXT,), TEXT, lambda text: text.rstrip(" ")),
+    "reverse": Function((TEXT,), TEXT, lambda text: text[::-1]),
+    "substring": Function((TEXT, WHOLE, WHOLE), TEXT, spark.substring, optional=1),
+    "left": Function((TEXT, WHOLE), TEXT, lambda text, count: text[: max(count, 0)]),
+    "right": Function((TEXT, WHOLE), TEXT, lambda text, count: text[-count:] if count > 0 else ""),
+    "concat": Function((TEXT,), TEXT, lambda *parts: "".join(parts), repeats=True),
+    "concat_ws": Function((TEXT, TEXT), TEXT, repeats=True),
+    "replace": Function(
+        (TEXT, TEXT, TEXT), TEXT, lambda t, a, b="": t.replace(a, b) if a else t, optional=1
+    ),
+    "translate": Function((TEXT, TEXT, TEXT), TEXT),
+    "instr": Function((TEXT, TEXT), NUMBER, lambda text, part: text.find(part) + 1),
+    "locate": Function((TEXT, TEXT), NUMBER, lambda part, text: text.find(part) + 1),
+    "contains": Function((TEXT, TEXT), BOOLEAN, operator.contains),
+    "startswith": Function((TEXT, TEXT), BOOLEAN, str.startswith),
+    "endswith": Function((TEXT, TEXT), BOOLEAN, str.endswith),
+    "regexp_like": Function((TEXT, REGEX), BOOLEAN, spark.matches),
+    "regexp_extract": Function((TEXT, REGEX, PLACES), TEXT, spark.extract, optional=1),
+    "regexp_replace": Function(
+        (TEXT, REGEX, Takes.PLAIN), TEXT, lambda text, old, new: python_regex(old).sub(new, text)
+    ),
+    "split_part": Function(
+        (TEXT, TEXT, WHOLE), TEXT, spark.split_part, "split_part({0}, {1}, nullif({2}, 0))"
+    ),
+    "split": Function((TEXT, REGEX), Kind.LIST, spark.split),
+    "array_size": Function((Kind.LIST,), NUMBER, len),
+    "array_contains": Function((Kind.LIST, TEXT), BOOLEAN, operator.contains),
+    "get_json_object": Function((TEXT, TEXT), TEXT),
+    "luhn_check": Function((TEXT,), BOOLEAN),
+    # Numbers.
+    **{
+        name: Function((NUMBER, NUMBER), NUMBER, arithmetic(run))
+        for name, run in _ARITHMETIC.items()
+    },
+    "abs": Function((NUMBER,), NUMBER, abs, f"abs(nullif({{0}}, {-(2**63)}))"),
+    "round": Function((NUMBER, PLACES), NUMBER, spark.rounded, optional=1),
+    "floor": Function((NUMBER,), NUMBER, math.floor),
+    "ceil": Function((NUMBER,), NUMBER, math.ceil),
+    "sign": Function((NUMBER,), NUMBER, lambda number: float((number > 0) - (number < 0))),
+    "sqrt": Function((NUMBER,), NUMBER, math.sqrt),
+    "power": Function((NUMBER, NUMBER), NUMBER, math.pow),
+    "exp": Function((NUMBER,), NUMBER, math.exp),
+    "ln": Function((NUMBER,), NUMBER, math.log),
+    "log10": Function((NUMBER,), NUMBER, math.log10),
+    "isnan": Function(
+        (NUMBER,), BOOLEAN, lambda n: n is not None and math.isnan(n), sees_null=True
+    ),
+    # Dates.
+    **{p: Function((DATE,), NUMBER, operator.attrgetter(p)) for p in ("year", "month", "day")},
+    **{p: Function((TIME,), NUMBER, operator.attrgetter(p)) for p in ("hour", "minute", "second")},
+    "quarter": Function((DATE,), NUMBER, lambda day: (day.month + 2) // 3),
+    "weekofyear": Function((DATE,), NUMBER, lambda day: day.isocalendar().week),
+    "dayofyear": Function((DATE,), NUMBER, lambda day: day.timetuple().tm_yday),
+    "dayofweek": Function((DATE,), NUMBER, lambda day: day.isoweekday() % 7 + 1),
+    "weekday": Function((DATE,), NUMBER, lambda day: day.weekday()),
+    "datediff": Function((DATE, DATE), NUMBER, lambda end, start: (end - start).days),
+    "date_add": Function((DATE, WHOLE), DATE, lambda day, days: day + timedelta(days)),
+    "date_sub": Function((DATE, WHOLE), DATE, lambda day, days: day - timedelta(days)),
+    "add_months": Function(
+        (DATE, WHOLE), DATE, spark.add_months, "try_add({0}, make_ym_interval(0, {1}))"
+    ),
+    "last_day": Function(
+        (DATE,), DATE, lambda day: spark.add_months(day.replace(day=1), 1) - timedelta(1)
+    ),
+    "months_between": Function((TIME, TIME), NUMBER),
+    "date_trunc": Function((TEXT, TIME), TIME),
+    "date_format": Function((TIME, Takes.FORMAT), TEXT),
+    "to_date": Function((TEXT, Takes.FORMAT), DATE, sql="date(try_to_timestamp({0}, {1}))"),
+    "to_timestamp": Function((TEXT, Takes.FORMAT), TIME, sql="try_to_timestamp({0}, {1})"),
+}
+
+OTHER_NAMES = {
+    "ceiling": "ceil",
+    "char_length": "length",
+    "character_length": "length",
+    "date_diff": "datediff",
+    "dayofmonth": "day",
+    "ends_with": "endswith",
+    "ifnull": "coalesce",
+    "lcase": "lower",
+    "len": "length",
+    "mod": "try_mod",
+    "nvl": "coalesce",
+    "pow": "power",
+    "regexp": "regexp_like",
+    "regexp_matches": "regexp_like",
+    "rlike": "regexp_like",
+    "size": "array_size",
+    "starts_with": "startswith",
+    "substr": "substring",
+    "try_to_date": "to_date",
+    "try_to_timestamp": "to_timestamp",
+    "ucase": "upper",
+}
+
+ALL = OPERATORS | FUNCTIONS
