@@ -1,0 +1,101 @@
+"""A folder's columns, worked out from its files and its contract alone."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from lakedock.contracts import Contract, Field
+from lakedock.layout.facts import FileFacts, Member
+from lakedock.layout.fields import fields_by_key, keeps_unknown, upstream_by_key
+from lakedock.layout.widening import declared_types, inferred_type
+from lakedock.readers.profile import ColumnProfile
+
+
+class Column(BaseModel, frozen=True):
+    key: str
+    name: str
+    header: str
+    type: str  # In silver and gold.
+    # What rules see. Masking, widening and `cast_to_string` can leave silver with text instead.
+    rule_type: str
+    comment: str
+    in_silver: bool = True
+    description: str | None = None
+    classification: str | None = None
+
+
+class Layout(BaseModel, frozen=True):
+    """While it stays equal, the silver rows of older files need no rewrite."""
+
+    columns: tuple[Column, ...] = ()
+
+    @property
+    def silver_columns(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.in_silver)
+
+
+def plan_layout(members: Sequence[Member], contract: Contract | None) -> Layout:
+    """The contract's fields, then every other column in the order of its first arrival."""
+    files = [member.facts for member in sorted(members, key=lambda member: member.seq)]
+    earliest: dict[str, ColumnProfile] = {}
+    for file in files:
+        if not file.columns.keys() <= earliest.keys():
+            earliest |= {key: each for key, each in file.columns.items() if key not in earliest}
+
+    fields = fields_by_key(contract)
+    upstream = upstream_by_key(contract)
+    names = {field.name for field in fields.values()}
+    columns = [
+        _column(key, field, earliest.get(key), files, contract) for key, field in fields.items()
+    ]
+    for key, first in earliest.items():
+        if key not in fields and key not in upstream:
+            name = _unused(first.name, names)
+            names.add(name)
+            column = _column(key, Field(name), first, files, contract)
+            columns.append(column.model_copy(update={"in_silver": keeps_unknown(contract)}))
+    return Layout(columns=tuple(columns))
+
+
+def _column(
+    key: str,
+    field: Field,
+    first: ColumnProfile | None,
+    files: Sequence[FileFacts],
+    contract: Contract | None,
+) -> Column:
+    if field.generated:
+        rule_type = stored = str(field.type or "timestamp")
+    elif contract and field.type:
+        rule_type, stored = declared_types(contract, key, field.type, files)
+    else:
+        rule_type = stored = inferred_type(key, files) or "string"
+
+    if field.personal or (contract and contract.policy.cast_to_string):
+        stored = "string"
+
+    header = first.header if first else field.name
+    return Column(
+        key=key,
+        name=field.name,
+        header=header,
+        type=stored,
+        rule_type=rule_type,
+        comment=_comment(header, field),
+        description=field.description,
+        classification=field.classification,
+    )
+
+
+def _comment(header: str, field: Field) -> str:
+    comment = f"{header}: {field.description}" if field.description else header
+    return f"{comment} ({field.classification})" if field.classification else comment
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    """Files can give one name to two keys, when their headers differ only in underscores."""
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate

@@ -1,0 +1,111 @@
+"""Text to typed values. Nothing here throws, and nothing depends on the session's settings."""
+
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from lakedock.contracts import DataType
+from lakedock.layout import Spelling, patterns
+from lakedock.readers.spellings import DATE_PATTERNS, MONTHS, WHITE_SPACE, is_exact_double
+
+_AS_ISO = {"dmy": "$3-$2-$1", "mdy": "$3-$1-$2"}
+_TIME_PARTS = (
+    r"\A([-0-9]+)(?:[T ]([0-9]+):([0-9]+)(?::([0-9.]+))?)?"
+    rf" ?(?:({patterns.ZONE})|[AaPp][Mm])?\z"
+)
+_FIRST_INSTANT = "0001-01-01 00:00:00Z"
+_LAST_INSTANT = "9999-12-31 23:59:59.999999Z"
+
+
+def cleaned(sent: Column, null_words: frozenset[str], *, padded: bool) -> Column:
+    """Trimmed, and null if blank. Trimming is dear, so say when no value is `padded`."""
+    text = F.btrim(sent, F.lit(WHITE_SPACE)) if padded else sent
+    for word in sorted(null_words):
+        text = F.nullif(text, F.lit(word))
+    return text
+
+
+def converted(text: Column, type_name: str, spelling: Spelling) -> Column:
+    """For text that is known to fit: Spark's casts take far more than they should."""
+    match type_name:
+        case "string":
+            return text
+        case "date":
+            return _year_first(text, spelling).try_cast("date")
+        case "timestamp":
+            return _instant(text, spelling)
+        case "boolean":
+            return text.try_cast("boolean")
+        case "double":
+            # Adding zero turns -0.0 into 0.0, as Spark does to some copies when it groups rows.
+            return _plain(text, spelling).try_cast("double") + 0.0
+        case _:
+            return _plain(text, spelling).try_cast(type_name)
+
+
+def checked(text: Column, declared: DataType, spelling: Spelling, *, fits_double: bool) -> Column:
+    """Null where a value misfits. An int comes back as a bigint, since it may have outgrown.
+
+    `fits_double` says that the survey saw no number which a double would change.
+    """
+    fits = text.rlike(patterns.shape(declared, spelling))
+    plain = _plain(text, spelling)
+    if digits := patterns.digits(declared):
+        fits &= plain.rlike(digits)
+    if declared.name in ("int", "bigint"):
+        return F.when(fits, F.substring_index(plain, ".", 1).try_cast("bigint"))
+    if declared.name == "double" and not fits_double:
+        fits = _is_exact(F.when(fits, plain))
+    value = converted(text, str(declared), spelling)
+    if declared.name == "timestamp":
+        first, last = (F.lit(edge).cast("timestamp") for edge in (_FIRST_INSTANT, _LAST_INSTANT))
+        # Only an offset in the first or last year can leave the range.
+        fits &= ~(text.contains("0001") | text.contains("9999")) | value.between(first, last)
+    return F.when(fits, value)
+
+
+def in_utc(instant: Column) -> Column:
+    """A timestamp without a zone, which reads the same in a session of any zone."""
+    epoch = F.lit("1970-01-01").cast("timestamp_ntz")
+    return F.timestamp_add("microsecond", F.unix_micros(instant), epoch)
+
+
+def _plain(number: Column, spelling: Spelling) -> Column:
+    if spelling.marks:
+        return F.translate(number, spelling.decimal + spelling.marks, ".")
+    return number if spelling.decimal == "." else F.replace(number, F.lit(","), F.lit("."))
+
+
+def _is_exact(plain: Column) -> Column:
+    # Java 17 does not always print a double's shortest spelling, so Python has to judge.
+    def is_exact(number: str | None) -> bool:
+        return number is not None and is_exact_double(number)
+
+    return F.udf(is_exact, "boolean")(plain)
+
+
+def _year_first(text: Column, spelling: Spelling) -> Column:
+    """The day as year-month-day, with any time left behind it.
+
+    Casting that is exact for all years. Parsing by a format throws for some before 1583.
+    """
+    if spelling.date == "ymd":
+        return F.replace(text, F.lit("/"), F.lit("-"))
+    pattern = rf"\A{DATE_PATTERNS[spelling.date]}"
+    if spelling.date in _AS_ISO:
+        return F.regexp_replace(text, pattern, _AS_ISO[spelling.date])
+    name = F.lower(F.substring(F.regexp_extract(text, pattern, 2), 1, 3))
+    month = F.array_position(F.array(*map(F.lit, MONTHS)), name).cast("string")
+    year, day = F.regexp_extract(text, pattern, 3), F.regexp_replace(text, pattern, "$1")
+    return F.concat(year, F.lit("-"), month, F.lit("-"), day)
+
+
+def _instant(text: Column, spelling: Spelling) -> Column:
+    # Spark takes a zone only after seconds, and without one it would use the session's.
+    whole = F.regexp_replace(_year_first(text, spelling), _TIME_PARTS, "$1 $2:$3:$4<$5>")
+    for gap, filler in ((" ::", " 0:0:"), (":<", ":0<"), ("<>", "Z"), ("<", ""), (">", "")):
+        whole = F.replace(whole, F.lit(gap), F.lit(filler))
+    half_day = F.upper(F.right(text, F.lit(2)))
+    is_twelve = text.contains(" 12:")
+    hours = F.when((half_day == "PM") & ~is_twelve, 12).when((half_day == "AM") & is_twelve, -12)
+    micros = F.unix_micros(whole.try_cast("timestamp"))
+    return F.timestamp_micros(micros + F.coalesce(hours, F.lit(0)) * 3_600_000_000)

@@ -1,0 +1,73 @@
+"""Rules on a file as a whole. They judge its silver rows, before any is masked."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from lakedock.contracts import DatasetRule
+from lakedock.layout import Member
+from lakedock.layout.wording import counted
+from lakedock.names import FILE_ID
+from spark_jobs.transforms.naming import named
+
+_ROWS = "rows"
+
+
+@dataclass(frozen=True)
+class Breach:
+    message: str
+    fails_file: bool
+
+
+def find_breaches(
+    distinct: DataFrame, rules: Sequence[DatasetRule], files: Sequence[Member]
+) -> dict[str, list[Breach]]:
+    """By file id, in one action."""
+    breaches: dict[str, list[Breach]] = defaultdict(list)
+    if not rules:
+        return breaches
+    measures = [_measure(rule).alias(f"rule_{number}") for number, rule in enumerate(rules)]
+    measured = distinct.groupBy(FILE_ID).agg(F.count("*").alias(_ROWS), *measures)
+    by_file = {row[FILE_ID]: row.asDict() for row in measured.collect()}
+    for file in files:
+        found = by_file.get(file.id, {})
+        for number, rule in enumerate(rules):
+            if finding := _finding(rule, found.get(f"rule_{number}", 0), found.get(_ROWS, 0)):
+                message = f"The file breaks the rule {rule.name}: {finding}. {rule.message}"
+                breaches[file.id].append(Breach(message, rule.fails_file))
+    return breaches
+
+
+def _measure(rule: DatasetRule) -> Column:
+    values = [named(name) for name in rule.columns]
+    match rule.kind:
+        case "unique":
+            is_filled = F.lit(True)
+            for value in values:
+                is_filled &= value.isNotNull()
+            return F.count_if(is_filled) - F.count_distinct(*values)
+        case "null_ratio":
+            return F.count_if(values[0].isNull())
+        case "row_count_between":
+            return F.count("*")
+
+
+def _finding(rule: DatasetRule, measure: int, rows: int) -> str | None:
+    match rule.kind:
+        case "unique" if measure:
+            return f"an earlier value comes again in {counted(measure, 'row')}"
+        case "null_ratio" if rows and not _within(measure / rows, rule):
+            return f"{rule.columns[0]} is blank in {measure:,} of {counted(rows, 'row')}"
+        case "row_count_between" if not _within(rows, rule):
+            return f"it has {counted(rows, 'row')}, not counting duplicate and rejected ones"
+        case _:
+            return None
+
+
+def _within(value: float, rule: DatasetRule) -> bool:
+    return (rule.minimum is None or value >= rule.minimum) and (
+        rule.maximum is None or value <= rule.maximum
+    )

@@ -1,0 +1,59 @@
+"""Silver to gold, by the contract's strategy."""
+
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from lakedock.contracts import Strategy
+from lakedock.names import FILE_ID, ROW_ID
+from spark_jobs.transforms.naming import LAST_ROW_ID, commented, named
+from spark_jobs.transforms.per_file import SEQ, with_upload_order
+from spark_jobs.transforms.plan import Plan
+
+_PLACE = "__place"
+
+
+def to_gold(silver: DataFrame, plan: Plan) -> DataFrame:
+    columns = plan.layout.silver_columns
+    names = [named(column.name) for column in columns]
+    match plan.terms.strategy:
+        case Strategy.APPEND:
+            rows = silver.select(*names).distinct()
+        case Strategy.OVERWRITE:
+            latest = [file.id for file in plan.members[-1:]]
+            rows = silver.where(F.col(FILE_ID).isin(latest)).select(*names).distinct()
+        case Strategy.MERGE:
+            rows = _last_of_each_key(silver, plan)
+    return rows.select(*(commented(named(column.name), column) for column in columns))
+
+
+def shrink_failure(plan: Plan, before: int, after: int) -> str | None:
+    """Why a file may not take gold from `before` rows to `after`, if it may not."""
+    limit = plan.terms.max_delete_ratio
+    if limit is None or before == 0 or (before - after) / before <= limit:
+        return None
+    return (
+        f"The file would shrink the table from {before:,} to {after:,} rows, which is more than "
+        f"the {limit * 100:g}% that the contract's max_delete_ratio allows. Each file replaces "
+        "the whole list, so send all of it, or ask an admin to raise the limit."
+    )
+
+
+def _last_of_each_key(silver: DataFrame, plan: Plan) -> DataFrame:
+    contract = plan.terms
+    of_key = Window.partitionBy(*map(named, contract.primary_key))
+    latest_first = of_key.orderBy(F.desc(SEQ), F.desc(LAST_ROW_ID))
+    # The winner may stand for a later duplicate, and itself come before the key's milestone.
+    all_in_order = of_key.orderBy(SEQ, ROW_ID).rowsBetween(
+        Window.unboundedPreceding, Window.unboundedFollowing
+    )
+    values = [
+        F.first(named(column.name), ignorenulls=True).over(all_in_order).alias(column.name)
+        if column.name in contract.milestones
+        else named(column.name)
+        for column in plan.layout.silver_columns
+    ]
+    return (
+        with_upload_order(silver, plan.members)
+        .select(*values, F.row_number().over(latest_first).alias(_PLACE))
+        .where(F.col(_PLACE) == 1)
+    )

@@ -1,0 +1,40 @@
+"""Referring to columns whose names come from vendors' headers."""
+
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from lakedock.layout import Column as LayoutColumn
+
+# Under `merge`: the last source row that this silver row stands for.
+LAST_ROW_ID = "_last_row_id"
+# Working columns start with two underscores, which no data column does.
+REJECTED = "__rejected"
+
+
+def named(name: str) -> Column:
+    """The column of exactly this name, whatever characters it has."""
+    return F.col("`" + name.replace("`", "``") + "`")
+
+
+def commented(value: Column, column: LayoutColumn) -> Column:
+    return value.alias(column.name, metadata={"comment": column.comment})
+
+
+def flag_name(number: int) -> str:
+    """Of a working column: whether the row breaks the check of that number."""
+    return f"__broken_{number}"
+
+
+def sent_name(column: LayoutColumn) -> str:
+    """Of a working column: the value as bronze holds it."""
+    return f"__sent_{column.name}"
+
+
+def clear_name(column: LayoutColumn) -> str:
+    """Of a working column: a personal value as it was sent, decrypted."""
+    return f"__clear_{column.name}"
+
+
+def text_name(column: LayoutColumn) -> str:
+    """Of a working column: the value trimmed, and null if blank."""
+    return f"__text_{column.name}"

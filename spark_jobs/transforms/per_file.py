@@ -1,0 +1,42 @@
+"""Gives rows what is known of their file, at a cost that does not grow with the folder."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import LongType, StringType, StructField, StructType, TimestampType
+
+from lakedock.layout import Member
+from lakedock.names import FILE_ID
+
+SEQ = "__seq"
+
+Fact = Sequence[int] | Sequence[str] | Sequence[datetime]
+_TYPES = {int: LongType(), str: StringType(), datetime: TimestampType()}
+
+
+def with_file_facts(
+    rows: DataFrame, files: Sequence[Member], facts: Mapping[str, Fact]
+) -> DataFrame:
+    """Add a column for each of `facts`, whose values are in the order of `files`."""
+    varying = {name: values for name, values in facts.items() if len(set(values)) > 1}
+    constants = [
+        F.lit(values[0] if values else None).alias(name)
+        for name, values in facts.items()
+        if name not in varying
+    ]
+    if constants:
+        rows = rows.select("*", *constants)
+    if not varying:
+        return rows
+    fields = [StructField(name, _TYPES[type(values[0])]) for name, values in varying.items()]
+    table = rows.sparkSession.createDataFrame(
+        list(zip((file.id for file in files), *varying.values(), strict=True)),
+        StructType([StructField(FILE_ID, StringType()), *fields]),
+    )
+    return rows.join(F.broadcast(table), on=FILE_ID, how="left")
+
+
+def with_upload_order(rows: DataFrame, files: Sequence[Member]) -> DataFrame:
+    return with_file_facts(rows, files, {SEQ: [file.seq for file in files]})

@@ -1,0 +1,57 @@
+"""What the transforms are given, and what they answer."""
+
+from dataclasses import dataclass, field
+
+from pyspark.sql import DataFrame
+
+from lakedock.contracts import Contract
+from lakedock.layout import Layout, Member
+from lakedock.readers import ReadingSettings
+
+
+@dataclass(frozen=True)
+class Plan:
+    layout: Layout
+    members: tuple[Member, ...] | list[Member]  # All of the folder's files, in upload order.
+    contract: Contract | None = None
+    reading: ReadingSettings = field(default_factory=ReadingSettings)
+    run_id: str = ""  # Our own id for this attempt.
+    pipeline_run_id: str = ""  # Airflow's.
+
+    @property
+    def terms(self) -> Contract:
+        """The contract, or one that asks for nothing."""
+        return self.contract or Contract()
+
+    @property
+    def carries_values(self) -> bool:
+        """Whether a file's silver rows depend on the files before it."""
+        return bool(self.terms.milestones)
+
+    @property
+    def lineage_names(self) -> list[str]:
+        """The lineage columns that the contract adds to the standard four."""
+        lineage = self.terms.lineage
+        return [name for _, name in (*lineage.columns, *lineage.upstream)]
+
+
+@dataclass(frozen=True)
+class Parent:
+    """The folder that a foreign key points to."""
+
+    gold: DataFrame
+    contract: Contract | None = None
+
+
+@dataclass(frozen=True)
+class Tally:
+    rejected: int = 0  # All of the file's quarantine rows, the damaged ones too.
+    warnings: list[str] = field(default_factory=list)
+    failure: str | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    silver: DataFrame
+    quarantine: DataFrame
+    tallies: dict[str, Tally]  # By file id.

@@ -1,0 +1,175 @@
+"""Bronze text to the typed, unmasked rows that rules see.
+
+Each file spells its values in its own way. Files that agree in every column form a group, so
+the expressions grow with the number of spellings and not with the number of files.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from lakedock.contracts import NOW, DataType
+from lakedock.contracts.protection import protection_of
+from lakedock.layout import Column as LayoutColumn
+from lakedock.layout import FileFacts, Member, Spelling, fields_by_key
+from lakedock.layout.widening import widens
+from lakedock.names import ERROR, LINEAGE, SOURCE_INPUT
+from lakedock.readers.spellings import null_words
+from spark_jobs.transforms import casting, masks
+from spark_jobs.transforms.naming import clear_name, named, sent_name, text_name
+from spark_jobs.transforms.per_file import Fact, with_file_facts
+from spark_jobs.transforms.plan import Plan
+from spark_jobs.transforms.rules import holds
+
+_GROUP = "__group"
+
+
+class _Way(NamedTuple):
+    """How one file's column is read."""
+
+    is_absent: bool = False
+    spelling: Spelling | None = None  # None: there is nothing to convert.
+    check: DataType | None = None  # The declared type, if some values may misfit it.
+    fits_double: bool = True
+
+
+class TypedRows:
+    """`rows` has every column under its own name, and working columns beside them."""
+
+    def __init__(self, bronze: DataFrame, plan: Plan, files: Sequence[Member]) -> None:
+        self._plan = plan
+        self._files = files
+        self._fields = fields_by_key(plan.contract)
+        self._protection = protection_of(plan.contract)
+        columns = plan.layout.columns
+
+        groups: dict[tuple[_Way, ...], int] = {}
+        self._group_of = [
+            groups.setdefault(tuple(self._way(each, file.facts) for each in columns), len(groups))
+            for file in files
+        ]
+        self._group_count = len(groups)
+        self._ways: dict[str, dict[_Way, list[int]]] = {c.key: defaultdict(list) for c in columns}
+        for ways, group in groups.items():
+            for column, way in zip(columns, ways, strict=True):
+                self._ways[column.key][way].append(group)
+
+        self.rows = self._stamped(self._typed(self._cleaned(bronze)))
+
+    def misfits(self, column: LayoutColumn) -> Column | None:
+        """Whether a value misfits its declared type. None if no file has such a value."""
+        groups = [g for way, found in self._ways[column.key].items() if way.check for g in found]
+        if not groups:
+            return None
+        is_lost = named(text_name(column)).isNotNull() & named(column.name).isNull()
+        return self._in(groups) & is_lost
+
+    def is_absent(self, column: LayoutColumn) -> Column | None:
+        """Whether the row's file lacks the column. None if no file does."""
+        groups = self._ways[column.key].get(_Way(is_absent=True))
+        return self._in(groups) if groups else None
+
+    def as_text(self, column: LayoutColumn) -> Column:
+        """The value in one spelling for all files, where Spark has a faithful one."""
+        text = named(text_name(column))
+        if column.rule_type in ("string", "double") and not self.is_generated(column):
+            return text
+        value = named(column.name)
+        if column.rule_type == "timestamp":
+            value = casting.in_utc(value)
+        return F.coalesce(value.cast("string"), text)
+
+    def is_generated(self, column: LayoutColumn) -> bool:
+        return column.key in self._fields and self._fields[column.key].generated
+
+    def is_personal(self, column: LayoutColumn) -> bool:
+        return column.name in self._plan.terms.personal_fields
+
+    def _in(self, groups: list[int]) -> Column:
+        return F.lit(True) if len(groups) == self._group_count else F.col(_GROUP).isin(groups)
+
+    def _way(self, column: LayoutColumn, file: FileFacts) -> _Way:
+        if self.is_generated(column):
+            return _Way()
+        inferred = file.columns.get(column.key)
+        if inferred is None:
+            return _Way(is_absent=True)
+        if inferred.type is None or column.rule_type == "string":
+            return _Way()
+        facts = file.declared.get(column.key)
+        if facts is None:
+            return _Way(spelling=file.inferred_spelling(column.key))
+        if widens(self._plan.terms, column.key, file):
+            is_number = inferred.type == column.rule_type == "double"
+            return _Way(spelling=file.inferred_spelling(column.key) if is_number else None)
+        if facts.all_fit:
+            return _Way(spelling=facts.spelling)
+        declared = self._fields[column.key].type
+        return _Way(spelling=facts.spelling, check=declared, fits_double=facts.fits_double)
+
+    def _cleaned(self, bronze: DataFrame) -> DataFrame:
+        columns = self._plan.layout.columns
+        personal = [c for c in columns if self.is_personal(c) and not self.is_generated(c)]
+        if personal:
+            clear = [
+                masks.decrypt(named(column.name), self._protection).alias(clear_name(column))
+                for column in personal
+            ]
+            bronze = bronze.select("*", *clear)
+        blanks = null_words(self._plan.reading.null_values)
+
+        def text(column: LayoutColumn) -> Column:
+            if self.is_generated(column):
+                return F.lit(None).cast("string")
+            found = (file.facts.columns.get(column.key) for file in self._files)
+            padded = any(each.padded for each in found if each)
+            sent = named(clear_name(column) if column in personal else column.name)
+            return casting.cleaned(sent, blanks, padded=padded)
+
+        return bronze.select(
+            *map(named, (*LINEAGE, *self._plan.lineage_names, ERROR, SOURCE_INPUT)),
+            *(named(clear_name(column)) for column in personal),
+            *(named(column.name).alias(sent_name(column)) for column in columns),
+            *(text(column).alias(text_name(column)) for column in columns),
+        )
+
+    def _typed(self, rows: DataFrame) -> DataFrame:
+        facts: dict[str, Fact] = {_GROUP: self._group_of}
+        if self._plan.contract:
+            # Stamps and rules both take this for the present, so reprocessing changes neither.
+            facts[NOW] = [file.first_processed_at for file in self._files]
+        columns = [each for each in self._plan.layout.columns if not self.is_generated(each)]
+        values = [self._value(column).alias(column.name) for column in columns]
+        return with_file_facts(rows, self._files, facts).select("*", *values)
+
+    def _value(self, column: LayoutColumn) -> Column:
+        text = named(text_name(column))
+        if column.rule_type == "string":
+            return text
+        branches = []
+        for way, groups in self._ways[column.key].items():
+            if way.spelling and way.check:
+                value = casting.checked(text, way.check, way.spelling, fits_double=way.fits_double)
+                branches.append((groups, value.try_cast(column.rule_type)))
+            elif way.spelling:
+                branches.append((groups, casting.converted(text, column.rule_type, way.spelling)))
+        if len(branches) == 1 and len(branches[0][0]) == self._group_count:
+            return branches[0][1]
+        values = [F.when(self._in(groups), value) for groups, value in branches]
+        return F.coalesce(*values, F.lit(None).cast(column.rule_type))
+
+    def _stamped(self, rows: DataFrame) -> DataFrame:
+        stamps = []
+        for column in filter(self.is_generated, self._plan.layout.columns):
+            when = self._fields[column.key].when
+            stamp = F.when(holds(when) if when else F.lit(False), _time_as(column.rule_type))
+            stamps.append(stamp.alias(column.name))
+        return rows.select("*", *stamps) if stamps else rows
+
+
+def _time_as(type_name: str) -> Column:
+    time = F.col(NOW)
+    return (time if type_name == "timestamp" else casting.in_utc(time)).cast(type_name)
