@@ -1,5 +1,6 @@
 """Bringing each layer in line with a folder's state. All kinds of job share these."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,12 +9,14 @@ from pyspark.sql import DataFrame
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from lakedock.errors import FileError
 from lakedock.layout import FileFacts, Member, survey
 from lakedock.names import FILE_ID, STAGING, Layer
 from lakedock.registry import files
 from lakedock.registry.db import transaction
 from lakedock.registry.keys import check_keys
 from lakedock.storage import raw_store
+from lakedock.views.schedule import source_changed
 from registry_schema import File, Folder
 from spark_jobs.lake.erasure import drop_table
 from spark_jobs.lake.staging import Staging
@@ -29,12 +32,18 @@ def plan_of(turn: Turn, state: FolderState) -> Plan:
 
 def stage(staging: Staging, file: File, state: FolderState, scratch: Path) -> FileFacts:
     """Read the file's original into staging."""
-    with (
-        raw_store().local_copy(file.key, scratch) as path,
-        survey(path, file.name, state.reading, state.contract) as read,
-    ):
-        staging.add(str(file.id), file.name, [name for name, _ in read.columns], read.batches())
-        return read.facts()
+    with raw_store().local_copy(file.key, scratch) as path:
+        with path.open("rb") as original:
+            if hashlib.file_digest(original, "sha256").hexdigest() != file.sha256:
+                raise FileError(
+                    "The stored original has changed since its upload. Ask an admin to restore it "
+                    "from a backup, or upload the file again.",
+                    code="original_changed",
+                )
+        with survey(path, file.name, state.reading, state.contract) as read:
+            names = [name for name, _ in read.columns]
+            staging.add(str(file.id), file.name, names, read.batches())
+            return read.facts()
 
 
 def staged_bronze(tables: Tables, plan: Plan) -> DataFrame:
@@ -138,3 +147,4 @@ def drop_staging(turn: Turn) -> None:
 def announce_change(session: Session, folder: Folder) -> None:
     """Call in the transaction that ends a job which changed the folder's rows."""
     folder.refreshed_at = func.clock_timestamp()
+    source_changed(session, folder.table)

@@ -18,7 +18,7 @@ from spark_jobs.lake.staging import Staging
 from spark_jobs.lake.tables import of_files
 from spark_jobs.steps import layers
 from spark_jobs.steps.folder import FolderState, as_member
-from spark_jobs.steps.remove import withdraw
+from spark_jobs.steps.remove import remove_report, withdraw
 from spark_jobs.steps.turn import Turn
 from spark_jobs.transforms import Verdict, shrink_failure, to_gold
 from spark_jobs.transforms.masks import secret_error_in
@@ -70,6 +70,9 @@ def bronze(turn: Turn) -> None:
     staging = Staging(turn.job.target)
     facts = layers.stage(staging, file, state, turn.scratch)
     member = as_member(file, facts, turn.job.started_at)
+    if not file.loaded:  # If it is not admitted, its page offers a fix from these.
+        with turn.registry() as session:
+            turn.file(session).facts = facts.model_dump(mode="json")
     others = state.without(member.id).members
     warnings = admit(member, others, state.contract, entering=not file.loaded)
     staging.commit()
@@ -134,7 +137,7 @@ def undo(turn: Turn) -> None:
     if not file.loaded and "wrote_bronze" in done:
         withdraw(turn, file, keep_report="report" in done)
     elif not file.loaded and file.rows_rejected:
-        turn.tables.remove_files(Layer.QUARANTINE, [str(file.id)])  # Of an earlier failure.
+        remove_report(turn, file)  # Of an earlier failure.
     elif file.loaded and "wrote_silver" in done:
         # Its rows are in bronze, old or new alike. The other layers must agree with them.
         plan = layers.plan_of(turn, state)

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from lakedock.names import Layer
+from lakedock.names import ERRORS, Layer
 from lakedock.registry import files, jobs
 from lakedock.storage import raw_store
 from registry_schema import File, Folder, Status
@@ -13,6 +14,7 @@ from spark_jobs.lake.tables import column, keys_of
 from spark_jobs.steps import layers
 from spark_jobs.steps.folder import FolderState, as_member
 from spark_jobs.steps.turn import Turn
+from spark_jobs.steps.views import erase_downstream
 from spark_jobs.transforms import to_bronze
 
 
@@ -22,7 +24,20 @@ def remove_rows(turn: Turn) -> None:
     if file.loaded:
         withdraw(turn, file)
     elif file.rows_rejected:
-        turn.tables.remove_files(Layer.QUARANTINE, [str(file.id)])
+        remove_report(turn, file)
+
+
+def remove_report(turn: Turn, file: File) -> None:
+    """Remove the file's quarantine rows, and the columns that were there for them alone."""
+    tables, file_id = turn.tables, str(file.id)
+    with turn.registry() as session:
+        state = FolderState.load(session, file.folder_id).without(file_id)
+    if not state.members:
+        tables.remove_files(Layer.QUARANTINE, [file_id])
+        return
+    errors = F.lit(None).cast(tables.read(Layer.QUARANTINE).schema[ERRORS].dataType)
+    no_rows = tables.read(Layer.BRONZE).limit(0).withColumn(ERRORS, errors)
+    tables.replace_files(Layer.QUARANTINE, no_rows, [file_id], keep=state.report_keys)
 
 
 def withdraw(turn: Turn, file: File, *, keep_report: bool = False) -> None:
@@ -33,7 +48,6 @@ def withdraw(turn: Turn, file: File, *, keep_report: bool = False) -> None:
     state = state.without(file_id)
     if keep_report:
         state = replace(state, reports=[*state.reports, as_member(file)])
-    gone = [] if keep_report else [file_id]
 
     # Without its key, a frozen folder's rows cannot be worked out again.
     is_frozen = state.folder.frozen_at is not None
@@ -48,7 +62,8 @@ def withdraw(turn: Turn, file: File, *, keep_report: bool = False) -> None:
     if plan and (chosen := layers.touched_by(state, plan, as_member(file))):
         with layers.judged(tables, state, plan, tables.read(Layer.BRONZE), chosen) as verdict:
             layers.write_silver(turn, state, verdict, chosen)
-    tables.remove_files(Layer.QUARANTINE, gone)
+    if not keep_report:
+        remove_report(turn, file)
 
     if state.members:
         layers.write_gold(turn, state)
@@ -76,6 +91,7 @@ def erase(turn: Turn) -> None:
     """Remove every trace of the rows that the folder's tables no longer hold."""
     turn.fence()
     erase_history(turn.job.target)
+    erase_downstream(turn)
 
 
 def _settle(turn: Turn, status: Status) -> None:

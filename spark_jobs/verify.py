@@ -1,0 +1,214 @@
+"""Checking the four laws against the real tables and objects."""
+
+import hashlib
+import tempfile
+import uuid
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from sqlalchemy import select
+
+from lakedock.contracts.protection import protection_of
+from lakedock.errors import ConflictError, FileError
+from lakedock.names import ERROR, ERRORS, FILE_ID, INGESTED_AT, ROW_ID, SOURCE_INPUT, STAGING, Layer
+from lakedock.registry import db, files, folders
+from lakedock.storage import raw_store
+from lakedock.storage.base import CHUNK, NoSuchObjectError
+from registry_schema import File, Folder, Status
+from spark_jobs.lake.erasure import drop_table
+from spark_jobs.lake.session import join_session
+from spark_jobs.lake.staging import Staging
+from spark_jobs.lake.tables import Tables, column
+from spark_jobs.steps import layers
+from spark_jobs.steps.folder import FolderState
+from spark_jobs.transforms import to_gold
+
+LAWS = {
+    1: "Only processed files have rows",
+    2: "Rows add up",
+    3: "History does not matter",
+    4: "The original is intact",
+}
+
+
+@dataclass(frozen=True)
+class Breach:
+    law: int
+    detail: str
+
+    def __str__(self) -> str:
+        return f"Law {self.law} ({LAWS[self.law]}): {self.detail}"
+
+
+class FolderBusyError(ConflictError):
+    def __init__(self) -> None:
+        super().__init__("The laws hold only while a folder has no work waiting.")
+
+
+def verify_folder(folder: Folder) -> list[Breach]:
+    """Jobs that arrive meanwhile wait until this is done."""
+    with db.exclusive(folder.table):
+        with db.transaction() as session:
+            if folders.is_busy(session, folders.lock_folder(session, folder.id)):
+                raise FolderBusyError
+            state = FolderState.load(session, folder.id)
+            query = select(File).where(File.folder_id == folder.id).order_by(File.seq)
+            all_files = session.scalars(query).all()
+        tables = Tables(join_session(folder.table), folder.table, fence=lambda: None)
+        rows = {
+            layer: layers.rows_by_file(tables.read(layer)) if tables.exists(layer) else {}
+            for layer in (Layer.BRONZE, Layer.SILVER, Layer.QUARANTINE)
+        }
+        originals = list(_check_originals(state, all_files))
+        return [
+            *_check_owners(tables, all_files, rows),
+            *_check_counts(all_files, rows),
+            *_check_content(tables, state, [] if originals else all_files),
+            *originals,
+        ]
+
+
+def _check_owners(
+    tables: Tables, all_files: Sequence[File], rows: dict[Layer, dict[str, int]]
+) -> Iterator[Breach]:
+    statuses = {str(file.id): file.status for file in all_files}
+    for layer, by_file in rows.items():
+        for file_id, count in by_file.items():
+            status = statuses.get(file_id)
+            is_report = layer is Layer.QUARANTINE and status is Status.FAILED
+            if status is not Status.PROCESSED and not is_report:
+                owner = f"file {_shown(file_id)}, which is {status or 'not in this folder'}"
+                yield Breach(1, f"{layer} has {count} rows of {owner}.")
+    for file in all_files:
+        if file.status not in files.SETTLED:
+            yield Breach(1, f"File {file.id} is {file.status}, and no job will settle it.")
+        elif file.loaded != (file.status is Status.PROCESSED):
+            yield Breach(1, f"File {file.id} is {file.status}, but jobs take it to be otherwise.")
+    is_empty = Status.PROCESSED not in statuses.values()
+    if is_empty and (count := tables.last_commit(Layer.GOLD, "total-records")):
+        yield Breach(1, f"gold has {count} rows, although no file is processed.")
+
+
+def _check_counts(all_files: Sequence[File], rows: dict[Layer, dict[str, int]]) -> Iterator[Breach]:
+    for file in (file for file in all_files if file.status is Status.PROCESSED):
+        recorded = {
+            Layer.BRONZE: file.rows_read,
+            Layer.SILVER: file.rows_silver,
+            Layer.QUARANTINE: file.rows_rejected,
+        }
+        for layer, count in recorded.items():
+            if (found := rows[layer].get(str(file.id), 0)) != count:
+                yield Breach(2, f"{layer} has {found} rows of file {file.id}, and not {count}.")
+        if file.rows_read != file.rows_silver + file.rows_duplicate + file.rows_rejected:
+            yield Breach(2, f"The counts of file {file.id} do not add up: {files.counts_of(file)}.")
+
+
+def _check_content(
+    tables: Tables, state: FolderState, readable: Sequence[File]
+) -> Iterator[Breach]:
+    """Each layer must be what the pipeline would now make of the one before it."""
+    if not state.members:
+        return
+    if missing := [layer for layer in Layer if not tables.exists(layer)]:
+        yield Breach(3, f"These tables are missing: {', '.join(missing)}.")
+        return
+    plan = state.plan("verify", "verify")
+    expected_gold = to_gold(tables.read(Layer.SILVER), plan)
+    yield from _compare(tables, Layer.GOLD, expected_gold, "silver")
+    if state.folder.frozen_at is not None:
+        return  # The key that opened its bronze is gone.
+    if folders.layout_of(state.folder) != state.layout:
+        yield Breach(3, "The folder's recorded columns are not those of its processed files.")
+    try:
+        yield from _check_silver(tables, state)
+        if loaded := [file for file in readable if file.loaded]:
+            yield from _check_bronze(tables, state, loaded)
+    except FileError as error:
+        yield Breach(3, f"The tables cannot be worked out again. {error.message}")
+
+
+def _check_silver(tables: Tables, state: FolderState) -> Iterator[Breach]:
+    bronze = tables.read(Layer.BRONZE)
+    if state.contract and state.contract.foreign_keys:
+        # A parent may have changed since, so those verdicts are taken as they stand.
+        names = [key.name for key in state.contract.foreign_keys]
+        by_key = F.exists(ERRORS, lambda error: error["rule"].isin(names))
+        orphans = tables.read(Layer.QUARANTINE).where(by_key).select(FILE_ID, ROW_ID)
+        bronze = bronze.join(orphans, [FILE_ID, ROW_ID], how="left_anti").select(
+            *map(column, bronze.columns)
+        )
+        state = replace(state, contract=replace(state.contract, foreign_keys=()))
+    plan = state.plan("verify", "verify")
+    with layers.judged(tables, state, plan, bronze, state.members) as verdict:
+        yield from _compare(tables, Layer.SILVER, verdict.silver, "bronze", _times_and_runs(state))
+
+
+def _check_bronze(tables: Tables, state: FolderState, loaded: Sequence[File]) -> Iterator[Breach]:
+    ignored = _times_and_runs(state)
+    if protection := protection_of(state.contract):  # Random ciphertext.
+        ignored |= {SOURCE_INPUT, ERROR, *(field.name for field in protection.fields)}
+    try:
+        staging = Staging(tables.name)
+        with tempfile.TemporaryDirectory() as scratch:
+            for file in loaded:
+                layers.stage(staging, file, state, Path(scratch))
+        staging.commit()
+        expected = layers.staged_bronze(tables, state.plan("verify", "verify"))
+        yield from _compare(tables, Layer.BRONZE, expected, "the originals", ignored)
+    finally:
+        drop_table(STAGING, tables.name)
+
+
+def _times_and_runs(state: FolderState) -> set[str]:
+    lineage = state.contract.lineage.columns if state.contract else ()
+    return {INGESTED_AT, *(name for fact, name in lineage if fact in ("timestamp", "run_id"))}
+
+
+def _compare(
+    tables: Tables, layer: Layer, expected: DataFrame, source: str, ignored: Set[str] = frozenset()
+) -> Iterator[Breach]:
+    actual = tables.read(layer)
+    if actual.dtypes != expected.dtypes:
+        yield Breach(3, f"The columns or types of {layer} are not those that follow from {source}.")
+        return
+    kept = [column(name) for name in actual.columns if name not in ignored]
+    sides = [
+        rows.select(F.struct(*kept).alias("row"), F.lit(sign).alias("sign"))
+        for rows, sign in ((actual, 1), (expected, -1))
+    ]
+    balance = sides[0].union(sides[1]).groupBy("row").agg(F.sum("sign").alias("balance"))
+    if differing := balance.where(F.col("balance") != 0).count():
+        yield Breach(3, f"{layer} differs in {differing} rows from what follows from {source}.")
+
+
+def _check_originals(state: FolderState, all_files: Sequence[File]) -> Iterator[Breach]:
+    for file in all_files:
+        digest = _sha256(file.key)
+        if file.status is Status.DELETED or state.folder.frozen_at is not None:
+            if digest is not None:
+                yield Breach(4, f"The original of file {file.id} should have been erased.")
+        elif digest != file.sha256:
+            fate = "is missing" if digest is None else "has changed"
+            yield Breach(4, f"The original of file {file.id} {fate}. Restore it from a backup.")
+
+
+def _sha256(key: str) -> str | None:
+    digest = hashlib.sha256()
+    try:
+        with raw_store().open(key) as original:
+            while chunk := original.read(CHUNK):
+                digest.update(chunk)
+    except NoSuchObjectError:
+        return None
+    return digest.hexdigest()
+
+
+def _shown(file_id: str | None) -> str:
+    """Whatever else stands in a damaged table's `_file_id` could be a cell's value."""
+    try:
+        return str(uuid.UUID(file_id or ""))
+    except ValueError:
+        return "with no valid id"

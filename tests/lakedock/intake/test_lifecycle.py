@@ -1,0 +1,33 @@
+import pytest
+
+from lakedock.errors import ConflictError
+from lakedock.registry import files
+from lakedock.registry.db import transaction
+from registry_schema import File, Status
+
+OUTCOMES = {"processed", "failed", "quarantined"}
+MOVES = {
+    "reprocess": (OUTCOMES, "processing"),
+    "archive": (OUTCOMES, "archiving"),
+    "restore": ({"archived"}, "processing"),
+    "delete": (OUTCOMES | {"archived"}, "deleting"),
+}
+
+
+@pytest.mark.parametrize("status", list(Status))
+@pytest.mark.parametrize("action", MOVES)
+def test_only_the_listed_moves_are_allowed(pipeline, action, status):
+    file = pipeline.receive(pipeline.make_folder(), b"a\n1\n")
+    with transaction() as session:
+        session.get_one(File, file.id).status = status
+    allowed_from, to = MOVES[action]
+
+    if status not in allowed_from:
+        with pytest.raises(ConflictError, match=status):
+            pipeline.ask(action, file)
+        assert pipeline.fresh(file).status == status
+        return
+    assert pipeline.ask(action, file).file_id == file.id
+    with transaction() as session:
+        event = files.events_of(session, file)[-1]
+    assert (event.from_status, event.status, pipeline.fresh(file).status) == (status, to, to)

@@ -1,0 +1,155 @@
+"""Jobs that die between any two commits, and attempts that outlive their turn."""
+
+import itertools
+import socket
+import threading
+from contextlib import suppress
+
+import pytest
+from pyspark.sql import functions as F
+
+from lakedock.dispatcher.recovery import recover
+from lakedock.registry.db import transaction
+from lakedock.storage import raw_store
+from registry_schema import Job
+from spark_jobs.lake.session import join_session
+from spark_jobs.lake.tables import Tables
+from spark_jobs.steps import StepError
+from spark_jobs.steps.turn import SupersededError, Turn, take_turn
+from spark_jobs.verify import verify_folder
+from tests.support.pipeline import read_table, settings_with, values
+from tests.support.waiting import wait_for
+
+FIRST = "item,price\na,1.50\na,1.5\n"
+WIDENING = "item,price\nb,ask\nc,2\nd,3,surplus\ne,4\n"
+
+
+def die_before_write(monkeypatch, number):
+    """Stop the job at its nth write from now, as a kill would, with an error that quotes a cell."""
+    count, fence = itertools.count(), Turn.fence
+
+    def dying(turn):
+        fence(turn)
+        if next(count) == number:
+            raise ValueError("secret-cell")
+
+    monkeypatch.setattr(Turn, "fence", dying)
+
+
+def give_up(pipeline, job):
+    with transaction() as session:
+        session.get_one(Job, job.id).failures = 99
+    with transaction() as session:
+        recover(session, job.id, pipeline.fresh(job).run_id)
+    pipeline.run(job)
+
+
+def test_job_that_dies_before_every_write_still_ends_right(pipeline, monkeypatch, caplog):
+    folder = pipeline.make_folder()
+    first = pipeline.upload(folder, FIRST)
+    second = pipeline.receive(folder, WIDENING)
+    job = pipeline.next_job(folder)
+    deaths = 0
+    with settings_with(LAKEDOCK_MAX_JOB_FAILURES="99", LAKEDOCK_LOG_ERROR_DETAILS="false"):
+        for allowed in itertools.cycle([2, 3]):  # The turn itself takes one, so one or two commits.
+            with monkeypatch.context() as patch, suppress(StepError):
+                die_before_write(patch, allowed)
+                pipeline.run(job)
+                break
+            deaths += 1
+    assert deaths >= 2
+    assert "secret-cell" not in caplog.text
+    assert (pipeline.fresh(second).status, pipeline.fresh(first).rows_duplicate) == ("processed", 0)
+    assert verify_folder(folder) == []
+
+
+@pytest.mark.parametrize("steps", [1, 2])
+def test_upload_that_cannot_finish_fails_and_leaves_no_trace(pipeline, steps):
+    folder = pipeline.make_folder()
+    first = pipeline.upload(folder, FIRST)
+    second = pipeline.receive(folder, WIDENING)
+    give_up(pipeline, pipeline.run(pipeline.next_job(folder), steps=steps))
+
+    assert (pipeline.fresh(second).status, pipeline.fresh(second).error_code) == (
+        "failed",
+        "gave_up",
+    )
+    assert values("silver", folder, "item", "price") == [("a", 1.5)]
+    assert read_table("quarantine", folder.table).num_rows == 0
+    assert pipeline.fresh(first).rows_duplicate == 1
+
+
+def test_reprocess_that_cannot_finish_costs_no_rows(pipeline):
+    folder = pipeline.make_folder()
+    file = pipeline.upload(folder, FIRST)
+    give_up(pipeline, pipeline.run(pipeline.ask("reprocess", file), steps=2))
+    assert pipeline.fresh(file).status == "processed"
+
+    raw_store().delete(file.key)
+    job = pipeline.ask("reprocess", file)
+    with pytest.raises(StepError, match="missing from the store"):
+        pipeline.run(job)
+    give_up(pipeline, job)
+    file = pipeline.fresh(file)
+    assert (file.status, len(file.warnings)) == ("processed", 1)
+    assert "earlier rows were kept" in file.warnings[0]
+    assert values("gold", folder, "item", "price") == [("a", 1.5)]
+
+
+def test_changed_original_is_never_loaded(pipeline):
+    folder = pipeline.make_folder()
+    file = pipeline.upload(folder, FIRST)
+    (raw_store().root / file.key).write_text("item,price\nforged,9\n")
+    assert "has changed" in pipeline.do("reprocess", file).warnings[-1]
+    assert values("gold", folder, "item") == [("a",)]
+
+
+def test_spark_being_down_counts_nothing_against_the_job(pipeline, unused_port):
+    folder = pipeline.make_folder()
+    pipeline.receive(folder, FIRST)
+    job = pipeline.next_job(folder)
+    down = settings_with(LAKEDOCK_SPARK_URL=f"sc://localhost:{unused_port}")
+    with down, pytest.raises(StepError, match="Spark is not answering"):
+        pipeline.run(job)
+    assert pipeline.fresh(job).failures == 0
+
+
+@pytest.fixture
+def unused_port():
+    with socket.socket() as bound:  # Ours, and never listening.
+        bound.bind(("127.0.0.1", 0))
+        yield bound.getsockname()[1]
+
+
+def test_older_attempt_may_not_commit(pipeline):
+    folder = pipeline.make_folder()
+    pipeline.receive(folder, FIRST)
+    job = pipeline.start(pipeline.next_job(folder))
+    with take_turn(job.id) as older:
+        retry = threading.Thread(target=pipeline.run, args=[job])
+        retry.start()
+        wait_for(lambda: pipeline.fresh(job).attempt > older.attempt)
+        with pytest.raises(SupersededError):
+            older.tables.replace_all("gold", older.tables.spark.range(1))
+        assert pipeline.fresh(job).steps_done == 0  # The retry waits for us.
+    retry.join()
+    assert values("gold", folder, "item") == [("a",)]
+
+
+def test_write_of_a_lost_task_is_ended_before_the_retry_writes(pipeline):
+    name = pipeline.make_folder().table
+    outcome = []
+
+    def lost_task():
+        spark = join_session(name)
+        endless = spark.range(0, 10**14, numPartitions=1).where(F.xxhash64("id") == 0)
+        try:
+            Tables(spark, name, lambda: None).replace_all("gold", endless)
+        except Exception as error:
+            outcome.append(str(error))
+
+    task = threading.Thread(target=lost_task)
+    task.start()
+    wait_for(lambda: join_session(name) and outcome, what="the lost write to be interrupted")
+    task.join()
+    assert not Tables(join_session(name), name, lambda: None).exists("gold")
