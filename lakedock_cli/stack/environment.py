@@ -1,0 +1,94 @@
+"""The environment that tells every service where the others are."""
+
+import os
+from collections.abc import Mapping
+
+from lakedock.settings import get_settings
+from lakedock_cli.stack.errors import StackError
+from lakedock_cli.stack.home import Home
+
+_PASSED_ON = ("LAKEDOCK_", "LAKELOGIC_PII_", "UPLOAD_MAX_MB")
+# These steer a command or a test run, and mean nothing to a service.
+_NOT_SETTINGS = (
+    "LAKEDOCK_HOME",
+    "LAKEDOCK_CACHE",
+    "LAKEDOCK_SERVICE",
+    "LAKEDOCK_SERVICES",
+    "LAKEDOCK_SYSTEM_TOOLS",
+    "LAKEDOCK_TOKEN",
+    "LAKEDOCK_TRACEBACK",
+    "LAKEDOCK_URL",
+)
+
+DATABASES = ("registry", "catalog", "airflow")
+
+
+def given_settings(environ: Mapping[str, str]) -> dict[str, str]:
+    """The operator's own settings, which win over the stack's."""
+    return {
+        name: value
+        for name, value in environ.items()
+        if value
+        and name.startswith(_PASSED_ON)
+        and name not in _NOT_SETTINGS
+        and not name.startswith("LAKEDOCK_TEST_")
+    }
+
+
+def local_settings(home: Home, ports: Mapping[str, str]) -> dict[str, str]:
+    """Addresses and secrets of the services that run from this home."""
+
+    def address(service: str) -> str:
+        return f"127.0.0.1:{ports[f'LAKEDOCK_{service}_PORT']}"
+
+    def database(name: str, driver: str = "psycopg") -> str:
+        password = home.secret(f"{name}_database")
+        return f"postgresql+{driver}://{name}:{password}@{address('POSTGRES')}/{name}"
+
+    # Spark's client insists on TLS with a token unless the host is spelt `localhost`.
+    spark = f"sc://localhost:{ports['LAKEDOCK_SPARK_PORT']}/;token={home.secret('spark')}"
+    return {
+        **ports,
+        "LAKEDOCK_HOME": str(home.path),
+        "LAKEDOCK_DATABASE_URL": database("registry"),
+        "LAKEDOCK_CATALOG_URL": database("catalog"),
+        # Not percent-encoded, because Hadoop takes the path as it stands.
+        "LAKEDOCK_RAW_URL": f"file://{home.path}/raw",
+        "LAKEDOCK_WAREHOUSE_URL": f"file://{home.path}/warehouse",
+        "LAKEDOCK_SCRATCH_DIR": str(home.path / "scratch"),
+        "LAKEDOCK_SPARK_URL": spark,
+        "LAKEDOCK_TRINO_URL": f"http://{address('TRINO')}",
+        "LAKEDOCK_TRINO_SECRET": home.secret("trino"),
+        "LAKEDOCK_TRINO_RULES_URL": f"http://{address('TRINO_RULES')}/{home.secret('trino_rules')}",
+        "LAKEDOCK_AIRFLOW_URL": f"http://{address('AIRFLOW')}",
+        "LAKEDOCK_AIRFLOW_USER": "admin",
+        "LAKEDOCK_AIRFLOW_PASSWORD": home.secret("airflow_admin")[:24],
+        "LAKEDOCK_AIRFLOW_SECRET": home.secret("airflow"),
+        "LAKEDOCK_AIRFLOW_DATABASE_URL": database("airflow", "psycopg2"),
+        "LAKEDOCK_SECRET_KEY": home.secret("web"),
+        "LAKELOGIC_PII_KEY": home.secret("pii_key"),
+        "LAKELOGIC_PII_SALT": home.secret("pii_salt"),
+    }
+
+
+def running_environment(home: Home) -> dict[str, str]:
+    if environment := home.read("environment"):
+        return environment
+    raise StackError(f"The stack in {home.path} is not running. Start it with `lakedock up`.")
+
+
+def site_url(environment: Mapping[str, str]) -> str:
+    return f"http://127.0.0.1:{environment['LAKEDOCK_WEB_PORT']}"
+
+
+def apply_settings(environment: Mapping[str, str]) -> None:
+    """Make this process see these settings."""
+    os.environ.update(environment)
+    get_settings.cache_clear()
+
+
+def use_local_settings() -> None:
+    """Point this process at the running local stack, unless it has been given a registry."""
+    given = given_settings(os.environ)
+    if "LAKEDOCK_DATABASE_URL" not in given:
+        apply_settings({**running_environment(Home.current()), **given})

@@ -1,0 +1,98 @@
+"""Whether each service answers. A probe returns quietly or raises."""
+
+import socket
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from functools import partial
+from urllib.parse import urlsplit
+
+import httpx
+import psutil
+import psycopg
+
+from lakedock.errors import LakedockError
+from lakedock.sql import trino
+from lakedock_cli.stack.environment import site_url
+from lakedock_cli.stack.errors import StackError
+
+Environment = Mapping[str, str]
+
+_FAULTS = (OSError, LakedockError, httpx.HTTPError, psutil.Error, psycopg.Error)
+
+
+def problem_of(service: str, pid: int | None, environment: Environment) -> str | None:
+    """Why the service cannot work now, or None if it can."""
+    if pid is None:
+        return "it is not running"
+    try:
+        _PROBES[service](psutil.Process(pid), environment)
+    except _FAULTS as error:
+        return str(error).partition("\n")[0] or type(error).__name__
+    return None
+
+
+def local_http(url: str) -> httpx.Client:
+    # Loading certificates takes longer than the request, and these addresses are plain HTTP.
+    return httpx.Client(base_url=url, timeout=15, trust_env=False, verify=url.startswith("https"))
+
+
+def _get(url: str, path: str) -> httpx.Response:
+    with local_http(url) as http:
+        return http.get(path).raise_for_status()
+
+
+def _postgres(process: psutil.Process, environment: Environment) -> None:
+    port = environment["LAKEDOCK_POSTGRES_PORT"]
+    connection = psycopg.pq.PGconn.ping(f"host=127.0.0.1 port={port} connect_timeout=5".encode())
+    if connection != psycopg.pq.Ping.OK:
+        raise StackError("it does not accept connections")
+
+
+def _spark(process: psutil.Process, environment: Environment) -> None:
+    # The port opens last, once the server's own session is up.
+    socket.create_connection(("127.0.0.1", int(environment["LAKEDOCK_SPARK_PORT"])), 5).close()
+
+
+def _trino_rules(process: psutil.Process, environment: Environment) -> None:
+    _get(f"http://{urlsplit(environment['LAKEDOCK_TRINO_RULES_URL']).netloc}", "/healthz")
+
+
+def _trino(process: psutil.Process, environment: Environment) -> None:
+    trino.check()
+
+
+def _airflow_api(process: psutil.Process, environment: Environment) -> None:
+    _get(environment["LAKEDOCK_AIRFLOW_URL"], "/api/v2/version")
+
+
+def _heartbeat(part: str, process: psutil.Process, environment: Environment) -> None:
+    health = _get(environment["LAKEDOCK_AIRFLOW_URL"], "/api/v2/monitor/health").json()[part]
+    latest = health[f"latest_{part}_heartbeat"]
+    # A killed forerunner's last heartbeat stays "healthy" for half a minute. The second added
+    # makes up for the system's rounding of start times.
+    fresh = latest and datetime.fromisoformat(latest).timestamp() > process.create_time() + 1
+    if health["status"] != "healthy" or not fresh:
+        raise StackError("it sends no heartbeat")
+
+
+def _dispatcher(process: psutil.Process, environment: Environment) -> None:
+    if not any(link.status == psutil.CONN_ESTABLISHED for link in process.net_connections()):
+        raise StackError("it is not listening to the registry")
+
+
+def _web(process: psutil.Process, environment: Environment) -> None:
+    # Plain /healthz also fails for the sake of the other services.
+    _get(site_url(environment), "/healthz?only=registry")
+
+
+_PROBES: dict[str, Callable[[psutil.Process, Environment], None]] = {
+    "postgres": _postgres,
+    "spark": _spark,
+    "trino-rules": _trino_rules,
+    "trino": _trino,
+    "airflow-api": _airflow_api,
+    "dag-processor": partial(_heartbeat, "dag_processor"),
+    "scheduler": partial(_heartbeat, "scheduler"),
+    "dispatcher": _dispatcher,
+    "web": _web,
+}

@@ -1,0 +1,91 @@
+"""The directory that holds one stack's data, logs, ports and secrets."""
+
+import fcntl
+import json
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import platformdirs
+
+# `given` (the operator's settings) and `environment` (all that the services get) exist only
+# between up and down.
+Record = Literal["ports", "secrets", "given", "environment", "sign-ins", "versions"]
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def current(cls) -> Self:
+        return cls(_directory("LAKEDOCK_HOME", platformdirs.user_data_path("lakedock")))
+
+    @property
+    def database(self) -> Path:
+        return self.path / "postgres"
+
+    def log(self, name: str) -> Path:
+        return self.path / "logs" / f"{name}.log"
+
+    def record_path(self, record: Record) -> Path:
+        return self.path / f"{record}.json"
+
+    def create(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        # Under root, PostgreSQL has its own account, which must pass through. All inside is private.
+        self.path.chmod(0o711)
+        for name in ("logs", "raw", "run", "scratch", "warehouse"):
+            (self.path / name).mkdir(mode=0o700, exist_ok=True)
+
+    def read(self, record: Record) -> dict[str, str]:
+        try:
+            return dict(json.loads(self.record_path(record).read_text()))
+        except FileNotFoundError:
+            return {}
+
+    def update(self, record: Record, values: Mapping[str, str]) -> None:
+        self.write(record, {**self.read(record), **values})
+
+    def write(self, record: Record, values: Mapping[str, str]) -> None:
+        write_private(self.record_path(record), json.dumps(dict(values), indent=2) + "\n")
+
+    def forget(self, record: Record) -> None:
+        self.record_path(record).unlink(missing_ok=True)
+
+    def secret(self, name: str) -> str:
+        """The secret of this name, which is generated on first use."""
+        if name not in self.read("secrets"):
+            self.update("secrets", {name: secrets.token_hex(32)})
+        return self.read("secrets")[name]
+
+
+def cache_directory() -> Path:
+    return _directory("LAKEDOCK_CACHE", platformdirs.user_cache_path("lakedock"))
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replace a file in one step, readable by its owner alone."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as stream:
+        stream.write(text)
+        stream.flush()
+        os.fsync(stream.fileno())
+    draft.replace(path)
+
+
+@contextmanager
+def locked(directory: Path) -> Iterator[None]:
+    """Wait until no other command is changing this directory."""
+    directory.mkdir(parents=True, exist_ok=True)
+    with (directory / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _directory(variable: str, default: Path) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser().resolve()

@@ -1,0 +1,124 @@
+"""Jars from Maven Central, fetched by the Ivy resolver that ships with Spark, and checked by hash."""
+
+import hashlib
+import re
+import ssl
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from urllib.request import getproxies
+
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, pkcs12
+
+from lakedock_cli.console import say
+from lakedock_cli.stack.errors import DownloadError
+from lakedock_cli.stack.home import cache_directory, locked
+from lakedock_cli.stack.launch import spark_home
+
+
+@dataclass(frozen=True)
+class Jar:
+    group: str
+    artifact: str
+    version: str
+    sha256: str
+
+
+ICEBERG = Jar(
+    "org.apache.iceberg",
+    "iceberg-spark-runtime-4.1_2.13",
+    "1.12.0",
+    "3123c3798af642dd537230923548e013ef41cc28b6626e5225808cf5670a0f82",
+)
+ICEBERG_AWS = Jar(
+    "org.apache.iceberg",
+    "iceberg-aws-bundle",
+    "1.12.0",
+    "dd7e49ffa4ac9b215bed846581991259e3aec9bb2fa08d6cec029c46cd66d957",
+)
+POSTGRES_DRIVER = Jar(
+    "org.postgresql",
+    "postgresql",
+    "42.7.15",
+    "9776fca62dfc84f312d5c1aff9791f6f3cf56d518a8eca4a3a8dca7a95ef8881",
+)
+
+
+def fetch(jar: Jar, java_home: Path) -> Path:
+    """The path of `jar`, which is downloaded unless the cache has it intact."""
+    path = cache_directory() / "jars" / f"{jar.artifact}-{jar.version}.jar"
+    with locked(path.parent):
+        if not _is_intact(path, jar):
+            say(f"Downloading {path.name}")
+            with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+                _download(jar, java_home, Path(scratch)).replace(path)
+    return path
+
+
+def _download(jar: Jar, java_home: Path, scratch: Path) -> Path:
+    ivy = next((spark_home() / "jars").glob("ivy-*.jar"))
+    # In a file, so that a proxy's password does not show in the list of processes.
+    options = [*_trust_options(scratch), *_proxy_options(), f"-Divy.home={scratch}"]
+    quoted = (option.replace("\\", "\\\\").replace('"', '\\"') for option in options)
+    (scratch / "options").write_text("".join(f'"{option}"\n' for option in quoted))
+    command = [str(java_home / "bin" / "java"), "@options", "-jar", str(ivy), "-verbose"]
+    command += ["-notransitive", "-dependency", jar.group, jar.artifact, jar.version]
+    command += ["-types", "jar", "bundle", "-retrieve", "[artifact].jar"]
+    done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace")
+    path = scratch / f"{jar.artifact}.jar"
+    if not path.exists():
+        output = done.stdout + done.stderr
+        cause = re.search(r"(?:Server access error|Host .* not found|CLIENT ERROR).*", output, re.I)
+        raise DownloadError(path.name, cause[0] if cause else output[-500:])
+    if not _is_intact(path, jar):
+        raise DownloadError(path.name, f"its SHA-256 is not the expected {jar.sha256}")
+    return path
+
+
+def _is_intact(path: Path, jar: Jar) -> bool:
+    if not path.exists():
+        return False
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest() == jar.sha256
+
+
+def _trust_options(scratch: Path) -> list[str]:
+    """Java keeps its own list of authorities, which lacks any that the system has added."""
+    trusted = ssl.create_default_context().get_ca_certs(binary_form=True)
+    if not trusted:
+        return []
+    certificates = [
+        pkcs12.PKCS12Certificate(x509.load_der_x509_certificate(der), str(number).encode())
+        for number, der in enumerate(trusted)
+    ]
+    password = "public"  # Java demands one, although nothing in the store is secret.
+    store = pkcs12.serialize_java_truststore(
+        certificates, BestAvailableEncryption(password.encode())
+    )
+    (scratch / "trust.p12").write_bytes(store)
+    return [
+        "-Djavax.net.ssl.trustStore=trust.p12",
+        f"-Djavax.net.ssl.trustStorePassword={password}",
+    ]
+
+
+def _proxy_options() -> list[str]:
+    """Java ignores HTTPS_PROXY."""
+    proxies = getproxies()
+    if not (url := proxies.get("https") or proxies.get("all")):
+        return []
+    proxy = urlsplit(url if "://" in url else f"http://{url}")
+    direct = (host.strip().lstrip("*.") for host in proxies.get("no", "").split(","))
+    values = {
+        "https.proxyHost": proxy.hostname,
+        "https.proxyPort": proxy.port or 80,
+        "http.nonProxyHosts": "|".join(f"{host}|*.{host}" for host in direct if host),
+    }
+    if proxy.username:
+        values["http.proxyUser"] = unquote(proxy.username)
+        values["http.proxyPassword"] = unquote(proxy.password or "")
+        values["jdk.http.auth.tunneling.disabledSchemes"] = ""
+    return [f"-D{name}={value}" for name, value in values.items()]

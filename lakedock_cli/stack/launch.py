@@ -1,0 +1,141 @@
+"""Becomes one service: `python -m lakedock_cli.stack.launch SERVICE`.
+
+Everything comes from the environment and conf/, so a supervisor and a container start it alike.
+"""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+
+from lakedock.errors import LakedockError
+from lakedock_cli.stack.accounts import as_database_owner
+from lakedock_cli.stack.home import Home
+from lakedock_cli.stack.processes import end_processes
+from lakedock_cli.stack.services import SERVICES
+from lakedock_cli.stack.templates import DEFAULTS, render_folder
+
+Environment = dict[str, str]
+
+
+def spark_home() -> Path:
+    spec = find_spec("pyspark")  # Importing it would take seconds.
+    assert spec is not None
+    assert spec.origin is not None
+    return Path(spec.origin).parent
+
+
+def _postgres(directory: Path, environment: Environment) -> list[str]:
+    data = Home.current().database
+    server = Path(environment["LAKEDOCK_POSTGRES_BIN"]) / "postgres"
+    shutil.copyfile(directory / "etc" / "postgresql.conf", data / "postgresql.conf")
+    os.chdir("/")  # Its account may not be able to enter the service's own directory.
+    return as_database_owner(data, [str(server), "-D", str(data)])
+
+
+def _spark(directory: Path, environment: Environment) -> list[str]:
+    token = environment["LAKEDOCK_SPARK_URL"].partition(";token=")[2].partition(";")[0]
+    environment.update(
+        SPARK_HOME=str(spark_home()),
+        SPARK_CONF_DIR=str(directory / "etc"),
+        SPARK_CONNECT_AUTHENTICATE_TOKEN=token,
+        SPARK_LOCAL_IP=environment["LAKEDOCK_BIND_ADDRESS"],
+        PYSPARK_PYTHON=sys.executable,
+        PYSPARK_DRIVER_PYTHON=sys.executable,
+    )
+    server = "org.apache.spark.sql.connect.service.SparkConnectServer"
+    return ["bash", str(spark_home() / "bin" / "spark-submit"), "--class", server, "spark-internal"]
+
+
+def _trino(directory: Path, environment: Environment) -> list[str]:
+    installed = Path(environment["LAKEDOCK_TRINO_DIR"])
+    # Trino loads every plugin that it finds, and all but one would only take memory.
+    (directory / "plugin").mkdir()
+    (directory / "plugin" / "iceberg").symlink_to(installed / "plugin" / "iceberg")
+    options = (directory / "etc" / "jvm.config").read_text().splitlines()
+    return [
+        str(Path(environment["JAVA_HOME"]) / "bin" / "java"),
+        *(option for option in options if option.startswith("-")),
+        "-Dconfig=etc/config.properties",
+        "-Dlog.levels-file=etc/log.properties",
+        *("-cp", str(installed / "lib" / "*"), "io.trino.server.TrinoServer"),
+    ]
+
+
+def _airflow(module: str, *arguments: str) -> Callable[[Path, Environment], list[str]]:
+    def command(directory: Path, environment: Environment) -> list[str]:
+        environment.update(
+            AIRFLOW_HOME=str(directory), AIRFLOW_CONFIG=str(directory / "etc" / "airflow.cfg")
+        )
+        return [sys.executable, "-m", module, *arguments]
+
+    return command
+
+
+def _python(module: str) -> Callable[[Path, Environment], list[str]]:
+    return lambda directory, environment: [sys.executable, "-m", module]
+
+
+def _web(directory: Path, environment: Environment) -> list[str]:
+    return [
+        *(sys.executable, "-m", "gunicorn", "webapp:create_app()"),
+        f"--bind={environment['LAKEDOCK_BIND_ADDRESS']}:{environment['LAKEDOCK_WEB_PORT']}",
+        f"--workers={environment['LAKEDOCK_WEB_WORKERS']}",
+        f"--threads={environment['LAKEDOCK_WEB_THREADS']}",
+        "--worker-class=gthread",
+        "--preload",  # Workers share one import, and a killed one is replaced at once.
+        "--limit-request-field_size=1000000",  # Trino's clients send prepared statements in a header.
+        "--timeout=120",
+        "--graceful-timeout=5",
+        "--no-control-socket",
+    ]
+
+
+_COMMANDS = {
+    "postgres": _postgres,
+    "spark": _spark,
+    "trino-rules": _python("lakedock.sql.rules_server"),
+    "trino": _trino,
+    "airflow-api": _airflow("airflow", "api-server"),
+    "dag-processor": _airflow("airflow", "dag-processor"),
+    # Its log server would listen on every interface.
+    "scheduler": _airflow("lakedock_cli.stack.preloaded_airflow", "scheduler", "--skip-serve-logs"),
+    "dispatcher": _python("lakedock.dispatcher"),
+    "web": _web,
+    "airflow-migrate": _airflow("airflow", "db", "migrate"),
+}
+
+
+def launch(name: str) -> None:
+    home = Home.current()
+    environment = {**DEFAULTS, **os.environ, **home.read("environment"), "LAKEDOCK_SERVICE": name}
+    # Children of a killed forerunner would hold its port, its memory or a task that is run again.
+    end_processes(home, name)
+
+    # Starting from an empty directory also drops what that forerunner had spilled to disk.
+    directory = home.path / "run" / name
+    shutil.rmtree(directory, ignore_errors=True)
+    (directory / "tmp").mkdir(parents=True)
+    os.chdir(directory)
+    if conf := SERVICES[name].conf if name in SERVICES else "airflow":
+        render_folder(conf, directory / "etc", environment)
+
+    command = _COMMANDS[name](directory, environment)
+    environment.update(
+        PYTHONUNBUFFERED="1",
+        SPT_NOENV="1",  # Process titles must not overwrite the variables that mark a process.
+        TMPDIR=str(directory / "tmp"),
+        MALLOC_ARENA_MAX="2",
+    )
+    os.execvpe(command[0], command, environment)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or sys.argv[1] not in _COMMANDS:
+        sys.exit(f"Name one of: {', '.join(_COMMANDS)}.")
+    try:
+        launch(sys.argv[1])
+    except LakedockError as error:
+        sys.exit(error.message)

@@ -1,0 +1,77 @@
+"""A stack whose supervisor is up: starting its services and waiting for them."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from lakedock_cli.stack.environment import apply_settings, running_environment
+from lakedock_cli.stack.errors import StackError, StartError
+from lakedock_cli.stack.health import problem_of
+from lakedock_cli.stack.home import Home
+from lakedock_cli.stack.ports import require_free
+from lakedock_cli.stack.processes import end_processes
+from lakedock_cli.stack.services import SERVICES
+from lakedock_cli.stack.supervisor import Supervisor
+
+_PATIENCE_SECONDS = 420  # Generous, because a slow machine starts two JVMs and Airflow at once.
+_EXITS_ALLOWED = 2
+
+
+@dataclass(frozen=True)
+class RunningStack:
+    home: Home
+    environment: dict[str, str]
+
+    @classmethod
+    def attach(cls, home: Home) -> Self:
+        """Also gives this process the stack's settings, which the probes need."""
+        if not Supervisor(home).is_running():
+            raise StackError(
+                f"The stack in {home.path} is not running. Start it with `lakedock up`."
+            )
+        environment = running_environment(home)
+        apply_settings(environment)
+        return cls(home, environment)
+
+    @property
+    def supervisor(self) -> Supervisor:
+        return Supervisor(self.home)
+
+    @property
+    def services(self) -> list[str]:
+        return self.environment["LAKEDOCK_SERVICES"].split(",")
+
+    def start(self, *names: str) -> None:
+        """Start those of these that belong to this stack and are not running. Do not wait."""
+        pids = self.supervisor.pids()
+        stopped = [name for name in names if name in self.services and not pids[name]]
+        for service in (SERVICES[name] for name in stopped):
+            if service.port_setting:
+                end_processes(self.home, service.name)
+                port = int(self.environment[service.port_setting])
+                require_free(service.name, service.port_setting, port)
+        self.supervisor.start(stopped)
+
+    def stop(self, names: Iterable[str]) -> None:
+        stopping = list(names)
+        self.supervisor.stop(stopping)
+        for name in stopping:
+            end_processes(self.home, name)
+
+    def wait_until_healthy(self, name: str) -> None:
+        self.wait(name, lambda pid: problem_of(name, pid, self.environment))
+
+    def wait(self, name: str, find_problem: Callable[[int | None], str | None]) -> None:
+        """Return once there is no problem. Fail early if the service keeps exiting."""
+        if name not in self.services:
+            return
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        starts = set()
+        while problem := find_problem((run := self.supervisor.run_of(name)).pid):
+            starts.add(run.started_at)
+            if len(starts) > _EXITS_ALLOWED:
+                raise StartError(f"{name} will not start: it keeps exiting.", self.home.log(name))
+            if time.monotonic() > deadline:
+                raise StartError(f"{name} did not become ready: {problem}.", self.home.log(name))
+            time.sleep(0.4)

@@ -1,0 +1,20 @@
+"""Taking a home's stack down."""
+
+from lakedock_cli.stack.home import Home, locked
+from lakedock_cli.stack.processes import end_processes
+from lakedock_cli.stack.supervisor import Supervisor
+
+
+def down(home: Home) -> None:
+    if home.path.exists():
+        with locked(home.path):
+            stop_everything(home)
+
+
+def stop_everything(home: Home) -> None:
+    supervisor = Supervisor(home)
+    if supervisor.is_running():
+        supervisor.shut_down()
+    end_processes(home)
+    home.forget("environment")  # These two may hold keys that the operator keeps elsewhere.
+    home.forget("given")

@@ -1,0 +1,129 @@
+"""supervisord runs the services, keeps their logs, and restarts one that dies."""
+
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+from typing import Any
+from xmlrpc.client import Fault, ServerProxy
+
+import psutil
+
+from lakedock_cli.stack.errors import StartError
+from lakedock_cli.stack.home import Home, write_private
+from lakedock_cli.stack.ports import SUPERVISOR_PORT
+from lakedock_cli.stack.processes import service_of
+from lakedock_cli.stack.services import SERVICES
+from lakedock_cli.stack.templates import CONF
+
+_AT_REST = ("STOPPED", "FATAL")
+
+
+@dataclass(frozen=True)
+class Run:
+    """The latest start of a service."""
+
+    pid: int | None
+    started_at: int
+
+
+@dataclass(frozen=True)
+class Supervisor:
+    home: Home
+
+    def is_running(self) -> bool:
+        # The number in an old file may since have gone to some other process.
+        with suppress(OSError, ValueError, psutil.Error):
+            process = psutil.Process(int((self._directory / "supervisord.pid").read_text()))
+            return service_of(process, self.home) == "supervisor"
+        return False
+
+    def launch(self) -> None:
+        """Start supervisord, with no service running yet."""
+        conf = self._directory / "supervisord.conf"
+        write_private(conf, self._configuration())
+        log = self.home.log("supervisor")
+        # Another Airflow's or Spark's variables would override this stack's configuration.
+        foreign = ("AIRFLOW", "SPARK_", "PYSPARK_", "HADOOP_", "PG", "LAKEDOCK_", "LAKELOGIC_PII_")
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(foreign)}
+        direct = ",".join(
+            filter(
+                None,
+                ["127.0.0.1,localhost", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")],
+            )
+        )
+        environment.update(no_proxy=direct, NO_PROXY=direct)
+        environment.update(LAKEDOCK_HOME=str(self.home.path), LAKEDOCK_SERVICE="supervisor")
+        with log.open("ab") as output:
+            done = subprocess.run(
+                [sys.executable, "-m", "supervisor.supervisord", "--configuration", str(conf)],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd=self._directory,
+                env=environment,
+            )
+        deadline = time.monotonic() + 30
+        while not self.is_running():
+            if done.returncode or time.monotonic() > deadline:
+                raise StartError("The supervisor would not start.", log)
+            time.sleep(0.05)
+
+    def pids(self) -> dict[str, int | None]:
+        return {info["name"]: info["pid"] or None for info in self._api.getAllProcessInfo()}
+
+    def run_of(self, name: str) -> Run:
+        info = self._api.getProcessInfo(name)
+        return Run(info["pid"] or None, info["start"])
+
+    def start(self, names: Iterable[str]) -> None:
+        for name in names:
+            with suppress(Fault):  # Already started, or failing: the wait for its health tells.
+                self._api.startProcess(name, False)
+
+    def stop(self, names: Iterable[str]) -> None:
+        """Stop these side by side, and return when all have exited."""
+        waiting = set(names)
+        while waiting:
+            for info in self._api.getAllProcessInfo():
+                if info["name"] not in waiting or info["statename"] in _AT_REST:
+                    waiting.discard(info["name"])
+                elif info["statename"] != "STOPPING":
+                    with suppress(Fault):  # It has just exited, and is stopped on the next turn.
+                        self._api.stopProcess(info["name"], False)
+            time.sleep(0.1)
+
+    def shut_down(self) -> None:
+        self.stop(name for name in self.pids() if name != "postgres")
+        self.stop(["postgres"])
+        self._api.shutdown()
+        deadline = time.monotonic() + 10
+        while self.is_running() and time.monotonic() < deadline:
+            time.sleep(0.05)
+
+    @property
+    def _directory(self) -> Path:
+        return self.home.path / "run"
+
+    @property
+    def _api(self) -> Any:
+        # A port, because a home's path may be too long for a Unix socket.
+        address = f"127.0.0.1:{self.home.read('ports')[SUPERVISOR_PORT]}"
+        url = f"http://lakedock:{self.home.secret('supervisor')}@{address}/RPC2"
+        return ServerProxy(url).supervisor
+
+    def _configuration(self) -> str:
+        text = Template((CONF / "supervisord.conf").read_text()).substitute(
+            port=self.home.read("ports")[SUPERVISOR_PORT], password=self.home.secret("supervisor")
+        )
+        program = Template((CONF / "supervised-service.conf").read_text())
+        for service in SERVICES.values():
+            command = shlex.join([sys.executable, "-m", "lakedock_cli.stack.launch", service.name])
+            text += program.substitute(vars(service), command=command.replace("%", "%%"))
+        return text
