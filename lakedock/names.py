@@ -23,6 +23,8 @@ LINEAGE = (FILE_ID, SOURCE_FILE, INGESTED_AT, ROW_ID)
 ERROR = "_error"
 SOURCE_INPUT = "_source_input"
 ERRORS = "_errors"
+RUN_ID = "_run_id"
+MATERIALIZED_AT = "_materialized_at"
 
 _CODE = re.compile(r"[a-z0-9]+(_[a-z0-9]+)*")
 _LONGEST_FILE_NAME = 200

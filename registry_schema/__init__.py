@@ -7,6 +7,7 @@ from registry_schema.jobs import Job, JobKind, JobState, SharedValue
 from registry_schema.people import AuditEntry, Grant, Role, Token, User
 from registry_schema.queries import RunningQuery
 from registry_schema.sign_ins import BrowserSession, Invitation, PasswordAttempt
+from registry_schema.views import View
 
 __all__ = [
     "AuditEntry",
@@ -33,4 +34,5 @@ __all__ = [
     "Token",
     "User",
     "Vendor",
+    "View",
 ]

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Select, exists, or_, select, true
 from sqlalchemy.orm import Session, contains_eager
 
 from lakedock.access.actor import Actor
+from lakedock.access.views import ViewAccess
 from lakedock.errors import ForbiddenError, NotFoundError
 from lakedock.names import FolderPath
 from lakedock.registry.folders import contract_of
@@ -86,7 +87,8 @@ def readable_tables(session: Session, actor: Actor) -> frozenset[str]:
         .join(Vendor)
         .where(_sees_project(actor))
     )
-    return frozenset(FolderPath(*row).table for row in session.execute(codes))
+    folders = frozenset(FolderPath(*row).table for row in session.execute(codes))
+    return folders | ViewAccess.of(session, actor).open_tables()
 
 
 def visible_vendors(actor: Actor) -> Select[Vendor]:

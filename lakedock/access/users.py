@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from lakedock.access import audit
 from lakedock.access.actor import Actor
 from lakedock.access.credentials import hash_password
+from lakedock.access.views import follow_access
 from lakedock.errors import ConflictError, InvalidError, NotFoundError
 from lakedock.registry.db import lock_key
 from registry_schema import BrowserSession, Grant, Invitation, Role, User, Vendor
@@ -110,6 +111,7 @@ def update_user(
         _end_sign_ins(session, user)
     if (after := _access_of(user)) != before:
         audit.record(session, by, "user:update", audit.OK, **after, before=before)
+        follow_access(session)
 
 
 def set_password(session: Session, user: User, password: str, *, by: str) -> None:

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 
 from lakedock.registry import jobs
 from lakedock.settings import get_settings
+from lakedock.views.schedule import Holds
 from registry_schema import Job, JobKind, JobState
 
 # Maintenance changes no row, so it can give way to everything else.
@@ -29,9 +30,12 @@ def claim_jobs(session: Session) -> list[Job]:
     due = select(Job).where(Job.id.in_(heads), Job.not_before <= func.now()).order_by(*_ORDER)
 
     claimed: list[Job] = []
+    holds = Holds(session)
     for job in session.scalars(due).all():
         if len(claimed) >= room or (maintaining and job.kind is JobKind.MAINTAIN):
             break
+        if holds.applies_to(job):
+            continue
         session.refresh(job, with_for_update=True)
         if job.state is JobState.QUEUED:
             maintaining |= job.kind is JobKind.MAINTAIN

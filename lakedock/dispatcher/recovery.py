@@ -8,6 +8,7 @@ from sqlalchemy import func
 from sqlalchemy.orm import Session
 
 from lakedock.registry import files, folders, jobs
+from lakedock.views import schedule
 from registry_schema import File, Job, JobKind, JobState
 
 log = logging.getLogger(__name__)
@@ -54,4 +55,6 @@ def _give_up(session: Session, job: Job) -> None:
     if job.kind is JobKind.REBUILD:
         problem = {"file": None, "name": None, "error": error}
         job.result = {"applied": False, "problems": [problem], "changes": []}
+    elif job.kind is JobKind.BUILD_VIEW:
+        schedule.give_up(session, job, error)
     jobs.finish(session, job, JobState.FAILED)

@@ -15,10 +15,16 @@ from sqlalchemy.orm import Session
 from lakedock.access import Action, Actor, actor_by_id, audit, require
 from lakedock.errors import ForbiddenError, LakedockError, NotSignedInError
 from lakedock.registry.db import transaction
+from lakedock.registry.views import folders_behind
 from lakedock.settings import get_settings
 from lakedock.sql import locks, rules, running, trino
 from lakedock.sql.clear import ClearReader
-from lakedock.sql.errors import CancelledError, DeniedError, QueryError, TrinoDownError
+from lakedock.sql.errors import (
+    CancelledError,
+    DeniedError,
+    QueryError,
+    TrinoDownError,
+)
 from lakedock.sql.rights import Rights, TableName
 from lakedock.sql.statements import Statement
 from lakedock.sql.trino import Context, Page
@@ -163,6 +169,18 @@ def check_with_trino(statement: Statement, rights: Rights, context: Context) -> 
         locks.check_plan(statement, rights, context)
 
 
+def describe(statement: Statement, rights: Rights, context: Context) -> list[tuple[str, str]]:
+    """Pass the second and third locks, and give a query's names and types without running it."""
+    check_with_trino(statement, rights, context)
+    context = replace(context, prepared={"q": statement.text})
+    try:
+        described = trino.run("DESCRIBE OUTPUT q", context)
+    except DeniedError:
+        time.sleep(rules.REFRESH_SECONDS)  # As above, when the plan came from the cache.
+        described = trino.run("DESCRIBE OUTPUT q", context)
+    return [(name, kind) for name, _, _, _, kind, _, _ in described]
+
+
 def cancel(actor: Actor, query_id: uuid.UUID) -> bool:
     """Cancel one's own query, wherever it runs. False if there is none with this id."""
     with transaction() as session:
@@ -178,7 +196,8 @@ def _bookkeeping() -> Iterator[Session]:
 
 
 def _reader(session: Session, actor: Actor, tables: frozenset[TableName]) -> ClearReader:
-    return ClearReader(session, actor, {name.table for name in tables if not name.is_listing})
+    read = {name.table for name in tables if not name.is_listing}
+    return ClearReader(session, actor, folders_behind(session, read) if actor.groups else ())
 
 
 def _name_of(error: Exception) -> str:

@@ -8,13 +8,14 @@ from lakedock.access import Actor
 from lakedock.errors import InvalidError
 from lakedock.names import CATALOG
 from lakedock.registry.db import transaction
+from lakedock.registry.views import epoch_of
 from lakedock.sql.errors import QueryError
 from lakedock.sql.queries import Purpose, Query
 from lakedock.sql.results import MOST_ROWS, Column, gather
 from lakedock.sql.rights import Rights, TableName
 from lakedock.sql.sealing import seal, unseal
 from lakedock.sql.selection import Selection
-from lakedock.sql.snapshots import Snapshot, find_snapshot
+from lakedock.sql.snapshots import ExpiredError, Snapshot, find_snapshot
 from lakedock.sql.trino import Row
 
 
@@ -31,7 +32,7 @@ def read_page(
     actor: Actor, selection: Selection, *, limit: int = 100, cursor: str | None = None
 ) -> RowPage:
     """One page. All pages that follow from it show the table as it was at the first."""
-    snapshot, offset = _place(actor, selection, cursor)
+    snapshot, offset, epoch = _place(actor, selection, cursor)
     if snapshot is None:
         return RowPage([], [], None, 0, None)
     limit = min(limit, MOST_ROWS)
@@ -39,7 +40,7 @@ def read_page(
     with _unless_expired(selection, snapshot):
         query = Query.start(actor, f"{sql} OFFSET {offset} LIMIT {limit + 1}", purpose=Purpose.ROWS)
         result = gather(query, limit)
-    following = seal(_purpose(actor, selection), [snapshot.id, offset + len(result.rows)])
+    following = seal(_purpose(actor, selection), [snapshot.id, offset + len(result.rows), epoch])
     return RowPage(
         result.columns,
         result.rows,
@@ -50,7 +51,7 @@ def read_page(
 
 
 def count_rows(actor: Actor, selection: Selection, *, cursor: str | None = None) -> int:
-    snapshot, _ = _place(actor, selection, cursor)
+    snapshot, _, _ = _place(actor, selection, cursor)
     if snapshot is None:
         return 0
     sql = replace(selection, sort=None).sql(snapshot.types, select="count(*)", snapshot=snapshot.id)
@@ -62,7 +63,7 @@ def start_download(
     actor: Actor, selection: Selection, *, limit: int | None = None, cursor: str | None = None
 ) -> Query | None:
     """A query for every row, or for `limit` from `cursor` on. None while there is no table."""
-    snapshot, offset = _place(actor, selection, cursor)
+    snapshot, offset, _ = _place(actor, selection, cursor)
     if snapshot is None:
         return None
     # Sorting a whole table needs memory for all of it, so only a part is put in order.
@@ -74,18 +75,23 @@ def start_download(
         return Query.start(actor, sql, purpose=Purpose.ROWS_DOWNLOAD)
 
 
-def _place(actor: Actor, selection: Selection, cursor: str | None) -> tuple[Snapshot | None, int]:
+def _place(
+    actor: Actor, selection: Selection, cursor: str | None
+) -> tuple[Snapshot | None, int, int]:
     with transaction() as session:  # First, since errors from here on can name columns.
         Rights.of(session, actor).require(TableName(CATALOG, selection.layer, selection.table))
-    place = unseal(_purpose(actor, selection), cursor) if cursor else (None, 0)
+        epoch = epoch_of(session, selection.table)
+    place = unseal(_purpose(actor, selection), cursor) if cursor else (None, 0, epoch)
     if place is None:
         raise InvalidError(
             "This cursor was not given to you for this layer, these filters and this order. "
             "Start again from the first page.",
             code="invalid_cursor",
         )
-    snapshot_id, offset = place
-    return find_snapshot(selection.layer, selection.table, snapshot_id), offset
+    snapshot_id, offset, given_in = place
+    if given_in != epoch:
+        raise ExpiredError
+    return find_snapshot(selection.layer, selection.table, snapshot_id), offset, epoch
 
 
 def _purpose(actor: Actor, selection: Selection) -> str:

@@ -14,9 +14,10 @@ from cachetools import LRUCache
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lakedock.names import CATALOG, Layer
+from lakedock.access.views import ViewAccess
+from lakedock.names import CATALOG, STAGING, Layer
 from lakedock.sql.trino import SYSTEM_USER
-from registry_schema import Grant, Project, Role, User, Vendor
+from registry_schema import Grant, Job, JobKind, JobState, Project, Role, User, Vendor, View
 
 # The same tables as `lake`, but writable. Only view builds may use it.
 PIPELINE_CATALOG = "pipeline"
@@ -27,6 +28,7 @@ Rule = dict[str, object]
 
 _LAYERS = "|".join(Layer)
 _REST = "[a-z0-9_]+"  # With no $, it leaves out the tables that show history.
+_NOTHING = "(?!)"
 
 _first_seen: LRUCache[str, tuple[Hashable, float]] = LRUCache(maxsize=4096)
 _first_seen_lock = threading.Lock()
@@ -34,15 +36,26 @@ _first_seen_lock = threading.Lock()
 
 def generate(session: Session) -> dict[str, list[Rule]]:
     patterns = _table_patterns(session)
+    views = ViewAccess.of(session)
+    open_views = views.open_tables()
+    for table in open_views:
+        patterns[views.graph.views[table].owner.email].append(table)
+    building = [view for view in _building(session, views) if not views.is_blocked(view)]
     return {
-        "catalogs": [{"catalog": f"{CATALOG}|system", "allow": "read-only"}],
+        "catalogs": [
+            {"user": builder_of(_REST), "catalog": PIPELINE_CATALOG, "allow": "all"},
+            {"catalog": f"{CATALOG}|system", "allow": "read-only"},
+        ],
         "schemas": [],
         "tables": [
             _reads(SYSTEM_USER, [".*"]),
+            _closes(views.graph.views.keys() - open_views),
             *(_reads(email, tables) for email, tables in patterns.items()),
+            *(_reads(builder_of(view.table), patterns[view.owner.email]) for view in building),
+            *map(_writes_staging, building),
             {"catalog": "system", "schema": "jdbc|metadata", "privileges": ["SELECT"]},
-            # This matches no table. It shows the layers to someone who has no grant yet.
-            {"catalog": CATALOG, "schema": _LAYERS, "table": "(?!)", "privileges": ["SELECT"]},
+            # This shows the layers to someone who has no grant yet.
+            {"catalog": CATALOG, "schema": _LAYERS, "table": _NOTHING, "privileges": ["SELECT"]},
         ],
         "queries": [{"allow": ["execute"]}],
         "system_session_properties": [{"property": "query_max_run_time", "allow": True}],
@@ -88,6 +101,26 @@ def _table_patterns(session: Session) -> dict[str, list[str]]:
     for email, vendor, project in session.execute(grants):
         patterns[email].append("__".join(filter(None, (vendor, project, _REST))))
     return patterns
+
+
+def _building(session: Session, views: ViewAccess) -> list[View]:
+    running = select(Job.target).filter_by(kind=JobKind.BUILD_VIEW, state=JobState.RUNNING)
+    return list(filter(None, map(views.graph.views.get, session.scalars(running))))
+
+
+def _closes(tables: set[str]) -> Rule:
+    """To admins too, and with their $ tables."""
+    return {"catalog": CATALOG, "table": f"({'|'.join(sorted(tables))})([$].*)?", "privileges": []}
+
+
+def _writes_staging(view: View) -> Rule:
+    return {
+        "user": builder_of(view.table),
+        "catalog": PIPELINE_CATALOG,
+        "schema": STAGING,
+        "table": view.table,
+        "privileges": ["OWNERSHIP", "INSERT"],
+    }
 
 
 def _reads(user: str, tables: list[str]) -> Rule:

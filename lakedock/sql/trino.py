@@ -6,7 +6,7 @@ It checks nothing. A user's own text goes through `lakedock.sql.queries`.
 import logging
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -67,10 +67,8 @@ class Page:
 
 
 def submit(sql: str, context: Context) -> Page:
-    claims = {"sub": context.user, "exp": int(time.time()) + _SIGNATURE_SECONDS}
-    signature = jwt.encode(claims, get_settings().trino_secret.get_secret_value(), "HS256")
     headers = {
-        "Authorization": f"Bearer {signature}",
+        **_signed(context.user),
         "X-Trino-Source": "lakedock",
         "X-Trino-Catalog": context.catalog,
         "X-Trino-Schema": context.schema,
@@ -93,7 +91,19 @@ def cancel(path: str) -> None:
         _request("DELETE", path)
 
 
-def pages(sql: str, context: Context) -> Iterator[Page]:
+def cancel_all(user: str) -> None:
+    """Cancel every query of this user, and wait until they have stopped."""
+    while running := [
+        query["queryId"]
+        for query in _queries_of(user)
+        if query["session"]["user"] == user and query["state"] not in ("FINISHED", "FAILED")
+    ]:
+        for query_id in running:
+            _request("DELETE", f"/v1/query/{query_id}", _signed(user))
+        time.sleep(1)  # Its writers close their files a moment after its state changes.
+
+
+def pages(sql: str, context: Context) -> Generator[Page, None, None]:
     """Every page of a statement. Closing the iterator early cancels the query."""
     page = submit(sql, context)
     try:
@@ -113,6 +123,19 @@ def run(sql: str, context: Context) -> list[Row]:
 def check() -> None:
     """Raise unless Trino, its rules and its catalog all answer."""
     run("SELECT count(*) FROM information_schema.schemata", Context(SYSTEM_USER))
+
+
+def _signed(user: str) -> dict[str, str]:
+    claims = {"sub": user, "exp": int(time.time()) + _SIGNATURE_SECONDS}
+    signature = jwt.encode(claims, get_settings().trino_secret.get_secret_value(), "HS256")
+    return {"Authorization": f"Bearer {signature}"}
+
+
+def _queries_of(user: str) -> list[dict[str, Any]]:
+    response = _request("GET", "/v1/query", _signed(user))
+    if response.status != 200:
+        raise TrinoDownError
+    return list(orjson.loads(response.data))
 
 
 def _pairs(values: Mapping[str, str]) -> str:

@@ -100,6 +100,10 @@ class Tables:
             others = _conform(present.where(~of_files(file_ids)), fields)
             self._recreate(layer, _conform(others.unionByName(rows), fields), FILE_ID, spread=True)
 
+    def replace_where(self, layer: str, rows: DataFrame, where: Column) -> None:
+        """Put `rows`, which have the table's columns, in place of whole partitions."""
+        self._overwrite(layer, rows, where, spread=False)
+
     def remove_files(self, layer: str, file_ids: Collection[str]) -> None:
         """Rewrites no data, since each file is a partition."""
         if file_ids and self.exists(layer):

@@ -11,7 +11,7 @@ from lakedock.errors import LakedockError, NotFoundError, UnavailableError
 from lakedock.registry import jobs
 from lakedock.settings import get_settings
 from registry_schema import JobKind, JobState
-from spark_jobs.steps import maintain, process, rebuild, remove
+from spark_jobs.steps import maintain, process, rebuild, remove, views
 from spark_jobs.steps.claim import NothingToDo, Run, claim_job
 from spark_jobs.steps.turn import SupersededError, Turn, take_turn
 
@@ -25,6 +25,7 @@ STEPS: dict[JobKind, Sequence[Callable[[Turn], None]]] = {
     JobKind.DELETE: (remove.remove_rows, remove.finish_delete),
     JobKind.CLEAN_UP: (process.undo, process.give_up),
     JobKind.REBUILD: (rebuild.check, rebuild.bronze, rebuild.silver, rebuild.gold),
+    JobKind.BUILD_VIEW: (views.build,),
     JobKind.MAINTAIN: (maintain.maintain,),
 }
 

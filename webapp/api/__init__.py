@@ -18,6 +18,7 @@ from webapp.api import (
     query,
     rows,
     users,
+    views,
 )
 from webapp.auth import public
 from webapp.errors import refuse_invalid
@@ -33,6 +34,7 @@ BLUEPRINTS = [
     audit.api,
     query.api,
     rows.api,
+    views.api,
     health.api,
 ]
 

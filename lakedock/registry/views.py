@@ -1,0 +1,94 @@
+"""Saved views as the registry has them: what reads what, and asking for builds."""
+
+from collections.abc import Callable, Iterable
+
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import Session
+
+from lakedock.names import VIEW_PREFIX
+from lakedock.registry import jobs
+from lakedock.registry.db import lock_key
+from registry_schema import Job, JobKind, JobState, View
+
+
+def live_views() -> Select[View]:
+    return select(View).where(~View.deleted)
+
+
+def is_view(table: str) -> bool:
+    return table.startswith(VIEW_PREFIX)
+
+
+def view_of(session: Session, table: str) -> View | None:
+    return session.scalar(live_views().where(View.name == table.removeprefix(VIEW_PREFIX)))
+
+
+def folders_behind(session: Session, tables: Iterable[str]) -> set[str]:
+    """The folders whose rows these tables may hold: a folder itself, and all behind a view."""
+    tables = set(tables)
+    folders = {table for table in tables if not is_view(table)}
+    if names := [table.removeprefix(VIEW_PREFIX) for table in tables - folders]:
+        folders.update(*session.scalars(select(View.holds).where(View.name.in_(names))))
+    return folders
+
+
+def epoch_of(session: Session, table: str) -> int:
+    """A cursor into this table ends when this number changes."""
+    view = view_of(session, table) if is_view(table) else None
+    return view.epoch if view else 0
+
+
+class Graph:
+    """Views by their table names, which are also the names in their `sources`."""
+
+    def __init__(self, views: Iterable[View]) -> None:
+        self.views = {view.table: view for view in views}
+
+    def sources_of(self, table: str) -> list[str]:
+        return self.views[table].sources if table in self.views else []
+
+    def readers_of(self, table: str) -> list[str]:
+        return [reader for reader, view in self.views.items() if table in view.sources]
+
+    def upstream(self, table: str) -> set[str]:
+        return _reached(table, self.sources_of)
+
+    def downstream(self, table: str) -> set[str]:
+        return _reached(table, self.readers_of)
+
+    def in_order(self, tables: Iterable[str]) -> list[str]:
+        """Each after all that it reads."""
+        return sorted(tables, key=lambda table: len(self.upstream(table)))
+
+
+def load_graph(session: Session) -> Graph:
+    return Graph(session.scalars(live_views()))
+
+
+def lock_graph(session: Session) -> Graph:
+    """The views as they are now. Nobody else changes one until this transaction ends."""
+    _lock(session)
+    return Graph(session.scalars(live_views().execution_options(populate_existing=True)))
+
+
+def request_build(session: Session, table: str, *, actor: str, reason: str) -> None:
+    """Queue a build, unless one is waiting already: it will see this change too."""
+    _lock(session)
+    # Held, so that it cannot start before what we are changing has been committed.
+    waiting = select(Job.id).filter_by(kind=JobKind.BUILD_VIEW, target=table, state=JobState.QUEUED)
+    if session.scalar(waiting.limit(1).with_for_update()) is None:
+        jobs.enqueue(session, JobKind.BUILD_VIEW, table, actor=actor, request={"reason": reason})
+
+
+def _lock(session: Session) -> None:
+    session.execute(select(func.pg_advisory_xact_lock(lock_key("views"))))
+
+
+def _reached(start: str, step: Callable[[str], list[str]]) -> set[str]:
+    reached: set[str] = set()
+    waiting = [start]
+    while waiting:
+        new = set(step(waiting.pop())) - reached
+        reached |= new
+        waiting.extend(new)
+    return reached

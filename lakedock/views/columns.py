@@ -1,0 +1,94 @@
+"""Which result columns a view's tables can hold, and the remedy for each that they cannot."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from lakedock.errors import InvalidError
+from lakedock.names import MATERIALIZED_AT, RUN_ID
+
+# Ours, and those that Iceberg gives every table. `_row_id` is stored under another spelling.
+_RESERVED = {
+    RUN_ID,
+    MATERIALIZED_AT,
+    "_deleted",
+    "_file",
+    "_last_updated_sequence_number",
+    "_partition",
+    "_pos",
+    "_spec_id",
+}
+_KEPT = {"bigint", "boolean", "date", "decimal", "double", "integer", "real", "varchar"}
+# Iceberg lacks these types, and has one that holds all their values.
+_WIDENED = {
+    "tinyint": "integer",
+    "smallint": "integer",
+    "char": "varchar",
+    "unknown": "varchar",
+    "uuid": "varchar",
+    "ipaddress": "varchar",
+}
+_AS_JSON = "json_format(CAST({0} AS JSON))"
+_REFUSED = {
+    "array": ("an array", f"array_join({{0}}, ', ') or {_AS_JSON}, or spread it with UNNEST"),
+    "map": ("a map", f"{_AS_JSON}, or pick one entry with element_at({{0}}, key)"),
+    "row": ("a row", f"{_AS_JSON}, or select its fields one by one"),
+    "json": ("JSON", "json_format({0}) or json_extract_scalar({0}, path)"),
+    "varbinary": ("binary", "to_hex({0}) or to_base64({0})"),
+    "time": ("a time of day", "CAST({0} AS varchar)"),
+    "interval": ("an interval", "CAST({0} AS varchar), or count its units with date_diff"),
+}
+
+
+class ColumnsError(InvalidError):
+    code = "view_columns"
+
+
+class ResultColumn(NamedTuple):
+    name: str
+    cast: str | None  # The type that it must be given before Iceberg takes it.
+
+
+def check_columns(described: Sequence[tuple[str, str]]) -> list[ResultColumn]:
+    """Judge pairs of name and Trino type, and report every fault at once."""
+    # Trino does not tell names apart by letter case, so lowering them changes no query.
+    columns = [(name.lower(), type_) for name, type_ in described]
+    problems = [*_name_problems([name for name, _ in columns])]
+    problems += filter(None, (_type_problem(name, type_) for name, type_ in columns))
+    if problems:
+        raise ColumnsError(" ".join(dict.fromkeys(problems)))
+    return [ResultColumn(name, _cast(type_)) for name, type_ in columns]
+
+
+def _name_problems(names: list[str]) -> Iterator[str]:
+    for position, name in enumerate(names, 1):
+        if re.fullmatch(r"_col\d+", name):
+            yield f"Column {position} has no name. Give it one with AS, as in count(*) AS orders."
+        elif name in _RESERVED or name.startswith("$") or not name.isprintable():
+            yield f"A view cannot have a column named {name}. Rename it with AS, or leave it out."
+        elif names.count(name) > 1:
+            yield f"More than one column is named {name}. Give each a unique name with AS."
+
+
+def _type_problem(name: str, type_: str) -> str | None:
+    kind = _kind(type_)
+    if kind in _KEPT or kind in _WIDENED:
+        return None
+    if kind == "timestamp":
+        if not re.match(r"timestamp\((7|8|9|1\d)\)", type_):
+            return None
+        what, remedy = "finer than a microsecond", f"CAST({{0}} AS {_cast(type_)})"
+    else:
+        what, remedy = _REFUSED.get(kind, (f"of type {kind}", "a function that gives text"))
+    fault = f"The column {name} is {what}, which a view cannot hold."
+    return f"{fault} Convert it with {remedy.format(name)}."
+
+
+def _cast(type_: str) -> str | None:
+    if _kind(type_) == "timestamp":
+        return "timestamp(6) with time zone" if type_.endswith("zone") else "timestamp(6)"
+    return _WIDENED.get(_kind(type_))
+
+
+def _kind(type_: str) -> str:
+    return re.split(r"[( ]", type_)[0].lower()

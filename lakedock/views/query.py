@@ -1,0 +1,108 @@
+"""A view's SQL: through the three locks, and then into its staging table."""
+
+from collections.abc import Callable
+from contextlib import closing
+
+from lakedock.errors import InvalidError
+from lakedock.names import STAGING, Layer
+from lakedock.registry.views import Graph
+from lakedock.settings import get_settings
+from lakedock.sql import locks, queries, trino
+from lakedock.sql.errors import QueryError
+from lakedock.sql.lexer import keys, tokenize
+from lakedock.sql.rights import Rights
+from lakedock.sql.rules import PIPELINE_CATALOG
+from lakedock.sql.statements import Statement
+from lakedock.sql.trino import Context
+from lakedock.views.columns import ResultColumn, check_columns
+
+
+def context_of(user: str) -> Context:
+    limit = {"query_max_run_time": f"{get_settings().query_max_seconds}s"}
+    return Context(user, schema=Layer.GOLD, properties=limit)
+
+
+def sources_of(statement: Statement) -> list[str]:
+    # From the text, because a plan leaves out a table that it can do without.
+    return sorted({name.table for name in statement.tables})
+
+
+def read_query(sql: str, rights: Rights) -> Statement:
+    """Pass the first lock, and refuse what only makes sense outside a view."""
+    statement = locks.read_text(sql, context_of(""))
+    locks.check_text(statement, rights)
+    if not statement.is_query or statement.inner:
+        raise InvalidError("A view is one query. Begin it with SELECT or WITH.", code="view_query")
+    if "?" in keys(tokenize(statement.text)):
+        raise InvalidError("A view takes no parameters. Put a value for each ?.", code="view_query")
+    if statement.travels or any(name.is_listing or "$" in name.table for name in statement.tables):
+        raise InvalidError(
+            "A view reads datasets and other views as they are now. Remove the time travel, the "
+            "$ table or the system table.",
+            code="view_query",
+        )
+    return statement
+
+
+def check_no_cycle(graph: Graph, table: str, sources: list[str]) -> None:
+    path = [table]
+    while ahead := [s for s in sources if s == table or table in graph.upstream(s)]:
+        path.append(table if table in ahead else ahead[0])
+        if path[-1] == table:
+            raise InvalidError(
+                f"Views cannot read each other in a cycle: {' -> '.join(path)}. Change one of "
+                "them to read the datasets directly.",
+                code="view_cycle",
+            )
+        sources = graph.sources_of(path[-1])
+
+
+def describe(statement: Statement, rights: Rights, user: str) -> list[ResultColumn]:
+    """Pass the other two locks and check the result's columns, without running the query."""
+    return check_columns(queries.describe(statement, rights, context_of(user)))
+
+
+def staged_name(position: int) -> str:
+    """Staging numbers its columns, so that no name can clash with one of Iceberg's or ours."""
+    return f"c{position}"
+
+
+def stage(
+    statement: Statement,
+    columns: list[ResultColumn],
+    table: str,
+    user: str,
+    carry_on: Callable[[], None],
+) -> None:
+    """Run the query into staging. `carry_on` is called every second, and raises to cancel it."""
+    values = ", ".join(
+        f"{_value(column)} AS {staged_name(position)}" for position, column in enumerate(columns)
+    )
+    location = f"{get_settings().warehouse_url.rstrip('/')}/{STAGING}/{table}".replace("'", "''")
+    sql = (
+        f"CREATE TABLE {PIPELINE_CATALOG}.{STAGING}.\"{table}\" WITH (location = '{location}', "
+        f"format = 'PARQUET') AS SELECT {values} FROM (\n{statement.text}\n)"
+    )
+    try:
+        with closing(trino.pages(sql, context_of(user))) as pages:
+            for _ in pages:
+                carry_on()
+    except QueryError as error:
+        if not is_fault_of_the_query(error):
+            raise
+        # Trino's own words may quote a cell, and a view's error is stored.
+        raise InvalidError(
+            f"The query failed: {error.name.replace('_', ' ').lower()} ({error.name}). "
+            "Run it on the SQL page to see the details, then edit the view.",
+            code="query_failed",
+        ) from None
+
+
+def is_fault_of_the_query(error: QueryError) -> bool:
+    """Otherwise the fault is Trino's, and another try may work."""
+    return error.failure.get("errorType") in ("USER_ERROR", "INSUFFICIENT_RESOURCES")
+
+
+def _value(column: ResultColumn) -> str:
+    quoted = '"' + column.name.replace('"', '""') + '"'
+    return f"CAST({quoted} AS {column.cast})" if column.cast else quoted

@@ -1,0 +1,77 @@
+"""What a build records before and after it writes, so that its rows are always accounted for."""
+
+from collections.abc import Sequence
+from typing import TypedDict, cast
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from lakedock.access.views import ViewAccess, follow_access
+from lakedock.registry import jobs
+from lakedock.registry.views import Graph, folders_behind, lock_graph, request_build
+from lakedock.views.schedule import source_changed
+from registry_schema import View
+
+KEPT_RUNS = 3
+
+
+class Run(TypedDict):
+    id: str
+    version: int  # Of the SQL.
+    columns: list[str]
+    folders: list[str]
+
+
+def note_reading(session: Session, graph: Graph, view: View, sources: Sequence[str]) -> list[str]:
+    """Record that the view is about to get rows from `sources`, and return their folders."""
+    folders = folders_behind(session, sources)
+    view.traces = sorted(folders.union(view.traces))
+    view.must_erase |= any(graph.views[s].must_erase for s in sources if s in graph.views)
+    return sorted(folders)
+
+
+def note_writing(access: ViewAccess, view: View, run: Run) -> list[Run]:
+    """Record that `run` is about to be written, and return the earlier runs that stay with it."""
+    view.holds = sorted({*view.holds, *run["folders"]})
+    earlier = [
+        old
+        for old in cast(list[Run], view.runs)
+        if old["version"] == run["version"] and access.may_read(view.owner, old["folders"])
+    ]
+    return earlier[-(KEPT_RUNS - 1) :]
+
+
+def note_built(
+    session: Session, view: View, runs: list[Run], columns: list[dict[str, str]]
+) -> None:
+    """Record that the tables now hold just these `runs`."""
+    holds = sorted({folder for run in runs for folder in run["folders"]})
+    if holds != view.holds:
+        view.epoch += 1
+    view.runs, view.holds, view.columns = [dict(run) for run in runs], holds, columns
+    view.built_at, view.error = func.clock_timestamp(), None
+    if not view.deleted:
+        source_changed(session, view.table)
+    follow_access(session)
+
+
+def mark_for_erasure(session: Session, folder_table: str) -> None:
+    """Mark every view that reads the folder or ever has, even if it is blocked or deleted."""
+    graph = lock_graph(session)
+    for view in session.scalars(select(View).where(View.traces.contains([folder_table]))):
+        view.must_erase = True
+    for table in graph.downstream(folder_table):
+        graph.views[table].must_erase = True
+
+
+def next_to_erase(session: Session) -> str | None:
+    """A marked view's table. Upstream comes first, so that no build can copy the rows back."""
+    marked = {view.table for view in session.scalars(select(View).where(View.must_erase))}
+    return next(iter(lock_graph(session).in_order(sorted(marked))), None)
+
+
+def note_erased(session: Session, table: str) -> None:
+    if view := lock_graph(session).views.get(table):
+        view.runs, view.holds, view.traces, view.must_erase = [], [], [], False
+        if not view.was_blocked:
+            request_build(session, table, actor=jobs.SYSTEM, reason="Rows were erased upstream")

@@ -1,0 +1,6 @@
+"""Building saved views, and erasing them when their sources must be."""
+
+from spark_jobs.steps.views.building import build
+from spark_jobs.steps.views.erasing import erase_downstream
+
+__all__ = ["build", "erase_downstream"]

@@ -1,0 +1,68 @@
+"""Removing a view's rows for good: when a source's are erased, and when the view is deleted."""
+
+import logging
+
+from sqlalchemy import delete, select, update
+
+from lakedock.names import STAGING, VIEW_PREFIX, Layer
+from lakedock.registry import db
+from lakedock.sql import rules, trino
+from lakedock.views import runs
+from registry_schema import Job, JobKind, JobState, View
+from spark_jobs.lake.erasure import drop_table, erase_history
+from spark_jobs.lake.session import join_session
+from spark_jobs.lake.tables import Tables
+from spark_jobs.steps.turn import Turn
+
+log = logging.getLogger(__name__)
+
+
+def erase_downstream(turn: Turn) -> None:
+    """Empty and erase every view that may hold the folder's rows, then queue their builds.
+
+    The folder's job does it all itself. Waiting for the views' own jobs could wait for ever,
+    since those wait for the folder.
+    """
+    with turn.registry() as session:
+        runs.mark_for_erasure(session, turn.job.target)
+    while True:
+        with turn.registry() as session:
+            table = runs.next_to_erase(session)
+        if table is None:
+            return
+        _erase(turn, table)
+
+
+def clear_leftovers(table: str) -> None:
+    """Remove what a dead build or a deleted view has left under this name. Hold its lock."""
+    # The query of a killed task goes on in Trino, and would write its result later.
+    trino.cancel_all(rules.builder_of(table))
+    drop_table(STAGING, table)
+    with db.transaction() as session:
+        deleted = select(View.id).filter_by(name=table.removeprefix(VIEW_PREFIX), deleted=True)
+        ids = session.scalars(deleted).all()
+    if ids:
+        for layer in Layer:
+            drop_table(layer, table)
+        with db.transaction() as session:
+            session.execute(delete(View).where(View.id.in_(ids)))
+
+
+def _erase(turn: Turn, table: str) -> None:
+    log.info("Erasing %s, job=%s", table, turn.job.id)
+    _stop_build(table)
+    with db.exclusive(table):
+        tables = Tables(join_session(table), table, turn.fence)
+        clear_leftovers(table)
+        for layer in Layer:
+            tables.empty(layer)
+        erase_history(table)
+        with turn.registry() as session:
+            runs.note_erased(session, table)
+
+
+def _stop_build(table: str) -> None:
+    """A build in flight stops at its next check. The dispatcher then queues it again."""
+    building = update(Job).filter_by(kind=JobKind.BUILD_VIEW, target=table, state=JobState.RUNNING)
+    with db.transaction() as session:
+        session.execute(building.values(attempt=Job.attempt + 1, failures=0))

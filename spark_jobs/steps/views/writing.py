@@ -1,0 +1,66 @@
+"""From a view's staging table to its three layers, one commit each."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyiceberg.table import Table
+from pyiceberg.types import StringType
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from lakedock.names import ROW_ID, RUN_ID, STAGING, Layer
+from lakedock.readers import ColumnProfile, Profiler, ReadingSettings
+from lakedock.storage.catalog import catalog
+from lakedock.views.query import staged_name
+from lakedock.views.runs import Run
+from spark_jobs.lake.tables import Tables
+from spark_jobs.transforms import views as transforms
+
+
+def write_layers(tables: Tables, run: Run, earlier: list[Run]) -> list[dict[str, str]]:
+    """Make the staged result the view's latest run, and return gold's names and types."""
+    names, at = list(map(_stored, run["columns"])), datetime.now(UTC)
+    profiles = _text_profiles(catalog().load_table((STAGING, tables.name)))
+    texts = {n: profiles[staged_name(i)] for i, n in enumerate(names) if staged_name(i) in profiles}
+    result = tables.read(STAGING).toDF(*names)
+
+    _write_bronze(tables, transforms.run_to_bronze(result, run["id"], at), run, earlier)
+    tables.replace_all(Layer.SILVER, transforms.run_to_silver(result, texts, run["id"], at))
+    gold = transforms.run_to_gold(tables.read(Layer.SILVER))
+    tables.replace_all(Layer.GOLD, gold)
+    return [{"name": name.lower(), "type": type_} for name, type_ in gold.dtypes]
+
+
+def _write_bronze(tables: Tables, rows: DataFrame, run: Run, earlier: list[Run]) -> None:
+    if not earlier:
+        tables.replace_all(Layer.BRONZE, rows, RUN_ID)
+        return
+    present = tables.read(Layer.BRONZE)
+    is_kept = F.col(RUN_ID).isin([old["id"] for old in earlier])
+    columns = dict.fromkeys(_stored(name) for each in (run, *earlier) for name in each["columns"])
+    if present.columns == rows.columns and len(columns) == len(run["columns"]):
+        tables.replace_where(Layer.BRONZE, rows, ~is_kept)
+    else:
+        all_runs = transforms.with_earlier_runs(rows, present.where(is_kept), list(columns))
+        tables.replace_all(Layer.BRONZE, all_runs, RUN_ID, spread=True)
+
+
+def _stored(name: str) -> str:
+    return ROW_ID if name == ROW_ID.lower() else name
+
+
+def _text_profiles(staged: Table) -> dict[str, ColumnProfile]:
+    names = [field.name for field in staged.schema().fields if field.field_type == StringType()]
+    profiler = Profiler([(name, name) for name in names], ReadingSettings(iso_only=True))
+    for batch in _batches(staged, names) if names else ():
+        profiler.add(batch)
+    return {column.name: column for column in profiler.profile().columns}
+
+
+def _batches(table: Table, names: list[str]) -> Iterator[pa.RecordBatch]:
+    # Not the scan's own reader, which holds whole files in memory.
+    for task in table.scan().plan_files():
+        with table.io.new_input(task.file.file_path).open() as file:
+            yield from pq.ParquetFile(file).iter_batches(columns=names)
