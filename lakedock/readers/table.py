@@ -12,7 +12,8 @@ from lakedock.readers import limits
 from lakedock.readers.columns import name_columns
 from lakedock.readers.content import Content
 from lakedock.readers.formats import format_of
-from lakedock.readers.notes import RowList
+from lakedock.readers.notes import Notes, RowList
+from lakedock.readers.packing import unpack
 from lakedock.readers.profile import FileProfile
 from lakedock.readers.profiler import Profiler
 from lakedock.readers.reading_settings import ReadingSettings
@@ -52,7 +53,7 @@ class Table:
                 self._not_data.add(row)
             elif self._extract.errors_are_damage:
                 self._damaged.add(row)
-                self._first_damage = self._first_damage or f"Row {row}: {error}"
+                self._first_damage = self._first_damage or error
 
     def profile(self) -> FileProfile:
         """What the whole file says. Reads whatever `batches` has not given out yet."""
@@ -82,7 +83,8 @@ class Table:
 
     def _row_warnings(self, profile: FileProfile) -> Iterator[str]:
         if self._damaged.count:
-            yield f"Rejected as damaged: {self._damaged}. {self._first_damage}"
+            which = "The first: " if self._damaged.count > 1 else ""
+            yield f"Rejected as damaged: {self._damaged}. {which}{self._first_damage}"
         if self._not_data.count:
             yield (
                 f"Set aside as not data (such as totals, notes or a repeated header): "
@@ -99,7 +101,7 @@ class Table:
             advice += ", or set the reading settings delimiter, quote or header_row"
         return (
             f"Most records are damaged ({self._damaged.count:,} of {records:,}). "
-            f"{self._first_damage} {advice}."
+            f"The first is row {self._damaged.first[0]}: {self._first_damage} {advice}."
         )
 
 
@@ -110,9 +112,11 @@ def open_table(path: Path, name: str, settings: ReadingSettings) -> Iterator[Tab
     Opening and reading raise FileError for a fault in the file, and its subclass
     UnsupportedTypeError if no format knows it.
     """
-    content = Content(name, lambda: path.open("rb"))
+    notes = Notes()
+    content = unpack(Content(name, lambda: path.open("rb")), notes)
     if not content.head:
         raise FileError("The file is empty. Export it again and upload that.", code="empty_file")
     format = format_of(content)
     with format.read(content, settings) as extract:
+        extract.notes.extend(notes)
         yield Table(format.name, extract, settings)

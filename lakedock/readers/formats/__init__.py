@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 from lakedock.errors import UnsupportedTypeError
 from lakedock.readers.content import Content
-from lakedock.readers.formats import delimited
+from lakedock.readers.formats import (
+    delimited,
+    json_array,
+    json_lines,
+    ledger,
+    ods,
+    parquet,
+    xls,
+    xlsx,
+)
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
 
@@ -19,7 +28,16 @@ class Format(NamedTuple):
 
 
 # The first that matches reads the file, so the more particular come first.
-FORMATS = (Format("delimited", "delimited text (CSV, TSV)", delimited.matches, delimited.read),)
+FORMATS = (
+    Format("xlsx", "xlsx", xlsx.matches, xlsx.read),
+    Format("xls", "xls", xls.matches, xls.read),
+    Format("ods", "ods", ods.matches, ods.read),
+    Format("parquet", "Parquet", parquet.matches, parquet.read),
+    Format("ledger", "a job's ledger (*.ledger.jsonl)", ledger.matches, ledger.read),
+    Format("json", "a JSON array of objects", json_array.matches, json_array.read),
+    Format("jsonl", "JSON Lines", json_lines.matches, json_lines.read),
+    Format("delimited", "delimited text (CSV, TSV)", delimited.matches, delimited.read),
+)
 
 
 def format_of(content: Content) -> Format:

@@ -1,0 +1,109 @@
+"""A JSON array of objects. A record's row number is its place in the array, from 1."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lakedock.errors import FileError
+from lakedock.readers import limits
+from lakedock.readers.content import Content
+from lakedock.readers.notes import Notes
+from lakedock.readers.reading_settings import ReadingSettings
+from lakedock.readers.rows import Extract
+from lakedock.readers.text.decoding import Text, opening_text
+from lakedock.readers.text.json_objects import DECODER, extract_objects
+
+_START = re.compile(r"\s*\[\s*(\{|\]\s*$|null\s*,)")
+_SPACE = re.compile(r"[ \t\r\n]*")
+_LONGEST_TOKEN = 32  # A fault this near the end of the text in hand may be a word cut in two.
+
+
+def matches(content: Content) -> bool:
+    return _START.match(opening_text(content) or "") is not None
+
+
+@contextmanager
+def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
+    notes = Notes()
+    text = Text(content, settings.encoding, notes)
+    yield extract_objects(lambda: _Elements(text.pieces()), notes)
+
+
+class _Elements:
+    """The text of each element, with no more than one of them in memory."""
+
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces = pieces
+        self._text = ""
+        self._at = 0
+        self._row = 0
+
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        self._take_mark("[")
+        while self._peek() != "]":
+            self._row += 1
+            yield self._row, self._take_value()
+            if self._peek() != "]":
+                self._take_mark(",")
+        self._take_mark("]")
+        if self._peek():
+            raise FileError("Text follows the end of the JSON array. Send one array in each file.")
+
+    def _read_more(self) -> bool:
+        piece = next(self._pieces, None)
+        if piece is not None:
+            self._text, self._at = self._text[self._at :] + piece, 0
+        return piece is not None
+
+    def _peek(self) -> str:
+        """The next character that is not a space, or nothing at the end of the file."""
+        while True:
+            space = _SPACE.match(self._text, self._at)
+            self._at = space.end() if space else self._at
+            if self._at < len(self._text) or not self._read_more():
+                return self._text[self._at : self._at + 1]
+
+    def _take_mark(self, mark: str) -> None:
+        if (found := self._peek()) != mark:
+            raise self._invalid() if found else self._cut_off()
+        self._at += 1
+
+    def _take_value(self) -> str:
+        while True:
+            try:
+                _, end = DECODER.raw_decode(self._text, self._at)
+            except RecursionError:
+                raise limits.json_too_deep(self._row) from None
+            except json.JSONDecodeError as error:
+                unfinished = len(self._text) - error.pos < _LONGEST_TOKEN
+                if not (unfinished or error.msg.startswith("Unterminated string")):
+                    raise self._invalid() from None
+                self._check_size(self._text[self._at :])
+                if not self._read_more():
+                    whole = self._text.rstrip().endswith("]")
+                    raise self._invalid() if whole else self._cut_off() from None
+                continue
+            # A number at the end of the text in hand may go on in the next piece.
+            if self._text[self._at] in '{["' or end + 2 < len(self._text) or not self._read_more():
+                value, self._at = self._text[self._at : end], end
+                self._check_size(value)
+                return value
+            self._check_size(self._text[:end])
+
+    def _check_size(self, value: str) -> None:
+        if limits.is_too_long(value):
+            raise limits.record_too_long(self._row)
+
+    def _invalid(self) -> FileError:
+        return FileError(
+            f"The file is not valid JSON at or just after row {self._row} of its array. Correct "
+            "it, or send JSON Lines, in which a damaged record costs only itself."
+        )
+
+    def _cut_off(self) -> FileError:
+        return FileError(
+            f"The file was cut off: its JSON array stops at row {self._row} and never closes. "
+            "Export it again and upload the whole file.",
+            code="cut_off",
+        )

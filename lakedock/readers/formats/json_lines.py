@@ -1,0 +1,65 @@
+"""JSON Lines: an object on each line. A record's row number is its line's."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lakedock.errors import FileError
+from lakedock.readers.content import Content
+from lakedock.readers.notes import Notes
+from lakedock.readers.reading_settings import ReadingSettings
+from lakedock.readers.rows import Extract
+from lakedock.readers.text.decoding import Text, opening_text
+from lakedock.readers.text.json_objects import DECODER, extract_objects
+from lakedock.readers.text.lines import numbered_lines, split_lines
+
+_OBJECT = re.compile(r'\s*\{\s*["}]')
+_LINES_LOOKED_AT = 3
+
+
+def matches(content: Content) -> bool:
+    lines = [line for line in split_lines(opening_text(content) or "") if not line.isspace()]
+    lines = lines[:_LINES_LOOKED_AT]
+    if not lines or lines[0].lstrip().startswith("["):
+        return False
+    if _OBJECT.match(lines[0]) and (len(lines) == 1 or lines[0].rstrip().endswith("}")):
+        return True
+    # The first line may be a damaged one, but it may also be the header of a column of JSON.
+    may_be_json = lines[0].startswith("{") or content.extension in ("jsonl", "ndjson")
+    return may_be_json and any(line.startswith('{"') for line in lines[1:])
+
+
+@contextmanager
+def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
+    notes = Notes()
+    text = Text(content, settings.encoding, notes)
+    yield extract_objects(lambda: whole_records(text), notes)
+
+
+def whole_records(text: Text) -> Iterator[tuple[int, str]]:
+    last_piece = ""
+
+    def pieces() -> Iterator[str]:
+        nonlocal last_piece
+        for piece in text.pieces():
+            last_piece = piece
+            yield piece
+
+    number, line = 0, ""
+    for number, line in numbered_lines(pieces()):
+        yield number, line
+    if not last_piece.endswith(("\n", "\r")) and _ends_inside_string(line):
+        raise FileError(
+            f"The file was cut off: it ends inside a quoted value in row {number}. Export it "
+            "again and upload the whole file.",
+            code="cut_off",
+        )
+
+
+def _ends_inside_string(line: str) -> bool:
+    try:
+        DECODER.decode(line)
+    except json.JSONDecodeError as error:
+        return error.msg.startswith("Unterminated string")
+    return False

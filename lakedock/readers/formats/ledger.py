@@ -1,0 +1,115 @@
+"""A batch job's ledger: a row for each item, with its output's fields as columns."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lakedock.errors import FileError
+from lakedock.names import ERROR
+from lakedock.readers import limits
+from lakedock.readers.content import Content
+from lakedock.readers.formats.json_lines import whole_records
+from lakedock.readers.notes import Notes
+from lakedock.readers.reading_settings import ReadingSettings
+from lakedock.readers.rows import Extract, Row
+from lakedock.readers.text.decoding import Text
+from lakedock.readers.text.json_objects import check_depth
+from lakedock.warehouse.ledger import COMPLETED, Item, Ledger, LedgerError
+from lakedock.warehouse.spelling import Number, ObjectError, as_text, is_text, members_of
+
+_OWN_COLUMNS = ("node", "item", "status", "concluded_at")
+_UNFINISHED = {"failed": "The item failed", "escalated": "The item was escalated"}
+# A browser names a second download `run.ledger (1).jsonl`.
+_NAME = re.compile(r"\.ledger( \(\d+\))?\.jsonl[. ]*$", re.IGNORECASE)
+
+
+def matches(content: Content) -> bool:
+    # By name alone: the same keys in any other JSON Lines file are just its columns.
+    return _NAME.search(content.name) is not None
+
+
+@contextmanager
+def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
+    notes = Notes()
+    text = Text(content, settings.encoding, notes)
+    fields = _output_fields(text)
+    extract = Extract([*_OWN_COLUMNS, *fields], (), notes, errors_are_damage=False)
+    extract.rows = _rows(text, fields, extract)
+    yield extract
+
+
+def without_job_errors(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """For a folder with personal fields: a job's error is free text, and may quote one."""
+    errors = pc.replace_substring_regex(
+        batch[ERROR],
+        rf"(?s)^({'|'.join(_UNFINISHED.values())}): .*",
+        r"\1. The folder holds personal data, so only the original file says why.",
+    )
+    return batch.set_column(batch.schema.get_field_index(ERROR), ERROR, errors)
+
+
+def _items(text: Text) -> Iterator[tuple[str, Item | LedgerError]]:
+    ledger = Ledger()
+    for number, line in whole_records(text):
+        check_depth(line, number)
+        try:
+            yield line, ledger.item(number, line)
+        except LedgerError as error:
+            yield line, error
+
+
+def _output_fields(text: Text) -> list[str]:
+    """A first pass, since any item may bring a new field."""
+    fields: dict[str, None] = {}
+    balance, first_fault = 0, None
+    for _, item in _items(text):
+        if isinstance(item, LedgerError):
+            balance, first_fault = balance - 1, first_fault or item
+        else:
+            balance += 1
+            fields.update(dict.fromkeys(_output(item)))
+            limits.check_columns(len(fields))
+    if first_fault and balance < 0:
+        raise FileError(
+            f"Most lines are not items of a ledger. Line {first_fault.line} {first_fault.fault}. "
+            "Correct the file or, if it is plain JSON Lines, take .ledger out of its name.",
+            code=first_fault.code,
+        )
+    return list(fields)
+
+
+def _output(item: Item) -> dict[str, str]:
+    """An output that is no plain object is the one field `output`."""
+    if item.output in (None, "null"):
+        return {}
+    try:
+        members = members_of(str(item.output))
+    except ObjectError:
+        members = None
+    if members is None or not all(map(is_text, members)):
+        members = members_of(f'{{"output": {item.output}}}')
+    return {
+        name: value if isinstance(value, Number) else as_text(value, spelt) or ""
+        for name, (value, spelt) in members.items()
+    }
+
+
+def _rows(text: Text, fields: list[str], extract: Extract) -> Iterator[Row]:
+    for line, item in _items(text):
+        if isinstance(item, LedgerError):
+            extract.notes.warn_of_row("Rejected as damaged: {rows}.", item.line)
+            yield Row(item.line, None, f"The line {item.fault}.", line)
+            continue
+        output = _output(item)
+        cells = [item.node, str(item.item), item.status, item.concluded_at or ""]
+        cells += [output.get(field, "") for field in fields]
+        extract.stored_numbers.update(at for at, c in enumerate(cells) if isinstance(c, Number))
+        error = None
+        if item.status != COMPLETED:
+            extract.notes.warn_of_row("Rejected, as the item did not complete: {rows}.", item.line)
+            error = _UNFINISHED[item.status] + (f": {item.error}" if item.error else ".")
+        # A rollup has no input. Its line is then all there is to say where the row came from.
+        yield Row(item.line, cells, error, item.input or line)

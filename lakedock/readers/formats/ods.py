@@ -1,0 +1,59 @@
+"""OpenDocument spreadsheets.
+
+Read from their XML, since a few bytes can repeat a cell a billion times, and since only the
+text shown for a number says whether it has leading zeros.
+"""
+
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from lakedock.errors import FileError
+from lakedock.readers import limits
+from lakedock.readers.content import Content
+from lakedock.readers.grid.records import Record
+from lakedock.readers.notes import Notes
+from lakedock.readers.packing import open_member, open_zip, zip_names
+from lakedock.readers.reading_settings import ReadingSettings
+from lakedock.readers.rows import Extract
+from lakedock.readers.sheets import OPENING_ROWS, Sheet, read_workbook
+from lakedock.readers.sheets.cells import Findings
+from lakedock.readers.sheets.ods_cells import OdsCells
+
+
+def matches(content: Content) -> bool:
+    if "mimetype" not in (zip_names(content) or ()):
+        return False
+    with open_zip(content) as archive, open_member(archive, "mimetype") as stream:
+        return stream.read(100).startswith(b"application/vnd.oasis.opendocument.spreadsheet")
+
+
+@contextmanager
+def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
+    with open_zip(content) as archive:
+        _refuse_password(archive)
+        # All sheets are in one part, so a first pass finds their names and first rows.
+        survey = OdsCells(Findings(Notes()), wanted=None)
+        openings: dict[int, list[Record]] = {}
+        for row in survey.read(archive):
+            opening = openings.setdefault(row.sheet, [])
+            opening += [row.record] * min(row.repeats, OPENING_ROWS - len(opening))
+        sheets = [
+            Sheet(name, hidden, partial(_records, archive, at), openings.get(at, ()))
+            for at, (name, hidden) in enumerate(survey.sheets)
+        ]
+        yield read_workbook(sheets, settings)
+
+
+def _refuse_password(archive: zipfile.ZipFile) -> None:
+    if "META-INF/manifest.xml" in archive.namelist():
+        with open_member(archive, "META-INF/manifest.xml") as stream:
+            if b"encryption-data" in stream.read(limits.MB):
+                raise FileError("The workbook is protected by a password. Save it without one.")
+
+
+def _records(archive: zipfile.ZipFile, sheet: int, findings: Findings) -> Iterator[Record]:
+    for row in OdsCells(findings, wanted=sheet).read(archive):
+        for copy in range(row.repeats):
+            yield row.record._replace(number=row.record.number + copy)

@@ -1,0 +1,114 @@
+"""Excel workbooks since 2007.
+
+Read from their XML, because no library both streams in bounded memory and shows what decides a
+cell's text: its number format, its formula error, and the digits as they were saved.
+"""
+
+import posixpath
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from lakedock.readers import limits
+from lakedock.readers.content import CHUNK_BYTES, Content
+from lakedock.readers.grid.records import Record
+from lakedock.readers.packing import open_member, open_zip, zip_names
+from lakedock.readers.reading_settings import ReadingSettings
+from lakedock.readers.rows import Extract
+from lakedock.readers.sheets import OPENING_ROWS, Sheet, read_workbook
+from lakedock.readers.sheets.cells import GENERAL, Findings, NumberFormat, number_format
+from lakedock.readers.sheets.xlsx_cells import SharedStrings, SheetCells
+from lakedock.readers.sheets.xml_parts import elements, local, refusing_damage
+from lakedock.settings import get_settings
+
+_WORKBOOK = "xl/workbook.xml"
+_SMALLEST_CELL = len("<c><v>1</v></c>")
+
+
+def matches(content: Content) -> bool:
+    return _WORKBOOK in map(_plain_path, zip_names(content) or ())
+
+
+@contextmanager
+def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
+    with open_zip(content) as archive:
+        with refusing_damage():
+            sheets = _Workbook(archive).sheets
+        yield read_workbook(sheets, settings)
+
+
+def _plain_path(name: str) -> str:
+    return posixpath.normpath(name.replace("\\", "/")).lstrip("/").lower()
+
+
+class _Workbook:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self._members = {_plain_path(name): name for name in archive.namelist()}
+        self._strings: list[str] = []
+        self._formats: dict[str, NumberFormat] = {}
+        self._from_1904 = False
+        self.sheets: list[Sheet] = []
+        worksheets = self._read_related_parts()
+        for tag, values in elements(archive, self._members[_WORKBOOK]):
+            if tag == "workbookPr":
+                self._from_1904 |= values.get("date1904") in ("1", "true")
+            elif tag == "sheet":
+                id = next((value for name, value in values.items() if local(name) == "id"), "")
+                if id in worksheets:  # The others are charts.
+                    hidden = values.get("state", "visible") != "visible"
+                    records = partial(self._records, self._members[worksheets[id]])
+                    self.sheets.append(Sheet(values["name"], hidden, records))
+
+    def _read_related_parts(self) -> dict[str, str]:
+        """Load the text and the styles, and give the path of each worksheet by its id."""
+        worksheets = {}
+        others = {"sharedStrings": "xl/sharedstrings.xml", "styles": "xl/styles.xml"}
+        for tag, values in elements(self._archive, self._members["xl/_rels/workbook.xml.rels"]):
+            if tag == "Relationship":
+                kind = values["Type"].rpartition("/")[2]
+                path = _plain_path(posixpath.join("xl", values["Target"]))
+                if kind == "worksheet":
+                    worksheets[values["Id"]] = path
+                elif kind in others:
+                    others[kind] = path
+        if name := self._members.get(others["sharedStrings"]):
+            self._strings = SharedStrings().read(self._archive, name)
+        if name := self._members.get(others["styles"]):
+            self._read_formats(name)
+        return worksheets
+
+    def _read_formats(self, name: str) -> None:
+        codes: dict[int, str] = {}
+        section = ""
+        styles = 0
+        for tag, values in elements(self._archive, name):
+            if tag in ("numFmts", "cellStyleXfs", "cellXfs", "dxfs"):
+                section = tag
+            elif (section, tag) == ("numFmts", "numFmt"):
+                codes[int(values["numFmtId"])] = values.get("formatCode", "")
+            elif (section, tag) == ("cellXfs", "xf"):
+                format_id = int(values.get("numFmtId", 0))
+                if (format := number_format(format_id, codes.get(format_id))) != GENERAL:
+                    self._formats[str(styles)] = format
+                styles += 1
+
+    def _records(self, name: str, findings: Findings) -> Iterator[Record]:
+        findings.from_1904 = self._from_1904
+        records = SheetCells(self._strings, self._formats, findings).read(self._archive, name)
+        for count, record in enumerate(records):
+            if count == OPENING_ROWS:  # So this is the chosen sheet, and no mere look at it.
+                self._count_cells(name)
+            yield record
+
+    def _count_cells(self, name: str) -> None:
+        """Counting tags finds an oversized sheet in seconds, where reading it takes minutes."""
+        most = get_settings().max_sheet_cells
+        if self._archive.getinfo(name).file_size < most * _SMALLEST_CELL:
+            return
+        cells = 0
+        with open_member(self._archive, name) as stream:
+            while chunk := stream.read(CHUNK_BYTES):
+                cells += chunk.count(b"</c>")
+                limits.check_sheet_cells(cells)

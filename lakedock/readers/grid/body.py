@@ -1,0 +1,116 @@
+"""Judge each record below the header: data, damaged, or not data."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lakedock.readers.grid.footer import find_footer, is_labelled_total
+from lakedock.readers.grid.interruptions import Interruptions
+from lakedock.readers.grid.records import Record, Run
+from lakedock.readers.grid.shape import Shape
+from lakedock.readers.notes import Notes
+from lakedock.readers.rows import NOT_DATA_PREFIX, Block, Row
+from lakedock.readers.spellings import WHITE_SPACE
+
+_LONGEST_FOOTER = 100
+_LONGEST_NOTE = 100_000
+
+
+class Body:
+    def __init__(self, shape: Shape, interruptions: Interruptions, notes: Notes) -> None:
+        self._shape = shape
+        self._interruptions = interruptions
+        self._notes = notes
+        # Only the end of the file shows what its footer is, so the latest records wait.
+        self._waiting: deque[tuple[Record, bool, str | None]] = deque()
+        self._previous: int | None = None
+
+    def rows(self, items: Iterable[Record | Run]) -> Iterator[Row | Block]:
+        yield from self._all_but_last(items)
+        undecided = [(record, gap) for record, gap, reason in self._waiting if reason is None]
+        reasons = find_footer(undecided, self._shape)
+        footer = {
+            record.number: reason
+            for (record, _), reason in zip(reversed(undecided), reversed(reasons), strict=False)
+        }
+        for record, _ in undecided[: len(undecided) - len(reasons)][-1:]:
+            if is_labelled_total(record) and len(record.cells) >= self._shape.named_width:
+                self._notes.warn(
+                    f"Row {record.number} is labelled as a total, but is filled like the other "
+                    "rows and was kept as data. If it is a total, remove it from the file."
+                )
+        for record, _, reason in self._waiting:
+            yield self._judge(record, reason or footer.get(record.number))
+
+    def _all_but_last(self, items: Iterable[Record | Run]) -> Iterator[Row | Block]:
+        for item in items:
+            if isinstance(item, Record):
+                if item.is_blank():
+                    continue
+                gap = self._previous is not None and item.number > self._previous + 1
+                self._previous = item.number
+                self._waiting.append((item, gap, self._interruptions.reason(item, gap)))
+                is_huge = sum(map(len, item.cells)) + len(item.cells) > _LONGEST_NOTE
+                yield from self._release(keep=0 if is_huge else _LONGEST_FOOTER)
+            elif self._is_all_data(item):
+                yield from self._release(keep=0)
+                end = item.first + len(item.columns[0])
+                self._previous = end - 1
+                yield Block(pa.arange(item.first, end), item.columns[: self._shape.width])
+            else:
+                yield from self._all_but_last(item.records())
+
+    def _release(self, keep: int) -> Iterator[Row]:
+        while len(self._waiting) > keep:
+            record, _, reason = self._waiting.popleft()
+            yield self._judge(record, reason)
+
+    def _is_all_data(self, run: Run) -> bool:
+        surplus = run.columns[self._shape.width :]
+        if any(pc.max(pc.binary_length(column)).as_py() for column in surplus):
+            return False
+        if self._previous != run.first - 1 or self._interruptions.may_occur_in(run):
+            return False
+        blank = None
+        for column in run.columns:
+            here = pc.equal(pc.utf8_trim(column, WHITE_SPACE), "")
+            blank = here if blank is None else pc.and_(blank, here)
+            if not blank.true_count:
+                return True
+        return False
+
+    def _judge(self, record: Record, not_data: str | None) -> Row:
+        error = NOT_DATA_PREFIX + not_data if not_data else record.fault
+        if not error and len(record.cells) == self._shape.width == self._shape.usual_length:
+            return Row(record.number, record.cells)
+        if error := error or self._damage(record):
+            return Row(record.number, None, error, record.source_input())
+        padding = [""] * (self._shape.width - len(record.cells))
+        return Row(record.number, [*record.cells[: self._shape.width], *padding])
+
+    def _damage(self, record: Record) -> str | None:
+        """What is wrong with a record that is not as long as the header, if anything."""
+        shape, cells = self._shape, record.cells
+        counts = f"The record has {len(cells):,} cells where the header has {shape.width:,}"
+        if "".join(cells[shape.width :]).strip(WHITE_SPACE):
+            return f"{counts}. A value may hold a separator and lack its quotes."
+        if len(cells) == shape.usual_length:
+            return None
+        if len(cells) < shape.named_width:
+            if not (shape.omits_trailing_cells and shape.fits(cells)):
+                return f"{counts}. A value or a separator is missing."
+            warning = "Cells missing from the end of {rows} were taken as empty."
+        elif shape.is_in_place(cells):
+            warning = (
+                "The number of empty cells at the end of {rows} differs from the other rows. "
+                "Check that no value there has slid into another column."
+            )
+        else:
+            return (
+                f"The record has {len(cells):,} cells where the others have "
+                f"{shape.usual_length:,}, and its values do not fit their columns."
+            )
+        self._notes.warn_of_row(warning, record.number)
+        return None

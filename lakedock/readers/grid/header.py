@@ -1,0 +1,181 @@
+"""Find the header among a file's first records, below any titles and export details."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lakedock.errors import FileError
+from lakedock.readers.grid.header_lines import continues_header, is_group_line, join_lines
+from lakedock.readers.grid.kinds import (
+    EMPTY,
+    TYPED,
+    Kind,
+    count_kinds,
+    is_label,
+    is_period_run,
+    kind_of,
+    typed_columns,
+)
+from lakedock.readers.grid.records import Record
+from lakedock.readers.notes import Notes
+
+_MOST_DETAIL_LINES = 20
+_MOST_HEADER_LINES = 3
+
+
+class Header(NamedTuple):
+    cells: Sequence[str]
+    above: Sequence[Record]
+    below: Sequence[Record]
+
+
+def find_header(records: Sequence[Record], notes: Notes) -> Header:
+    """Take apart a file's first records, none of which is blank."""
+    opening = _Opening(records)
+    first = next((at for at in range(len(records)) if not opening.is_preamble(at)), 0)
+    opening.check_is_header(first, notes)
+    last = first
+    while last - first + 1 < _MOST_HEADER_LINES and continues_header(
+        records[first : last + 1], records[last + 1 :]
+    ):
+        last += 1
+    if first > 0 and is_group_line(records[first - 1], records[first]):
+        first -= 1
+    for record in records[first : last + 1] if last > first else ():
+        notes.warn_of_row(
+            "The header was read from {rows}, joined by column. If that is wrong, set the "
+            "reading setting header_row.",
+            record.number,
+        )
+    return Header(join_lines(records[first : last + 1]), records[:first], records[last + 1 :])
+
+
+class _Opening:
+    def __init__(self, records: Sequence[Record]) -> None:
+        self._records = records
+        self._filled = [record.filled() or [0] for record in records]
+        # The table is where most cells are, so each record has a vote for each of its cells.
+        votes: Counter[int] = Counter()
+        for filled in self._filled:
+            votes[filled[-1] + 1] += len(filled)
+        self._width = max(votes, key=lambda width: (votes[width], width))
+        wide = [at for at, filled in enumerate(self._filled) if filled[-1] + 1 == self._width]
+        self._span = len({position for at in wide for position in self._filled[at]})
+        data = [records[at].cells for at in wide if _has_typed_cell(records[at])]
+        rest = [records[at].cells for at in wide[1:]]
+        self._typed = typed_columns(
+            count_kinds(data if len(data) * 2 > len(rest) else rest, self._width)
+        )
+
+    def is_preamble(self, at: int) -> bool:
+        if at + 1 == len(self._records):
+            return self._is_narrow(at)
+        if self._span == 1:
+            return self._is_title_of_list(at)
+        if not self._is_narrow(at):
+            return self._has_better_header(at)
+        # A header that leaves half its columns unnamed still stands right above the data.
+        return not (
+            len(self._filled[at]) * 2 == self._span
+            and len(self._records[at].cells) >= self._width
+            and self._is_data(at + 1)
+        )
+
+    def _is_narrow(self, at: int) -> bool:
+        return len(self._filled[at]) * 2 <= self._span
+
+    def _is_title_of_list(self, at: int) -> bool:
+        """Where most rows have one cell, only a gap or a fuller header sets a title apart."""
+        if len(self._filled[at]) > 1:
+            return False
+        for later in range(at + 1, min(at + 5, len(self._records) - 1)):
+            if self._is_data(later) or self._follows_gap(later + 1):
+                continue
+            labels = all(is_label(self._records[later].cells[n]) for n in self._filled[later])
+            if labels and len(self._filled[later]) > 1:
+                return all(
+                    len(each.cells) >= len(self._records[later].cells)
+                    for each in self._records[later:]
+                )
+            if labels and self._follows_gap(later):
+                title = self._records[at].cells[self._filled[at][0]].strip()
+                return self._heads_data(later) or (later == at + 1 and title.count(" ") > 1)
+        return False
+
+    def _has_better_header(self, at: int) -> bool:
+        record = self._records[at]
+        first = record.cells[self._filled[at][0]].strip()
+        is_detail = first.endswith(":") or ": " in first
+        is_detail |= _has_typed_cell(record) and not is_period_run(record.cells)
+        after_data = False
+        for later in range(at + 1, min(at + _MOST_DETAIL_LINES, len(self._records) - 1)):
+            other = self._records[later]
+            if self._is_narrow(later):
+                continue
+            detached = self._follows_gap(later) and not self._follows_gap(later + 1)
+            fuller = len(self._filled[later]) > len(self._filled[at])
+            if self._heads_data(later) and other.cells != record.cells:
+                other_length = len(other.cells) != len(record.cells)
+                return detached or is_detail or (other_length and not after_data)
+            if not self._typed and not _has_typed_cell(other) and not after_data:
+                marked = is_detail or first.startswith("#")
+                if (fuller and (detached or marked)) or (detached and is_detail):
+                    return len(self._filled[later]) >= self._span
+            # Only a pair of label and value can pass for data and yet be an export detail.
+            if self._is_data(later) or not self._typed:
+                after_data = True
+                if len(self._filled[later]) > 2:
+                    return False
+        return False
+
+    def _follows_gap(self, at: int) -> bool:
+        return self._records[at].number > self._records[at - 1].number + 1
+
+    def _typed_cells(self, at: int) -> list[tuple[str, Kind]]:
+        cells = self._records[at].cells
+        return [(cells[n], kind) for n, kind in self._typed.items() if n < len(cells)]
+
+    def _is_data(self, at: int) -> bool:
+        pairs = [(kind_of(cell), kind) for cell, kind in self._typed_cells(at)]
+        fits = [found is kind for found, kind in pairs if found not in EMPTY]
+        return bool(fits) and all(fits) and not is_period_run(self._records[at].cells)
+
+    def _heads_data(self, at: int) -> bool:
+        cells = [cell for cell, _ in self._typed_cells(at) if kind_of(cell) is not Kind.BLANK]
+        named = bool(cells) and (all(map(is_label, cells)) or is_period_run(cells))
+        return named and self._is_data(at + 1)
+
+    def check_is_header(self, at: int, notes: Notes) -> None:
+        record = self._records[at]
+        if is_period_run(record.cells) and not self._periods_recur(at):
+            return
+        rows = [each.cells for each in self._records[at + 1 :]] or [record.cells]
+        typed = typed_columns(count_kinds(rows, len(record.cells)))
+        # Prices and times decide only where there is no number or date.
+        typed = {n: kind for n, kind in typed.items() if kind is not Kind.FIGURE} or typed
+        pairs = [(kind_of(record.cells[n]), kind) for n, kind in typed.items()]
+        fits = [found is kind for found, kind in pairs if found not in EMPTY]
+        if fits and all(fits):
+            raise FileError(
+                f"The file seems to have no header: row {record.number} holds numbers or dates, "
+                "as the rows below it do. Add a row of column names, or set the reading setting "
+                "header_row to 0 if there is none, or else to the header's row.",
+                code="header_row",
+            )
+        if any(fits):
+            notes.warn(
+                f"Row {record.number} was read as the header, although some of its cells look "
+                "like data. If the file has no header, set the reading setting header_row to 0."
+            )
+
+    def _periods_recur(self, at: int) -> bool:
+        """Rows of data can hold years in order too, as in `first year, last year`."""
+        periods = [n for n, cell in enumerate(self._records[at].cells) if kind_of(cell) in TYPED]
+        return any(
+            is_period_run(cell for n, cell in enumerate(record.cells) if n in periods)
+            for record in self._records[at + 1 : at + 2]
+        )
+
+
+def _has_typed_cell(record: Record) -> bool:
+    return any(kind_of(cell) in TYPED for cell in record.cells)

@@ -1,0 +1,94 @@
+"""Headers that take more than one line."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise, zip_longest
+
+from lakedock.readers.grid.kinds import (
+    EMPTY,
+    TYPED,
+    Kind,
+    count_kinds,
+    is_label,
+    is_period_run,
+    kind_of,
+    typed_columns,
+)
+from lakedock.readers.grid.records import Record
+from lakedock.readers.spellings import WHITE_SPACE
+
+_UNIT = re.compile(r"\(.+\)|\[.+\]")
+_ROWS_COMPARED = 50
+
+
+def continues_header(lines: Sequence[Record], below: Sequence[Record]) -> bool:
+    """Whether the first record `below` is more header. In doubt it is data, which loses nothing."""
+    if not below or below[0].number != lines[-1].number + 1 or below[0].fault:
+        return False
+    upper, lower = _trimmed(join_lines(lines)), _trimmed(below[0].cells)
+    if lower == _trimmed(lines[-1].cells):
+        return len(lower) > 1
+    filled = [cell for cell in lower if cell]
+    if len(lower) > len(upper) and any(lower[len(upper) :]):
+        return False
+    counts = count_kinds((each.cells for each in below[1:_ROWS_COMPARED]), len(lower))
+    typed = [at for at in typed_columns(counts) if not counts[at][Kind.TEXT]]
+    labels = [lower[at] for at in typed if lower[at]]
+    if not labels:
+        return False
+    # A name that spans columns leaves gaps beside it, or stands in each of them.
+    completes = any(
+        cell and at > 0 and (not upper[at] or upper[at] == upper[at - 1])
+        for at, cell in enumerate(lower)
+    )
+    if is_period_run(lower):
+        return completes
+    if any(kind_of(cell) in TYPED for cell in filled) or not all(map(is_label, labels)):
+        return False
+    if completes or all(map(_UNIT.fullmatch, labels)):
+        return True
+    # Words in several columns of numbers are names, unless it is one word for "no value".
+    return len(set(labels)) > 1 and len(below) > 2
+
+
+def is_group_line(upper: Record, header: Record) -> bool:
+    """Whether a sparse line right above the header names groups of its columns, and is no title."""
+    positions = upper.filled()
+    if upper.number + 1 != header.number or upper.fault or not positions:
+        return False
+    cells = [upper.cells[at].strip(WHITE_SPACE) for at in positions]
+    if positions[-1] >= len(header.cells) or any(cell.endswith(":") for cell in cells):
+        return False
+    names = _trimmed(header.cells)
+    named = [name for name in names if name]
+    start = (header.filled() or [0])[0]
+    has_clashes = len(set(named)) < len(named)
+    if len(positions) == 1:
+        return has_clashes and positions[0] > start
+    if positions == list(range(start, start + len(positions))):
+        return False
+    if has_clashes:
+        return True
+    words = all(kind_of(cell) not in (*TYPED, *EMPTY) for cell in cells)
+    groups_follow = positions[-1] < len(names) - 1
+    return words and (groups_follow or any(not names[at] for at in positions))
+
+
+def join_lines(lines: Sequence[Record]) -> Sequence[str]:
+    if len(lines) == 1:
+        return lines[0].cells
+    rows = [_trimmed(line.cells) for line in lines]
+    if all(row == rows[0] for row in rows):
+        return lines[0].cells
+    columns = [list(parts) for parts in zip_longest(*rows, fillvalue="")]
+    names = [parts[-1] for parts in columns if parts[-1]]
+    if len(set(names)) < len(names):
+        # The lower names repeat, so each needs the name of the group that it stands under.
+        for before, parts in pairwise(columns):
+            if parts[-1] and before[-1] and not parts[0]:
+                parts[0] = before[0]
+    return [" ".join(dict.fromkeys(filter(None, parts))) for parts in columns]
+
+
+def _trimmed(cells: Sequence[str]) -> list[str]:
+    return [cell.strip(WHITE_SPACE) for cell in cells]

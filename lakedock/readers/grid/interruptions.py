@@ -1,0 +1,95 @@
+"""Recognise what breaks into the data: the header again, a page's title, or another table."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lakedock.readers.grid.kinds import TYPED, is_label, kind_of
+from lakedock.readers.grid.records import Record, Run
+from lakedock.readers.grid.shape import Shape
+from lakedock.readers.spellings import WHITE_SPACE
+
+_HEADER = "this row repeats the header."
+_TITLE = "this row repeats a line from above the header."
+_OTHER_TABLE = "this row belongs to another table. Send each table as a file of its own."
+# Files that were joined end to end keep their byte order marks, which hide the quote after them.
+_IGNORED = WHITE_SPACE + '\ufeff"'
+
+
+class Interruptions:
+    def __init__(
+        self, header_lines: Sequence[Sequence[str]], titles: Sequence[Record], shape: Shape
+    ) -> None:
+        self._shape = shape
+        # A title that could be a row of data, as in a single column, proves nothing.
+        self._repeats = {_key(title.cells): _TITLE for title in titles if shape.width > 1}
+        self._repeats |= {_key(cells): _HEADER for cells in header_lines}
+        self._names = {name for cells in header_lines for name in _key(cells) if name}
+        self._probe = next(
+            (at for cells in header_lines for at, name in enumerate(_key(cells)) if name), 0
+        )
+        self._alarms = self._names | {
+            key[self._probe] for key in self._repeats if len(key) > self._probe and key[self._probe]
+        }
+        self._alarm_array = pa.array(sorted(self._alarms), pa.string())
+        self._in_other_table = False
+        self._until_header = False
+
+    def may_occur_in(self, run: Run) -> bool:
+        if self._in_other_table or self._probe >= len(run.columns):
+            return True
+        probed = pc.utf8_lower(pc.utf8_trim(run.columns[self._probe], _IGNORED))
+        return bool(pc.is_in(probed, self._alarm_array).true_count)
+
+    def reason(self, record: Record, after_gap: bool) -> str | None:
+        """Why `record` is not data, if it is not. Records must come in order."""
+        cells = record.cells
+        if len(cells) > self._probe and cells[self._probe].strip(_IGNORED).lower() in self._alarms:
+            if reason := self._repeats.get(_key(cells)):
+                self._in_other_table = self._until_header = False
+                return reason
+            if self._is_header_like(record) and self._shares_names(record):
+                # Its rows may fit our columns by chance, but they answer to other names.
+                self._in_other_table = self._until_header = True
+        if self._in_other_table:
+            self._in_other_table = self._until_header or not self._is_like_our_rows(record)
+        elif after_gap and not self._shape.has_many_gaps:
+            self._in_other_table = self._is_header_like(record) and self._misfits(record)
+        return _OTHER_TABLE if self._in_other_table else None
+
+    def _is_header_like(self, record: Record) -> bool:
+        filled = record.filled()
+        return len(filled) > 1 and not any(kind_of(record.cells[at]) in TYPED for at in filled)
+
+    def _shares_names(self, record: Record) -> bool:
+        key = _key(record.cells)
+        shared = len(self._names.intersection(key))
+        if shared < 2 or shared * 2 <= len(record.filled()):
+            return False
+        # With no column of numbers to tell by, only a near copy of the header counts.
+        return self._misfits(record) or (shared > 2 and shared >= len(self._names) - 1)
+
+    def _misfits(self, record: Record) -> bool:
+        cells = [record.cells[at] for at in record.filled() if at in self._shape.typed]
+        other_length = len(record.cells) not in (self._shape.width, self._shape.usual_length)
+        mostly_empty = len(record.filled()) * 2 <= self._shape.width
+        enough = (
+            len(cells) > 1 or other_length or mostly_empty or self._names.issuperset(_key(cells))
+        )
+        return bool(cells) and all(map(is_label, cells)) and enough
+
+    def _is_like_our_rows(self, record: Record) -> bool:
+        whole = len(record.cells) >= self._shape.named_width or self._shape.omits_trailing_cells
+        beyond = "".join(record.cells[self._shape.width :]).strip()
+        filled = set(record.filled())
+        usual = [at for at in range(self._shape.width) if self._shape.is_mostly_filled(at)]
+        covers = len(filled.intersection(usual)) * 4 >= len(usual) * 3
+        return whole and not beyond and covers and self._shape.fits(record.cells)
+
+
+def _key(cells: Sequence[str]) -> tuple[str, ...]:
+    key = [cell.strip(_IGNORED).lower() for cell in cells]
+    while key and not key[-1]:
+        key.pop()
+    return tuple(key)

@@ -1,0 +1,114 @@
+"""Rough kinds of cells: enough to tell a header or a note from data, and never used for types."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+from functools import lru_cache
+from itertools import pairwise
+
+from lakedock.readers import spellings
+from lakedock.readers.fits import NUMBER_STYLES, date_styles
+from lakedock.readers.spellings import WHITE_SPACE
+
+
+class Kind(Enum):
+    BLANK = auto()
+    MISSING = auto()  # A word for no value, which fits any column.
+    NUMBER = auto()
+    DATE = auto()
+    FIGURE = auto()  # Digits and signs that are neither: a time, a price, a phone number.
+    TEXT = auto()
+
+
+TYPED = (Kind.NUMBER, Kind.DATE, Kind.FIGURE)
+EMPTY = (Kind.BLANK, Kind.MISSING)
+
+_LONGEST_TYPED = 64
+_NUMBER = re.compile(
+    "|".join(
+        [r"[-+]?[0-9]+"]
+        + [spellings.number_pattern(style.decimal, style.marks) for style in NUMBER_STYLES]
+    )
+)
+_FIGURE = re.compile(r"[-+($€£¥ ]*[0-9][-+0-9.,:/ ()TZ]*(?:[%€]|[AaPp][Mm])?")
+_MISSING = re.compile(
+    r"[-–—.?*]+|n[./]?[ad]\.?|nan|-?inf|null|none|nil|tb[acd]|unknown|missing|pending|\\n"
+    r"|not (available|applicable|known)|#(n/a|name\?|[a-z/0]+!)",
+    re.IGNORECASE,
+)
+_TYPED_SHARE = 0.6
+_YEARS = range(1800, 2200)
+
+
+def kind_of(cell: str) -> Kind:
+    text = cell.strip(WHITE_SPACE)
+    return _kind_of_short(text) if len(text) <= _LONGEST_TYPED else Kind.TEXT
+
+
+@lru_cache(maxsize=10_000)
+def _kind_of_short(text: str) -> Kind:
+    if not text:
+        return Kind.BLANK
+    if _NUMBER.fullmatch(text):
+        return Kind.NUMBER
+    if text[0].isdigit() and date_styles(text):
+        return Kind.DATE
+    if _FIGURE.fullmatch(text):
+        return Kind.FIGURE
+    return Kind.MISSING if _MISSING.fullmatch(text) else Kind.TEXT
+
+
+def is_label(cell: str) -> bool:
+    """Whether a cell could name a column, unlike `12D`, `N/A` or a number."""
+    text = cell.strip(WHITE_SPACE)
+    return kind_of(text) is Kind.TEXT and not re.match(r"[-+<>~$€£]*[0-9]|[A-Z]+-?[0-9]{2}", text)
+
+
+def count_kinds(rows: Iterable[Sequence[str]], width: int) -> list[Counter[Kind]]:
+    counts: list[Counter[Kind]] = [Counter() for _ in range(width)]
+    for cells in rows:
+        for column, cell in zip(counts, cells, strict=False):
+            column[kind_of(cell)] += 1
+    return counts
+
+
+def typed_columns(counts: Sequence[Counter[Kind]]) -> dict[int, Kind]:
+    """The columns that are mostly numbers, dates or figures, and which of the three."""
+    typed = {}
+    for at, column in enumerate(counts):
+        values = column.total() - column[Kind.BLANK] - column[Kind.MISSING]
+        kind = max(TYPED, key=column.__getitem__)
+        if column[kind] > values * _TYPED_SHARE:
+            typed[at] = kind
+    return typed
+
+
+def is_period_run(cells: Iterable[str]) -> bool:
+    """Whether the numbers or dates among `cells` are years or months in order."""
+    texts = [cell.strip(WHITE_SPACE) for cell in cells if kind_of(cell) in (Kind.NUMBER, Kind.DATE)]
+    if len(texts) < 2:
+        return False
+    if all(text.isdigit() for text in texts):
+        numbers = [int(text) for text in texts]
+        if all(number in _YEARS for number in numbers):
+            return _steps_evenly(numbers, (1, 2, 4, 5, 10)) or _is_long_and_sorted(numbers)
+        if all(number // 100 in _YEARS and 1 <= number % 100 <= 12 for number in numbers):
+            return _steps_evenly([n // 100 * 12 + n % 100 for n in numbers], (1, 3))
+        return numbers == list(range(1, 13))
+    for spelling in spellings.DATE_PATTERNS:
+        days = [day for text in texts if (day := spellings.read_date(text, spelling))]
+        months = [day.year * 12 + day.month for day in days]
+        at_an_edge = all(day.day == 1 for day in days) or all(day.day >= 28 for day in days)
+        if len(days) == len(texts) > 2 and at_an_edge and _steps_evenly(months, (1, 3, 12)):
+            return True
+    return False
+
+
+def _steps_evenly(numbers: list[int], steps: tuple[int, ...]) -> bool:
+    found = {second - first for first, second in pairwise(numbers)}
+    return len(found) == 1 and abs(found.pop()) in steps
+
+
+def _is_long_and_sorted(numbers: list[int]) -> bool:
+    return len(numbers) > 3 and sorted(set(numbers)) in (numbers, numbers[::-1])

@@ -1,0 +1,39 @@
+"""Rows of cells as a text file or a sheet holds them, before the table is found among them."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from lakedock.readers.spellings import WHITE_SPACE
+
+
+class Record(NamedTuple):
+    number: int  # The row that a spreadsheet would show.
+    cells: Sequence[str]
+    text: str | None = None  # As written, where the file is text.
+    fault: str | None = None  # Why `cells` is only a rough guess.
+
+    def filled(self) -> list[int]:
+        """The positions of the cells that are not blank."""
+        return [at for at, cell in enumerate(self.cells) if cell and cell.strip(WHITE_SPACE)]
+
+    def is_blank(self) -> bool:
+        return not self.fault and not "".join(self.cells).strip(WHITE_SPACE)
+
+    def source_input(self) -> str:
+        if self.text is not None:
+            return self.text
+        line = io.StringIO()
+        csv.writer(line).writerow(self.cells)
+        return line.getvalue().removesuffix("\r\n")
+
+
+class Run(NamedTuple):
+    """Consecutive well-formed records of one width, already in Arrow."""
+
+    first: int
+    columns: Sequence[pa.Array]
+    records: Callable[[], Iterable["Record | Run"]]  # The same again, one by one.

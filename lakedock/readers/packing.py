@@ -1,0 +1,127 @@
+"""Take a table out of a gzip file, or out of a zip that holds one data file."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import PurePosixPath
+from typing import IO, cast
+
+from isal import igzip, isal_zlib
+
+from lakedock.errors import FileError, UnsupportedTypeError
+from lakedock.readers import limits
+from lakedock.readers.content import Content
+from lakedock.readers.notes import Notes
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_MOST_LAYERS = 3
+# Office documents are zips too, and these members say so.
+_DOCUMENT_MARKS = {"[content_types].xml", "mimetype", "xl/workbook.xml"}
+_CLUTTER = re.compile(r"(^|/)(__MACOSX/|\.[^/.][^/]*$|Thumbs\.db$|desktop\.ini$)|/$", re.IGNORECASE)
+_PAPERWORK = re.compile(
+    r"(^|/)(read_?me|licen[cs]e|notice|changelog)(\.txt)?$|\.(md|pdf|docx?|html?|png|jpe?g|md5|sha\d+)$",
+    re.IGNORECASE,
+)
+# Python unpacks the other methods with no bound on memory.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_ENCRYPTED = 0x1
+
+
+def unpack(content: Content, notes: Notes) -> Content:
+    """What is inside any packing, once its size is known to be within the limit."""
+    for _ in range(_MOST_LAYERS):
+        if content.head.startswith(_GZIP_MAGIC):
+            name = re.sub(r"\.gz(ip)?$", "", content.name, flags=re.IGNORECASE)
+            content = Content(name, partial(_open_gzip, content), packed=True)
+            # A gzip file's own note of its size is only good to 4 GB, and may lie.
+            size = 0
+            for chunk in content.chunks():
+                size += len(chunk)
+                limits.check_unpacked(size)
+        elif (names := zip_names(content)) is not None and not _DOCUMENT_MARKS & set(
+            map(str.lower, names)
+        ):
+            name = _data_file(names, notes)
+            content = Content(name, partial(_open_member, content, name), packed=True)
+        else:
+            break
+    return content
+
+
+def zip_names(content: Content) -> list[str] | None:
+    """The names of a zip's members, or None if this is no zip."""
+    if not content.head.startswith(_ZIP_MAGIC):
+        return None
+    with open_zip(content) as archive:
+        return archive.namelist()
+
+
+@contextmanager
+def open_zip(content: Content) -> Iterator[zipfile.ZipFile]:
+    """Python never unpacks more than a member declares, so the declared sizes can be trusted."""
+    with content.seekable() as stream:
+        try:
+            archive = zipfile.ZipFile(stream)
+        except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
+            raise _broken() from None
+        limits.check_unpacked(sum(member.file_size for member in archive.infolist()))
+        with archive:
+            yield archive
+
+
+@contextmanager
+def open_member(archive: zipfile.ZipFile, name: str) -> Iterator[IO[bytes]]:
+    member = archive.getinfo(name)
+    if member.flag_bits & _ENCRYPTED:
+        raise FileError("The zip file is protected by a password. Upload it without one.")
+    if member.compress_type not in _METHODS:
+        raise FileError("The zip file uses an unusual compression. Pack it with Deflate, or gzip.")
+    try:
+        stream = archive.open(member)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
+        raise _broken() from None
+    try:
+        with stream:
+            yield stream
+    except (zipfile.BadZipFile, zlib.error, EOFError):
+        raise _broken() from None
+
+
+@contextmanager
+def _open_member(content: Content, name: str) -> Iterator[IO[bytes]]:
+    with open_zip(content) as archive, open_member(archive, name) as stream:
+        yield stream
+
+
+@contextmanager
+def _open_gzip(content: Content) -> Iterator[IO[bytes]]:
+    with content.open() as packed, igzip.IGzipFile(fileobj=packed, mode="rb") as stream:  # type: ignore[no-untyped-call]
+        try:
+            yield cast(IO[bytes], stream)
+        except (igzip.BadGzipFile, isal_zlib.error, EOFError):
+            raise _broken() from None
+
+
+def _data_file(names: list[str], notes: Notes) -> str:
+    files = [name for name in names if not _CLUTTER.search(name)]
+    data = [name for name in files if not _PAPERWORK.search(name)] or files
+    if len(data) != 1:
+        raise UnsupportedTypeError(
+            f"The zip file holds {len(data):,} data files, and only a zip with one can be read. "
+            "Upload each table (CSV, xlsx, xls, ods, JSON or Parquet) as a file of its own."
+        )
+    if len(files) > 1:
+        notes.warn(f"Only {PurePosixPath(data[0]).name} was read of the files in the zip.")
+    return data[0]
+
+
+def _broken() -> FileError:
+    return FileError(
+        "The file was cut off or damaged: its compression is truncated or does not unpack. "
+        "Save it again and upload the whole file.",
+        code="cut_off",
+    )

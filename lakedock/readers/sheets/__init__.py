@@ -1,0 +1,122 @@
+"""Spreadsheets: choose the sheet, and read the table in it. The formats supply the cells."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from lakedock.errors import FileError
+from lakedock.readers import limits
+from lakedock.readers.grid import find_table
+from lakedock.readers.grid.kinds import TYPED, kind_of
+from lakedock.readers.grid.records import Record
+from lakedock.readers.notes import Notes
+from lakedock.readers.reading_settings import ReadingSettings
+from lakedock.readers.rows import Block, Extract, Row
+from lakedock.readers.sheets.cells import Findings
+
+OPENING_ROWS = 50
+_SHEETS_NAMED = 10
+_PROSE_WORDS = 4
+_NOTHING, _SOMETHING, _LIST, _TABLE = range(4)
+
+
+class Sheet(NamedTuple):
+    name: str
+    hidden: bool
+    # The rows that have a value, each up to its last one.
+    records: Callable[[Findings], Iterator[Record]]
+    opening: Sequence[Record] | None = None  # The first of them, if the format has them at hand.
+
+
+def read_workbook(sheets: Sequence[Sheet], settings: ReadingSettings) -> Extract:
+    notes = Notes()
+    sheet = _find_sheet(sheets, notes) if settings.sheet is None else _named(sheets, settings.sheet)
+    findings = Findings(notes)
+    grid = find_table(_within_limits(sheet.records(findings)), settings, notes, pad=True)
+    if grid is None:
+        raise FileError(
+            f"The sheet {sheet.name} is empty. Upload a workbook with a table in it, or check the "
+            "reading setting sheet.",
+            code="empty_file",
+        )
+
+    def rows() -> Iterator[Row | Block]:
+        yield from grid.rows
+        findings.warn_of_merges(grid.header_row)  # A sheet lists them after its cells.
+
+    return Extract(grid.headers, rows(), notes, stored_numbers=findings.fractions)
+
+
+def _named(sheets: Sequence[Sheet], wanted: str | int) -> Sheet:
+    name = str(wanted).strip().casefold()
+    by_name = [sheet for sheet in sheets if sheet.name.strip().casefold() == name]
+    by_position = [sheet for at, sheet in enumerate(sheets, 1) if str(at) == name]
+    found = by_position + by_name if isinstance(wanted, int) else by_name + by_position
+    if not found:
+        raise FileError(
+            f"The workbook has no sheet {wanted}, which the reading setting sheet asks for. It "
+            f"has: {_names(sheets)}.",
+            code="sheet",
+        )
+    return found[0]
+
+
+def _find_sheet(sheets: Sequence[Sheet], notes: Notes) -> Sheet:
+    if not sheets:
+        raise FileError("The workbook has no sheet of cells. Upload one with a table in it.")
+    if len(sheets) == 1:
+        return sheets[0]
+    ranked = [(_rank(sheet), sheet) for sheet in sheets]
+    # What the sender cannot see is seldom what they meant to send.
+    _, chosen = max(ranked, key=lambda pair: (pair[0] >= _LIST and not pair[1].hidden, pair[0]))
+    if others := [sheet for rank, sheet in ranked if rank >= _LIST and sheet is not chosen]:
+        notes.warn(
+            f"Only the sheet {chosen.name} was read, although these hold a table too: "
+            f"{_names(others)}. To read another, set the reading setting sheet."
+        )
+    return chosen
+
+
+def _rank(sheet: Sheet) -> int:
+    """How much the sheet's first rows look like a table, and not like a cover or notes."""
+    records = sheet.opening
+    if records is None:
+        records = list(islice(sheet.records(Findings(Notes())), OPENING_ROWS))
+    rows = [[each.cells[at].strip() for at in each.filled()] for each in records]
+    rows = [row for row in rows if row]
+    wide = [row for row in rows if len(row) > 1 and not row[0].endswith(":")]
+    typed = sum(kind_of(row[-1]) in TYPED for row in rows)
+    if any(len(row) > 2 for row in wide):
+        return _TABLE
+    if len(wide) > 1:
+        # Labels beside values of all sorts are a cover. A table's column is of one kind.
+        is_uniform = len({kind_of(row[1]) in TYPED for row in wide[1:]}) == 1
+        return _TABLE if is_uniform or len(wide) * 2 > OPENING_ROWS else _LIST
+    if len(rows) > 2 and typed >= len(rows) - 1:
+        return _TABLE
+    words = sum(len(row[0].split()) for row in rows)
+    if len(rows) > 2 and words < len(rows) * _PROSE_WORDS and all(len(row) == 1 for row in rows):
+        return _LIST
+    return _SOMETHING if rows else _NOTHING
+
+
+def _names(sheets: Sequence[Sheet]) -> str:
+    names = ", ".join(sheet.name for sheet in sheets[:_SHEETS_NAMED])
+    return names if len(sheets) <= _SHEETS_NAMED else f"{names} and more"
+
+
+def _within_limits(records: Iterator[Record]) -> Iterator[Record]:
+    width = size = 0
+    longest = limits.record_bytes()
+    for record in records:
+        if len(record.cells) > width:
+            width = len(record.cells)
+            limits.check_columns(width)
+        limits.check_sheet_cells(record.number * width)
+        length = sum(map(len, record.cells))
+        if length > longest or (length * 4 > longest and limits.is_too_long("".join(record.cells))):
+            raise limits.record_too_long(record.number)
+        # Cells can share their text, so a small workbook can spell out to any size.
+        size += length
+        limits.check_unpacked(size)
+        yield record

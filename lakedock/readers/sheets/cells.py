@@ -1,0 +1,167 @@
+"""The text of a spreadsheet's typed cells, and the warnings that some of them deserve."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from lakedock.readers.notes import Notes
+
+_KEPT_DIGITS = 15
+_DAY_MS = 86_400_000
+_PHANTOM_LEAP_DAY = 60  # Excel counts 29 February 1900, which never was.
+# Built-in formats have only a number. Those from 27 on are East Asian and Thai.
+_DATE_FORMATS = {*range(14, 18), 22, *range(27, 32), 36, *range(50, 59), *range(71, 75), 77, 81}
+_TIME_FORMATS = {*range(18, 22), *range(32, 36), 45, 47, 75, 76, 78, 80}
+_DURATION_FORMATS = {46, 79}
+_LITERAL = r'"[^"]*"|\\.'
+_DECORATION = re.compile(r"[_*].|\[(?!h+\]|m+\]|s+\])[^\]]*\]", re.IGNORECASE)
+_DIGIT_MASK = re.compile(rf"(?:{_LITERAL}|[-() /])*0(?:(?:{_LITERAL}|[-() /])*0)+")
+_LONGEST_FORMAT = 255
+
+
+class NumberFormat(NamedTuple):
+    """What a number format says about a value's meaning. Mere looks, such as 1,234.50, are lost."""
+
+    kind: Literal["number", "date", "time", "duration", "digits"] = "number"
+    mask: tuple[str | None, ...] = ()  # For `digits`: literal text, and None for each digit.
+
+
+GENERAL = NumberFormat()
+
+
+def number_format(format_id: int, code: str | None) -> NumberFormat:
+    if not code:
+        if format_id in _DATE_FORMATS:
+            return NumberFormat("date")
+        if format_id in _DURATION_FORMATS:
+            return NumberFormat("duration")
+        return NumberFormat("time") if format_id in _TIME_FORMATS else GENERAL
+    tokens = re.findall(rf"{_LITERAL}|[_*].|\[[^\]]*\]|.", code[:_LONGEST_FORMAT])
+    # Later sections are for negative numbers, zero and text.
+    tokens = tokens[: tokens.index(";")] if ";" in tokens else tokens
+    tokens = [token for token in tokens if not _DECORATION.fullmatch(token)]
+    letters = "".join(token for token in tokens if token[0] not in '"\\').lower()
+    letters = re.sub(r"general|standard|am/pm|a/p", "", letters)
+    if "[" in letters:
+        return NumberFormat("duration")
+    if re.search("[dy]", letters) or ("m" in letters and not re.search("[hs0#]", letters)):
+        return NumberFormat("date")
+    if re.search("h|m.*s|ss", letters):
+        return NumberFormat("time")
+    if _DIGIT_MASK.fullmatch("".join(tokens).strip()):
+        mask = (None if token == "0" else token.removeprefix("\\").strip('"') for token in tokens)
+        return NumberFormat("digits", tuple(mask))
+    return GENERAL
+
+
+@dataclass
+class Findings:
+    """What a sheet's cells showed while they were read."""
+
+    notes: Notes
+    from_1904: bool = False
+    merged_from: set[int] = field(default_factory=set)  # Rows with a cell that reaches down.
+    fractions: set[int] = field(default_factory=set)  # Columns with a number that is not whole.
+
+    def number(self, written: str, format: NumberFormat, row: int, column: int) -> str:
+        """The text of a numeric cell, whose value is `written` as XML or Python would."""
+        value = float(written)
+        if not math.isfinite(value):
+            return written
+        if format.kind not in ("number", "digits"):
+            if text := _moment(value, format.kind, self.from_1904):
+                return text
+            self.notes.warn_of_row(
+                "A cell formatted as a date in {rows} holds no calendar day, and was read as its "
+                "number.",
+                row,
+            )
+        if not value.is_integer():
+            self.fractions.add(column)
+            return repr(value)
+        if abs(value) < 10**_KEPT_DIGITS:
+            text = str(int(value))
+        elif abs(value) >= 1e30:
+            return repr(value)
+        else:
+            text = (
+                written
+                if written.lstrip("-").isdigit()
+                else f"{Decimal(repr(value)).to_integral():f}"
+            )
+            self.notes.warn_of_row(
+                "A number in {rows} has more than the 15 digits that a spreadsheet keeps, so its "
+                "last digits may have been lost before the file was saved. Store long ids as text.",
+                row,
+            )
+        return _masked(text, format.mask) if format.mask and value >= 0 else text
+
+    def error(self, text: str, row: int) -> str:
+        self.notes.warn_of_row(
+            "A formula in {rows} ends in an error, which was kept as its text. Correct the "
+            "formula, or add the error to the reading setting null_values.",
+            row,
+        )
+        return text
+
+    def uncalculated(self, row: int) -> None:
+        self.notes.warn_of_row(
+            "A formula in {rows} was saved without its result, and was read as empty. Open the "
+            "file in a spreadsheet program and save it again.",
+            row,
+        )
+
+    def merged(self, first_row: int, last_row: int) -> None:
+        if last_row > first_row:
+            self.merged_from.add(first_row)
+
+    def warn_of_merges(self, header_row: int) -> None:
+        """Rows that share one cell seem to have a value which only the first of them holds."""
+        for first_row in sorted(row for row in self.merged_from if row > header_row):
+            self.notes.warn_of_row(
+                "Cells are merged down from {rows}. Only the first row of each has the value, and "
+                "the rest were read as empty. Unmerge and fill them if every row needs it.",
+                first_row,
+            )
+
+
+def iso_moment(moment: datetime) -> str:
+    """A day alone if it has no time, since many programs save every date with one."""
+    text = moment.isoformat(timespec="milliseconds").removesuffix(".000")
+    return text.removesuffix("T00:00:00")
+
+
+def clock(milliseconds: int) -> str:
+    seconds, fraction = divmod(abs(milliseconds), 1000)
+    text = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}.{fraction:03}"
+    return ("-" if milliseconds < 0 else "") + text.removesuffix(".000")
+
+
+def _moment(days: float, kind: str, from_1904: bool) -> str | None:
+    if abs(days) > 3_000_000:
+        return None
+    milliseconds = round(days * _DAY_MS)
+    if kind == "duration" or (kind == "time" and days < 366) or (0 < days < 1 and not from_1904):
+        return clock(milliseconds)
+    if from_1904:
+        start = datetime(1904, 1, 1)
+    elif days == 0 or _PHANTOM_LEAP_DAY <= days < _PHANTOM_LEAP_DAY + 1:
+        return None
+    else:
+        start = datetime(1899, 12, 31 if 0 < days < _PHANTOM_LEAP_DAY else 30)
+    try:
+        return iso_moment(start + timedelta(milliseconds=milliseconds))
+    except OverflowError:
+        return None
+
+
+def _masked(digits: str, mask: tuple[str | None, ...]) -> str:
+    places = mask.count(None)
+    digits = digits.zfill(places)
+    # Digits that the mask has no place for go to its first.
+    split = len(digits) - places + 1
+    parts = iter([digits[:split], *digits[split:]])
+    return "".join(next(parts) if part is None else part for part in mask).strip()

@@ -1,0 +1,85 @@
+"""Stream the XML parts of a workbook, in bounded memory whatever they hold."""
+
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from xml.parsers import expat
+
+from lakedock.errors import FileError
+from lakedock.readers import limits
+from lakedock.readers.packing import open_member
+
+_FIRST_CHUNK_BYTES = 32 * 1024  # Enough for a look at a sheet's first rows.
+_CHUNK_BYTES = 1024 * 1024
+_DEEPEST = 10_000
+
+Attributes = dict[str, str]
+
+
+def damaged_workbook() -> FileError:
+    return FileError(
+        "The workbook is damaged. Open it in a spreadsheet program, save it again and upload that."
+    )
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    """Markup that is broken, or that holds nonsense where a number or a reference belongs."""
+    try:
+        yield
+    except (expat.ExpatError, LookupError, ValueError, OverflowError):
+        raise damaged_workbook() from None
+
+
+def feed(
+    archive: zipfile.ZipFile,
+    name: str,
+    start: Callable[[str, Attributes], None],
+    end: Callable[[str], None] | None = None,
+    text: Callable[[str], None] | None = None,
+    *,
+    namespaces: bool = False,
+) -> Iterator[None]:
+    """Parse a part into the handlers, pausing after each chunk for the caller to collect."""
+    parser = expat.ParserCreate(namespace_separator=" " if namespaces else None)
+    parser.buffer_text = True
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
+    parser.CharacterDataHandler = text
+    parser.StartDoctypeDeclHandler = _refuse_entities
+    fed = since_tag = depth = 0
+    with refusing_damage(), open_member(archive, name) as stream:
+        while chunk := stream.read(min(max(fed, _FIRST_CHUNK_BYTES), _CHUNK_BYTES)):
+            parser.Parse(chunk, False)
+            fed += len(chunk)
+            tags = chunk.count(b"<")
+            since_tag = 0 if tags else since_tag + len(chunk)
+            if max(since_tag, fed - parser.CurrentByteIndex) > 2 * max(
+                limits.record_bytes(), _CHUNK_BYTES
+            ):
+                raise limits.record_too_long()
+            # Counted roughly, to spare each element the cost: a chunk's edge can hide one tag.
+            depth += tags - 2 * chunk.count(b"</") - chunk.count(b"/>") - 2
+            if depth > _DEEPEST and b"\0" not in chunk:
+                raise damaged_workbook()
+            yield
+        parser.Parse(b"", True)
+        yield
+
+
+def elements(archive: zipfile.ZipFile, name: str) -> Iterator[tuple[str, Attributes]]:
+    """Each opening tag of a part that is read whole, by its name without a prefix."""
+    with refusing_damage():
+        limits.check_workbook_part(archive.getinfo(name).file_size)
+    found: list[tuple[str, Attributes]] = []
+    for _ in feed(archive, name, lambda tag, values: found.append((local(tag), values))):
+        yield from found
+        found.clear()
+
+
+def local(name: str) -> str:
+    return name.rpartition(":")[2]
+
+
+def _refuse_entities(*_: object) -> None:
+    raise damaged_workbook()  # No workbook has a DOCTYPE, and one could define an entity bomb.

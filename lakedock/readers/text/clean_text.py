@@ -1,0 +1,84 @@
+"""Parse text in bulk with Arrow, but only after proving that Arrow will read it exactly."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from lakedock.readers import limits
+from lakedock.readers.text.dialect import Dialect
+
+_FEWEST_COLUMNS_TO_TELL = 3
+
+
+def parse_clean(text: str, dialect: Dialect, width: int) -> list[pa.Array] | None:
+    """The columns of `text`, if all of it is well-formed records of exactly `width` cells."""
+    if not _suits_arrow(text, dialect):
+        return None
+    data = text.encode()
+    if len(data) > limits.record_bytes():
+        return None
+    # Arrow lets a stray quote swallow the rows after it.
+    if dialect.quote and dialect.quote in text and not _quotes_are_sound(data, dialect):
+        return None
+    names = [str(position) for position in range(width)]
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(data),
+            # One block, since Arrow can lose the LF of a quoted CRLF at the edge of two.
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            csv.ParseOptions(
+                delimiter=dialect.delimiter,
+                quote_char=dialect.quote or False,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+            ),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:  # A record of another width.
+        return None
+    columns = [
+        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        for column in table.columns
+    ]
+    return None if any(_may_hold_rows(each, dialect, width) for each in columns) else columns
+
+
+def may_hold_rows(cell: str, dialect: Dialect, width: int) -> bool:
+    """Whether a cell is just what two stray quotes in one column would make of the rows between."""
+    lines = cell.count("\n")
+    return (
+        width >= _FEWEST_COLUMNS_TO_TELL
+        and lines > 0
+        and cell.count(dialect.delimiter) == lines * (width - 1)
+    )
+
+
+def _may_hold_rows(column: pa.Array, dialect: Dialect, width: int) -> bool:
+    data = column.buffers()[2]
+    if data is None or b"\n" not in data.to_pybytes():
+        return False
+    cells = column.filter(pc.match_substring(column, "\n"))
+    cells = cells.filter(pc.greater_equal(pc.count_substring(cells, dialect.delimiter), width - 1))
+    return any(may_hold_rows(cell, dialect, width) for cell in cells.to_pylist())
+
+
+def _suits_arrow(text: str, dialect: Dialect) -> bool:
+    return (
+        (dialect.delimiter + dialect.quote).isascii()
+        and not dialect.spaced
+        and not (dialect.backslash and "\\" in text)
+        and not text.startswith("\ufeff")  # Arrow would drop it.
+        and "\0" not in text
+    )
+
+
+def _quotes_are_sound(data: bytes, dialect: Dialect) -> bool:
+    mark, quote = (f"\\x{ord(char):02x}" for char in (dialect.delimiter, dialect.quote))
+    quoted = f"{quote}(?:[^{quote}]|{quote}{quote})*{quote}"
+    # Inch marks pass. A quote that seems to open something in mid-cell needs a closer look.
+    letter = rf"[^{quote}{mark}\r\n]"
+    unquoted = (
+        f"{letter}(?:{letter}|{quote}+ )*{quote}*" if dialect.delimiter != " " else f"{letter}+"
+    )
+    pattern = rf"\A(?:(?:{quoted}|{unquoted})?[{mark}\r\n])*\z"
+    return bool(pc.match_substring_regex(pa.scalar(data, pa.binary()), pattern).as_py())

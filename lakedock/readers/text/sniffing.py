@@ -1,0 +1,197 @@
+"""Find the dialect of delimited text by trying each one on its opening lines."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from lakedock.errors import FileError
+from lakedock.readers.grid.kinds import Kind, kind_of
+from lakedock.readers.grid.records import Record
+from lakedock.readers.notes import Notes
+from lakedock.readers.reading_settings import ReadingSettings
+from lakedock.readers.text.dialect import Dialect
+from lakedock.readers.text.splitter import Splitter
+
+# In a tie the first wins, being the least likely to occur in a value.
+DELIMITERS = {"\t": "tab", "|": "pipe", ";": "semicolon", ",": "comma"}
+_RECORDS_TRIED = 200
+_CELLS_JUDGED = 50
+_CLOSE_CALL = 0.95
+_FEWEST_ROWS_OF_A_TABLE = 3
+
+
+@dataclass(frozen=True)
+class Trial:
+    dialect: Dialect
+    records: Sequence[Record]
+    width: int  # The usual number of cells.
+
+    @property
+    def fitting(self) -> list[Record]:
+        return [each for each in self.records if len(each.cells) == self.width and not each.fault]
+
+
+def sniff(
+    sample: str, settings: ReadingSettings, notes: Notes, occurs: Callable[[str], bool]
+) -> Trial:
+    """The best dialect for `sample`. `occurs` says if the whole file holds some text."""
+    quote = '"' if settings.quote is None else settings.quote
+    delimiters = (
+        [settings.delimiter]
+        if settings.delimiter
+        else [each for each in DELIMITERS if each in sample and each != quote]
+    )
+    trials = [
+        _best_quoting(sample, Dialect(each, quote), settings.quote is None, occurs)
+        for each in delimiters or ["," if quote != "," else "\t"]
+    ]
+    best = trials[0] if settings.delimiter else _best_delimiter(sample, trials, notes)
+    if best.dialect.quote != quote:
+        notes.warn(
+            "Cells were read as quoted with ('). If those marks belong to the values, set the "
+            'reading setting quote to (").'
+        )
+    return best
+
+
+def _best_delimiter(sample: str, trials: list[Trial], notes: Notes) -> Trial:
+    ranked = sorted(
+        ((_score(trial), trial) for trial in trials if _is_table(trial)), key=lambda pair: -pair[0]
+    )
+    if not ranked:
+        return _single_column(sample, trials)
+    (score, best), *others = ranked
+    if others and others[0][0] >= score * _CLOSE_CALL:
+        chosen, other = (DELIMITERS[each.dialect.delimiter] for each in (best, others[0][1]))
+        notes.warn(
+            f"Cells were split at each {chosen}, but a {other} fits about as well. If that is "
+            "wrong, set the reading setting delimiter."
+        )
+    return best
+
+
+def _single_column(sample: str, trials: list[Trial]) -> Trial:
+    """A comma still marks a damaged record, unless it is part of numbers such as 12,5."""
+    dialect = replace(trials[0].dialect, delimiter=",", spaced=False)
+    trial = _try(sample, dialect)
+    split = [record for record in trial.records if len(record.cells) > 1]
+    if split and all(kind_of(record.text or "") is Kind.NUMBER for record in split):
+        trial = _try(sample, replace(dialect, delimiter="\t"))
+    return replace(trial, width=1)
+
+
+def _best_quoting(
+    sample: str, dialect: Dialect, may_be_single: bool, occurs: Callable[[str], bool]
+) -> Trial:
+    if dialect.quote and _is_spaced(sample, dialect):
+        dialect = replace(dialect, spaced=occurs(f"{dialect.delimiter} {dialect.quote}"))
+    best = _try(sample, dialect)
+    if dialect.quote and f"\\{dialect.quote}" in sample:
+        unpaired = sample.replace("\\\\", "").replace(f"\\{dialect.quote}", "")
+        escaped = _try(sample, replace(dialect, backslash="quote" if "\\" in unpaired else "both"))
+        if _sound_records(escaped) > _sound_records(best):
+            best = escaped
+    if may_be_single and _has_single_quotes(sample, dialect):
+        single = _try(sample, replace(dialect, quote="'"))
+        gain = len(single.fitting) - len(best.fitting)
+        if gain > 0 or (gain == 0 and sample.startswith("'")):
+            best = single
+    return best
+
+
+def _sound_records(trial: Trial) -> int:
+    """How many records the dialect reads by itself, with no second try at any."""
+    count = 0
+    for record in trial.fitting:
+        count += trial.dialect.split([record.text or ""]) == list(record.cells)
+    return count
+
+
+def _is_spaced(sample: str, dialect: Dialect) -> bool:
+    if dialect.delimiter == " ":
+        return False
+    quote, mark = re.escape(dialect.quote), re.escape(dialect.delimiter)
+    bare = re.sub(f"{quote}(?:\\\\{quote}(?!{mark})|[^{quote}])*+{quote}", "x", sample)
+    spaced = bare.count(f"{dialect.delimiter} ")
+    # A stray quote shows a few delimiters that belong inside cells.
+    return len(re.findall(f"{mark}[^ \r\n{mark}]", bare)) * 20 < spaced
+
+
+def _has_single_quotes(sample: str, dialect: Dialect) -> bool:
+    mark = re.escape(dialect.delimiter)
+    single, double = (
+        len(re.findall(f"(?:^|{mark}){quote}[^{quote}\r\n]*{quote}(?={mark}|\r|$)", sample, re.M))
+        for quote in "'\""
+    )
+    return single > double
+
+
+def _try(sample: str, dialect: Dialect) -> Trial:
+    """Split twice: recovery from damage needs the width, which the first pass finds."""
+    width = 2
+    for _ in range(2):
+        records: list[Record] = []
+        with suppress(FileError):  # The sample may well end inside a quoted cell.
+            for record in islice(Splitter([sample], dialect, width, Notes()), _RECORDS_TRIED):
+                if isinstance(record, Record) and record.filled():
+                    records.append(record)
+        sound = [record for record in records if not record.fault] or records
+        widths = Counter(len(record.cells) for record in sound if len(record.cells) > 1)
+        width = max(widths, key=lambda each: (widths[each] * min(each, 4), each), default=1)
+    return Trial(dialect, records, width)
+
+
+def _is_table(trial: Trial) -> bool:
+    """Whether the delimiter makes columns, and does not just occur in one column's values."""
+    records = trial.records
+    start = next((at for at, record in enumerate(records) if len(record.cells) > 1), None)
+    if start is None or trial.width == 1:
+        return False
+    if start == 0 and len(records[0].cells) >= trial.width:
+        return True
+    split = [record for record in records if len(record.cells) > 1]
+    if all(kind_of(record.text or "") is Kind.NUMBER for record in split):
+        return False
+    if len(split) * 2 > len(records):
+        return True
+    # Under many title lines or above many notes, a short table is still one unbroken run.
+    unbroken = all(len(record.cells) > 1 for record in records[start : start + len(split)])
+    detached = start > 0 and records[start].number > records[start - 1].number + 1
+    typed = any(kind_of(cell) is Kind.NUMBER for cell in split[-1].cells[:_CELLS_JUDGED])
+    return unbroken and (
+        len(split) >= _FEWEST_ROWS_OF_A_TABLE or detached or (len(split) > 1 and typed)
+    )
+
+
+def _score(trial: Trial) -> float:
+    """High if records agree in width, cells hold no other delimiter, and a header leads them."""
+    fitting = trial.fitting
+    split = sum(len(record.cells) > 1 for record in trial.records)
+    score = (len(fitting) + split) / (2 * len(trial.records))
+    if not fitting:
+        return score / 2
+    others = re.compile("|".join(re.escape(d) for d in DELIMITERS if d != trial.dialect.delimiter))
+    tidy = sum(_is_tidy(record, others, trial.dialect.quote) for record in fitting)
+    score *= 0.6 + 0.4 * tidy / len(fitting)
+    lead = [each for each in trial.records if each.number <= fitting[0].number]
+    if not any(len(each.cells) >= trial.width - 1 and _is_header_like(each) for each in lead):
+        score *= 0.5
+    return score
+
+
+def _is_tidy(record: Record, other_delimiters: re.Pattern[str], quote: str) -> bool:
+    text = record.text or ""
+    return not any(
+        other_delimiters.search(cell.replace(", ", ""))
+        and kind_of(cell) is not Kind.NUMBER
+        and not (quote and f"{quote}{cell.replace(quote, quote * 2)}{quote}" in text)
+        for cell in record.cells[:_CELLS_JUDGED]
+    )
+
+
+def _is_header_like(record: Record) -> bool:
+    kinds = [kind_of(cell) for cell in record.cells[:_CELLS_JUDGED]]
+    return len(kinds) > 1 and Kind.NUMBER not in kinds

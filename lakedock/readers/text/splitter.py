@@ -1,0 +1,227 @@
+"""Split delimited text into records, so that a damaged one costs only itself."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from lakedock.errors import FileError
+from lakedock.readers import limits
+from lakedock.readers.grid.records import Record, Run
+from lakedock.readers.notes import Notes
+from lakedock.readers.text.clean_text import may_hold_rows, parse_clean
+from lakedock.readers.text.dialect import Dialect
+from lakedock.readers.text.lines import split_lines
+
+_BAD_QUOTE = "A quote opens a cell and does not close it properly."
+_LINES_TO_FIND_A_RECORD_END = 200
+_FREE_REREADS = 64 * limits.MB
+
+
+class _Attempt(NamedTuple):
+    cells: list[str] | None
+    lines: int  # How many it took, or looked at before it failed.
+    unclosed: bool  # The text, or the limit on a record, ended inside a quoted cell.
+
+
+class Splitter:
+    """Yields a Record for each record. Once `bulk` is set, clean stretches come as one Run.
+
+    `chunks` end at line ends. `width` is the usual number of cells, which guides recovery.
+    """
+
+    def __init__(
+        self, chunks: Iterable[str], dialect: Dialect, width: int, notes: Notes, first_row: int = 1
+    ) -> None:
+        self.width = width
+        self.bulk = False
+        self._dialect = dialect
+        self._notes = notes
+        self._row = first_row
+        self._chunks = _cut_between_records(chunks, dialect.quote)
+        self._lines: list[str] = []
+        self._at = 0
+        self._limit = limits.record_bytes()
+        self._rereads_left = _FREE_REREADS
+
+    def __iter__(self) -> Iterator[Record | Run]:
+        for text, is_last in self._chunks:
+            # Totals and footnotes are judged record by record, so the end never goes in bulk.
+            if self.bulk and not is_last and (run := self._as_run(text)):
+                yield run
+                continue
+            self._lines, self._at = split_lines(text), 0
+            while self._at < len(self._lines):
+                yield self._next_record()
+
+    def _as_run(self, text: str) -> Run | None:
+        columns = parse_clean(text, self._dialect, self.width)
+        if columns is None:
+            return None
+        again = partial(Splitter, [text], self._dialect, self.width, self._notes, self._row)
+        run = Run(self._row, columns, again)
+        self._row += len(columns[0])
+        return run
+
+    def _next_record(self) -> Record:
+        line = self._lines[self._at]
+        if self._dialect.is_plain(line):
+            return self._take(1, self._dialect.split_plain(line))
+        attempt = self._attempt(self._dialect)
+        if attempt.cells is None or len(attempt.cells) != self.width:
+            attempt = self._other_reading(attempt) or attempt
+        if attempt.cells is not None and attempt.lines == 1:
+            if len(attempt.cells) == self.width and self._splits_a_quotation(attempt.cells, line):
+                self._notes.warn_of_row(
+                    "Quotes open in the middle of a cell in {rows} and close in a later one. They "
+                    "were read as text; check that no separator is missing before them.",
+                    self._row,
+                )
+            return self._take(1, attempt.cells)
+        if attempt.cells is not None and len(attempt.cells) == self.width:
+            if any(may_hold_rows(cell, self._dialect, self.width) for cell in attempt.cells):
+                self._notes.warn_of_row(
+                    "A quoted cell in {rows} runs over several lines that look like rows of "
+                    "their own. If they are, remove the stray quotes around them.",
+                    self._row,
+                )
+            return self._take(attempt.lines, attempt.cells)
+        return self._recover(attempt)
+
+    def _splits_a_quotation(self, cells: list[str], line: str) -> bool:
+        quote = self._dialect.quote
+        opened = None
+        for at, cell in enumerate(cells):
+            if quote not in cell:
+                continue
+            if opened is not None and cell.endswith(quote):
+                return self._dialect.delimiter.join(cells[opened : at + 1]) in line
+            if cell.count(quote) % 2 and cell.partition(quote)[2][:1].strip():
+                opened = at
+        return False
+
+    def _other_reading(self, failed: _Attempt) -> _Attempt | None:
+        for dialect in self._dialect.alternatives(self._text(failed.lines)):
+            attempt = self._attempt(dialect)
+            if attempt.cells is not None and len(attempt.cells) == self.width:
+                if dialect.backslash != self._dialect.backslash:
+                    self._notes.warn_of_row(
+                        "A backslash before a quote was read otherwise in {rows} than in the "
+                        "rest of the file, because only that reading fits.",
+                        self._row,
+                    )
+                return attempt
+        return None
+
+    def _recover(self, attempt: _Attempt) -> Record:
+        """Give up as few lines as possible: a stray quote must not swallow the rows after it."""
+        following = self._lines[self._at + 1 : self._at + attempt.lines]
+        lines = next((n for n, line in enumerate(following, 1) if self._starts_record(line)), None)
+        if lines is None:
+            lines = attempt.lines
+            if attempt.cells is not None:
+                return self._take(lines, attempt.cells)
+            if attempt.unclosed:
+                self._check_not_cut_off(self._text(lines))
+        self._rereads_left -= sum(map(len, following[lines - 1 :]))
+        if self._rereads_left < 0:
+            raise FileError(
+                f"Too many quotes open a cell and never close it, the latest in row {self._row}. "
+                "If this file does not quote its cells, set the reading setting quote to nothing."
+            )
+        rough = self._dialect.split_plain(self._lines[self._at])
+        return self._take(lines, [cell.strip(self._dialect.quote) for cell in rough], _BAD_QUOTE)
+
+    def _starts_record(self, line: str) -> bool:
+        separators = line.count(self._dialect.delimiter)
+        if self._dialect.is_plain(line):
+            return separators * 2 >= self.width - 1 and not line.isspace()
+        mark, quote = re.escape(self._dialect.delimiter), re.escape(self._dialect.quote)
+        ends_a_cell = re.match(f"[^{quote}]*[^{quote}{mark} ]{quote}({mark}|[\r\n]|$)", line)
+        return separators * 2 >= self.width - 1 and not ends_a_cell
+
+    def _check_not_cut_off(self, text: str) -> None:
+        if limits.is_too_long(text):
+            raise limits.record_too_long(self._row)
+        # A whole last line with a stray quote in it differs from one that stops in mid-cell.
+        line = text.rstrip("\r\n")
+        opened = line.rpartition(self._dialect.quote)[2]
+        is_whole = (
+            line != text
+            and len(split_lines(line)) == 1
+            and line.count(self._dialect.delimiter) >= self.width - 1
+            and (not opened or self._dialect.delimiter in opened)
+            and len(self._dialect.split([line[: -len(opened) - 1] + opened]) or ()) == self.width
+        )
+        if not is_whole:
+            raise FileError(
+                f"The file was cut off: it ends inside a quoted cell that opens in row "
+                f"{self._row}. Export it again and upload the whole file.",
+                code="cut_off",
+            )
+
+    def _attempt(self, dialect: Dialect) -> _Attempt:
+        count = 0
+        unclosed = False
+
+        def feed() -> Iterator[str]:
+            nonlocal count, unclosed
+            size = 0
+            while size <= self._limit and self._has_line(count):
+                line = self._lines[self._at + count]
+                count += 1
+                size += len(line)
+                yield line
+            unclosed = True
+
+        cells = dialect.split(feed())
+        return _Attempt(cells, count, unclosed)
+
+    def _has_line(self, ahead: int) -> bool:
+        if self._at + ahead == len(self._lines):
+            text, _ = next(self._chunks, ("", True))
+            del self._lines[: self._at]
+            self._lines += split_lines(text)
+            self._at = 0
+        return self._at + ahead < len(self._lines)
+
+    def _text(self, lines: int) -> str:
+        return "".join(self._lines[self._at : self._at + lines])
+
+    def _take(self, lines: int, cells: list[str], fault: str | None = None) -> Record:
+        text = (self._lines[self._at] if lines == 1 else self._text(lines)).rstrip("\r\n")
+        if len(text) * 4 > self._limit and limits.is_too_long(text):
+            raise limits.record_too_long(self._row)
+        self._at += lines
+        self._row += 1
+        self._rereads_left += 4 * len(text)
+        return Record(self._row - 1, cells, text, fault)
+
+
+def _cut_between_records(chunks: Iterable[str], quote: str) -> Iterator[tuple[str, bool]]:
+    """Move each cut out of any quoted cell, and mark the last chunk, which is never a short one.
+
+    Counting quotes is only a guess. Where it is wrong the chunk is merely read more slowly.
+    """
+    text = following = ""
+    for chunk in chunks:
+        text += following
+        following = chunk
+        if len(chunk) * 4 < len(text) < limits.MB * 2 or not text:
+            continue
+        end = _last_record_end(text, quote)
+        yield text[:end], False
+        text = text[end:]
+    yield text + following, True
+
+
+def _last_record_end(text: str, quote: str) -> int:
+    end = len(text)
+    odd = bool(quote) and text.count(quote) % 2 == 1
+    for _ in range(_LINES_TO_FIND_A_RECORD_END):
+        if not odd or not end:
+            return end or len(text)
+        start = text.rfind("\n", 0, end - 1) + 1
+        odd ^= text.count(quote, start, end) % 2 == 1
+        end = start
+    return len(text)
