@@ -1,7 +1,6 @@
 """The steps of `up` that take a stack from answering to doing real work."""
 
 import secrets
-import uuid
 from contextlib import suppress
 from datetime import datetime
 
@@ -10,7 +9,7 @@ import pyarrow as pa
 
 from lakedock import access
 from lakedock.errors import LakedockError, NotSignedInError
-from lakedock.names import STAGING
+from lakedock.names import Layer
 from lakedock.registry import db
 from lakedock.registry.jobs import DAGS
 from lakedock.settings import get_settings
@@ -21,6 +20,7 @@ from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.health import local_http
 from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.running import RunningStack
+from spark_jobs.lake.erasure import drop_table
 
 FIRST_ADMIN = "admin@lakedock.example"
 
@@ -77,24 +77,25 @@ def _wait_for_dags(stack: RunningStack) -> None:
 
 def _read_table(stack: RunningStack) -> None:
     """Trino answers for its catalog before it can scan a table, and its first scan is slow."""
-    name = f"probe_{uuid.uuid4().hex}"
+    # Trino may not see staging. With no double underscore, this is no folder's or view's name.
+    schema, name = str(Layer.QUARANTINE), "start_up_probe"
     rows = pa.table({"word": ["ready"]})
 
     def problem(pid: int | None) -> str | None:
         try:
             trino.run(
-                f"SELECT DISTINCT word FROM {STAGING}.{name}", trino.Context(trino.SYSTEM_USER)
+                f"SELECT DISTINCT word FROM {name}", trino.Context(trino.SYSTEM_USER, schema=schema)
             )
         except LakedockError as error:
             return error.message
         return None
 
-    table = catalog().create_table((STAGING, name), rows.schema)
+    drop_table(schema, name)
     try:
-        table.append(rows)
+        catalog().create_table((schema, name), rows.schema).append(rows)
         stack.wait("trino", problem)
     finally:
-        catalog().purge_table((STAGING, name))
+        drop_table(schema, name)
 
 
 _WARM_UPS = {"spark": _run_spark_job, "trino": _read_table, "dag-processor": _wait_for_dags}

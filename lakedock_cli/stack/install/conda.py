@@ -48,7 +48,13 @@ class Pin:
         stem = file_name.removesuffix(".conda").removesuffix(".tar.bz2")
         name, version, build = stem.rsplit("-", 2)
         package = rattler.PackageRecord(
-            name, version, rattler.BuildString(build), 0, subdir, sha256=bytes.fromhex(self.sha256), size=int(self.size)
+            name,
+            version,
+            rattler.BuildString(build),
+            0,
+            subdir,
+            sha256=bytes.fromhex(self.sha256),
+            size=int(self.size),
         )
         channel = rattler.Channel(CHANNEL).base_url
         return rattler.RepoDataRecord(package, file_name, f"{channel}{self.path}", channel)

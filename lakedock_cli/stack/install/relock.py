@@ -22,7 +22,9 @@ async def _solve(program: conda.Program, platform: str) -> list[conda.Pin]:
         gateway=rattler.Gateway(client=conda.network_client()),
         platforms=[rattler.Subdir(platform), rattler.Subdir("noarch")],
         virtual_packages=[
-            rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
+            rattler.GenericVirtualPackage(
+                rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+            )
             for name, version in _PLATFORMS[platform].items()
         ],
     )

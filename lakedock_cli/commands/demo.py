@@ -1,0 +1,84 @@
+"""`lakedock demo`."""
+
+import hashlib
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from lakedock.errors import ConflictError
+from lakedock.names import FolderPath
+from lakedock_cli.client import Client, Json
+from lakedock_cli.console import say
+from lakedock_cli.stack import startup
+from lakedock_cli.stack.home import Home
+from lakedock_cli.tables import format_table
+from lakedock_cli.uploading import describe, ensure_folder, folder_url, follow, send
+
+_SAMPLES = Path(__file__).parents[1] / "samples"
+_VENDOR, _PROJECT = "demo_orchards", "wholesale"
+_DELIVERIES = FolderPath(_VENDOR, _PROJECT, "deliveries")
+_STORES = FolderPath(_VENDOR, _PROJECT, "stores")
+_FILES = {_DELIVERIES: ("deliveries_march.csv", "deliveries_april.csv"), _STORES: ("stores.tsv",)}
+_PEOPLE = {"vendor": "vendor@lakedock.example", "analyst": "analyst@lakedock.example"}
+_QUERIES = (
+    f"SELECT * FROM lake.gold.{_DELIVERIES.table} ORDER BY delivery_no",
+    f"SELECT city, sum(crates) AS crates FROM lake.gold.{_DELIVERIES.table}\n"
+    f"JOIN lake.gold.{_STORES.table} ON store_zip = zip GROUP BY city ORDER BY crates DESC",
+)
+
+
+@click.command()
+def demo() -> None:
+    """Start the local stack, load sample files, and query them."""
+    home = Home.current()
+    environment = startup.up(home).environment
+    with Client.local(home) as client:
+        _load_samples(client)
+        _add_people(client, home)
+        for query in _QUERIES:
+            pages = list(client.query(query))
+            names = [column["name"] for column in pages[0].columns]
+            rows = [row for page in pages for row in page.rows]
+            click.echo(f"\n{query}\n\n{format_table(names, rows)}")
+
+    click.echo(f"\nLakedock: {client.url}")
+    for email, password in home.read("sign-ins").items():
+        click.echo(f"  {email:<26} {password}")
+    click.echo(f"Airflow:  {environment['LAKEDOCK_AIRFLOW_URL']}")
+    user, password = environment["LAKEDOCK_AIRFLOW_USER"], environment["LAKEDOCK_AIRFLOW_PASSWORD"]
+    click.echo(f"  {user:<26} {password}")
+    click.echo("\nThe stack is still running. Stop it with `./run down` or `lakedock down`.")
+
+
+def _load_samples(client: Client) -> None:
+    say("\nLoading the sample files")
+    files = []
+    for path, names in _FILES.items():
+        ensure_folder(client, path, ("Demo Orchards", "Wholesale", path.folder.title()))
+        files += [_send_once(client, path, _SAMPLES / name) for name in names]
+    for file in follow(client, files):
+        if file["status"] != "processed":
+            raise click.ClickException(f"{describe(file)}\nSee `lakedock logs`.")
+        click.echo(describe(file))
+
+
+def _send_once(client: Client, path: FolderPath, source: Path) -> Json:
+    sha256 = hashlib.sha256(source.read_bytes()).hexdigest()
+    for file in client.items(f"{folder_url(path)}/files"):
+        if file["sha256"] == sha256 and file["status"] in ("uploaded", "processing", "processed"):
+            return file
+    return send(client, path, source)
+
+
+def _add_people(client: Client, home: Home) -> None:
+    for role, email in _PEOPLE.items():
+        password = secrets.token_urlsafe(15)
+        vendor = _VENDOR if role == "vendor" else None
+        with suppress(ConflictError):  # An earlier demo has made them.
+            person = {"email": email, "password": password, "role": role, "vendor": vendor}
+            user = client.post("/api/users", person)
+            home.update("sign-ins", {email: password})
+            if role == "analyst":
+                client.post("/api/grants", {"user": user["id"], "vendor": _VENDOR})

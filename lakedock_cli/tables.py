@@ -1,0 +1,36 @@
+"""Rows as aligned text."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from rich.cells import cell_len
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, with which a vendor's cell could steer the terminal."""
+    return "".join(
+        character if character.isprintable() else repr(character)[1:-1] for character in text
+    )
+
+
+def format_table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    """Numbers stand to the right, and no value is cut short."""
+    header = [printable(name) for name in names]
+    cells = [["NULL" if v is None else printable(as_text(v)) for v in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(header, *cells, strict=True)]
+    numeric = [any(type(row[i]) in (int, float) for row in rows) for i in range(len(names))]
+
+    def line(texts: Sequence[str]) -> str:
+        padded = []
+        for text, width, to_right in zip(texts, widths, numeric, strict=True):
+            gap = " " * (width - cell_len(text))
+            padded.append(gap + text if to_right else text + gap)
+        return " | ".join(padded).rstrip()
+
+    rule = "-+-".join("-" * width for width in widths)
+    return "\n".join([line(header), rule, *map(line, cells)])
