@@ -22,7 +22,10 @@ def admit(
     A file that is already in (not `entering`) is never refused for differing from the others,
     and its warnings compare it with the uploads before it, as they did on its arrival.
     """
-    warnings = apply_policy(new.facts, contract) if contract else []
+    # A ledger in which nothing completed has no output to judge, and still says what failed.
+    profile = new.facts.profile
+    has_no_output = _is_unfinished_job(new.facts) and profile.set_aside == profile.records
+    warnings = apply_policy(new.facts, contract) if contract and not has_no_output else []
     if not entering:
         others = [other for other in others if other.seq < new.seq]
     if not others:
@@ -30,7 +33,7 @@ def admit(
 
     folder = plan_layout(others, contract)
     if entering and _keeps_first_columns(contract):
-        _check_columns(new.facts, folder, contract)
+        _check_columns(new.facts, others, folder, contract)
     elif contract and contract.policy.evolution is Evolution.ALLOW:
         warnings += _lacking_undeclared(new.facts, folder, contract)
 
@@ -54,10 +57,21 @@ def _keeps_first_columns(contract: Contract | None) -> bool:
     return not contract.fields and contract.policy.evolution is Evolution.STRICT
 
 
-def _check_columns(file: FileFacts, folder: Layout, contract: Contract | None) -> None:
+def _is_unfinished_job(file: FileFacts) -> bool:
+    """Such a ledger may lack the fields that its failed items would have had."""
+    return file.profile.format == "ledger" and file.profile.set_aside > 0
+
+
+def _check_columns(
+    file: FileFacts, others: Sequence[Member], folder: Layout, contract: Contract | None
+) -> None:
     known = {column.key for column in folder.columns} | upstream_by_key(contract).keys()
     missing = [column.name for column in folder.columns if column.key not in file.columns]
     unexpected = [column.name for key, column in file.columns.items() if key not in known]
+    if _is_unfinished_job(file):
+        missing = []
+    if file.profile.format == "ledger" and all(_is_unfinished_job(o.facts) for o in others):
+        unexpected = []
     if missing or unexpected:
         raise FileError(
             f"The file's columns are not the folder's. {column_difference(missing, unexpected)} "

@@ -12,6 +12,7 @@ from lakedock.crypto.batches import BatchEncryptor, check_personal_columns
 from lakedock.layout.facts import FileFacts
 from lakedock.layout.inspector import Inspector
 from lakedock.readers import ReadingSettings, Table, open_table
+from lakedock.readers.formats.ledger import without_job_errors
 
 
 class Survey:
@@ -21,6 +22,7 @@ class Survey:
         self.columns = table.columns
         self.schema = table.schema
         self._table = table
+        self._is_personal = bool(protection)
         self._encrypt = BatchEncryptor(protection)
         self._inspector = Inspector([column.name for column in self.columns], reading, contract)
 
@@ -28,7 +30,7 @@ class Survey:
         """The reader's batches, once, with personal fields and `_source_input` encrypted."""
         for batch in self._table.batches():
             self._inspector.add(batch)
-            yield self._encrypt(batch)
+            yield self._encrypt(without_job_errors(batch) if self._is_personal else batch)
 
     def facts(self) -> FileFacts:
         """Reads whatever `batches` has not given out yet."""
