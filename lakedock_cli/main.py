@@ -19,6 +19,8 @@ COMMANDS = {
     "upload": ("upload", "upload"),
     "sql": ("sql", "sql"),
     "preview": ("preview", "preview"),
+    "contract": ("contract", "contract"),
+    "pii": ("pii", "pii"),
     "warehouse": ("warehouse", "warehouse"),
 }
 
