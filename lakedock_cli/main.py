@@ -19,6 +19,7 @@ COMMANDS = {
     "upload": ("upload", "upload"),
     "sql": ("sql", "sql"),
     "preview": ("preview", "preview"),
+    "verify": ("verify", "verify"),
     "contract": ("contract", "contract"),
     "pii": ("pii", "pii"),
     "warehouse": ("warehouse", "warehouse"),

@@ -1,0 +1,129 @@
+"""Plausible values for one field, from its type, its name and its hints."""
+
+import math
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from random import Random
+
+from faker import Faker
+
+from lakedock.contracts.expressions.terms import Kind, Value
+from lakedock.contracts.meanings import Meaning, is_identifier, personal_meaning
+from lakedock.contracts.model import DataType, Field
+from lakedock.contracts.values import (
+    KINDS,
+    number_range,
+    read_number,
+    read_typed,
+    read_value,
+    write_value,
+)
+
+_FAKES = {
+    Meaning.EMAIL: "safe_email",
+    Meaning.PHONE: "basic_phone_number",
+    Meaning.FIRST_NAME: "first_name",
+    Meaning.LAST_NAME: "last_name",
+    Meaning.FULL_NAME: "name",
+    Meaning.IP_ADDRESS: "ipv4_private",
+    Meaning.ADDRESS: "street_address",
+    Meaning.IDENTITY: "ssn",
+    Meaning.ACCOUNT: "iban",
+}
+_FAKES_BY_WORD = {
+    **{word: word for word in ("city", "country", "company", "state", "postcode", "url")},
+    "currency": "currency_code",
+    "description": "sentence",
+    "zip": "postcode",
+}
+# Fixed, so that a seed gives the same rows on any day.
+_RECENT = datetime(2022, 1, 1), datetime(2024, 12, 31)
+_BIRTHS = datetime(1945, 1, 1), datetime(2005, 12, 31)
+_USUAL_SPAN = 1000
+_WIDEST_SPAN = 1_000_000
+
+
+class Cells:
+    def __init__(
+        self, field: Field, random: Random, faker: Faker, choices: Sequence[str], is_key: bool
+    ) -> None:
+        self.type = field.type or DataType("string")
+        self.kind = KINDS[self.type.name]
+        self._field = field
+        self._random = random
+        self._faker = faker
+        self._choices = choices or field.hints.values
+        self._is_key = is_key
+        self._meaning = personal_meaning(field.name)
+        self._made = 0
+
+    @property
+    def step(self) -> Decimal:
+        """The distance between neighbouring numbers."""
+        return Decimal(10) ** -(2 if self.type.name == "double" else self.type.scale)
+
+    def fit(self, value: Value) -> Value:
+        """The value as the pipeline would read it from its cell. None if it would not."""
+        if isinstance(value, datetime) and self.kind is Kind.DATE:
+            value = value.date()
+        if isinstance(value, float | Decimal) and self.type.name in ("int", "bigint", "decimal"):
+            value = Decimal(f"{value:.{self.type.scale}f}") + 0 if abs(value) < 1e15 else value
+        text = write_value(value).strip()
+        return read_typed(text, self.type) if text and text.isprintable() else None
+
+    def usual(self) -> Value:
+        self._made += 1
+        if self._choices:
+            return self.fit(self._random.choice(self._choices))
+        bound = self._field.hints.minimum or self._field.hints.maximum
+        if self.kind is Kind.BOOLEAN:
+            return self._random.random() < 0.5
+        if self.kind is Kind.NUMBER or (bound and read_number(bound) is not None):
+            return self.fit(self._number())
+        if self.kind is not Kind.TEXT or bound or self._meaning is Meaning.BIRTH_DATE:
+            moment = self._moment()
+            return self.fit(moment if self.kind is Kind.TIMESTAMP else moment.date())
+        return self.fit(self._text()[: self._field.hints.max_length])
+
+    def _number(self) -> Decimal:
+        step = 1 if self.kind is Kind.TEXT else self.step
+        least, most = number_range(self.type)
+        hints = self._field.hints
+        high = Decimal(hints.maximum) if hints.maximum else None
+        low = Decimal(
+            hints.minimum or (min(high, 1) - _USUAL_SPAN * (high <= 1) if high is not None else 1)
+        )
+        if self.type.name == "decimal" and not hints.minimum and most < 10:
+            low = Decimal(0)
+        if high is None:
+            high = low + (_WIDEST_SPAN if self._is_key else _USUAL_SPAN)
+        low, high = max(low, least), min(high, most, low + _WIDEST_SPAN)
+        first, last = math.ceil(low / step), math.floor(high / step)
+        if self._is_key and first + self._made - 1 <= last:
+            return Decimal(first + self._made - 1) * step
+        return Decimal(self._random.randint(first, max(first, last))) * step
+
+    def _moment(self) -> datetime:
+        first, last = _BIRTHS if self._meaning is Meaning.BIRTH_DATE else _RECENT
+        hints = self._field.hints
+        low, high = (read_value(t or "", Kind.TIMESTAMP) for t in (hints.minimum, hints.maximum))
+        span = last - first
+        if isinstance(low, datetime):
+            first, last = low, low + min(span, datetime.combine(date.max, time()) - low)
+        if isinstance(high, datetime):
+            first, last = first if low else high - min(span, high - datetime.min), high
+        seconds = max(int((last - first).total_seconds()), 0)
+        return first + timedelta(seconds=self._random.randint(0, seconds))
+
+    def _text(self) -> str:
+        name = self._field.name
+        fake = (
+            _FAKES.get(self._meaning) if self._meaning else _FAKES_BY_WORD.get(name.split("_")[-1])
+        )
+        if fake:
+            return str(getattr(self._faker, fake)())
+        if self._is_key or is_identifier(name):
+            serial = f"{name[:3].upper()}-{self._made:06}"
+            return serial[-(self._field.hints.max_length or 0) :]
+        return " ".join(self._faker.words(2))
