@@ -23,6 +23,7 @@ COMMANDS = {
     "contract": ("contract", "contract"),
     "pii": ("pii", "pii"),
     "warehouse": ("warehouse", "warehouse"),
+    "export": ("export", "export"),
 }
 
 

@@ -95,7 +95,7 @@ def cancel_all(user: str) -> None:
     """Cancel every query of this user, and wait until they have stopped."""
     while running := [
         query["queryId"]
-        for query in _queries_of(user)
+        for query in queries_of(user)
         if query["session"]["user"] == user and query["state"] not in ("FINISHED", "FAILED")
     ]:
         for query_id in running:
@@ -131,7 +131,7 @@ def _signed(user: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {signature}"}
 
 
-def _queries_of(user: str) -> list[dict[str, Any]]:
+def queries_of(user: str) -> list[dict[str, Any]]:
     response = _request("GET", "/v1/query", _signed(user))
     if response.status != 200:
         raise TrinoDownError

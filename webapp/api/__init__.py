@@ -15,6 +15,7 @@ from webapp.api import (
     health,
     hierarchy,
     jobs,
+    manifests,
     query,
     rows,
     users,
@@ -35,6 +36,7 @@ BLUEPRINTS = [
     query.api,
     rows.api,
     views.api,
+    manifests.api,
     health.api,
 ]
 

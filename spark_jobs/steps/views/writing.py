@@ -1,10 +1,7 @@
 """From a view's staging table to its three layers, one commit each."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from pyiceberg.table import Table
 from pyiceberg.types import StringType
 from pyspark.sql import DataFrame
@@ -13,6 +10,7 @@ from pyspark.sql import functions as F
 from lakedock.names import ROW_ID, RUN_ID, STAGING, Layer
 from lakedock.readers import ColumnProfile, Profiler, ReadingSettings
 from lakedock.storage.catalog import catalog
+from lakedock.storage.contents import Contents
 from lakedock.views.query import staged_name
 from lakedock.views.runs import Run
 from spark_jobs.lake.tables import Tables
@@ -54,13 +52,6 @@ def _stored(name: str) -> str:
 def _text_profiles(staged: Table) -> dict[str, ColumnProfile]:
     names = [field.name for field in staged.schema().fields if field.field_type == StringType()]
     profiler = Profiler([(name, name) for name in names], ReadingSettings(iso_only=True))
-    for batch in _batches(staged, names) if names else ():
+    for batch in Contents(staged).batches(names) if names else ():
         profiler.add(batch)
     return {column.name: column for column in profiler.profile().columns}
-
-
-def _batches(table: Table, names: list[str]) -> Iterator[pa.RecordBatch]:
-    # Not the scan's own reader, which holds whole files in memory.
-    for task in table.scan().plan_files():
-        with table.io.new_input(task.file.file_path).open() as file:
-            yield from pq.ParquetFile(file).iter_batches(columns=names)
