@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from pyspark.errors import PythonException
 from pyspark.sql import DataFrame
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -24,6 +25,7 @@ from spark_jobs.lake.tables import Tables, of_files
 from spark_jobs.steps.folder import FolderState, find_parents
 from spark_jobs.steps.turn import Turn
 from spark_jobs.transforms import Parent, Plan, Verdict, judge, to_bronze, to_gold
+from spark_jobs.transforms.masks import secret_error_in
 
 
 def plan_of(turn: Turn, state: FolderState) -> Plan:
@@ -70,8 +72,13 @@ def judged(
     if plan.carries_values and earlier:
         carried = tables.read(Layer.SILVER).where(of_files(earlier))
     rows = bronze.where(of_files(sorted(ids)))
-    with judge(rows, plan, chosen, parents=parents, earlier_silver=carried) as verdict:
-        yield verdict
+    try:
+        with judge(rows, plan, chosen, parents=parents, earlier_silver=carried) as verdict:
+            yield verdict
+    except PythonException as error:
+        if refusal := secret_error_in(error):  # Spark's workers have another key than we do.
+            raise refusal from None
+        raise
 
 
 def touched_by(state: FolderState, plan: Plan, changed: Member) -> list[Member]:

@@ -4,7 +4,6 @@ import functools
 import logging
 from collections.abc import Callable
 
-from pyspark.errors import PythonException
 from sqlalchemy.orm import Session
 
 from lakedock.contracts.protection import protection_of
@@ -21,7 +20,6 @@ from spark_jobs.steps.folder import FolderState, as_member
 from spark_jobs.steps.remove import remove_report, withdraw
 from spark_jobs.steps.turn import Turn
 from spark_jobs.transforms import Verdict, shrink_failure, to_gold
-from spark_jobs.transforms.masks import secret_error_in
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +34,7 @@ def _fails_the_file(step: Callable[[Turn], None]) -> Callable[[Turn], None]:
         if "fault" not in turn.job.result:
             try:
                 step(turn)
-            except (FileError, PythonException) as raised:
-                error = raised if isinstance(raised, FileError) else secret_error_in(raised)
-                if error is None:
-                    raise
+            except FileError as error:
                 with turn.registry():
                     turn.note(fault={"message": error.message, "code": error.code})
             else:
