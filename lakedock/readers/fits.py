@@ -51,7 +51,6 @@ DATE_STYLES = (
     *(DateStyle(f"DD{mark}Mon{mark}YYYY", "d mon y", mark) for mark in " -"),
 )
 _ANY_DATE = "|".join(dict.fromkeys(spellings.DATE_PATTERNS.values()))
-_ANY_NUMBER = f"-?[0-9.][-+0-9.,eE{GROUP_SPACES}]*"
 
 
 @dataclass
@@ -115,29 +114,26 @@ class ColumnFits:
             self._given_up.update(style for style, n in counts.items() if n * 2 > self.values)
 
     def _add_numbers(self, values: pa.Array, rows: pa.Array) -> bool:
-        hopeless = _Verdict(True, True)
-        plain = shared = None
-        if self._given_up.issuperset(self.numbers):
-            shared = hopeless
-        elif _all(_matches(values, spellings.INTEGER)):
-            shared = _judge_integers(values)
-        elif not pc.any(_matches(values, _ANY_NUMBER)).as_py():
-            shared = hopeless
+        """Count the misfits of each style, and say whether all values are plain numbers."""
+        data = values.buffers()[2].to_pybytes()
+        present = {mark for mark in ".," + GROUP_SPACES if mark.encode() in data}
+        verdicts: dict[tuple[str, str], _Verdict] = {}
+        all_plain = False
         for style, fit in self.numbers.items():
+            # Styles that differ only in marks which these values lack get the same verdict.
+            grouped = style.marks if present.intersection(style.marks) else ""
+            key = (style.decimal if style.decimal in present else "", grouped)
             if style in self._given_up:
-                verdict = hopeless
-            elif shared:
-                verdict = shared
-            elif plain and plain.all_spelt_so and style.decimal == ".":
-                verdict = plain
+                verdict = _Verdict(True, True)
+            elif key in verdicts:
+                verdict = verdicts[key]
             else:
-                verdict = _judge_numbers(values, style)
-            if style is PLAIN:
-                plain = verdict
+                verdict = verdicts[key] = _judge_numbers(values, style)
             fit.bigint.add_where(verdict.not_bigint, rows)
             fit.double.add_where(verdict.not_double, rows)
             fit.has_fraction |= verdict.has_fraction
-        return plain is not None and plain.all_spelt_so
+            all_plain |= style is PLAIN and verdict.all_spelt_so
+        return all_plain
 
     def _add_dates(self, values: pa.Array, rows: pa.Array, *, none_fit: bool) -> None:
         if none_fit or self._given_up.issuperset(self.dates):
@@ -158,13 +154,21 @@ def _all(mask: pa.Array) -> bool:
     return bool(mask.true_count == len(mask))
 
 
-def _judge_integers(values: pa.Array) -> _Verdict:
-    if pc.max(pc.binary_length(values)).as_py() <= _SAFE_DIGITS:
-        return _Verdict(False, False, all_spelt_so=True)
-    return _Verdict(_too_big(values), _inexact(values), all_spelt_so=True)
+def _are_small_counts(values: pa.Array) -> bool:
+    """The commonest kind of number, known without the cost of a pattern."""
+    if not _all(pc.ascii_is_decimal(values)):
+        return False
+    zeros = values.filter(pc.starts_with(values, "0"))
+    return _longest(values) <= _SAFE_DIGITS and _longest(zeros) <= 1
+
+
+def _longest(values: pa.Array) -> int:
+    return pc.max(pc.binary_length(values)).as_py() or 0
 
 
 def _judge_numbers(values: pa.Array, style: NumberStyle) -> _Verdict:
+    if _are_small_counts(values):
+        return _Verdict(False, False, all_spelt_so=True)
     spelt_so = _matches(values, spellings.number_pattern(style.decimal, style.marks))
     if spelt_so.true_count == 0:
         return _Verdict(True, True)
@@ -185,9 +189,9 @@ def _judge_numbers(values: pa.Array, style: NumberStyle) -> _Verdict:
 
 
 def _too_big(integers: pa.Array) -> pa.Array:
-    length = pc.binary_length(integers)
-    if pc.max(length).as_py() < _LONGEST_BIGINT - 1:
+    if _longest(integers) < _LONGEST_BIGINT - 1:
         return pa.repeat(False, len(integers))
+    length = pc.binary_length(integers)
     # Among numbers of one sign and length, the order of the text is the order of the sizes.
     negative = pc.starts_with(integers, "-")
     edge = pc.if_else(negative, str(-(2**63)), str(2**63 - 1))
@@ -198,7 +202,10 @@ def _too_big(integers: pa.Array) -> pa.Array:
 
 def _inexact(numbers: pa.Array) -> pa.Array:
     """Which plainly spelt numbers would change on becoming doubles."""
-    has_exponent = pc.match_substring(pc.ascii_lower(numbers), "e")
+    lower = pc.ascii_lower(numbers)
+    if _longest(numbers) <= _SAFE_DIGITS and b"e" not in lower.buffers()[2].to_pybytes():
+        return pa.repeat(False, len(numbers))
+    has_exponent = pc.match_substring(lower, "e")
     doubtful = numbers.filter(
         pc.or_(pc.greater(pc.binary_length(numbers), _SAFE_DIGITS), has_exponent)
     )

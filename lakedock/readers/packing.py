@@ -102,7 +102,7 @@ def _open_gzip(content: Content) -> Iterator[IO[bytes]]:
     with content.open() as packed, igzip.IGzipFile(fileobj=packed, mode="rb") as stream:  # type: ignore[no-untyped-call]
         try:
             yield cast(IO[bytes], stream)
-        except (igzip.BadGzipFile, isal_zlib.error, EOFError):
+        except (igzip.BadGzipFile, isal_zlib.IsalError, EOFError):
             raise _broken() from None
 
 

@@ -20,16 +20,30 @@ _NOT_FOR_FILES = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicod
 
 
 class ReadingSettings(BaseModel, frozen=True, extra="forbid"):
-    delimiter: str | None = Field(None, description="The character between cells, or `tab`.")
-    quote: str | None = Field(None, description="The character around cells; empty for none.")
-    encoding: str | None = Field(None, description="Such as utf-8 or windows-1250.")
-    header_row: int | None = Field(None, ge=0, description="The header's row; 0 for none.")
-    sheet: str | int | None = Field(None, description="A sheet's name, or its position from 1.")
-    date_order: Literal["dmy", "mdy"] | None = Field(None, description="How to read 01/02/2024.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
-    null_values: list[str] = Field([], description="Values that count as blank, such as N/A.")
-    aliases: dict[str, str] = Field({}, description="A vendor's header to the folder's column.")
-    iso_only: bool = Field(False, description="Read no other spellings of dates and numbers.")
+    delimiter: str | None = Field(
+        default=None, description="The character between cells, or `tab`."
+    )
+    quote: str | None = Field(
+        default=None, description="The character around cells; empty for none."
+    )
+    encoding: str | None = Field(default=None, description="Such as utf-8 or windows-1250.")
+    header_row: int | None = Field(default=None, ge=0, description="The header's row; 0 for none.")
+    sheet: str | int | None = Field(
+        default=None, description="A sheet's name, or its position from 1."
+    )
+    date_order: Literal["dmy", "mdy"] | None = Field(
+        default=None, description="How to read 01/02/2024."
+    )
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
+    null_values: list[str] = Field(
+        default=[], description="Values that count as blank, such as N/A."
+    )
+    aliases: dict[str, str] = Field(
+        default={}, description="A vendor's header to the folder's column."
+    )
+    iso_only: bool = Field(
+        default=False, description="Read no other spellings of dates and numbers."
+    )
 
     @field_validator("delimiter")
     @classmethod

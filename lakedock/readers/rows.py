@@ -11,6 +11,7 @@ from lakedock.readers.notes import Notes
 
 NOT_DATA_PREFIX = "Not data: "
 
+_SMALL_BATCH_BYTES = 4_000_000
 _BATCH_CELLS = 250_000
 _BATCH_CHARACTERS = 8_000_000
 
@@ -49,7 +50,20 @@ def batch_schema(names: Sequence[str]) -> pa.Schema:
 
 
 def to_batches(rows: Iterable[Row | Block], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    """Gather rows into batches of a bounded size, in their order."""
+    """Gather rows and blocks, in their order, into batches that are neither tiny nor huge."""
+    small: list[pa.RecordBatch] = []
+    size = 0
+    for batch in _converted(rows, schema):
+        small.append(batch)
+        size += batch.get_total_buffer_size()
+        if size >= _SMALL_BATCH_BYTES:
+            yield pa.concat_batches(small)
+            small, size = [], 0
+    if small:
+        yield pa.concat_batches(small)
+
+
+def _converted(rows: Iterable[Row | Block], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     waiting: list[Row] = []
     most_rows = max(_BATCH_CELLS // len(schema), 1)
     size = 0

@@ -23,7 +23,6 @@ WHITE_SPACE = (
 
 GROUP_SPACES = " \xa0\u2009\u202f"
 GROUP_MARKS: dict[DecimalMark, str] = {".": "," + GROUP_SPACES, ",": "." + GROUP_SPACES}
-INTEGER = "-?(?:0|[1-9][0-9]*)"
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH_NAME = (

@@ -27,6 +27,8 @@ class Table:
         self.columns = name_columns(extract.headers, settings.aliases)
         self.schema = batch_schema([column.name for column in self.columns])
         self._format = format
+        # With no header every column is unnamed, and known by its place alone.
+        self._keeps_empty_columns = settings.header_row == 0
         self._extract = extract
         self._profiler = Profiler(self.columns, settings)
         self._damaged = RowList()
@@ -75,7 +77,9 @@ class Table:
         warnings = (*extract.notes.warnings(), *self._row_warnings(profile), *profile.warnings)
         return profile.model_copy(
             update={
-                "columns": tuple(columns) or profile.columns,
+                "columns": profile.columns
+                if self._keeps_empty_columns or not columns
+                else tuple(columns),
                 "warnings": warnings,
                 "failure": self._failure(profile.records - self._not_data.count),
             }

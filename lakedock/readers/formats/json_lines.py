@@ -21,7 +21,7 @@ _LINES_LOOKED_AT = 3
 def matches(content: Content) -> bool:
     lines = [line for line in split_lines(opening_text(content) or "") if not line.isspace()]
     lines = lines[:_LINES_LOOKED_AT]
-    if not lines or lines[0].lstrip().startswith("["):
+    if not lines:
         return False
     if _OBJECT.match(lines[0]) and (len(lines) == 1 or lines[0].rstrip().endswith("}")):
         return True

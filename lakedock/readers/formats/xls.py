@@ -58,11 +58,12 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
 
 def _check_container(data: bytes) -> None:
     container = CompDoc(data, logfile=io.StringIO())
+    shortest_plain = container.min_size_std_stream  # type: ignore[attr-defined]
     # xlrd would follow a loop in the chain of short sectors for ever.
     starts = [
         each.first_SID
         for each in container.dirlist
-        if each.name.title() in _STREAMS and each.tot_size < container.min_size_std_stream
+        if each.name.title() in _STREAMS and each.tot_size < shortest_plain
     ]
     for sector in starts:
         seen = set()

@@ -11,6 +11,7 @@ from lakedock.readers.grid.body import Body
 from lakedock.readers.grid.footer import may_be_footer
 from lakedock.readers.grid.header import Header, find_header
 from lakedock.readers.grid.interruptions import Interruptions
+from lakedock.readers.grid.kinds import TYPED, is_label, kind_of
 from lakedock.readers.grid.records import Record, Run
 from lakedock.readers.grid.shape import Shape
 from lakedock.readers.notes import Notes
@@ -57,7 +58,7 @@ def find_table(
             record.number,
         )
     lines = opening[len(header.above) : len(opening) - len(below)]
-    data = list(dropwhile(may_be_footer, reversed(below)))[::-1] or below
+    data = _typical_rows(below)
     headers = _fit_to_rows(header.cells, lines, data, notes)
     limits.check_columns(len(headers))
     shape = Shape(headers, data, null_words(settings.null_values))
@@ -117,6 +118,18 @@ def _choose_header(opening: list[Record], settings: ReadingSettings, notes: Note
             code="header_row",
         )
     return Header(opening[0].cells, (), opening[1:])
+
+
+def _typical_rows(below: Sequence[Record]) -> Sequence[Record]:
+    """The records to learn from: without what may be a footer or another table."""
+    for at in range(2, len(below)):
+        record, before = below[at], below[at - 1]
+        if record.number > before.number + 1 and len(filled := record.filled()) > 1:
+            was_typed = any(kind_of(cell) in TYPED for cell in before.cells[: filled[-1] + 1])
+            if was_typed and all(is_label(record.cells[each]) for each in filled):
+                below = below[:at]
+                break
+    return list(dropwhile(may_be_footer, reversed(below)))[::-1] or below
 
 
 def _fit_to_rows(

@@ -1,5 +1,6 @@
 """Find the header among a file's first records, below any titles and export details."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,7 +21,11 @@ from lakedock.readers.grid.records import Record
 from lakedock.readers.notes import Notes
 
 _MOST_DETAIL_LINES = 20
+_MOST_TITLE_LINES = 200
 _MOST_HEADER_LINES = 3
+_DETAIL = re.compile(
+    r"\b(report|export|extract|generat|creat|print|prepar|period|title|source|run\b)", re.IGNORECASE
+)
 
 
 class Header(NamedTuple):
@@ -54,18 +59,32 @@ class _Opening:
     def __init__(self, records: Sequence[Record]) -> None:
         self._records = records
         self._filled = [record.filled() or [0] for record in records]
+        start = self._first_of_wider_rows()
         # The table is where most cells are, so each record has a vote for each of its cells.
         votes: Counter[int] = Counter()
-        for filled in self._filled:
+        for filled in self._filled[start:]:
             votes[filled[-1] + 1] += len(filled)
         self._width = max(votes, key=lambda width: (votes[width], width))
-        wide = [at for at, filled in enumerate(self._filled) if filled[-1] + 1 == self._width]
+        wide = [at for at in range(start, len(records)) if self._filled[at][-1] + 1 == self._width]
         self._span = len({position for at in wide for position in self._filled[at]})
         data = [records[at].cells for at in wide if _has_typed_cell(records[at])]
         rest = [records[at].cells for at in wide[1:]]
         self._typed = typed_columns(
             count_kinds(data if len(data) * 2 > len(rest) else rest, self._width)
         )
+
+    def _first_of_wider_rows(self) -> int:
+        """Where names start a table that is wider than all above it, however long that is."""
+        start = widest = 0
+        for at, filled in enumerate(self._filled[:_MOST_TITLE_LINES]):
+            if len(filled) > widest > 0 and not _has_typed_cell(self._records[at]):
+                below = self._filled[at + 1 : at + _MOST_DETAIL_LINES]
+                wider = sum(len(each) > widest for each in below)
+                enough = 1 if self._follows_gap(at) else 2
+                if wider >= max(enough, len(below) / 2) and len(filled) >= widest * 1.5:
+                    start = at
+            widest = max(widest, len(filled))
+        return start
 
     def is_preamble(self, at: int) -> bool:
         if at + 1 == len(self._records):
@@ -103,6 +122,7 @@ class _Opening:
         return False
 
     def _has_better_header(self, at: int) -> bool:
+        """Whether a line as wide as the table's is an export detail, with the header to come."""
         record = self._records[at]
         first = record.cells[self._filled[at][0]].strip()
         is_detail = first.endswith(":") or ": " in first
@@ -113,14 +133,19 @@ class _Opening:
             if self._is_narrow(later):
                 continue
             detached = self._follows_gap(later) and not self._follows_gap(later + 1)
-            fuller = len(self._filled[later]) > len(self._filled[at])
+            fuller = len(self._filled[at]) < self._span <= len(self._filled[later])
+            set_apart = detached and (fuller or is_detail or _DETAIL.search(first) is not None)
             if self._heads_data(later) and other.cells != record.cells:
-                other_length = len(other.cells) != len(record.cells)
-                return detached or is_detail or (other_length and not after_data)
-            if not self._typed and not _has_typed_cell(other) and not after_data:
-                marked = is_detail or first.startswith("#")
-                if (fuller and (detached or marked)) or (detached and is_detail):
-                    return len(self._filled[later]) >= self._span
+                fits_better = (
+                    len(record.cells) != len(other.cells) == len(self._records[later + 1].cells)
+                )
+                if after_data:
+                    return set_apart or first.endswith(":")
+                return detached or is_detail or fits_better
+            if not self._typed and not _has_typed_cell(other):
+                marked = fuller and (is_detail or first.startswith("#"))
+                if (set_apart or marked) and len(self._filled[later]) >= self._span:
+                    return True
             # Only a pair of label and value can pass for data and yet be an export detail.
             if self._is_data(later) or not self._typed:
                 after_data = True

@@ -20,6 +20,8 @@ DELIMITERS = {"\t": "tab", "|": "pipe", ";": "semicolon", ",": "comma"}
 _RECORDS_TRIED = 200
 _CELLS_JUDGED = 50
 _CLOSE_CALL = 0.95
+_REGULAR = 0.6
+_RARE_DELIMITERS = "\t|;~^:¦\x01\x1f "
 _FEWEST_ROWS_OF_A_TABLE = 3
 
 
@@ -62,7 +64,7 @@ def _best_delimiter(sample: str, trials: list[Trial], notes: Notes) -> Trial:
         ((_score(trial), trial) for trial in trials if _is_table(trial)), key=lambda pair: -pair[0]
     )
     if not ranked:
-        return _single_column(sample, trials)
+        return _single_column(sample, trials, notes)
     (score, best), *others = ranked
     if others and others[0][0] >= score * _CLOSE_CALL:
         chosen, other = (DELIMITERS[each.dialect.delimiter] for each in (best, others[0][1]))
@@ -73,14 +75,27 @@ def _best_delimiter(sample: str, trials: list[Trial], notes: Notes) -> Trial:
     return best
 
 
-def _single_column(sample: str, trials: list[Trial]) -> Trial:
+def _single_column(sample: str, trials: list[Trial], notes: Notes) -> Trial:
     """A comma still marks a damaged record, unless it is part of numbers such as 12,5."""
     dialect = replace(trials[0].dialect, delimiter=",", spaced=False)
     trial = _try(sample, dialect)
     split = [record for record in trial.records if len(record.cells) > 1]
     if split and all(kind_of(record.text or "") is Kind.NUMBER for record in split):
         trial = _try(sample, replace(dialect, delimiter="\t"))
+    lines = [record.text or "" for record in trial.records]
+    if len(lines) > 1 and any(_seems_to_separate(mark, lines) for mark in _RARE_DELIMITERS):
+        notes.warn(
+            "The file was read as a single column, although one mark recurs in most of its rows. "
+            "If that separates cells, set the reading setting delimiter."
+        )
     return replace(trial, width=1)
+
+
+def _seems_to_separate(mark: str, lines: list[str]) -> bool:
+    counts = [line.count(mark) for line in lines]
+    if mark in DELIMITERS:
+        return sum(map(bool, counts)) * 2 > len(lines)
+    return min(counts) >= max(counts[0], 2 if mark == " " else 1)
 
 
 def _best_quoting(
@@ -131,7 +146,7 @@ def _has_single_quotes(sample: str, dialect: Dialect) -> bool:
 
 def _try(sample: str, dialect: Dialect) -> Trial:
     """Split twice: recovery from damage needs the width, which the first pass finds."""
-    width = 2
+    width = 0
     for _ in range(2):
         records: list[Record] = []
         with suppress(FileError):  # The sample may well end inside a quoted cell.
@@ -155,11 +170,14 @@ def _is_table(trial: Trial) -> bool:
     split = [record for record in records if len(record.cells) > 1]
     if all(kind_of(record.text or "") is Kind.NUMBER for record in split):
         return False
+    detached = start > 0 and records[start].number > records[start - 1].number + 1
+    under_one_word = start == 1 and not detached and " " not in (records[0].text or "")
+    if under_one_word and len(trial.fitting) < (len(records) - 1) * _REGULAR:
+        return False
     if len(split) * 2 > len(records):
         return True
     # Under many title lines or above many notes, a short table is still one unbroken run.
     unbroken = all(len(record.cells) > 1 for record in records[start : start + len(split)])
-    detached = start > 0 and records[start].number > records[start - 1].number + 1
     typed = any(kind_of(cell) is Kind.NUMBER for cell in split[-1].cells[:_CELLS_JUDGED])
     return unbroken and (
         len(split) >= _FEWEST_ROWS_OF_A_TABLE or detached or (len(split) > 1 and typed)

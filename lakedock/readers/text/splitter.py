@@ -1,6 +1,5 @@
 """Split delimited text into records, so that a damaged one costs only itself."""
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -9,12 +8,12 @@ from lakedock.errors import FileError
 from lakedock.readers import limits
 from lakedock.readers.grid.records import Record, Run
 from lakedock.readers.notes import Notes
+from lakedock.readers.text.chunks import Chunks
 from lakedock.readers.text.clean_text import may_hold_rows, parse_clean
 from lakedock.readers.text.dialect import Dialect
 from lakedock.readers.text.lines import split_lines
 
 _BAD_QUOTE = "A quote opens a cell and does not close it properly."
-_LINES_TO_FIND_A_RECORD_END = 200
 _FREE_REREADS = 64 * limits.MB
 
 
@@ -27,7 +26,8 @@ class _Attempt(NamedTuple):
 class Splitter:
     """Yields a Record for each record. Once `bulk` is set, clean stretches come as one Run.
 
-    `chunks` end at line ends. `width` is the usual number of cells, which guides recovery.
+    `chunks` end at line ends. `width` is the usual number of cells, which guides recovery,
+    or 0 if that is not known yet.
     """
 
     def __init__(
@@ -38,17 +38,19 @@ class Splitter:
         self._dialect = dialect
         self._notes = notes
         self._row = first_row
-        self._chunks = _cut_between_records(chunks, dialect.quote)
+        self._chunks = Chunks(chunks, dialect.quote)
         self._lines: list[str] = []
         self._at = 0
         self._limit = limits.record_bytes()
         self._rereads_left = _FREE_REREADS
 
     def __iter__(self) -> Iterator[Record | Run]:
-        for text, is_last in self._chunks:
+        while text := self._chunks.take():
             # Totals and footnotes are judged record by record, so the end never goes in bulk.
-            if self.bulk and not is_last and (run := self._as_run(text)):
+            if self.bulk and not self._chunks.near_end() and (run := self._as_run(text)):
                 yield run
+                continue
+            if self._chunks.divide(text):
                 continue
             self._lines, self._at = split_lines(text), 0
             while self._at < len(self._lines):
@@ -115,6 +117,10 @@ class Splitter:
 
     def _recover(self, attempt: _Attempt) -> Record:
         """Give up as few lines as possible: a stray quote must not swallow the rows after it."""
+        separators = self._lines[self._at].count(self._dialect.delimiter)
+        # With a stray quote, the first line would be a whole record by itself.
+        if attempt.cells is not None and (not self.width or separators < self.width - 1):
+            return self._take(attempt.lines, attempt.cells)
         following = self._lines[self._at + 1 : self._at + attempt.lines]
         lines = next((n for n, line in enumerate(following, 1) if self._starts_record(line)), None)
         if lines is None:
@@ -133,12 +139,15 @@ class Splitter:
         return self._take(lines, [cell.strip(self._dialect.quote) for cell in rough], _BAD_QUOTE)
 
     def _starts_record(self, line: str) -> bool:
-        separators = line.count(self._dialect.delimiter)
-        if self._dialect.is_plain(line):
-            return separators * 2 >= self.width - 1 and not line.isspace()
-        mark, quote = re.escape(self._dialect.delimiter), re.escape(self._dialect.quote)
-        ends_a_cell = re.match(f"[^{quote}]*[^{quote}{mark} ]{quote}({mark}|[\r\n]|$)", line)
-        return separators * 2 >= self.width - 1 and not ends_a_cell
+        """Whether a line that a broken quote ran into is a record, and not the rest of one."""
+        dialect = self._dialect
+        if not dialect.is_plain(line):
+            if len(dialect.split([line]) or ()) == self.width:
+                return True
+            before_quote = line.partition(dialect.quote)[0].rstrip(" ")
+            if before_quote and not before_quote.endswith(dialect.delimiter):
+                return False
+        return line.count(dialect.delimiter) * 2 >= self.width - 1 and not line.isspace()
 
     def _check_not_cut_off(self, text: str) -> None:
         if limits.is_too_long(text):
@@ -179,7 +188,9 @@ class Splitter:
 
     def _has_line(self, ahead: int) -> bool:
         if self._at + ahead == len(self._lines):
-            text, _ = next(self._chunks, ("", True))
+            text = self._chunks.take()
+            if self._chunks.divide(text):
+                text = self._chunks.take()
             del self._lines[: self._at]
             self._lines += split_lines(text)
             self._at = 0
@@ -196,32 +207,3 @@ class Splitter:
         self._row += 1
         self._rereads_left += 4 * len(text)
         return Record(self._row - 1, cells, text, fault)
-
-
-def _cut_between_records(chunks: Iterable[str], quote: str) -> Iterator[tuple[str, bool]]:
-    """Move each cut out of any quoted cell, and mark the last chunk, which is never a short one.
-
-    Counting quotes is only a guess. Where it is wrong the chunk is merely read more slowly.
-    """
-    text = following = ""
-    for chunk in chunks:
-        text += following
-        following = chunk
-        if len(chunk) * 4 < len(text) < limits.MB * 2 or not text:
-            continue
-        end = _last_record_end(text, quote)
-        yield text[:end], False
-        text = text[end:]
-    yield text + following, True
-
-
-def _last_record_end(text: str, quote: str) -> int:
-    end = len(text)
-    odd = bool(quote) and text.count(quote) % 2 == 1
-    for _ in range(_LINES_TO_FIND_A_RECORD_END):
-        if not odd or not end:
-            return end or len(text)
-        start = text.rfind("\n", 0, end - 1) + 1
-        odd ^= text.count(quote, start, end) % 2 == 1
-        end = start
-    return len(text)

@@ -1,0 +1,95 @@
+"""Read bytes as a file, and show what bronze and silver would hold, without Spark."""
+
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from lakedock.names import ERROR, ROW_ID, SOURCE_INPUT
+from lakedock.readers import NOT_DATA_PREFIX, FileProfile, ReadingSettings, open_table, spellings
+
+
+@dataclass
+class Reading:
+    profile: FileProfile
+    records: list[dict]
+    null_values: list[str]
+
+    @property
+    def names(self):
+        return [column.name for column in self.profile.columns]
+
+    @property
+    def headers(self):
+        return [column.header for column in self.profile.columns]
+
+    @property
+    def types(self):
+        return [column.type or "string" for column in self.profile.columns]
+
+    @property
+    def warnings(self):
+        return "\n".join(self.profile.warnings)
+
+    @property
+    def bronze(self):
+        names = self.names
+        return [[row[name] for name in names] for row in self.records if not row[ERROR]]
+
+    @property
+    def row_ids(self):
+        return [row[ROW_ID] for row in self.records if not row[ERROR]]
+
+    @property
+    def damaged(self):
+        return self._set_aside(not_data=False)
+
+    @property
+    def not_data(self):
+        return self._set_aside(not_data=True)
+
+    def _set_aside(self, not_data):
+        return {
+            row[ROW_ID]: row[SOURCE_INPUT]
+            for row in self.records
+            if row[ERROR] and row[ERROR].startswith(NOT_DATA_PREFIX) == not_data
+        }
+
+    @property
+    def silver(self):
+        """Typed as the profile says, with dates as ISO text and duplicates kept."""
+        nulls = spellings.null_words(self.null_values)
+        return [
+            [
+                typed(cell, column, nulls)
+                for cell, column in zip(row, self.profile.columns, strict=True)
+            ]
+            for row in self.bronze
+        ]
+
+
+def typed(cell, column, nulls):
+    text = cell.strip(spellings.WHITE_SPACE)
+    if text in nulls:
+        return None
+    if column.type == "string":
+        return text
+    if column.type == "date":
+        return spellings.read_date(text, column.date_spelling).isoformat()
+    if column.grouped:
+        text = re.sub(f"[{spellings.GROUP_MARKS[column.decimal]}]", "", text)
+    return int(text) if column.type == "bigint" else float(text.replace(",", "."))
+
+
+def read_path(path, name=None, **settings):
+    reading = ReadingSettings(**settings)
+    with open_table(path, name or path.name, reading) as table:
+        records = [row for batch in table.batches() for row in batch.to_pylist()]
+        return Reading(table.profile(), records, reading.null_values)
+
+
+def read(data, name="table.csv", **settings):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "upload")
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        return read_path(path, name, **settings)
