@@ -75,9 +75,8 @@ def describe(file: Json) -> str:
     if file["error"]:
         line += f". {file['error']}"
     elif file["status"] == "processed":
-        line += (
-            ": {read:,} rows read, {silver:,} kept, {duplicates:,} duplicates, {rejected:,} rejected"
-        ).format(**file["counts"])
+        counts = "{read:,} read, {silver:,} kept, {duplicates:,} duplicates, {rejected:,} rejected"
+        line += f". Rows: {counts.format(**file['counts'])}."
     else:
         line += f" as {file['id']}"
     notes = [f"  Warning: {warning}" for warning in file["warnings"]]

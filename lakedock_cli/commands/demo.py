@@ -11,7 +11,6 @@ from lakedock.errors import ConflictError
 from lakedock.names import FolderPath
 from lakedock_cli.client import Client, Json
 from lakedock_cli.console import say
-from lakedock_cli.stack import startup
 from lakedock_cli.stack.home import Home
 from lakedock_cli.tables import format_table
 from lakedock_cli.uploading import describe, ensure_folder, folder_url, follow, send
@@ -32,6 +31,8 @@ _QUERIES = (
 @click.command()
 def demo() -> None:
     """Start the local stack, load sample files, and query them."""
+    from lakedock_cli.stack import startup  # Here, so that `--help` is quick.
+
     home = Home.current()
     environment = startup.up(home).environment
     with Client.local(home) as client:

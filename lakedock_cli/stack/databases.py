@@ -1,6 +1,5 @@
 """Creates the PostgreSQL cluster, and in it the three databases, each with its own role."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -12,9 +11,9 @@ import psycopg
 from psycopg import sql
 
 from lakedock_cli.stack.accounts import as_database_owner, give_to_database_owner
-from lakedock_cli.stack.environment import DATABASES
 from lakedock_cli.stack.errors import StartError
 from lakedock_cli.stack.home import Home, write_private
+from lakedock_cli.stack.processes import marked_environment
 
 
 def create_cluster(home: Home, environment: Mapping[str, str]) -> None:
@@ -31,12 +30,12 @@ def create_cluster(home: Home, environment: Mapping[str, str]) -> None:
     initdb = [str(programs / "initdb"), f"--pgdata={draft / 'data'}", "--username=postgres"]
     initdb += [f"--pwfile={draft / 'password'}", "--auth=scram-sha-256"]
     initdb += ["--encoding=UTF8", "--locale=C"]
-    _run(as_database_owner(draft, initdb), home.log("postgres"), "PostgreSQL's initdb failed.")
+    _run(as_database_owner(draft, initdb), home, "postgres", "PostgreSQL's initdb failed.")
     (draft / "data").rename(home.database)
     shutil.rmtree(draft)
 
 
-def connect_as_superuser(home: Home, environment: Mapping[str, str]) -> psycopg.Connection:
+def _connect_as_superuser(home: Home, environment: Mapping[str, str]) -> psycopg.Connection:
     return psycopg.connect(
         host="127.0.0.1",
         port=environment["LAKEDOCK_POSTGRES_PORT"],
@@ -48,10 +47,10 @@ def connect_as_superuser(home: Home, environment: Mapping[str, str]) -> psycopg.
 
 
 def create_databases(home: Home, environment: Mapping[str, str]) -> None:
-    with connect_as_superuser(home, environment) as server:
+    with _connect_as_superuser(home, environment) as server:
         roles = {name for (name,) in server.execute("SELECT rolname FROM pg_roles")}
         databases = {name for (name,) in server.execute("SELECT datname FROM pg_database")}
-        for name in DATABASES:
+        for name in ("registry", "catalog", "airflow"):
             own, password = sql.Identifier(name), home.secret(f"{name}_database")
             if name not in roles:
                 server.execute(
@@ -63,20 +62,20 @@ def create_databases(home: Home, environment: Mapping[str, str]) -> None:
 
 
 def migrate_airflow(home: Home, environment: Mapping[str, str]) -> None:
-    """Bring Airflow's tables to its version. It takes many seconds even with nothing to do."""
-    place = environment["LAKEDOCK_AIRFLOW_DATABASE_URL"].rpartition("@")[2]
-    wanted = f"{version('apache-airflow-core')} at {place}"
-    if home.read("versions").get("airflow") != wanted:
-        command = [sys.executable, "-m", "lakedock_cli.stack.launch", "airflow-migrate"]
-        summary = "Airflow could not prepare its database."
-        _run(command, home.log("airflow-api"), summary, LAKEDOCK_HOME=str(home.path))
-        home.update("versions", {"airflow": wanted})
+    """Airflow's migration takes many seconds even with nothing to do, so a note records it."""
+    note = f"Migrated by Airflow {version('apache-airflow-core')}"
+    url = "postgresql://" + environment["LAKEDOCK_AIRFLOW_DATABASE_URL"].partition("://")[2]
+    with psycopg.connect(url, connect_timeout=5, autocommit=True) as database:
+        read_note = "SELECT obj_description(to_regclass('alembic_version'), 'pg_class')"
+        if database.execute(read_note).fetchone() != (note,):
+            command = [sys.executable, "-m", "lakedock_cli.stack.launch", "airflow-migrate"]
+            _run(command, home, "airflow-api", "Airflow could not prepare its database.")
+            database.execute(sql.SQL("COMMENT ON TABLE alembic_version IS {}").format(note))
 
 
-def _run(command: list[str], log: Path, failure: str, **variables: str) -> None:
-    with log.open("ab") as output:
-        done = subprocess.run(
-            command, stdout=output, stderr=output, cwd="/", env={**os.environ, **variables}
-        )
+def _run(command: list[str], home: Home, service: str, failure: str) -> None:
+    environment = marked_environment(home, "set-up")
+    with home.log(service).open("ab") as log:
+        done = subprocess.run(command, stdout=log, stderr=log, cwd="/", env=environment)
     if done.returncode:
-        raise StartError(failure, log)
+        raise StartError(failure, home.log(service))

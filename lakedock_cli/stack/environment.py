@@ -20,13 +20,12 @@ _NOT_SETTINGS = (
     "LAKEDOCK_URL",
 )
 
-DATABASES = ("registry", "catalog", "airflow")
-
 
 def given_settings(environ: Mapping[str, str]) -> dict[str, str]:
     """The operator's own settings, which win over the stack's."""
     return {
-        name: value
+        # Each service works in a directory of its own.
+        name: os.path.abspath(value) if name.endswith(("_FILE", "_DIR")) else value
         for name, value in environ.items()
         if value
         and name.startswith(_PASSED_ON)
@@ -84,6 +83,11 @@ def site_url(environment: Mapping[str, str]) -> str:
 def apply_settings(environment: Mapping[str, str]) -> None:
     """Make this process see these settings."""
     os.environ.update(environment)
+    # The stack's own addresses must not go to a proxy. The services inherit this.
+    hosts = (os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")).split(",")
+    if hosts != ["*"]:
+        direct = ",".join(dict.fromkeys(filter(None, [*hosts, "127.0.0.1", "localhost"])))
+        os.environ.update(no_proxy=direct, NO_PROXY=direct)
     get_settings.cache_clear()
 
 

@@ -75,6 +75,12 @@ def _heartbeat(part: str, process: psutil.Process, environment: Environment) -> 
         raise StackError("it sends no heartbeat")
 
 
+def _scheduler(process: psutil.Process, environment: Environment) -> None:
+    _heartbeat("scheduler", process, environment)
+    if not process.children():
+        raise StackError("it has not started its workers")
+
+
 def _dispatcher(process: psutil.Process, environment: Environment) -> None:
     if not any(link.status == psutil.CONN_ESTABLISHED for link in process.net_connections()):
         raise StackError("it is not listening to the registry")
@@ -92,7 +98,7 @@ _PROBES: dict[str, Callable[[psutil.Process, Environment], None]] = {
     "trino": _trino,
     "airflow-api": _airflow_api,
     "dag-processor": partial(_heartbeat, "dag_processor"),
-    "scheduler": partial(_heartbeat, "scheduler"),
+    "scheduler": _scheduler,
     "dispatcher": _dispatcher,
     "web": _web,
 }

@@ -12,9 +12,11 @@ from typing import Literal, Self
 
 import platformdirs
 
+from lakedock_cli.stack.errors import StackError
+
 # `given` (the operator's settings) and `environment` (all that the services get) exist only
 # between up and down.
-Record = Literal["ports", "secrets", "given", "environment", "sign-ins", "versions"]
+Record = Literal["ports", "secrets", "given", "environment", "sign-ins"]
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,11 @@ class Home:
         return self.path / f"{record}.json"
 
     def create(self) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
-        # Under root, PostgreSQL has its own account, which must pass through. All inside is private.
-        self.path.chmod(0o711)
+        # File URLs and Java's class path give these a meaning.
+        if odd := sorted(set(str(self.path)) & set("#%:?")):
+            raise StackError(f"LAKEDOCK_HOME, {self.path}, may not contain {' or '.join(odd)}.")
+        # Under root, PostgreSQL's own account must pass through. Everything inside is private.
+        self.path.mkdir(mode=0o711, parents=True, exist_ok=True)
         for name in ("logs", "raw", "run", "scratch", "warehouse"):
             (self.path / name).mkdir(mode=0o700, exist_ok=True)
 

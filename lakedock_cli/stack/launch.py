@@ -64,12 +64,12 @@ def _trino(directory: Path, environment: Environment) -> list[str]:
     ]
 
 
-def _airflow(module: str, *arguments: str) -> Callable[[Path, Environment], list[str]]:
+def _airflow(*arguments: str) -> Callable[[Path, Environment], list[str]]:
     def command(directory: Path, environment: Environment) -> list[str]:
         environment.update(
             AIRFLOW_HOME=str(directory), AIRFLOW_CONFIG=str(directory / "etc" / "airflow.cfg")
         )
-        return [sys.executable, "-m", module, *arguments]
+        return [sys.executable, "-m", "airflow", *arguments]
 
     return command
 
@@ -86,7 +86,7 @@ def _web(directory: Path, environment: Environment) -> list[str]:
         f"--threads={environment['LAKEDOCK_WEB_THREADS']}",
         "--worker-class=gthread",
         "--preload",  # Workers share one import, and a killed one is replaced at once.
-        "--limit-request-field_size=1000000",  # Trino's clients send prepared statements in a header.
+        "--limit-request-field_size=1000000",  # Prepared statements travel in a header.
         "--timeout=120",
         "--graceful-timeout=5",
         "--no-control-socket",
@@ -98,13 +98,13 @@ _COMMANDS = {
     "spark": _spark,
     "trino-rules": _python("lakedock.sql.rules_server"),
     "trino": _trino,
-    "airflow-api": _airflow("airflow", "api-server"),
-    "dag-processor": _airflow("airflow", "dag-processor"),
+    "airflow-api": _airflow("api-server"),
+    "dag-processor": _airflow("dag-processor"),
     # Its log server would listen on every interface.
-    "scheduler": _airflow("lakedock_cli.stack.preloaded_airflow", "scheduler", "--skip-serve-logs"),
+    "scheduler": _airflow("scheduler", "--skip-serve-logs"),
     "dispatcher": _python("lakedock.dispatcher"),
     "web": _web,
-    "airflow-migrate": _airflow("airflow", "db", "migrate"),
+    "airflow-migrate": _airflow("db", "migrate"),
 }
 
 

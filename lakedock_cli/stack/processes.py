@@ -13,6 +13,14 @@ from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.home import Home
 
 _PATIENCE_SECONDS = 30
+# The variables of another Airflow, Spark or PostgreSQL would override this stack's configuration.
+_FOREIGN = ("AIRFLOW", "HADOOP_", "LAKEDOCK_", "LAKELOGIC_PII_", "PG", "PYSPARK_", "SPARK_")
+
+
+def marked_environment(home: Home, service: str) -> dict[str, str]:
+    """The environment in which to start a process of this home."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
+    return {**inherited, "LAKEDOCK_HOME": str(home.path), "LAKEDOCK_SERVICE": service}
 
 
 def service_of(process: psutil.Process, home: Home) -> str | None:

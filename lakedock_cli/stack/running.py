@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from lakedock_cli.stack.environment import apply_settings, running_environment
@@ -22,6 +22,8 @@ _EXITS_ALLOWED = 2
 class RunningStack:
     home: Home
     environment: dict[str, str]
+    # For each service started here, the times at which it was seen to have started.
+    _starts: dict[str, set[int]] = field(default_factory=dict)
 
     @classmethod
     def attach(cls, home: Home) -> Self:
@@ -52,6 +54,7 @@ class RunningStack:
                 port = int(self.environment[service.port_setting])
                 require_free(service.name, service.port_setting, port)
         self.supervisor.start(stopped)
+        self._starts.update({name: set() for name in stopped})
 
     def stop(self, names: Iterable[str]) -> None:
         stopping = list(names)
@@ -63,15 +66,19 @@ class RunningStack:
         self.wait(name, lambda pid: problem_of(name, pid, self.environment))
 
     def wait(self, name: str, find_problem: Callable[[int | None], str | None]) -> None:
-        """Return once there is no problem. Fail early if the service keeps exiting."""
+        """Return once there is no problem. Fail early if some service keeps exiting."""
         if name not in self.services:
             return
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        starts = set()
-        while problem := find_problem((run := self.supervisor.run_of(name)).pid):
-            starts.add(run.started_at)
-            if len(starts) > _EXITS_ALLOWED:
-                raise StartError(f"{name} will not start: it keeps exiting.", self.home.log(name))
+        self._starts.setdefault(name, set())
+        while problem := find_problem(self.supervisor.run_of(name).pid):
+            self._check_for_exits()
             if time.monotonic() > deadline:
                 raise StartError(f"{name} did not become ready: {problem}.", self.home.log(name))
             time.sleep(0.4)
+
+    def _check_for_exits(self) -> None:
+        for name, starts in self._starts.items():
+            starts.add(self.supervisor.run_of(name).started_at)
+            if len(starts) > _EXITS_ALLOWED:
+                raise StartError(f"{name} will not start: it keeps exiting.", self.home.log(name))

@@ -1,5 +1,7 @@
 """Taking a home's stack down."""
 
+from contextlib import suppress
+
 from lakedock_cli.stack.home import Home, locked
 from lakedock_cli.stack.processes import end_processes
 from lakedock_cli.stack.supervisor import Supervisor
@@ -14,7 +16,8 @@ def down(home: Home) -> None:
 def stop_everything(home: Home) -> None:
     supervisor = Supervisor(home)
     if supervisor.is_running():
-        supervisor.shut_down()
+        with suppress(OSError):  # If it does not answer, it is killed with the rest.
+            supervisor.shut_down()
     end_processes(home)
     home.forget("environment")  # These two may hold keys that the operator keeps elsewhere.
     home.forget("given")

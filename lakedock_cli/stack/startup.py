@@ -12,7 +12,7 @@ from lakedock.registry import migrate
 from lakedock.storage.catalog import prepare_catalog
 from lakedock_cli.console import say
 from lakedock_cli.stack import databases, ports, readiness
-from lakedock_cli.stack.environment import given_settings, local_settings
+from lakedock_cli.stack.environment import apply_settings, given_settings, local_settings
 from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.home import Home, locked
 from lakedock_cli.stack.install import install_for
@@ -47,17 +47,20 @@ def _configure(home: Home) -> RunningStack:
     services = [service.name for service in bundled_services(given)]
     chosen = ports.choose_ports(home, given)
     settings = {**local_settings(home, chosen), **given, **chosen}
-    environment = {**install_for(home, services, settings), **settings}
+    if not supervisor.is_running():
+        _require_free_ports(services, chosen)  # Before the downloads, which take minutes.
+    environment = {**install_for(home, services), **settings}
     environment["LAKEDOCK_SERVICES"] = ",".join(services)
 
     if supervisor.is_running() and environment != home.read("environment"):
         say("The settings have changed, so the stack is restarting")
         stop_everything(home)
-    if not supervisor.is_running():
         _require_free_ports(services, chosen)
+    if not supervisor.is_running():
         home.write("ports", chosen)
         home.write("given", given)
         home.write("environment", environment)
+        apply_settings(environment)
         supervisor.launch()
     return RunningStack.attach(home)
 

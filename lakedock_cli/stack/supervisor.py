@@ -1,6 +1,5 @@
 """supervisord runs the services, keeps their logs, and restarts one that dies."""
 
-import os
 import shlex
 import subprocess
 import sys
@@ -18,7 +17,7 @@ import psutil
 from lakedock_cli.stack.errors import StartError
 from lakedock_cli.stack.home import Home, write_private
 from lakedock_cli.stack.ports import SUPERVISOR_PORT
-from lakedock_cli.stack.processes import service_of
+from lakedock_cli.stack.processes import marked_environment, service_of
 from lakedock_cli.stack.services import SERVICES
 from lakedock_cli.stack.templates import CONF
 
@@ -49,17 +48,6 @@ class Supervisor:
         conf = self._directory / "supervisord.conf"
         write_private(conf, self._configuration())
         log = self.home.log("supervisor")
-        # Another Airflow's or Spark's variables would override this stack's configuration.
-        foreign = ("AIRFLOW", "SPARK_", "PYSPARK_", "HADOOP_", "PG", "LAKEDOCK_", "LAKELOGIC_PII_")
-        environment = {k: v for k, v in os.environ.items() if not k.startswith(foreign)}
-        direct = ",".join(
-            filter(
-                None,
-                ["127.0.0.1,localhost", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")],
-            )
-        )
-        environment.update(no_proxy=direct, NO_PROXY=direct)
-        environment.update(LAKEDOCK_HOME=str(self.home.path), LAKEDOCK_SERVICE="supervisor")
         with log.open("ab") as output:
             done = subprocess.run(
                 [sys.executable, "-m", "supervisor.supervisord", "--configuration", str(conf)],
@@ -67,7 +55,7 @@ class Supervisor:
                 stdout=output,
                 stderr=output,
                 cwd=self._directory,
-                env=environment,
+                env=marked_environment(self.home, "supervisor"),
             )
         deadline = time.monotonic() + 30
         while not self.is_running():

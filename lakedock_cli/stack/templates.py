@@ -21,6 +21,7 @@ DEFAULTS = {
     "LAKEDOCK_AIRFLOW_PARALLELISM": "6",
     # More slots than cores, so that a small job need not wait for a large one's task to end.
     "LAKEDOCK_SPARK_MASTER": f"local[{_CORES + 2}]",
+    "LAKEDOCK_SPARK_JAVA_OPTIONS": "",
     "LAKEDOCK_SPARK_MEMORY": "4g",
     "LAKEDOCK_SPARK_PARTITIONS": str(_CORES),
     "LAKEDOCK_TRINO_MEMORY": "2g",

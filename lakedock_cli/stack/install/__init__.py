@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from lakedock_cli.stack.errors import StackError
@@ -16,9 +16,7 @@ _JAVA_MAJOR, _OLDEST_JAVA_PATCH = 17, 3
 _OLDEST_POSTGRES = 14
 
 
-def install_for(
-    home: Home, services: Collection[str], settings: Mapping[str, str]
-) -> dict[str, str]:
+def install_for(home: Home, services: Collection[str]) -> dict[str, str]:
     """Where the programs of these services are, as variables for their environment."""
     found = {}
     if "postgres" in services:
@@ -26,9 +24,7 @@ def install_for(
     if "spark" in services or "trino" in services:
         found["JAVA_HOME"] = str(java_home())
     if "spark" in services:
-        wanted = [jars.ICEBERG, jars.POSTGRES_DRIVER]
-        if settings["LAKEDOCK_WAREHOUSE_URL"].startswith("s3://"):
-            wanted.append(jars.ICEBERG_AWS)
+        wanted = (jars.ICEBERG, jars.POSTGRES_DRIVER)
         paths = (jars.fetch(jar, Path(found["JAVA_HOME"])) for jar in wanted)
         found["LAKEDOCK_SPARK_JARS"] = os.pathsep.join(map(str, paths))
     if "trino" in services:

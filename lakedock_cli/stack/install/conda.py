@@ -4,8 +4,9 @@ After changing a version below, write the lock again: `python -m lakedock_cli.st
 """
 
 import asyncio
-import hashlib
 import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,11 +14,13 @@ import rattler
 from rich.progress import Progress
 
 from lakedock_cli.console import byte_progress, say
-from lakedock_cli.stack.errors import DownloadError, StackError
+from lakedock_cli.stack.errors import DownloadError
 from lakedock_cli.stack.home import cache_directory, locked
 
 LOCK = Path(__file__).with_name("conda.lock")
 CHANNEL = "conda-forge"
+
+SystemFeature = rattler.VirtualPackage | rattler.GenericVirtualPackage
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,9 @@ class Program:
     package: str
     version: str
     alone: bool = False  # Without its dependencies.
+
+    def __str__(self) -> str:
+        return f"{self.title} {self.version}"
 
 
 JAVA = Program("Java", "openjdk", "17.0.18")
@@ -61,52 +67,75 @@ class Pin:
 
 
 def pins_of(program: Program) -> list[Pin]:
+    """The locked packages. On a platform that the lock lacks, those that the channel offers."""
     platform = str(rattler.Subdir.current())
     pins = (Pin(*line.split()) for line in LOCK.read_text().splitlines())
-    if found := [pin for pin in pins if (pin.platform, pin.program) == (platform, program.package)]:
-        return found
-    raise StackError(
-        f"Lakedock has no {program.title} to download for {platform}. "
-        f"Install {program.title} {program.version.partition('.')[0]}, and put it on PATH."
+    found = [pin for pin in pins if (pin.platform, pin.program) == (platform, program.package)]
+    return found or solve(program, platform, rattler.VirtualPackage.detect())
+
+
+def solve(program: Program, platform: str, system: Sequence[SystemFeature]) -> list[Pin]:
+    solution = rattler.solve(
+        [CHANNEL],
+        [f"{program.package} =={program.version}"],
+        gateway=rattler.Gateway(cache_directory() / "indexes", client=_network_client()),
+        platforms=[rattler.Subdir(platform), rattler.Subdir("noarch")],
+        virtual_packages=system,
     )
+    with _downloading(program):
+        records = asyncio.run(solution)
+    return [
+        Pin(
+            platform,
+            program.package,
+            f"{r.subdir}/{r.file_name}",
+            str(r.size),
+            (r.sha256 or b"").hex(),
+        )
+        for r in records
+        if not program.alone or r.name.normalized == program.package
+    ]
 
 
 def install(program: Program) -> Path:
     """The directory that holds `program`, which is downloaded unless it is in the cache."""
-    pins = pins_of(program)
-    digest = hashlib.sha256("".join(pin.sha256 for pin in pins).encode()).hexdigest()
-    prefix = cache_directory() / f"{program.package}-{program.version}-{digest[:8]}"
+    prefix = cache_directory() / f"{program.package}-{program.version}"
     finished = prefix / ".installed"
     if finished.exists():
         return prefix
     with locked(cache_directory()):
         if not finished.exists():
             shutil.rmtree(prefix, ignore_errors=True)
-            _download(program, pins, prefix)
+            _download(program, prefix)
             finished.touch()
     return prefix
 
 
-def network_client() -> rattler.Client:
-    return rattler.Client.from_config(rattler.Config.from_toml('tls-root-certs = "system"'))
-
-
-def _download(program: Program, pins: list[Pin], prefix: Path) -> None:
+def _download(program: Program, prefix: Path) -> None:
+    pins = pins_of(program)
     size = sum(int(pin.size) for pin in pins)
-    title = f"{program.title} {program.version}"
-    say(f"Downloading {title} ({size / 1e6:.0f} MB) into {cache_directory()}")
-    with byte_progress() as progress:
+    say(f"Downloading {program} ({size / 1e6:.0f} MB) into {cache_directory()}")
+    with byte_progress() as progress, _downloading(program):
         installation = rattler.install(
             [pin.record() for pin in pins],
             prefix,
             cache_dir=cache_directory() / "packages",
-            client=network_client(),
-            reporter=_Reporter(progress, title, size),
+            client=_network_client(),
+            reporter=_Reporter(progress, str(program), size),
         )
-        try:
-            asyncio.run(installation)
-        except Exception as error:  # Rattler's errors have no base class of their own.
-            raise DownloadError(title, " ".join(str(error).split())) from error
+        asyncio.run(installation)
+
+
+def _network_client() -> rattler.Client:
+    return rattler.Client.from_config(rattler.Config.from_toml('tls-root-certs = "system"'))
+
+
+@contextmanager
+def _downloading(program: Program) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Rattler's errors have no base class of their own.
+        raise DownloadError(str(program), " ".join(str(error).split())) from error
 
 
 class _Reporter(rattler.InstallerReporter):

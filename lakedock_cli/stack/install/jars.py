@@ -1,10 +1,12 @@
-"""Jars from Maven Central, fetched by the Ivy resolver that ships with Spark, and checked by hash."""
+"""Jars from Maven Central, fetched by the resolver that ships with Spark, and checked by hash."""
 
 import hashlib
 import re
 import ssl
 import subprocess
 import tempfile
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -32,12 +34,6 @@ ICEBERG = Jar(
     "iceberg-spark-runtime-4.1_2.13",
     "1.12.0",
     "3123c3798af642dd537230923548e013ef41cc28b6626e5225808cf5670a0f82",
-)
-ICEBERG_AWS = Jar(
-    "org.apache.iceberg",
-    "iceberg-aws-bundle",
-    "1.12.0",
-    "dd7e49ffa4ac9b215bed846581991259e3aec9bb2fa08d6cec029c46cd66d957",
 )
 POSTGRES_DRIVER = Jar(
     "org.postgresql",
@@ -87,13 +83,14 @@ def _is_intact(path: Path, jar: Jar) -> bool:
 
 def _trust_options(scratch: Path) -> list[str]:
     """Java keeps its own list of authorities, which lacks any that the system has added."""
-    trusted = ssl.create_default_context().get_ca_certs(binary_form=True)
-    if not trusted:
+    certificates = []
+    for number, der in enumerate(ssl.create_default_context().get_ca_certs(binary_form=True)):
+        # Some old authorities bend the rules that the parser enforces.
+        with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+            certificate = x509.load_der_x509_certificate(der)
+            certificates.append(pkcs12.PKCS12Certificate(certificate, str(number).encode()))
+    if not certificates:
         return []
-    certificates = [
-        pkcs12.PKCS12Certificate(x509.load_der_x509_certificate(der), str(number).encode())
-        for number, der in enumerate(trusted)
-    ]
     password = "public"  # Java demands one, although nothing in the store is secret.
     store = pkcs12.serialize_java_truststore(
         certificates, BestAvailableEncryption(password.encode())

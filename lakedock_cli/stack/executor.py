@@ -1,0 +1,48 @@
+"""Airflow's LocalExecutor, made quick to start a task and cheap to leave idle."""
+
+import time
+from importlib import import_module
+
+from airflow.executors.local_executor import LocalExecutor
+from airflow.utils.session import create_session
+from sqlalchemy import text
+
+# Each forked task would spend seconds importing these.
+_PRELOADED = (
+    "airflow.sdk.execution_time.task_runner",
+    "pyspark.sql.connect.session",
+    "spark_jobs.steps",
+)
+
+_LONGEST_WAIT_SECONDS = 2  # Time alone also makes work: a retry's delay ends, a schedule is due.
+_LOOK_EVERY_SECONDS = 0.05
+_OPEN_WORK = text(
+    "SELECT run.id, run.state, task.id, task.state FROM dag_run AS run "
+    "LEFT JOIN task_instance AS task USING (dag_id, run_id) "
+    "WHERE run.state = 'queued' OR run.state = 'running' ORDER BY 1, 3"
+)
+
+
+class PipelineExecutor(LocalExecutor):
+    """Holds the scheduler's loop until a run or a task changes.
+
+    A turn of that loop costs far more than one look at the states. Left to itself, the scheduler
+    either keeps a tenth of a core busy or notices each finished task late.
+    """
+
+    _seen: object = None
+
+    def start(self) -> None:
+        for module in _PRELOADED:
+            import_module(module)
+        super().start()
+
+    def sync(self) -> None:
+        deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
+        with create_session(scoped=False) as session:
+            while (states := session.execute(_OPEN_WORK).all()) == self._seen:
+                if time.monotonic() > deadline or not self.result_queue.empty():
+                    break
+                time.sleep(_LOOK_EVERY_SECONDS)
+        self._seen = states
+        super().sync()
