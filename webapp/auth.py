@@ -74,7 +74,7 @@ def _authenticate(app: Flask) -> None:
     if is_for_programs() and (token := _token()) is not None:
         with transaction() as session:
             g.actor = authenticate_token(session, token)
-    elif not request.path.startswith("/v1/") and current_user.is_authenticated:
+    elif current_user.is_authenticated:
         g.actor = current_user.actor
         if is_for_programs() and request.method not in SAFE_METHODS:
             check_csrf(request.headers.get("X-CSRFToken"))
@@ -84,11 +84,7 @@ def _authenticate(app: Flask) -> None:
 
 def _token() -> str | None:
     sent = request.authorization
-    if sent is None:
-        return None
-    if sent.type == "basic" and request.path.startswith("/v1/"):  # Trino clients' password.
-        return sent.password or ""
-    return (sent.token or "") if sent.type == "bearer" else None
+    return (sent.token or "") if sent is not None and sent.type == "bearer" else None
 
 
 def _load_user(secret: str) -> SignedIn | None:

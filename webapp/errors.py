@@ -4,7 +4,16 @@ import logging
 import traceback
 from typing import NoReturn
 
-from flask import Flask, Response, jsonify, request
+from flask import (
+    Flask,
+    Response,
+    jsonify,
+    make_response,
+    redirect,
+    render_template,
+    request,
+    url_for,
+)
 from pydantic import ValidationError
 from sqlalchemy import exc
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
@@ -86,8 +95,19 @@ def _unexpected(error: Exception) -> Response:
 
 
 def _answer(status: int, code: str, message: str, **more: object) -> Response:
+    if not is_for_programs():
+        return _page(status, message)
     response = jsonify(error={"code": code, "message": message, **more})
     response.status_code = status
     if status == 401:
         response.headers["WWW-Authenticate"] = 'Bearer realm="Lakedock"'
     return response
+
+
+def _page(status: int, message: str) -> Response:
+    if status == 401:
+        back = request.full_path.rstrip("?") if request.method == "GET" else "/"
+        return make_response(
+            redirect(url_for("account.sign_in", next=None if back == "/" else back))
+        )
+    return make_response(render_template("error.html", status=status, message=message), status)

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from lakedock import intake
 from lakedock.access import Action, require
+from lakedock.errors import ForbiddenError
 from lakedock.readers import ReadingSettings
 from lakedock.registry import folders, jobs
 from registry_schema import Folder, Job, JobKind
@@ -27,6 +28,14 @@ def intended_reading(session: Session, folder: Folder) -> dict[str, Any]:
         .limit(1)
     )
     return dict(waiting.request["reading"] if waiting else folder.reading)
+
+
+def may_change_reading(session: Session, folder: Folder) -> bool:
+    try:
+        require(session, actor(), Action.SET_READING, folder)
+    except ForbiddenError:
+        return False
+    return folder.frozen_at is None
 
 
 def change_reading(session: Session, folder: Folder, changes: Mapping[str, Any]) -> Job:

@@ -8,9 +8,9 @@ _LIKELY = 0.6
 
 HOW_TO_SETTLE = {
     "date_order": "Its dates can be read day first or month first. "
-    "Set the folder's date_order to dmy or mdy",
+    "Set the folder's date_order to dmy or mdy,",
     "decimal": "The mark in its numbers can be a decimal mark or set thousands apart. "
-    "Set the folder's decimal to . or ,",
+    "Set the folder's decimal to '.' or ',',",
 }
 
 
@@ -30,13 +30,13 @@ def column_difference(missing: Sequence[str], unexpected: Sequence[str]) -> str:
         sentences.append(f"Missing: {listed(missing)}.")
     if unexpected:
         sentences.append(f"Unexpected: {listed(unexpected)}.")
-    if renames := _likely_renames(missing[:_MOST_LISTED], unexpected[:_MOST_LISTED]):
+    if renames := likely_renames(missing[:_MOST_LISTED], unexpected[:_MOST_LISTED]):
         guesses = ", ".join(f"{sent} may be {wanted}" for wanted, sent in renames)
         sentences.append(f"Likely renamed: {guesses}.")
     return " ".join(sentences)
 
 
-def _likely_renames(missing: Sequence[str], unexpected: Sequence[str]) -> list[tuple[str, str]]:
+def likely_renames(missing: Sequence[str], unexpected: Sequence[str]) -> list[tuple[str, str]]:
     if len(missing) == len(unexpected) == 1:
         return [(missing[0], unexpected[0])]
     pairs = [(wanted, sent) for wanted in missing for sent in unexpected]

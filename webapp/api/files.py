@@ -16,6 +16,7 @@ from lakedock.access import Action, audit, file_for, folder_for
 from lakedock.errors import NotFoundError
 from lakedock.registry.db import transaction
 from lakedock.registry.files import counts_of
+from lakedock.registry.folders import check_not_frozen
 from lakedock.storage import raw_store
 from registry_schema import File, FileEvent, Stage, Status
 from webapp.api.base import (
@@ -139,8 +140,9 @@ def download_original(path: ById) -> Response:
     with ExitStack() as opened:
         with transaction() as session:
             file = file_for(session, actor(), Action.READ_ORIGINAL, path.id)
-            if file.status in (Status.DELETING, Status.DELETED) or file.folder.frozen_at:
+            if file.status in (Status.DELETING, Status.DELETED):
                 raise NotFoundError("This file's original has been erased.", code="erased")
+            check_not_frozen(file.folder)
             stream = opened.enter_context(raw_store().open(file.key))
             detail = {"file": file.id, "folder": file.folder.path}
             audit.record(session, actor().email, "download:original", audit.OK, **detail)

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from lakedock.access.lookup import job_for
 from lakedock.registry.db import transaction
+from lakedock.registry.jobs import OPEN
 from registry_schema import Job, JobKind, JobState
 from webapp.api.base import ById, Model, answer, blueprint
 from webapp.auth import actor
@@ -31,13 +32,15 @@ class JobOut(Model):
 
     @classmethod
     def of(cls, job: Job) -> Self:
+        # The rest of a result is what the job's steps noted for each other.
+        shown = () if job.state in OPEN else ("applied", "problems", "changes")
         return cls(
             id=job.id,
             kind=job.kind,
             table=job.target,
             state=job.state,
             dry_run=job.request.get("dry_run", False),
-            result=job.result,
+            result={key: job.result[key] for key in shown if key in job.result},
             created_at=job.created_at,
             finished_at=job.finished_at,
         )

@@ -1,0 +1,88 @@
+"""What an admin watches: files that failed or are stuck, the services, and the audit log."""
+
+from datetime import timedelta
+
+from flask import Blueprint, request
+from sqlalchemy import ColumnElement, exists, func, select, true
+from sqlalchemy.dialects.postgresql import distinct_on
+from sqlalchemy.orm import Session, contains_eager, defer
+
+from lakedock.access import Action, require
+from lakedock.registry import jobs
+from lakedock.registry.files import SETTLED
+from registry_schema import AuditEntry, File, Folder, Job, Project, Status, Vendor
+from webapp.api.audit import entries_matching
+from webapp.auth import actor
+from webapp.health import check_health
+from webapp.paging import matching
+from webapp.site.base import Answer, in_transaction, page_of, search, show
+from webapp.site.figures import NEED_ATTENTION
+
+pages = Blueprint("activity", __name__, url_prefix="/admin")
+
+STUCK_MINUTES = 10
+
+
+@pages.get("/files")
+@in_transaction
+def files(session: Session) -> Answer:
+    require(session, actor(), Action.OVERSEE)
+    kinds = {"recent": true(), "failed": File.status.in_(NEED_ATTENTION), "stuck": _is_stuck()}
+    counts = {
+        kind: session.scalar(select(func.count(File.id)).where(kinds[kind]))
+        for kind in ("failed", "stuck")
+    }
+    shown = request.args.get("show", "")
+    shown = shown if shown in kinds else "recent"
+    names = (File.name, Folder.name, Folder.code, Project.code, Vendor.name, Vendor.code)
+    folder = contains_eager(File.folder)
+    rows = (
+        select(File)
+        .join(File.folder)
+        .join(Folder.project)
+        .join(Project.vendor)
+        .where(kinds[shown], matching(search(), *names))
+        .options(defer(File.facts), folder.defer(Folder.layout))
+        .options(folder.contains_eager(Folder.project).contains_eager(Project.vendor))
+    )
+    page = page_of(session, rows, File.seq, descending=True)
+    latest_jobs = (
+        select(Job)
+        .where(Job.file_id.in_([file.id for file in page.items]))
+        .order_by(Job.file_id, Job.seq.desc())
+        .ext(distinct_on(Job.file_id))
+    )
+    return show(
+        "admin/files.html",
+        page=page,
+        shown=shown,
+        counts=counts,
+        jobs={job.file_id: job for job in session.scalars(latest_jobs)},
+        busy=any(file.status not in SETTLED for file in page.items),
+        stuck_minutes=STUCK_MINUTES,
+    )
+
+
+@pages.get("/services")
+@in_transaction
+def services(session: Session) -> Answer:
+    require(session, actor(), Action.OVERSEE)
+    page = page_of(session, select(Job).where(Job.state.in_(jobs.OPEN)), Job.seq)
+    return show("admin/services.html", health=check_health(), page=page)
+
+
+@pages.get("/audit")
+@in_transaction
+def audit(session: Session) -> Answer:
+    require(session, actor(), Action.OVERSEE)
+    page = page_of(session, entries_matching(search()), AuditEntry.id, descending=True)
+    return show("admin/audit.html", page=page)
+
+
+def _is_stuck() -> ColumnElement[bool]:
+    """Not settled, and either long unchanged or being retried."""
+    is_old = File.updated_at < func.now() - timedelta(minutes=STUCK_MINUTES)
+    is_retried = exists().where(
+        Job.file_id == File.id, Job.state.in_(jobs.OPEN), Job.last_failure.is_not(None)
+    )
+    return File.status.in_(set(Status) - SETTLED) & (is_old | is_retried)

@@ -1,0 +1,71 @@
+"""Writing a folder's contract: check it, try it, apply it."""
+
+from flask import Blueprint, redirect, request, url_for
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+from wtforms import TextAreaField
+from wtforms.validators import DataRequired
+
+from lakedock.access import Action
+from lakedock.access.policy import not_found
+from lakedock.contracts import Contract, ContractError, load_contract
+from lakedock.contracts.inference import infer_contract
+from lakedock.registry import folders
+from registry_schema import ContractVersion, Folder
+from webapp.api.contracts import submit_contract
+from webapp.site.base import FOLDER, FORM, Answer, in_transaction, open_folder, page_of, show
+from webapp.site.forms import Form, with_plain_line_ends
+
+pages = Blueprint("contracts", __name__)
+
+
+class ContractForm(Form):
+    text = TextAreaField(
+        "Contract (YAML)",
+        [DataRequired("Enter a contract, or start from the folder's columns.")],
+        filters=[with_plain_line_ends],
+        render_kw={"rows": 22, "spellcheck": "false", "wrap": "off"},
+    )
+
+    def load(self) -> Contract | None:
+        try:
+            return load_contract(self.text.data)
+        except ContractError as error:
+            for problem in error.problems:
+                self.refuse(str(problem), "text")
+            return None
+
+
+@pages.route(f"{FOLDER}/contract", methods=FORM)
+@in_transaction
+def contract(session: Session, **codes: str) -> Answer:
+    folder = open_folder(session, Action.MANAGE_CONTRACT, codes)
+    form = ContractForm(text=_starting_text(session, folder))
+    checked = form.load() if form.accepted() else None
+    if checked and (step := request.form.get("step")) in ("dry_run", "apply"):
+        with form.reporting(session):
+            job = submit_contract(session, folder, form.text.data, dry_run=step == "dry_run")
+            return redirect(url_for("settings.rebuild", id=job.id), 303)
+    versions = select(ContractVersion).filter_by(folder_id=folder.id)
+    return show(
+        "folders/contract.html",
+        folder=folder,
+        form=form,
+        checked=checked,
+        has_columns=bool(folders.columns_of(folder)),
+        versions=page_of(session, versions, ContractVersion.version, descending=True),
+    )
+
+
+def _starting_text(session: Session, folder: Folder) -> str:
+    if "draft" in request.args:
+        return infer_contract(
+            folder.code, folders.columns_of(folder), folders.contract_of(session, folder)
+        )
+    version = request.args.get("version", folder.contract_version, type=int)
+    if version is None:
+        return ""
+    stored = session.get(ContractVersion, (folder.id, version)) if 0 < version < 2**31 else None
+    if stored is None:
+        raise not_found("version")
+    return stored.text

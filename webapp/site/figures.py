@@ -1,0 +1,82 @@
+"""Figures about folders. Each takes a fixed number of queries, however many files there are."""
+
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import BigInteger, column, func, select, true
+from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.orm import Session, defer
+
+from lakedock.layout import Column
+from lakedock.names import Layer
+from lakedock.storage.catalog import find_table
+from registry_schema import File, Folder, Status
+
+CHARTED_UPLOADS = 40
+NEED_ATTENTION = (Status.FAILED, Status.QUARANTINED)
+
+
+@dataclass(frozen=True)
+class Totals:
+    files: int = 0
+    failed: int = 0
+    rows: int = 0  # In silver.
+
+
+def totals_of(session: Session, folders: Sequence[Folder]) -> dict[uuid.UUID, Totals]:
+    found = session.execute(
+        select(
+            File.folder_id,
+            func.count().filter(File.loaded),
+            func.count().filter(File.status.in_(NEED_ATTENTION)),
+            func.coalesce(func.sum(File.rows_silver).filter(File.loaded), 0).cast(BigInteger),
+        )
+        .where(File.folder_id.in_([folder.id for folder in folders]))
+        .group_by(File.folder_id)
+    )
+    return {folder.id: Totals() for folder in folders} | {row[0]: Totals(*row[1:]) for row in found}
+
+
+def latest_uploads(session: Session, folder: Folder) -> list[File]:
+    loaded = select(File).where(File.folder_id == folder.id, File.loaded).options(defer(File.facts))
+    return list(session.scalars(loaded.order_by(File.seq.desc()).limit(CHARTED_UPLOADS)))[::-1]
+
+
+def blank_shares(session: Session, folder: Folder, columns: Iterable[Column]) -> dict[str, float]:
+    """By column name, the share of blanks in what was sent. A column never sent has no entry."""
+    profile = File.facts["profile"]
+    records = profile["records"].as_numeric(20, 0) - profile["set_aside"].as_numeric(20, 0)
+    loaded = (File.folder_id == folder.id, File.loaded)
+    total = session.scalar(select(func.sum(records)).where(*loaded))
+    if not total:
+        return {}
+
+    # Materialised, or each of a file's columns would unpack the file's facts again.
+    files = select(records.label("records"), profile["columns"].label("listed")).where(*loaded)
+    sent = files.cte().prefix_with("MATERIALIZED")
+    each = func.jsonb_array_elements(sent.c.listed).table_valued(column("value", JSONB)).lateral()
+    name = each.c.value["name"].as_string().label("name")
+    not_blank = func.sum(sent.c.records - each.c.value["blanks"].as_numeric(20, 0))
+    by_name = select(name, not_blank).select_from(sent).join(each, true()).group_by(name)
+
+    # Files may spell a name with other underscores, unless those tell two columns apart.
+    names = {each.name for each in columns}
+    spelt = {known.replace("_", ""): known for known in names}
+    filled: Counter[str] = Counter()
+    for sent_name, count in session.execute(by_name):
+        if known := sent_name if sent_name in names else spelt.get(sent_name.replace("_", "")):
+            filled[known] += int(count)
+    return {known: 1 - count / int(total) for known, count in filled.items()}
+
+
+def layer_rows(table: str, layers: Iterable[Layer] = Layer) -> dict[Layer, int]:
+    """Rows in each layer that has a table, from Iceberg's own count."""
+    counts = {}
+    for layer in layers:
+        if (found := find_table(layer, table)) is not None:
+            snapshot = found.current_snapshot()
+            summary = snapshot.summary if snapshot else None
+            counts[layer] = int(summary["total-records"] or 0) if summary else 0
+    return counts

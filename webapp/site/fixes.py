@@ -1,0 +1,106 @@
+"""Questions that settle what a file leaves open. Each answer becomes a reading setting."""
+
+from typing import Any
+
+from wtforms import IntegerField, RadioField, SelectField
+from wtforms.validators import InputRequired, NumberRange
+
+from lakedock.errors import InvalidError
+from lakedock.layout import Column, FileFacts, Layout
+from lakedock.layout.wording import likely_renames
+from lakedock.readers.profile import ColumnProfile
+from registry_schema import File, Folder, Status
+from webapp.site.forms import Form
+
+_MOST_ASKED = 50  # With more renames than this, it is the wrong file.
+
+
+class Fix(Form):
+    heading = ""
+    lead = "The answer applies to every file in this folder."
+
+    def changes(self, folder: Folder) -> dict[str, Any]:
+        return dict(self.data)
+
+
+class DateOrderFix(Fix):
+    heading = "Say how to read the dates"
+    date_order = RadioField(
+        "What does 03/04/2025 mean in your files?",
+        [InputRequired("Choose how your dates are written.")],
+        choices=[("dmy", "3 April 2025 (day first)"), ("mdy", "4 March 2025 (month first)")],
+    )
+
+
+class DecimalFix(Fix):
+    heading = "Say how to read the numbers"
+    decimal = RadioField(
+        "Which mark comes before the decimals in your files?",
+        [InputRequired("Choose your decimal mark.")],
+        choices=[(".", "A point: one and a half is 1.5"), (",", "A comma: one and a half is 1,5")],
+    )
+
+
+class HeaderRowFix(Fix):
+    heading = "Say where the column names are"
+    header_row = IntegerField(
+        "Which row holds the column names?",
+        [InputRequired("Enter a row number, or 0."), NumberRange(0, message="Enter 0 or more.")],
+        description="Enter 0 if your files have no such row.",
+    )
+
+
+class RenameFix(Fix):
+    heading = "Match the renamed columns"
+    lead = "The folder remembers your answer, so later files can use either name."
+    unexpected: tuple[ColumnProfile, ...] = ()
+
+    def changes(self, folder: Folder) -> dict[str, Any]:
+        chosen = {
+            column.header or column.name: field.data
+            for column, field in zip(self.unexpected, self, strict=True)
+            if field.data
+        }
+        if not chosen:
+            raise InvalidError(
+                "Match at least one column, or correct the file and upload it again."
+            )
+        if len(set(chosen.values())) < len(chosen):
+            raise InvalidError("Match each of the folder's columns only once.")
+        return {"aliases": folder.reading.get("aliases", {}) | chosen}
+
+
+_BY_SETTING = {"date_order": DateOrderFix, "decimal": DecimalFix, "header_row": HeaderRowFix}
+
+
+def fix_for(file: File, layout: Layout | None) -> Fix | None:
+    if file.status is Status.FAILED and file.error_code in _BY_SETTING:
+        return _BY_SETTING[file.error_code]()
+    if file.facts is None:
+        return None
+    facts = FileFacts.model_validate(file.facts)
+    if file.status is Status.FAILED and file.error_code == "other_columns" and layout:
+        known = {column.key for column in layout.columns}
+        missing = [column for column in layout.columns if column.key not in facts.columns]
+        unexpected = [column for key, column in facts.columns.items() if key not in known]
+        return _rename_fix(missing, unexpected[:_MOST_ASKED]) if missing and unexpected else None
+    if file.status is Status.PROCESSED:  # The column stayed text, with a warning.
+        unsettled = (column.unsettled for column in facts.profile.columns if column.unsettled)
+        return next((_BY_SETTING[setting]() for setting in unsettled), None)
+    return None
+
+
+def _rename_fix(missing: list[Column], unexpected: list[ColumnProfile]) -> Fix:
+    names = [c.name for c in missing[:_MOST_ASKED]], [c.name for c in unexpected]
+    likely = {sent: wanted for wanted, sent in likely_renames(*names)}
+    choices = [("", "None of these"), *((c.name, c.header or c.name) for c in missing)]
+    fields = {
+        f"column_{position}": SelectField(
+            f"“{column.header or column.name}” in this file is the folder's",
+            choices=choices,
+            default=likely.get(column.name, ""),
+        )
+        for position, column in enumerate(unexpected)
+    }
+    fix: Fix = type("RenameFix", (RenameFix,), {**fields, "unexpected": tuple(unexpected)})()
+    return fix

@@ -1,0 +1,105 @@
+"""Forms whose faults, and those that the rules raise, show beside the field they concern."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+
+import wtforms
+from flask import request
+from sqlalchemy.orm import Session
+from wtforms import Field, StringField, ValidationError
+
+from lakedock.access.sign_in import ThrottledError
+from lakedock.errors import ConflictError, InvalidError, NotSignedInError, TooLargeError
+from lakedock.names import check_code
+from lakedock.registry.folders import check_name
+from lakedock.sql.errors import RefusedError, TrinoDownError
+from webapp.errors import status_of
+
+_FIXABLE = (
+    InvalidError,
+    ConflictError,
+    TooLargeError,
+    NotSignedInError,
+    ThrottledError,
+    RefusedError,
+    TrinoDownError,  # Not theirs to mend, but their SQL must not be lost.
+)
+
+
+class Form(wtforms.Form):  # type: ignore[misc]
+    """A page may hold several. Each is told apart by its class name, in a hidden field."""
+
+    def __init__(self, **values: object) -> None:
+        self.kind = type(self).__name__
+        self.status = 422
+        self.sent = self.was_sent()
+        super().__init__(request.form if self.sent else None, data=values)
+
+    def was_sent(self) -> bool:
+        return request.method == "POST" and request.form.get("form") == self.kind
+
+    def accepted(self) -> bool:
+        return self.sent and bool(self.validate())
+
+    def refuse(self, message: str, field: str | None = None) -> None:
+        if field is None:
+            self.form_errors.append(message)
+        else:
+            self[field].errors = [*self[field].errors, message]
+
+    @contextmanager
+    def reporting(
+        self, session: Session | None = None, /, otherwise: str | None = None, **fields: str
+    ) -> Iterator[None]:
+        """Undo the block if it raises what the user can mend. `fields` maps error codes."""
+        try:
+            with session.begin_nested() if session else nullcontext():
+                yield
+        except _FIXABLE as error:
+            self.refuse(error.message, fields.get(error.code, otherwise))
+            self.status = 422 if isinstance(error, NotSignedInError) else status_of(error)
+
+    def faults(self) -> list[tuple[str | None, str]]:
+        """Each message, with the id of the field that it is about."""
+        own = [(None, message) for message in self.form_errors]
+        return [*own, *((field.id, message) for field in self for message in field.errors)]
+
+
+def checked(check: Callable[[str], object]) -> Callable[[Form, Field], None]:
+    """A validator from one of the rules' own checks."""
+
+    def validate(form: Form, field: Field) -> None:
+        try:
+            check(field.data or "")
+        except InvalidError as error:
+            raise ValidationError(error.message) from None
+
+    return validate
+
+
+def trimmed(text: str | None) -> str:
+    return (text or "").strip()
+
+
+def with_plain_line_ends(text: str | None) -> str:
+    """Browsers send each line end of a text area as CRLF."""
+    return (text or "").replace("\r\n", "\n")
+
+
+def name_field(label: str = "Name", description: str = "") -> Field:
+    return StringField(label, [checked(check_name)], description=description)
+
+
+def code_field(kind: str, label: str = "Code") -> Field:
+    return StringField(
+        label,
+        [checked(lambda code: check_code(code, kind))],
+        filters=[trimmed],
+        description="Part of the table's name, so it cannot change later. 3 to 30 lower-case "
+        "letters, digits and underscores.",
+        render_kw={"autocapitalize": "none", "spellcheck": "false", "data-code-from": "name"},
+    )
+
+
+class RenameForm(Form):
+    new_name = name_field()

@@ -1,0 +1,98 @@
+"""Admins' pages of vendors and projects."""
+
+import uuid
+from collections.abc import Iterable
+
+from flask import Blueprint, request, url_for
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from lakedock.access import Action, project_for, require, vendor_for
+from lakedock.registry import folders
+from registry_schema import Folder, Project, User, Vendor
+from webapp.auth import actor
+from webapp.paging import Key, matching
+from webapp.site.base import FORM, Answer, done, in_transaction, page_of, search, show
+from webapp.site.forms import Form, RenameForm, code_field, name_field
+
+pages = Blueprint("hierarchy", __name__, url_prefix="/admin/vendors")
+
+
+class VendorForm(Form):
+    name = name_field("Vendor name")
+    code = code_field("vendor", "Vendor code")
+
+
+class ProjectForm(Form):
+    name = name_field("Project name")
+    code = code_field("project", "Project code")
+
+
+@pages.route("", methods=FORM)
+@in_transaction
+def vendors(session: Session) -> Answer:
+    require(session, actor(), Action.MANAGE_HIERARCHY)
+    form = VendorForm()
+    if form.accepted():
+        with form.reporting(session, otherwise="code"):
+            added = folders.create_vendor(session, form.code.data, form.name.data)
+            return done("The vendor is added. Give it a project.", _vendor_url(added))
+    rows = select(Vendor).where(matching(search(), Vendor.code, Vendor.name))
+    page = page_of(session, rows, Vendor.code)
+    return show(
+        "admin/vendors.html",
+        form=form,
+        page=page,
+        projects=_count_by(session, Project.vendor_id, page.items),
+        people=_count_by(session, User.vendor_id, page.items),
+    )
+
+
+@pages.route("/<code>", methods=FORM)
+@in_transaction
+def vendor(session: Session, code: str) -> Answer:
+    require(session, actor(), Action.MANAGE_HIERARCHY)
+    found = vendor_for(session, actor(), Action.MANAGE_HIERARCHY, code)
+    form, naming = ProjectForm(), RenameForm(new_name=found.name)
+    if naming.accepted():
+        found.name = folders.check_name(naming.new_name.data)
+        return done("The vendor is renamed.", request.path)
+    if form.accepted():
+        with form.reporting(session, otherwise="code"):
+            folders.create_project(session, found, form.code.data, form.name.data)
+            return done("The project is added.", request.path)
+    rows = select(Project).filter_by(vendor_id=found.id)
+    page = page_of(
+        session, rows.where(matching(search(), Project.code, Project.name)), Project.code
+    )
+    return show(
+        "admin/vendor.html",
+        vendor=found,
+        form=form,
+        naming=naming,
+        page=page,
+        folders=_count_by(session, Folder.project_id, page.items),
+    )
+
+
+@pages.route("/<vendor>/<code>", methods=FORM)
+@in_transaction
+def project(session: Session, vendor: str, code: str) -> Answer:
+    require(session, actor(), Action.MANAGE_HIERARCHY)
+    found = project_for(session, actor(), Action.MANAGE_HIERARCHY, vendor, code)
+    naming = RenameForm(new_name=found.name)
+    if naming.accepted():
+        found.name = folders.check_name(naming.new_name.data)
+        return done("The project is renamed.", _vendor_url(found.vendor))
+    return show("admin/project.html", project=found, naming=naming)
+
+
+def _vendor_url(vendor: Vendor) -> str:
+    return url_for(".vendor", code=vendor.code)
+
+
+def _count_by(
+    session: Session, parent: Key, parents: Iterable[Vendor | Project]
+) -> dict[uuid.UUID, int]:
+    counts = select(parent, func.count()).where(parent.in_([each.id for each in parents]))
+    return dict(session.execute(counts.group_by(parent)).all())

@@ -1,0 +1,64 @@
+"""Browsing the rows of a layer. Filters and order live in the address, so it can be shared."""
+
+from typing import Any
+
+from flask import Blueprint, redirect, request
+
+from lakedock.access import Action
+from lakedock.errors import ConflictError, InvalidError
+from lakedock.names import Layer
+from lakedock.registry import folders
+from lakedock.registry.db import transaction
+from lakedock.sql.rows import count_rows, read_page
+from lakedock.sql.selection import OPERATORS, Filter, Selection
+from webapp.auth import actor
+from webapp.site.base import FOLDER, PAGE_SIZE, Answer, folder_url, open_folder, show
+from webapp.site.display import url_with
+
+pages = Blueprint("rows", __name__)
+
+LAYERS = {
+    Layer.GOLD: "Clean rows of all files, each once.",
+    Layer.SILVER: "Clean, typed rows, with the file and row that each came from.",
+    Layer.BRONZE: "Every record as text, exactly as it was sent.",
+    Layer.QUARANTINE: "Rejected rows, with the reasons.",
+}
+_MOST_FILTERS = 20
+
+
+@pages.get(f"{FOLDER}/rows")
+def folder_rows(**codes: str) -> Answer:
+    with transaction() as session:
+        folder = open_folder(session, Action.READ, codes)
+        contract = folders.contract_of(session, folder)
+    return show_rows(
+        "folders/rows.html",
+        folder.table,
+        LAYERS,
+        folder=folder,
+        described=folders.columns_of(folder),
+        personal=contract.personal_fields if contract else {},
+        api_url=folder_url("api_rows.read_folder_rows", folder),
+    )
+
+
+def show_rows(template: str, table: str, layers: dict[Layer, str], **context: Any) -> Answer:
+    """Render a template that includes parts/rows.html."""
+    asked = request.args
+    if "column" in asked:  # From the form, which cannot join its three fields by itself.
+        added = f"{asked['column']}:{asked.get('operator')}:{asked.get('value', '')}"
+        gone = dict.fromkeys(("column", "operator", "value", "cursor"))
+        return redirect(url_with(filter=[*asked.getlist("filter"), added], **gone))
+
+    layer = next((layer for layer in layers if layer == asked.get("layer")), Layer.GOLD)
+    context |= {"layer": layer, "layers": layers, "operators": OPERATORS}
+    cursor = asked.get("cursor") or None
+    try:
+        filters = tuple(map(Filter.parse, asked.getlist("filter")[:_MOST_FILTERS]))
+        selection = Selection(table, layer, filters, asked.get("sort") or None)
+        page = read_page(actor(), selection, limit=PAGE_SIZE, cursor=cursor)
+        seen = page.offset + len(page.rows)
+        count = count_rows(actor(), selection, cursor=page.next) if page.next else seen
+    except (InvalidError, ConflictError) as error:
+        return show(template, problem=error, **context)
+    return show(template, selection=selection, page=page, count=count, **context)

@@ -1,0 +1,107 @@
+"""A folder's files: dropping new ones, following them, and a blank template."""
+
+import csv
+import io
+
+from flask import Blueprint, request, url_for
+from sqlalchemy import select
+from sqlalchemy.orm import Session, defer
+from wtforms import FileField
+
+from lakedock import intake
+from lakedock.access import Action
+from lakedock.errors import NotFoundError
+from lakedock.readers.columns import snake_case
+from lakedock.registry import folders
+from lakedock.registry.db import transaction
+from lakedock.sql.safe_csv import safe_cell
+from registry_schema import File, Folder, Status
+from webapp.auth import actor, check_csrf
+from webapp.downloads import attachment
+from webapp.paging import matching
+from webapp.site.base import (
+    FOLDER,
+    Answer,
+    done,
+    in_transaction,
+    open_folder,
+    page_of,
+    search,
+    show,
+)
+from webapp.site.forms import Form
+from webapp.uploads import Upload
+
+pages = Blueprint("uploads", __name__)
+
+
+class UploadForm(Form):
+    file = FileField("Choose files")
+
+    def was_sent(self) -> bool:
+        return False  # Reading `request.form` would spool the file.
+
+
+@pages.get(f"{FOLDER}/files")
+@in_transaction
+def files(session: Session, **codes: str) -> Answer:
+    return _show(session, open_folder(session, Action.READ, codes), UploadForm())
+
+
+@pages.post(f"{FOLDER}/files")
+def upload(**codes: str) -> Answer:
+    """For a browser without scripts. With them, the page sends each file to the API."""
+    with transaction() as session:
+        folder = open_folder(session, Action.UPLOAD, codes)
+    form = UploadForm()
+    with form.reporting(otherwise="file"):
+        sent = Upload()
+        check_csrf(sent.fields.get("csrf_token"))
+        file = intake.receive(folder, sent.name, sent, actor=actor().email)
+        return done("The file is uploaded.", url_for("files.file", id=file.id))
+    with transaction() as session:
+        return _show(session, folder, form)
+
+
+@pages.get(f"{FOLDER}/template.csv")
+@in_transaction
+def template(session: Session, **codes: str) -> Answer:
+    folder = open_folder(session, Action.READ, codes)
+    if not (headers := _expected_headers(session, folder)):
+        raise NotFoundError("This folder has no template yet. Its first file sets the columns.")
+    reading = folders.reading_of(folder)
+    line = io.StringIO()
+    csv.writer(line, delimiter=reading.delimiter or ",").writerow(map(safe_cell, headers))
+    # Without a byte order mark, Excel takes UTF-8 for the local code page.
+    body = line.getvalue().encode(reading.encoding or "utf-8-sig", errors="replace")
+    return attachment([body], f"{folder.code}_template.csv", "text/csv")
+
+
+def _expected_headers(session: Session, folder: Folder) -> list[str]:
+    contract, layout = folders.contract_of(session, folder), folders.layout_of(folder)
+    fields = contract.fields if contract else ()
+    if layout is None or not layout.columns:
+        return [field.name for field in fields if not field.generated]
+    generated = {field.name for field in fields if field.generated}
+    return [
+        column.header if snake_case(column.header) == column.name else column.name
+        for column in layout.silver_columns
+        if column.name not in generated
+    ]
+
+
+def _show(session: Session, folder: Folder, form: UploadForm) -> Answer:
+    # Asked first, so that a page that says "idle" never lists a file as it was before the end.
+    busy = folders.is_busy(session, folder)
+    rows = select(File).where(File.folder_id == folder.id, matching(search(), File.name))
+    if request.args.get("status") in list(Status):
+        rows = rows.where(File.status == Status(request.args["status"]))
+    return show(
+        "folders/files.html",
+        folder=folder,
+        form=form,
+        busy=busy,
+        page=page_of(session, rows.options(defer(File.facts)), File.seq, descending=True),
+        statuses=list(Status),
+        has_template=bool(_expected_headers(session, folder)),
+    )

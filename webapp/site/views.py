@@ -1,0 +1,147 @@
+"""Saved views. The functions that change one ask Trino, so no transaction is open meanwhile."""
+
+from urllib.parse import urlsplit
+
+from flask import Blueprint, request, url_for
+from sqlalchemy.orm import Session
+from wtforms import BooleanField
+
+from lakedock import views
+from lakedock.access import Action
+from lakedock.access.policy import require_role
+from lakedock.errors import ConflictError, UnavailableError
+from lakedock.names import Layer
+from lakedock.registry.db import transaction
+from lakedock.views import ViewStatus
+from lakedock.views.state import BLOCKED
+from registry_schema import View
+from webapp.auth import actor
+from webapp.paging import matching
+from webapp.site import figures, lineage
+from webapp.site.base import FORM, Answer, done, in_transaction, page_of, search, show
+from webapp.site.forms import Form, code_field
+from webapp.site.rows import show_rows
+from webapp.site.sql import sql_field
+
+pages = Blueprint("views", __name__)
+
+VIEW = "/views/<name>"
+LAYERS = {
+    Layer.GOLD: "The distinct rows of the latest run.",
+    Layer.SILVER: "The latest run, trimmed and typed.",
+    Layer.BRONZE: "The last three runs, as text.",
+}
+_BUSY = (ViewStatus.QUEUED, ViewStatus.BUILDING)
+
+
+class ViewForm(Form):
+    sql = sql_field(12)
+    auto_refresh = BooleanField("Rebuild whenever what it reads changes", default=True)
+
+
+class NewViewForm(ViewForm):
+    name = code_field("view", "Name")
+
+
+@pages.before_request
+def _analysts_and_admins_only() -> None:
+    require_role(actor(), Action.SAVE_VIEW)
+
+
+@pages.get("/views")
+@in_transaction
+def index(session: Session) -> Answer:
+    rows = views.visible_views(actor()).where(matching(search(), View.name, View.sql))
+    page = page_of(session, rows, View.name)
+    statuses = views.statuses_of(session, actor(), page.items)
+    busy = any(status in _BUSY for status in statuses)
+    return show("views/list.html", page=page, statuses=statuses, busy=busy)
+
+
+@pages.route("/new-view", methods=FORM)  # Not below /views, where `new` is a valid name.
+def new() -> Answer:
+    form = NewViewForm(sql=request.form.get("sql"))  # The SQL page posts its text here.
+    if form.accepted():
+        with form.reporting(otherwise="sql", invalid_code="name", duplicate_code="name"):
+            name, refreshes = form.name.data, form.auto_refresh.data
+            views.create_view(actor(), name, form.sql.data, auto_refresh=refreshes)
+            return done("The view is saved.", url_for(".view", name=name))
+    return show("views/new.html", form=form)
+
+
+@pages.get(VIEW)
+@in_transaction
+def view(session: Session, name: str) -> Answer:
+    found = views.view_for(session, actor(), name)
+    [status] = views.statuses_of(session, actor(), [found])
+    is_open = _why_closed(session, found) is None
+    return show(
+        "views/view.html",
+        view=found,
+        status=status,
+        busy=status in _BUSY,
+        error=BLOCKED if status is ViewStatus.BLOCKED else found.error,
+        is_open=is_open,
+        layers=figures.layer_rows(found.table, LAYERS) if is_open else {},
+        drawing=lineage.draw(found.table, views.links_of(session, actor(), found.table)),
+        builds=views.builds_of(session, found, limit=20),
+    )
+
+
+@pages.get(f"{VIEW}/rows")
+def rows(name: str) -> Answer:
+    with transaction() as session:
+        found = views.view_for(session, actor(), name)
+        closed = _why_closed(session, found)
+    if closed:
+        return show("views/rows.html", view=found, closed=closed)
+    api_url = url_for("api_views.read_view_rows", name=name)
+    return show_rows("views/rows.html", found.table, LAYERS, view=found, api_url=api_url)
+
+
+@pages.get(f"{VIEW}/connect")
+def connect(name: str) -> Answer:
+    site = urlsplit(request.host_url)
+    port = site.port or (443 if request.is_secure else 80)
+    return show("views/connect.html", view=_find(name), site=site, port=port)
+
+
+@pages.route(f"{VIEW}/edit", methods=FORM)
+def edit(name: str) -> Answer:
+    found = _find(name)
+    form = ViewForm(sql=found.sql, auto_refresh=found.auto_refresh)
+    if form.accepted():
+        with form.reporting(otherwise="sql"):
+            sql = None if form.sql.data == found.sql else form.sql.data
+            views.update_view(actor(), name, sql=sql, auto_refresh=form.auto_refresh.data)
+            return done("The changes are saved.", url_for(".view", name=name))
+    return show("views/edit.html", view=found, form=form)
+
+
+@pages.post(f"{VIEW}/rebuild")
+def rebuild(name: str) -> Answer:
+    views.rebuild_view(actor(), name)
+    return done("A build is queued.", url_for(".view", name=name))
+
+
+@pages.route(f"{VIEW}/delete", methods=FORM)
+def delete(name: str) -> Answer:
+    found, form = _find(name), Form()
+    if form.accepted():
+        with form.reporting():
+            views.delete_view(actor(), name)
+            return done("The view is deleted.", url_for(".index"))
+    return show("views/delete.html", view=found, form=form)
+
+
+def _find(name: str) -> View:
+    with transaction() as session:
+        return views.view_for(session, actor(), name)
+
+
+def _why_closed(session: Session, view: View) -> str | None:
+    try:
+        views.require_open(session, view)
+    except (ConflictError, UnavailableError) as error:
+        return error.message
+    return None

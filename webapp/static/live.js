@@ -1,0 +1,59 @@
+// Keeps the parts of a page that are marked `data-live` fresh, by fetching the same page again.
+
+const SHORTEST_WAIT = 700;
+const LONGEST_WAIT = 5000;
+
+let timer;
+let wait = SHORTEST_WAIT;
+let newest = 0;
+
+export async function fetchPage(url, options = {}) {
+  const response = await fetch(url, { ...options, headers: { "X-Refresh": "1" } });
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  return { response, page };
+}
+
+export function announce(text) {
+  document.getElementById("announcer").textContent = text;
+}
+
+export async function refresh() {
+  const turn = ++newest;
+  try {
+    const { response, page } = await fetchPage(location.href);
+    if (turn !== newest) return; // A later request has overtaken this one.
+    // Signed out, or no longer allowed: the page itself says so best.
+    if (response.redirected || response.status === 404) return location.assign(location.href);
+    const changed = [...document.querySelectorAll("[data-live]")].filter((part) => update(part, page));
+    wait = changed.length ? SHORTEST_WAIT : Math.min(wait * 1.2, LONGEST_WAIT);
+  } catch {
+    wait = LONGEST_WAIT; // The site is restarting, or the network is away.
+  }
+  watch();
+}
+
+export function watch() {
+  clearTimeout(timer);
+  if (document.querySelector('[data-live="busy"]') && !document.hidden) {
+    timer = setTimeout(refresh, wait);
+  }
+}
+
+function update(part, page) {
+  const fresh = page.getElementById(part.id);
+  if (!fresh) return false;
+  if (fresh.dataset.says && fresh.dataset.says !== part.dataset.says) announce(fresh.dataset.says);
+  Object.assign(part.dataset, fresh.dataset);
+  if (fresh.textContent === part.textContent) return false;
+
+  const focused = part.contains(document.activeElement) && identity(document.activeElement);
+  part.replaceChildren(...fresh.childNodes);
+  if (focused) [...part.querySelectorAll("a, button")].find((each) => identity(each) === focused)?.focus();
+  return true;
+}
+
+function identity(element) {
+  return element.getAttribute("href") ?? element.form?.getAttribute("action");
+}
+
+document.addEventListener("visibilitychange", watch);

@@ -1,0 +1,59 @@
+// What every page gets. Each page also works without it.
+
+import { announce, watch } from "./live.js";
+
+export function focusSummary() {
+  document.querySelector(".error-summary")?.focus();
+}
+
+function offerCopy(button) {
+  button.hidden = false;
+  button.addEventListener("click", async () => {
+    const field = document.getElementById(button.dataset.copy);
+    field.select();
+    if (!navigator.clipboard) return; // Only on HTTPS and localhost. The text is selected at least.
+    await navigator.clipboard.writeText(field.value);
+    button.textContent = "Copied";
+    announce("Copied");
+  });
+}
+
+// Fills in a code from the name, until the user types one of their own.
+function suggestCode(code) {
+  const name = code.form.elements[code.dataset.codeFrom];
+  if (name === code) return;
+  let suggested = "";
+  name.addEventListener("input", () => {
+    if (code.value !== suggested) return;
+    const plain = name.value.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+    code.value = suggested = plain.replace(/[^a-z0-9]+/g, "_").slice(0, 30).replace(/^_|_$/g, "");
+  });
+}
+
+// Messages about SQL and contracts give line numbers.
+function numberLines(area) {
+  const frame = Object.assign(document.createElement("div"), { className: "editor" });
+  const numbers = Object.assign(document.createElement("pre"), { className: "code", ariaHidden: "true" });
+  area.replaceWith(frame);
+  frame.append(numbers, area);
+  area.wrap = "off";
+  const draw = () => {
+    numbers.textContent = area.value.split("\n").map((_, index) => index + 1).join("\n") + "\n\n";
+    numbers.scrollTop = area.scrollTop;
+  };
+  area.addEventListener("input", draw);
+  area.addEventListener("scroll", draw);
+  draw();
+}
+
+document.addEventListener("submit", (event) => {
+  const { confirm, signOut } = event.target.dataset;
+  if (confirm && !window.confirm(confirm)) event.preventDefault();
+  if (signOut !== undefined) localStorage.clear(); // The SQL history can quote data.
+});
+
+document.querySelectorAll("[data-copy]").forEach(offerCopy);
+document.querySelectorAll("[data-code-from]").forEach(suggestCode);
+document.querySelectorAll("textarea.numbered").forEach(numberLines);
+focusSummary();
+watch();
