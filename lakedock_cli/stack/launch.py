@@ -129,6 +129,7 @@ def launch(name: str) -> None:
         TMPDIR=str(directory / "tmp"),
         MALLOC_ARENA_MAX="2",
     )
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # It triples the time that imports take.
     os.execvpe(command[0], command, environment)
 
 

@@ -42,7 +42,9 @@ class Stack:
     def start(cls, home):
         names = ("OTHER", "CHANGED", "SHRED")
         keys = {f"LAKELOGIC_PII_KEY_TEST_{name}": secrets.token_hex(32) for name in names}
-        lakedock("up", home=home, **keys)
+        # On small data, the optimising compiler takes half of Spark's time and earns none back.
+        java = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+        lakedock("up", home=home, LAKEDOCK_SPARK_JAVA_OPTIONS=java, **keys)
         return cls.attach(home)
 
     @classmethod

@@ -28,6 +28,10 @@ class Jar:
     version: str
     sha256: str
 
+    @property
+    def file_name(self) -> str:
+        return f"{self.artifact}-{self.version}.jar"
+
 
 ICEBERG = Jar(
     "org.apache.iceberg",
@@ -45,7 +49,7 @@ POSTGRES_DRIVER = Jar(
 
 def fetch(jar: Jar, java_home: Path) -> Path:
     """The path of `jar`, which is downloaded unless the cache has it intact."""
-    path = cache_directory() / "jars" / f"{jar.artifact}-{jar.version}.jar"
+    path = cache_directory() / "jars" / jar.file_name
     with locked(path.parent):
         if not _is_intact(path, jar):
             say(f"Downloading {path.name}")
@@ -62,9 +66,9 @@ def _download(jar: Jar, java_home: Path, scratch: Path) -> Path:
     (scratch / "options").write_text("".join(f'"{option}"\n' for option in quoted))
     command = [str(java_home / "bin" / "java"), "@options", "-jar", str(ivy), "-verbose"]
     command += ["-notransitive", "-dependency", jar.group, jar.artifact, jar.version]
-    command += ["-types", "jar", "bundle", "-retrieve", "[artifact].jar"]
+    command += ["-types", "jar", "bundle", "-retrieve", jar.file_name]
     done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace")
-    path = scratch / f"{jar.artifact}.jar"
+    path = scratch / jar.file_name
     if not path.exists():
         output = done.stdout + done.stderr
         cause = re.search(r"(?:Server access error|Host .* not found|CLIENT ERROR).*", output, re.I)
