@@ -27,8 +27,7 @@ _BLOCK = 16
 _IV_AT = 9
 _BLOCKS_AT = _IV_AT + _BLOCK
 _MAC = 32
-_PADDINGS = pa.array([bytes([n]) * n for n in range(_BLOCK + 1)], pa.large_binary())
-_NOTHING = pa.scalar(b"", pa.large_binary())
+_PADDINGS = [bytes([n]) * n for n in range(_BLOCK + 1)]
 
 Matrix = NDArray[np.uint8]
 
@@ -69,7 +68,8 @@ class ColumnCipher:
         values = values.cast(pa.large_binary())
         lengths = _lengths(values)
         padding = _BLOCK - lengths % _BLOCK
-        padded = pc.binary_join_element_wise(values, _PADDINGS.take(padding), _NOTHING)
+        paddings = pa.array(_PADDINGS, values.type)
+        padded = pc.binary_join_element_wise(values, paddings.take(padding), paddings[0])
         sizes = np.where(lengths > 0, lengths + padding, 0)
         return _by_size(padded, sizes, lambda plain: self._seal(plain, label, joinable))
 
