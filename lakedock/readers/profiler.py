@@ -15,7 +15,7 @@ from lakedock.readers.spellings import WHITE_SPACE, null_words
 
 _ASCII_WHITE_SPACE = "".join(filter(str.isascii, WHITE_SPACE))
 _STRAY_SHARE = 0.1  # Up to this share of misfits, "nearly all" values fit.
-_FEWEST_FOR_ONE_STRAY = 5
+_FEWEST_FOR_ONE_STRAY = 4
 
 
 class Profiler:

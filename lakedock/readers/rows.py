@@ -12,6 +12,7 @@ from lakedock.readers.notes import Notes
 NOT_DATA_PREFIX = "Not data: "
 
 _SMALL_BATCH_BYTES = 4_000_000
+_SMALL_COLUMN_BYTES = 16_000
 _BATCH_CELLS = 250_000
 _BATCH_CHARACTERS = 8_000_000
 
@@ -56,7 +57,7 @@ def to_batches(rows: Iterable[Row | Block], schema: pa.Schema) -> Iterator[pa.Re
     for batch in _converted(rows, schema):
         small.append(batch)
         size += batch.get_total_buffer_size()
-        if size >= _SMALL_BATCH_BYTES:
+        if size >= max(_SMALL_BATCH_BYTES, _SMALL_COLUMN_BYTES * len(schema)):
             yield pa.concat_batches(small)
             small, size = [], 0
     if small:

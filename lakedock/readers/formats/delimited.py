@@ -58,7 +58,7 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
 
     trial = sniff(_sample(opening, settings.header_row), settings, notes, occurs)
     splitter = Splitter(chain([opening], chunks), trial.dialect, trial.width, notes)
-    grid = find_table(splitter, settings, notes)
+    grid = find_table(splitter, settings, notes, one_column=trial.width == 1)
     if grid is None:
         raise FileError(
             "The file is empty but for blank rows. Export it again and upload that.",

@@ -51,10 +51,14 @@ class _Elements:
             raise FileError("Text follows the end of the JSON array. Send one array in each file.")
 
     def _read_more(self) -> bool:
-        piece = next(self._pieces, None)
-        if piece is not None:
-            self._text, self._at = self._text[self._at :] + piece, 0
-        return piece is not None
+        """At least double the text in hand, so that a long element is parsed only a few times."""
+        text = rest = self._text[self._at :]
+        for piece in self._pieces:
+            text += piece
+            if len(text) > max(min(2 * len(rest), limits.record_bytes()), len(rest)):
+                break
+        self._text, self._at = text, 0
+        return len(text) > len(rest)
 
     def _peek(self) -> str:
         """The next character that is not a space, or nothing at the end of the file."""
@@ -85,11 +89,11 @@ class _Elements:
                     raise self._invalid() if whole else self._cut_off() from None
                 continue
             # A number at the end of the text in hand may go on in the next piece.
-            if self._text[self._at] in '{["' or end + 2 < len(self._text) or not self._read_more():
-                value, self._at = self._text[self._at : end], end
-                self._check_size(value)
+            value = self._text[self._at : end]
+            self._check_size(value)
+            if value[0] in '{["' or end + 2 < len(self._text) or not self._read_more():
+                self._at += len(value)
                 return value
-            self._check_size(self._text[:end])
 
     def _check_size(self, value: str) -> None:
         if limits.is_too_long(value):

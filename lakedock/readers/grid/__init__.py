@@ -33,11 +33,17 @@ class Grid(NamedTuple):
 
 
 def find_table(
-    source: Iterable[Record | Run], settings: ReadingSettings, notes: Notes, *, pad: bool = False
+    source: Iterable[Record | Run],
+    settings: ReadingSettings,
+    notes: Notes,
+    *,
+    pad: bool = False,
+    one_column: bool = False,
 ) -> Grid | None:
     """The table in `source`, or None if all its rows are blank.
 
     With `pad`, as for a sheet, a record's length says nothing: its last cells are just empty.
+    With `one_column`, the table is known to have no more, so longer records are damaged.
     """
     items = iter(source)
     if settings.header_row:
@@ -49,7 +55,10 @@ def find_table(
         width = max(len(record.cells) for record in opening)
         opening = [_padded(record, width) for record in opening]
         items = (_padded(item, width) if isinstance(item, Record) else item for item in items)
-    header = _choose_header(opening, settings, notes)
+    if settings.header_row is None:
+        header = find_header(opening, notes, one_column)
+    else:
+        header = _given_header(opening, settings.header_row)
     below = header.below
     for record in header.above:
         notes.warn_of_row(
@@ -105,15 +114,13 @@ def _padded(record: Record, width: int) -> Record:
     return record._replace(cells=[*record.cells, *[""] * (width - len(record.cells))])
 
 
-def _choose_header(opening: list[Record], settings: ReadingSettings, notes: Notes) -> Header:
-    if settings.header_row is None:
-        return find_header(opening, notes)
-    if settings.header_row == 0:
+def _given_header(opening: list[Record], row: int) -> Header:
+    if row == 0:
         lengths = Counter(len(record.cells) for record in opening)
         return Header([""] * max(lengths, key=lambda n: (lengths[n] * n, n)), (), opening)
-    if not opening or opening[0].number != settings.header_row:
+    if not opening or opening[0].number != row:
         raise FileError(
-            f"Row {settings.header_row} is empty or missing, but the reading setting header_row "
+            f"Row {row} is empty or missing, but the reading setting header_row "
             "says that it is the header. Correct the file or the setting.",
             code="header_row",
         )
@@ -142,7 +149,7 @@ def _fit_to_rows(
     lengths = Counter(len(record.cells) for record in data if not record.fault)
     usual = max(lengths, key=lambda n: (lengths[n], n), default=0)
     for line in lines:
-        if line.fault and usual not in (0, len(headers)):
+        if line.fault and 0 < usual < len(headers):
             raise FileError(
                 f"The header in row {line.number} has a quote that does not close. Correct it, or "
                 "set the reading setting quote or header_row.",

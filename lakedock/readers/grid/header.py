@@ -6,7 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lakedock.errors import FileError
-from lakedock.readers.grid.header_lines import continues_header, is_group_line, join_lines
+from lakedock.readers.grid.header_lines import (
+    continues_header,
+    is_group_line,
+    join_lines,
+    may_continue_header,
+)
 from lakedock.readers.grid.kinds import (
     EMPTY,
     TYPED,
@@ -34,9 +39,9 @@ class Header(NamedTuple):
     below: Sequence[Record]
 
 
-def find_header(records: Sequence[Record], notes: Notes) -> Header:
+def find_header(records: Sequence[Record], notes: Notes, one_column: bool) -> Header:
     """Take apart a file's first records, none of which is blank."""
-    opening = _Opening(records)
+    opening = _Opening(records, one_column)
     first = next((at for at in range(len(records)) if not opening.is_preamble(at)), 0)
     opening.check_is_header(first, notes)
     last = first
@@ -52,13 +57,19 @@ def find_header(records: Sequence[Record], notes: Notes) -> Header:
             "reading setting header_row.",
             record.number,
         )
+    if may_continue_header(records[last + 1 :]):
+        notes.warn(
+            f"Row {records[last + 1].number} was read as data, although it has words where the "
+            "rows below have numbers or dates. If it is the header, set the reading setting "
+            "header_row."
+        )
     return Header(join_lines(records[first : last + 1]), records[:first], records[last + 1 :])
 
 
 class _Opening:
-    def __init__(self, records: Sequence[Record]) -> None:
+    def __init__(self, records: Sequence[Record], one_column: bool) -> None:
         self._records = records
-        self._filled = [record.filled() or [0] for record in records]
+        self._filled = [[0] if one_column else record.filled() or [0] for record in records]
         start = self._first_of_wider_rows()
         # The table is where most cells are, so each record has a vote for each of its cells.
         votes: Counter[int] = Counter()

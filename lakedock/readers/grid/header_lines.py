@@ -17,7 +17,10 @@ from lakedock.readers.grid.kinds import (
 from lakedock.readers.grid.records import Record
 from lakedock.readers.spellings import WHITE_SPACE
 
-_UNIT = re.compile(r"\(.+\)|\[.+\]")
+_UNIT = re.compile(
+    r"\(\D.*\)|\[\D.*\]|[$€£¥%°][A-Za-z]?|[kmc]?[gml]|lbs?|oz|t|s|h|min|hours|days|pcs|units|kWh"
+    r"|USD|EUR|GBP|CHF|JPY"
+)
 _ROWS_COMPARED = 50
 
 
@@ -43,12 +46,23 @@ def continues_header(lines: Sequence[Record], below: Sequence[Record]) -> bool:
     )
     if is_period_run(lower):
         return completes
+    units = [cell for cell in filled if cell != "-"]
+    if units and all(map(_UNIT.fullmatch, units)):
+        return True
     if any(kind_of(cell) in TYPED for cell in filled) or not all(map(is_label, labels)):
         return False
-    if completes or all(map(_UNIT.fullmatch, labels)):
+    if completes:
         return True
     # Words in several columns of numbers are names, unless it is one word for "no value".
     return len(set(labels)) > 1 and len(below) > 2
+
+
+def may_continue_header(below: Sequence[Record]) -> bool:
+    """Whether the first row that was taken for data has names where all the rest have numbers."""
+    if len(below) < 3 or not all(map(is_label, below[0].cells)):
+        return False
+    counts = count_kinds((each.cells for each in below[1:_ROWS_COMPARED]), len(below[0].cells))
+    return any(not counts[at][Kind.TEXT] for at in typed_columns(counts))
 
 
 def is_group_line(upper: Record, header: Record) -> bool:

@@ -21,6 +21,7 @@ class Dialect:
     # What a backslash escapes: nothing, a quote, or both a quote and another backslash.
     backslash: Literal["", "quote", "both"] = ""
     padded_quotes: bool = False  # Spaces stand outside the quotes of a cell.
+    apostrophes: bool = False  # Cells are in single quotes, and those inside are not doubled.
 
     def split_plain(self, line: str) -> list[str]:
         """The cells of a line, with no regard to quotes."""
@@ -36,7 +37,7 @@ class Dialect:
 
     def split(self, lines: Iterable[str]) -> list[str] | None:
         """The cells of the record that `lines` start with, or None if its quotes are wrong."""
-        unusual = self.spaced or self.backslash or self.padded_quotes
+        unusual = self.spaced or self.backslash or self.padded_quotes or self.apostrophes
         reader = csv.reader(
             map(self._disguise, lines) if unusual else lines,
             delimiter=self.delimiter,
@@ -54,6 +55,8 @@ class Dialect:
 
     def alternatives(self, text: str) -> Iterator["Dialect"]:
         """Other readings to try on a record that this one does not fit."""
+        if self.quote == "'":
+            yield replace(self, apostrophes=True)
         if f"\\{self.quote}" in text:
             yield replace(self, backslash="" if self.backslash else "quote")
         if self.delimiter != " " and (f" {self.quote}" in text or f"{self.quote} " in text):
@@ -64,6 +67,9 @@ class Dialect:
             line = line.replace("\\\\", "\\" + _NOTHING)
         if self.backslash:
             line = line.replace("\\" + self.quote, _QUOTE)
+        if self.apostrophes:
+            inside = f"[^{re.escape(self.delimiter)}\r\n]"
+            line = re.sub(f"(?<={inside})'(?={inside})", _QUOTE, line)
         if self.padded_quotes:
             mark, quote = re.escape(self.delimiter), re.escape(self.quote)
             cell = f"{quote}(?:[^{quote}]|{quote}{quote})*+{quote}"

@@ -174,6 +174,10 @@ def _is_table(trial: Trial) -> bool:
     under_one_word = start == 1 and not detached and " " not in (records[0].text or "")
     if under_one_word and len(trial.fitting) < (len(records) - 1) * _REGULAR:
         return False
+    # Commas in prose give lines of any length, under a first one that is not the longest.
+    longer = sum(len(record.cells) > len(split[0].cells) for record in split)
+    if start and not detached and len(trial.fitting) * 2 < len(split) < longer * 5:
+        return False
     if len(split) * 2 > len(records):
         return True
     # Under many title lines or above many notes, a short table is still one unbroken run.

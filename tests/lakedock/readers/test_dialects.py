@@ -46,6 +46,10 @@ DIALECTS = {
     "backslash escapes": ('a,b\n"8\\\'9\\" rod","24\\""\n', [["a", "b"], ["8\\'9\" rod", '24"']]),
     "backslash escapes itself": ('a,b\n"x\\\\","\\"y\\", z"\n', [["a", "b"], ["x\\", '"y", z']]),
     "single quotes": ("'a','b'\n'x, y','it''s'\n", [["a", "b"], ["x, y", "it's"]]),
+    "apostrophes in single quotes": (
+        "'a','b'\n1,'Ada's, too'\n",
+        [["a", "b"], ["1", "Ada's, too"]],
+    ),
     "apostrophes": ("a,b\n'tis,'90s'\n", [["a", "b"], ["'tis", "'90s'"]]),
     "mixed line ends": ("a,b\r1,x\n2,y\r\n3,z", [["a", "b"], ["1", "x"], ["2", "y"], ["3", "z"]]),
     "breaks in cells": ('a,b\r\n1,"x\r\n\r\ny\nz\r"\r\n', [["a", "b"], ["1", "x\r\n\r\ny\nz\r"]]),
@@ -76,13 +80,19 @@ def test_two_delimiters_that_fit_are_warned_of_and_the_setting_decides():
     assert (result.bronze, result.warnings) == ([["x", "y;z"]], "")
 
 
+def test_unknown_separator_is_never_passed_over_in_silence():
+    assert "delimiter" in read("id~name\n1~Ada\n2~Bo\n").warnings
+    prose = "id note\n1 a, b\n2 a, b, c\n3 a, b, c, d\n4 a, b, c, d, e\n5 a\n"
+    assert "delimiter" in read(prose).profile.failure
+
+
 def test_settings_give_unusual_marks():
     assert read("a b\n1 ~x y~\n", delimiter="space", quote="~").bronze == [["1", "x y"]]
     assert read('a\tb\n"x\t"y" z\n', quote="").bronze == [['"x', '"y" z']]
 
 
 def test_a_quirk_that_first_shows_late_in_the_file_is_still_read():
-    rows = "1,plain\n" * 40_000
+    rows = f"1,{'plain' * 40}\n" * 2000
     assert read(f'a,b\n{rows}2,"5\\" pipe"\n').bronze[-1] == ["2", '5" pipe']
     assert read(f'a, b\n{rows.replace(",", ", ")}2, "x"\n').bronze[-1] == ["2", "x"]
 
@@ -96,7 +106,7 @@ def test_unicode_is_detected_with_or_without_its_mark(encoding, mark):
 
 
 def test_windows_1252_is_found_even_in_the_last_row_and_is_warned_of():
-    result = read(("a,b\n" + "1,plain\n" * 200_000 + "2,5 € café").encode("cp1252"))
+    result = read(("a,b\n" + f"1,{'plain' * 40}\n" * 6000 + "2,5 € café").encode("cp1252"))
     assert result.bronze[-1] == ["2", "5 € café"]
     assert "encoding" in result.warnings
 

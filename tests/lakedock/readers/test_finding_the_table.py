@@ -63,6 +63,7 @@ def test_nothing_is_taken_from_a_plain_table(text):
 TWO_LINES = {
     "all split": ("Order,Unit,Net\nid,price,weight\n", ["order_id", "unit_price", "net_weight"]),
     "units": ("id,price,weight\n,(EUR),(kg)\n", ["id", "price_eur", "weight_kg"]),
+    "symbols": ("id,price,weight\n-,$,kg\n", ["id", "price", "weight_kg"]),
     "group": ("id,Sales,\n,net,gross\n", ["id", "sales_net", "gross"]),
     "group of years": ("id,Sales,Sales\n,2023,2024\n", ["id", "sales_2023", "sales_2024"]),
     "written twice": ("id,a,b\nid,a,b\n", ["id", "a", "b"]),
@@ -74,6 +75,12 @@ def test_header_on_two_lines_is_joined_by_column(header, names):
     result = read(header + "1,2.5,30\n2,3.5,40\n")
     assert (result.names, result.row_ids) == (names, [3, 4])
     assert "rows 1 and 2" in result.warnings
+
+
+def test_row_that_could_be_header_or_data_is_kept_with_a_warning():
+    result = read("Details,Values\n" + PAIRS)
+    assert result.bronze[0] == ["name", "qty"]
+    assert "Row 2 was read as data" in result.warnings
 
 
 def test_group_names_tell_repeated_names_apart():
