@@ -54,6 +54,7 @@ class Settings(BaseSettings):
     max_running_jobs: int = Field(default=3, gt=0)
     max_job_failures: int = Field(default=5, gt=0)
     view_wait_seconds: float = Field(default=300, ge=0)  # For busy sources to become idle.
+    large_folder_rows: int = Field(default=100_000, gt=0)
     keep_snapshots_hours: float = Field(default=2, ge=1)
     log_error_details: bool = False  # The text of a library's error may quote a cell.
 

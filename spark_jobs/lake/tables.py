@@ -104,6 +104,10 @@ class Tables:
         """Put `rows`, which have the table's columns, in place of whole partitions."""
         self._overwrite(layer, rows, where, spread=False)
 
+    def append(self, layer: str, rows: DataFrame) -> None:
+        self._fence()
+        rows.writeTo(self.identifier(layer)).options(**_options(spread=False)).append()
+
     def remove_files(self, layer: str, file_ids: Collection[str]) -> None:
         """Rewrites no data, since each file is a partition."""
         if file_ids and self.exists(layer):

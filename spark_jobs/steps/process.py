@@ -16,10 +16,11 @@ from registry_schema import File, JobState, Stage, Status
 from spark_jobs.lake.staging import Staging
 from spark_jobs.lake.tables import of_files
 from spark_jobs.steps import layers
+from spark_jobs.steps.adding import add_to_gold, pays_to_add
 from spark_jobs.steps.folder import FolderState, as_member
 from spark_jobs.steps.remove import remove_report, withdraw
 from spark_jobs.steps.turn import Turn
-from spark_jobs.transforms import Verdict, shrink_failure, to_gold
+from spark_jobs.transforms import Plan, Verdict, shrink_failure, to_gold
 
 log = logging.getLogger(__name__)
 
@@ -96,7 +97,8 @@ def silver(turn: Turn) -> None:
         # An attempt that was cut short may have written some.
         had_rejects = file.rows_rejected > 0 or "wrote_silver" in turn.job.result
         with turn.registry():
-            turn.note(wrote_silver=True, rule_warnings=list(tally.warnings))
+            reshaped = turn.job.result.get("reshaped") or state.is_reshaped
+            turn.note(wrote_silver=True, reshaped=reshaped, rule_warnings=list(tally.warnings))
         layers.write_silver(turn, state, verdict, chosen, had_rejects=had_rejects)
     log.info(
         "Wrote silver for %d file(s); %d rows of this one were rejected",
@@ -108,9 +110,13 @@ def silver(turn: Turn) -> None:
 @_fails_the_file
 def gold(turn: Turn) -> None:
     file, _, state = _begin(turn, Stage.GOLD)
+    plan = layers.plan_of(turn, state)
     if not file.loaded:
-        _check_shrinking(turn, state)
-    layers.write_gold(turn, state)
+        _check_shrinking(turn, plan)
+    if not (file.loaded or turn.job.result["reshaped"]) and pays_to_add(turn.tables, plan, file):
+        add_to_gold(turn.tables, plan, file)
+    else:
+        layers.write_gold(turn, state)
     log.info("Gold has %d rows", turn.tables.last_commit(Layer.GOLD, "total-records"))
 
     with turn.registry() as session:
@@ -169,10 +175,9 @@ def _keep_report(turn: Turn, state: FolderState, member: Member, verdict: Verdic
         turn.note(report={"read": member.facts.profile.records, "rejected": rejected})
 
 
-def _check_shrinking(turn: Turn, state: FolderState) -> None:
-    if state.contract is None or state.contract.max_delete_ratio is None:
+def _check_shrinking(turn: Turn, plan: Plan) -> None:
+    if plan.terms.max_delete_ratio is None:
         return
-    plan = layers.plan_of(turn, state)
     before = turn.tables.last_commit(Layer.GOLD, "total-records")
     after = to_gold(turn.tables.read(Layer.SILVER), plan).count()
     if failure := shrink_failure(plan, before, after):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from lakedock.registry.files import counts_of
 from spark_jobs.verify import verify_folder
-from tests.support.pipeline import read_table
+from tests.support.pipeline import read_table, settings_with
 
 KEYED = "primary_key: [code]\nmodel:\n  fields:\n    - {name: code, type: string}\n"
 CONTRACTS = {
@@ -187,4 +187,6 @@ def test_tables_equal_the_model_after_every_step(pipeline, strategy, examples):
             check(pipeline, folder, strategy, history)
         assert verify_folder(folder) == []
 
-    play()
+    # Every folder counts as large, so that gold takes the short way wherever it may.
+    with settings_with(LAKEDOCK_LARGE_FOLDER_ROWS="1"):
+        play()

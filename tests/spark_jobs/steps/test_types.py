@@ -1,7 +1,7 @@
 """Types and columns across the files of a folder."""
 
 from lakedock.storage.catalog import find_table
-from tests.support.pipeline import read_table, values
+from tests.support.pipeline import read_table, settings_with, values
 
 
 def test_column_widens_from_bronze_and_narrows_again(pipeline):
@@ -20,6 +20,18 @@ def test_column_widens_from_bronze_and_narrows_again(pipeline):
     silver = find_table("silver", folder.table)
     assert [field.name for field in silver.spec().fields] == ["_file_id"]
     assert (silver.format_version, silver.schema().find_field("price").doc) == (2, "Price")
+
+
+def test_large_folder_appends_only_the_rows_that_gold_lacks(pipeline):
+    folder = pipeline.make_folder()
+    pipeline.upload(folder, "id,note\n1,a\n2,\n,c\n")
+    with settings_with(LAKEDOCK_LARGE_FOLDER_ROWS="1"):
+        for content, added in (("3,a\n4,a\n", "2"), ("1,b\n2,\n,c\n3,a\n", "1")):
+            pipeline.upload(folder, "id,note\n" + content)
+            summary = find_table("gold", folder.table).current_snapshot().summary
+            assert (summary.operation.value, summary["added-records"]) == ("append", added)
+    expected = [(1, "a"), (1, "b"), (2, None), (3, "a"), (4, "a"), (None, "c")]
+    assert values("gold", folder, "id", "note") == expected
 
 
 def test_emptied_folder_takes_any_columns_and_a_restore_must_then_fit(pipeline):
