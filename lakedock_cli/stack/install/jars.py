@@ -66,7 +66,7 @@ def _download(jar: Jar, java_home: Path, scratch: Path) -> Path:
     (scratch / "options").write_text("".join(f'"{option}"\n' for option in quoted))
     command = [str(java_home / "bin" / "java"), "@options", "-jar", str(ivy), "-verbose"]
     command += ["-notransitive", "-dependency", jar.group, jar.artifact, jar.version]
-    command += ["-types", "jar", "bundle", "-retrieve", jar.file_name]
+    command += ["-types", "jar", "bundle", "-retrieve", "[artifact]-[revision].jar"]
     done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace")
     path = scratch / jar.file_name
     if not path.exists():
