@@ -16,13 +16,14 @@ from lakedock.layout import patterns
 from lakedock.layout.facts import Spelling
 from lakedock.readers import ReadingSettings
 from lakedock.readers.fits import DATE_STYLES, ISO, NUMBER_STYLES, PLAIN
-from lakedock.readers.spellings import DATE_PATTERNS, is_exact_double, read_date
+from lakedock.readers.spellings import DATE_PATTERNS, is_exact_double, read_date, whole
 
 _INT = range(-(2**31), 2**31)
 _BIGINT = range(-(2**63), 2**63)
 _ALWAYS_AN_INT = 9  # Characters.
 _ALWAYS_A_DOUBLE = 15
 _LONGEST_BIGINT = 20
+_OPEN_NUMBER = whole("-?[1-9][0-9]{0,2},[0-9]{3}")  # Its comma can be either kind of mark.
 
 
 @dataclass
@@ -41,12 +42,15 @@ class DeclaredColumn:
     def __init__(self, declared: DataType, settings: ReadingSettings) -> None:
         self.type = declared
         self.filled = 0
+        self.has_open_number = False
         self.candidates = list(_candidates(declared, settings))
 
     def add(self, values: pa.Array, rows: pa.Array) -> None:
         """Take trimmed values, none of them blank, with their row numbers."""
         self.filled += len(values)
         distinct, counts = values.value_counts().flatten()
+        if self.type.name in patterns.NUMBERS and _matches(distinct, _OPEN_NUMBER).true_count:
+            self.has_open_number = True
         for candidate in self.candidates:
             has_shape = _matches(distinct, patterns.shape(self.type, candidate.spelling))
             if not has_shape.true_count:
@@ -133,5 +137,5 @@ def _plain(numbers: pa.Array, spelling: Spelling) -> pa.Array:
 
 
 def _within(number: str, bounds: range) -> bool:
-    whole = number.partition(".")[0]
-    return len(whole) <= _LONGEST_BIGINT and int(whole) in bounds
+    digits = number.partition(".")[0]
+    return len(digits) <= _LONGEST_BIGINT and int(digits) in bounds

@@ -99,17 +99,17 @@ class Inspector:
         if column.type.name in DATES:
             return _choose_order(leaders, inferred, habits)
 
-        mark: str | None = self._settings.decimal
+        mark = self._settings.decimal
         if inferred.type in ("bigint", "double"):
             mark = inferred.decimal
         elif mark is None and habits & {".", ","} == {","}:
             mark = ","
         by_mark = {each.spelling.decimal: each for each in reversed(leaders)}
-        if mark in by_mark:
-            return by_mark["," if mark == "," else "."], None
+        if mark and mark in by_mark:
+            return by_mark[mark], None
         # 1.234 is a plain number unless the file says otherwise. 1,234 is anyone's guess.
-        is_open = len(by_mark) > 1 and leaders[0].spelling.decimal == ","
-        return leaders[0], "decimal" if is_open else None
+        is_open = len(by_mark) > 1 and column.has_open_number
+        return by_mark.get(".", leaders[0]), "decimal" if is_open else None
 
 
 def _choose_order(

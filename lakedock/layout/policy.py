@@ -100,8 +100,9 @@ def _judge_types(file: FileFacts, fields: dict[str, Field], contract: Contract) 
             breaches.append(f"{breach}.")
             if evolution is Evolution.ALLOW:
                 is_numeric = declared.name in WHOLE and file.columns[key].type == "double"
-                wider = "hold fractions" if is_numeric else "string"
-                warnings.append(f"{breach}, so it widens to {wider} for the whole folder.")
+                wider = "to hold fractions" if is_numeric else "to string"
+                caveat = "" if is_numeric else " No rule can judge this file's values in it."
+                warnings.append(f"{breach}, so it widens {wider} for the whole folder.{caveat}")
     if breaches and evolution is Evolution.STRICT:
         raise FileError(
             f"{' '.join(breaches)} The contract's evolution is strict. {_ASK}", code="other_types"

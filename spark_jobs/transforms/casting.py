@@ -1,5 +1,8 @@
 """Text to typed values. Nothing here throws, and nothing depends on the session's settings."""
 
+from collections.abc import Callable
+
+import pyarrow as pa
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
@@ -77,10 +80,13 @@ def _plain(number: Column, spelling: Spelling) -> Column:
 
 def _is_exact(plain: Column) -> Column:
     # Java 17 does not always print a double's shortest spelling, so Python has to judge.
-    def is_exact(number: str | None) -> bool:
-        return number is not None and is_exact_double(number)
+    def is_exact(numbers: pa.Array) -> pa.Array:
+        return pa.array(
+            [each and is_exact_double(each) for each in numbers.to_pylist()], pa.bool_()
+        )
 
-    return F.udf(is_exact, "boolean")(plain)
+    udf: Callable[[Column], Column] = F.arrow_udf(is_exact, "boolean")
+    return udf(plain)
 
 
 def _year_first(text: Column, spelling: Spelling) -> Column:

@@ -101,4 +101,7 @@ def _rule_check(
             broken &= ~is_absent
     else:
         broken = rules.outcome(rule.sql) == F.lit(rules.FALSE)
+        if column and rule.columns == (column.name,):
+            # A value that is not of the declared type reaches the rule as a null, but is none.
+            broken &= named(column.name).isNotNull() | named(text_name(column)).isNull()
     return Check(rule.name, rule.column, rule.category, rule.message, broken, rule.severity)

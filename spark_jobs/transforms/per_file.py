@@ -1,9 +1,9 @@
 """Gives rows what is known of their file, at a cost that does not grow with the folder."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import LongType, StringType, StructField, StructType, TimestampType
 
@@ -22,7 +22,7 @@ def with_file_facts(
     """Add a column for each of `facts`, whose values are in the order of `files`."""
     varying = {name: values for name, values in facts.items() if len(set(values)) > 1}
     constants = [
-        F.lit(values[0] if values else None).alias(name)
+        _literal(values[0] if values else None).alias(name)
         for name, values in facts.items()
         if name not in varying
     ]
@@ -36,6 +36,13 @@ def with_file_facts(
         StructType([StructField(FILE_ID, StringType()), *fields]),
     )
     return rows.join(F.broadcast(table), on=FILE_ID, how="left")
+
+
+def _literal(value: int | str | datetime | None) -> Column:
+    if isinstance(value, datetime):
+        # `lit` would ask the server which kind of timestamp it prefers.
+        return F.lit(value.astimezone(UTC).isoformat()).cast("timestamp")
+    return F.lit(value)
 
 
 def with_upload_order(rows: DataFrame, files: Sequence[Member]) -> DataFrame:

@@ -70,6 +70,8 @@ def _fault(probe: DataFrame, expressions: list[str]) -> str | None:
         total = F.coalesce(*map(outcome, expressions), F.lit(0))
         probe.where(total >= 0).select(*map(outcome, expressions)).collect()
     except PySparkException as error:
+        if "PatternSyntaxException" in str(error):
+            return "has a pattern that is not a regular expression of Java"
         if not _is_about_the_expression(error):
             raise
         reason = str(error).splitlines()[0].partition(" SQLSTATE")[0].rstrip(". ;")

@@ -1,0 +1,60 @@
+"""A Spark of our own, for the length of one command."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyspark
+from pyspark.sql import SparkSession
+
+_LOOPBACK = "127.0.0.1"
+# A short run gains nothing from the optimizing compiler, and starts in half the time without.
+_JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xss8m"
+# Spark's errors quote values, and its warnings are of no use to whoever previews a file.
+_NO_LOG = "rootLogger.level = off\n"
+_SETTINGS = {
+    "spark.master": "local[2]",
+    "spark.app.name": "lakedock",
+    "spark.driver.host": _LOOPBACK,
+    "spark.driver.bindAddress": _LOOPBACK,
+    "spark.driver.memory": "2g",
+    "spark.driver.maxResultSize": "0",
+    "spark.io.encryption.enabled": "true",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.catalogImplementation": "in-memory",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.shuffle.partitions": "2",
+}
+
+
+@contextmanager
+def local_spark(java_home: Path) -> Iterator[SparkSession]:
+    """Sets this process's environment, which is how pyspark is told what to start."""
+    with tempfile.TemporaryDirectory(prefix="lakedock-spark-") as scratch:
+        Path(scratch, "log4j2.properties").write_text(_NO_LOG)
+        for foreign in ("SPARK_REMOTE", "SPARK_API_MODE", "PYSPARK_SUBMIT_ARGS"):
+            os.environ.pop(foreign, None)
+        os.environ.update(
+            JAVA_HOME=str(java_home),
+            SPARK_HOME=pyspark.__path__[0],
+            SPARK_CONF_DIR=scratch,
+            SPARK_LOCAL_DIRS=scratch,
+            SPARK_LOCAL_IP=_LOOPBACK,
+            PYSPARK_PYTHON=sys.executable,
+            PYSPARK_DRIVER_PYTHON=sys.executable,
+        )
+        own = {
+            "spark.driver.extraJavaOptions": f'{_JAVA_OPTIONS} "-Djava.io.tmpdir={scratch}"',
+            "spark.sql.warehouse.dir": scratch,
+        }
+        spark = SparkSession.builder.config(map={**_SETTINGS, **own}).getOrCreate()
+        try:
+            yield spark
+        finally:
+            spark.stop()

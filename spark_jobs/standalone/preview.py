@@ -1,0 +1,103 @@
+"""What the pipeline would make of a file."""
+
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from lakedock.contracts import Contract
+from lakedock.errors import FileError, UnsupportedTypeError
+from lakedock.layout import Layout, survey
+from lakedock.names import ERROR, ERRORS, ROW_ID
+from lakedock.readers import ReadingSettings
+from spark_jobs.standalone.lone_file import plan_alone, stage, with_lineage
+from spark_jobs.transforms import Plan, judge, to_bronze
+from spark_jobs.transforms.naming import named
+
+Rows = list[list[Any]]
+
+
+@dataclass(frozen=True)
+class Rejected:
+    row: int
+    errors: list[str]
+
+
+@dataclass
+class Preview:
+    """Rows are in file order. Those of bronze leave out the records that were set aside."""
+
+    file: str
+    status: Literal["processed", "failed", "quarantined"] = "processed"
+    error: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    layout: Layout = field(default_factory=Layout)
+    counts: dict[str, int] = field(default_factory=dict)
+    bronze: Rows = field(default_factory=list)
+    silver: Rows = field(default_factory=list)
+    rejected: list[Rejected] = field(default_factory=list)
+
+
+def preview_file(
+    spark: SparkSession,
+    path: Path,
+    contract: Contract | None = None,
+    reading: ReadingSettings | None = None,
+    *,
+    limit: int | None = None,
+) -> Preview:
+    """Spark must see this machine's temporary files. `limit` caps each list of rows."""
+    reading = reading or ReadingSettings()
+    with tempfile.TemporaryDirectory(prefix="lakedock-preview-") as scratch:
+        try:
+            with survey(path, path.name, reading, contract) as read:
+                staged = stage(spark, read, Path(scratch, "staged.parquet"))
+                facts = read.facts()
+            plan, warnings = plan_alone(spark, path.name, facts, contract, reading)
+            result = Preview(path.name, warnings=warnings, layout=plan.layout)
+            _judge(result, to_bronze(with_lineage(staged, plan.members[0]), plan), plan, limit)
+        except UnsupportedTypeError as error:
+            return Preview(path.name, "quarantined", error.message)
+        except FileError as error:
+            return Preview(path.name, "failed", error.message)
+    return result
+
+
+def _judge(result: Preview, bronze: DataFrame, plan: Plan, limit: int | None) -> None:
+    (file,) = plan.members
+    with judge(bronze, plan, [file]) as verdict:
+        tally = verdict.tallies[file.id]
+        result.warnings += tally.warnings
+        if tally.rejected:
+            result.rejected = [
+                Rejected(row, [error["message"] for error in errors])
+                for row, errors in _in_order(verdict.quarantine, [ROW_ID, ERRORS], limit)
+            ]
+        if tally.failure:
+            result.status, result.error = "failed", tally.failure
+            return
+        records = bronze.where(F.col(ERROR).isNull())
+        result.bronze = _in_order(records, [each.name for each in plan.layout.columns], limit)
+        names = [each.name for each in plan.layout.silver_columns]
+        result.silver = _in_order(verdict.silver, names, limit)
+        silver = verdict.silver.count() if len(result.silver) == limit else len(result.silver)
+    read = file.facts.profile.records
+    result.counts = {
+        "read": read,
+        "silver": silver,
+        "duplicates": read - silver - tally.rejected,
+        "rejected": tally.rejected,
+    }
+
+
+def _in_order(rows: DataFrame, names: list[str], limit: int | None) -> Rows:
+    if limit is not None:
+        rows = rows.orderBy(ROW_ID).limit(limit)
+    values = (named(name).alias(f"c{at}") for at, name in enumerate(names))
+    # Sorting in Spark would cost a small file two more jobs.
+    table = rows.select(ROW_ID, *values).toArrow().sort_by(ROW_ID)
+    columns = [column.to_pylist() for column in table.columns[1:]]
+    return [list(row) for row in zip(*columns, strict=True)]

@@ -1,0 +1,101 @@
+from dataclasses import replace
+from datetime import date
+
+import pytest
+
+from lakedock.layout import Layout
+from spark_jobs.transforms import Plan, judge, shrink_failure, to_gold
+from tests.support.layers import tuples
+from tests.support.members import contract, day
+
+WEEKS = ("id,team\n1,red\n2,red\n3,red\n", "id,team\n1,red\n2,blue\n")
+GOLD = {
+    "append": [(1, "red"), (2, "blue"), (2, "red"), (3, "red")],
+    "merge": [(1, "red"), (2, "blue"), (3, "red")],
+    "overwrite": [(1, "red"), (2, "blue")],
+}
+
+
+def keyed(*fields, strategy="merge", key=("id",), **more):
+    return contract(*fields, primary_key=list(key), materialization={"strategy": strategy, **more})
+
+
+@pytest.mark.parametrize("strategy", GOLD)
+def test_gold_by_strategy(load, strategy):
+    layers = load(*WEEKS, terms=keyed("id int", "team string", strategy=strategy))
+    assert sorted(tuples(layers.gold)) == GOLD[strategy]
+    assert [field.metadata["comment"] for field in layers.gold.schema] == ["id", "team"]
+
+
+def test_merge_takes_the_last_row_before_duplicates_are_removed(load):
+    terms = keyed("id int", "part string", "state string", key=("id", "part"))
+    layers = load(
+        "id,part,state\n1,a,open\n1,a,closed\n1,b,closed\n1,a,open\n,a,open\n", terms=terms
+    )
+    assert sorted(tuples(layers.gold)) == [(1, "a", "open"), (1, "b", "closed")]
+    assert layers.errors() == {(1, 6): ["id_required"]}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "fails"), [(10, 7, False), (10, 6, True), (0, 0, False), (10, 50, False)]
+)
+def test_max_delete_ratio(before, after, fails):
+    plan = Plan(Layout(), (), keyed("id int", strategy="overwrite", max_delete_ratio=0.3))
+    failure = shrink_failure(plan, before, after)
+    assert ("from 10 to 6 rows" in (failure or "")) is fails is bool(failure)
+    assert shrink_failure(Plan(Layout(), ()), before, after) is None
+
+
+PAID = contract(
+    "id int", "state string", {"name": "paid", "type": "int", "milestone": True}, primary_key=["id"]
+)
+
+
+def test_a_milestone_keeps_its_first_value(load):
+    layers = load(
+        "id,state,paid\n1,a,\n1,b,10\n1,c,11\n2,a,\n3,open,\n3,closed,30\n3,open,\n",
+        "id,state,paid\n1,d,\n2,b,20\n",
+        "id,state,paid\n1,e,12\n2,c,\n4,a,40\n",
+        terms=PAID,
+    )
+    last_file = [(1, "e", 10), (2, "c", 20), (4, "a", 40)]
+    assert [row[2] for row in layers.rows()] == [None, 10, 10, None, None, 30, 10, 20, 10, 20, 40]
+    assert sorted(tuples(layers.gold)) == sorted([*last_file, (3, "open", 30)])
+
+    # As when the last file arrives: only its rows are judged, beside the silver that is there.
+    is_last = "_file_id = 'f3'"
+    earlier = layers.silver.where(f"NOT {is_last}")
+    new = layers.plan.members[2:]
+    with judge(layers.bronze.where(is_last), layers.plan, new, earlier_silver=earlier) as verdict:
+        assert verdict.silver.schema.names == layers.silver.schema.names
+        assert sorted(tuples(verdict.silver.select("id", "state", "paid"))) == last_file
+
+
+ORDERS = contract(
+    "id int",
+    "status string",
+    {"name": "shipped_at", "type": "timestamp", "milestone": True, "generated": True},
+    {"name": "seen", "type": "date", "generated": True, "when": "status <> 'placed'"},
+    primary_key=["id"],
+    schema_policy={"evolution": "strict"},
+)
+
+
+def test_generated_fields_are_stamped_when_the_file_was_first_processed(load):
+    layers = load(
+        "id,status,shipped_at\n1,placed,sent by the vendor\n",
+        "id,status\n1,shipped\n",
+        "id,status\n1,delivered\n",
+        terms=ORDERS,
+    )
+    assert layers.rows() == [
+        (1, "placed", None, None),
+        (1, "shipped", day(2), date(2024, 3, 2)),
+        (1, "delivered", day(2), date(2024, 3, 3)),
+    ]
+    assert tuples(layers.gold) == [(1, "delivered", day(2), date(2024, 3, 3))]
+
+    first, _, third = layers.plan.members
+    plan = replace(layers.plan, members=(first, third))
+    with judge(layers.bronze.where("_file_id <> 'f2'"), plan, plan.members) as verdict:
+        assert tuples(to_gold(verdict.silver, plan)) == [(1, "delivered", None, date(2024, 3, 3))]

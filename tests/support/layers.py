@@ -1,0 +1,70 @@
+"""Rows in and rows out: a folder's files through the real transforms, with no table written."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+from pyspark.sql import DataFrame
+
+from lakedock.layout import admit, plan_layout, survey
+from lakedock.readers import ReadingSettings
+from spark_jobs.standalone.lone_file import stage, with_lineage
+from spark_jobs.transforms import Plan, judge, to_bronze, to_gold
+from spark_jobs.transforms.naming import named
+from tests.support.members import as_member
+
+
+@dataclass
+class Layers:
+    plan: Plan
+    bronze: DataFrame
+    silver: DataFrame
+    quarantine: DataFrame
+    tallies: list
+    warnings: list  # For each file.
+
+    @property
+    def gold(self):
+        return to_gold(self.silver, self.plan)
+
+    @property
+    def data(self):
+        """Silver's data columns, in upload and file order."""
+        names = [column.name for column in self.plan.layout.silver_columns]
+        return self.silver.orderBy("_file_id", "_ROW_ID").select(*map(named, names))
+
+    def rows(self):
+        return tuples(self.data)
+
+    def errors(self, part="rule"):
+        """That part of each rejected row's errors, by file number and row."""
+        rows = self.quarantine.select("_file_id", "_ROW_ID", "_errors").collect()
+        return {(int(file[1:]), row): [e[part] for e in errors] for file, row, errors in rows}
+
+
+def tuples(frame):
+    """By way of Arrow, so that times come back in UTC whatever this machine's zone."""
+    columns = [column.to_pylist() for column in frame.toArrow().columns]
+    return list(zip(*columns, strict=True))
+
+
+def load_layers(spark, scratch, *texts, terms=None, parents=None, **settings):
+    reading = ReadingSettings(**settings)
+    files, frames, warnings = [], [], []
+    for number, text in enumerate(texts, 1):
+        path = scratch / f"{number}.csv"
+        path.write_bytes(text.encode())
+        with survey(path, path.name, reading, terms) as read:
+            staged = stage(spark, read, path.with_suffix(".parquet"))
+            file = as_member(read.facts(), number)
+        warnings.append([*file.facts.profile.warnings, *admit(file, files, terms, entering=True)])
+        files.append(file)
+        frames.append(with_lineage(staged, file))
+
+    plan = Plan(plan_layout(files, terms), tuple(files), terms, reading, "attempt", "airflow-run")
+    staged = reduce(lambda one, other: one.unionByName(other, allowMissingColumns=True), frames)
+    bronze = to_bronze(staged, plan)
+    with judge(bronze, plan, files, parents=parents or {}) as verdict:
+        tallies = [verdict.tallies[file.id] for file in files]
+    for told, tally in zip(warnings, tallies, strict=True):
+        told += tally.warnings
+    return Layers(plan, bronze, verdict.silver, verdict.quarantine, tallies, warnings)
