@@ -75,7 +75,7 @@ def test_sparks_log_names_an_error_but_not_the_value(stack, spark):
 
     log = Home(stack.home).log("spark")
     wait_for(
-        lambda: "ErrorUtils org.apache.spark.SparkNumberFormatException" in log.read_text(), 30
+        lambda: "Executor org.apache.spark.SparkNumberFormatException" in log.read_text(), 30
     )
     assert marker not in log.read_text()
 
