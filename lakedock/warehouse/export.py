@@ -48,7 +48,9 @@ def _write_layer(
         written = write_table(
             root, path, reader.schema, reader, {**subject, "layer": layer, **sent}
         )
-    except pa.ArrowException:
+    except (pa.ArrowException, OSError) as error:
+        if getattr(error, "errno", None):  # The disk's. Arrow reports a short read without one.
+            raise
         raise cut_off from None
     if written["rows"] != sent["rows"]:
         raise cut_off
