@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from lakedock.settings import get_settings
 from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.home import Home
+from lakedock_cli.stack.supervisor import Supervisor
 
 _PASSED_ON = ("LAKEDOCK_", "LAKELOGIC_PII_", "UPLOAD_MAX_MB")
 # These steer a command or a test run, and mean nothing to a service.
@@ -71,8 +72,8 @@ def local_settings(home: Home, ports: Mapping[str, str]) -> dict[str, str]:
 
 
 def running_environment(home: Home) -> dict[str, str]:
-    if environment := home.read("environment"):
-        return environment
+    if Supervisor(home).is_running():
+        return home.read("environment")
     raise StackError(f"The stack in {home.path} is not running. Start it with `lakedock up`.")
 
 

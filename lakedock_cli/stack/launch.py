@@ -7,8 +7,11 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+
+import psutil
 
 from lakedock.errors import LakedockError
 from lakedock_cli.stack.accounts import as_database_owner
@@ -31,8 +34,17 @@ def _postgres(directory: Path, environment: Environment) -> list[str]:
     data = Home.current().database
     server = Path(environment["LAKEDOCK_POSTGRES_BIN"]) / "postgres"
     shutil.copyfile(directory / "etc" / "postgresql.conf", data / "postgresql.conf")
+    _drop_stale_lock(data / "postmaster.pid")
     os.chdir("/")  # Its account may not be able to enter the service's own directory.
     return as_database_owner(data, [str(server), "-D", str(data)])
+
+
+def _drop_stale_lock(lock: Path) -> None:
+    """After a reboot its number may be another program's, which PostgreSQL takes for a twin."""
+    with suppress(OSError, ValueError, psutil.Error):
+        owner = psutil.Process(int(lock.read_text().partition("\n")[0]))
+        if not owner.name().startswith("postgres"):
+            lock.unlink()
 
 
 def _spark(directory: Path, environment: Environment) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from lakedock_cli.stack.environment import apply_settings, running_environment
-from lakedock_cli.stack.errors import StackError, StartError
+from lakedock_cli.stack.errors import StartError
 from lakedock_cli.stack.health import problem_of
 from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.ports import require_free
@@ -28,10 +28,6 @@ class RunningStack:
     @classmethod
     def attach(cls, home: Home) -> Self:
         """Also gives this process the stack's settings, which the probes need."""
-        if not Supervisor(home).is_running():
-            raise StackError(
-                f"The stack in {home.path} is not running. Start it with `lakedock up`."
-            )
         environment = running_environment(home)
         apply_settings(environment)
         return cls(home, environment)

@@ -7,8 +7,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
+from pydantic import ValidationError
+
 from lakedock.errors import LakedockError
 from lakedock.registry import migrate
+from lakedock.settings import get_settings
 from lakedock.storage.catalog import prepare_catalog
 from lakedock_cli.console import say
 from lakedock_cli.stack import databases, ports, readiness
@@ -47,6 +50,7 @@ def _configure(home: Home) -> RunningStack:
     services = [service.name for service in bundled_services(given)]
     chosen = ports.choose_ports(home, given)
     settings = {**local_settings(home, chosen), **given, **chosen}
+    _adopt(settings)
     if not supervisor.is_running():
         _require_free_ports(services, chosen)  # Before the downloads, which take minutes.
     environment = {**install_for(home, services), **settings}
@@ -60,9 +64,18 @@ def _configure(home: Home) -> RunningStack:
         home.write("ports", chosen)
         home.write("given", given)
         home.write("environment", environment)
-        apply_settings(environment)
         supervisor.launch()
     return RunningStack.attach(home)
+
+
+def _adopt(settings: Mapping[str, str]) -> None:
+    """Take these settings for this process, and refuse any that the services would."""
+    apply_settings(settings)
+    try:
+        get_settings()
+    except ValidationError as error:
+        problems = (f"{str(p['loc'][0]).upper()}: {p['msg']}." for p in error.errors())
+        raise StackError(f"A setting is not valid. {' '.join(problems)}") from None
 
 
 def _require_free_ports(services: list[str], chosen: Mapping[str, str]) -> None:

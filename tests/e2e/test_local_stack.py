@@ -74,9 +74,7 @@ def test_sparks_log_names_an_error_but_not_the_value(stack, spark):
         rows.collect()
 
     log = Home(stack.home).log("spark")
-    wait_for(
-        lambda: "Executor org.apache.spark.SparkNumberFormatException" in log.read_text(), 30
-    )
+    wait_for(lambda: "Executor org.apache.spark.SparkNumberFormatException" in log.read_text(), 30)
     assert marker not in log.read_text()
 
 

@@ -116,12 +116,14 @@ def _download(program: Program, prefix: Path) -> None:
     size = sum(int(pin.size) for pin in pins)
     say(f"Downloading {program} ({size / 1e6:.0f} MB) into {cache_directory()}")
     with byte_progress() as progress, _downloading(program):
+        # Rattler's base class ignores the other events, which the checker takes for abstract.
+        reporter = _Reporter(progress, str(program), size)  # type: ignore[abstract]
         installation = rattler.install(
             [pin.record() for pin in pins],
             prefix,
             cache_dir=cache_directory() / "packages",
             client=_network_client(),
-            reporter=_Reporter(progress, str(program), size),
+            reporter=reporter,
         )
         asyncio.run(installation)
 

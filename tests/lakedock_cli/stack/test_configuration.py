@@ -11,6 +11,7 @@ from lakedock_cli.stack.ports import choose_ports
 from lakedock_cli.stack.processes import marked_environment
 from lakedock_cli.stack.services import SERVICES, bundled_services
 from lakedock_cli.stack.templates import DEFAULTS, render_folder
+from tests.support.stack import lakedock
 
 
 def settings_of(path):
@@ -95,3 +96,9 @@ def test_a_relative_path_is_taken_from_the_callers_directory(tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     given = given_settings({"LAKEDOCK_SYSTEM_FILE": "system.yaml"})
     assert given == {"LAKEDOCK_SYSTEM_FILE": str(tmp_path / "system.yaml")}
+
+
+def test_up_names_a_setting_that_is_not_valid(tmp_path):
+    done = lakedock("up", home=tmp_path, check=False, UPLOAD_MAX_MB="lots")
+    assert done.returncode == 1
+    assert "UPLOAD_MAX_MB: Input should be a valid number" in done.stderr
