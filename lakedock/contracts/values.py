@@ -21,6 +21,10 @@ KINDS: dict[TypeName, Kind] = {
 MOST_DIGITS = 38
 
 _NUMBER = re.compile(r"[-+]?([0-9]{1,60}(\.[0-9]{0,60})?|\.[0-9]{1,60})([eE][-+]?[0-9]{1,3})?")
+_BOOLEANS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0"), False),
+}
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _TIMESTAMP = re.compile(
     _DATE.pattern + r"([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,6})?)?(Z|[-+][0-9:]{2,5})?)?"
@@ -42,7 +46,7 @@ def read_value(text: str, kind: Kind) -> Value:
             case Kind.NUMBER:
                 return read_number(text)
             case Kind.BOOLEAN:
-                return {"true": True, "false": False}.get(text.lower())
+                return _BOOLEANS.get(text.lower())
             case Kind.DATE if _DATE.fullmatch(text):
                 return date.fromisoformat(text)
             case Kind.TIMESTAMP if _TIMESTAMP.fullmatch(text):

@@ -6,12 +6,8 @@ from lakedock.contracts.dialect.blocks import Entry
 from lakedock.contracts.expressions import building
 from lakedock.contracts.expressions.parsing import parse_condition
 from lakedock.contracts.expressions.terms import (
-    Call,
-    Column,
     ExpressionError,
-    Kind,
     Term,
-    walk,
 )
 from lakedock.contracts.model import Field
 from lakedock.contracts.problems import suggest
@@ -45,34 +41,24 @@ class Columns:
             self._by_letters[name.replace("_", "")] = name
         return self.fields[name]
 
-    def named(self, entry: Entry) -> Field | None:
+    def named(self, entry: Entry, *, is_vital: bool = False) -> Field | None:
         written = entry.needed("order_id")
         try:
             return self.find(written) if written else None
         except ExpressionError as error:
-            report(entry, entry.path, error)
+            report(entry, entry.path, ExpressionError(error) if is_vital else error)
             return None
 
     def condition(self, entry: Entry, subject: str) -> Term | None:
         if (sql := entry.needed("quantity > 0")) is None:
             return None
         try:
-            term = parse_condition(
+            return parse_condition(
                 sql, lambda name: building.column(self.find(name)), self._is_column
             )
         except ExpressionError as error:
             report(entry, subject, error)
             return None
-        for part in walk(term):
-            match part:
-                case Call("cast", (Column(name, Kind.TEXT, "string"), _), kind) if (
-                    kind is not Kind.TEXT
-                ):
-                    entry.note(
-                        f"{subject} reads the text in {name} as {kind}. A value that is not "
-                        "one counts as null there."
-                    )
-        return term
 
     def _is_column(self, written: str) -> bool:
         return snake_case(written) in self.fields

@@ -59,11 +59,8 @@ def _read_bound(field: Field, entry: Entry) -> Constant | None:
 
 
 def is_within(field: Field, *bounds: tuple[str, Constant | None]) -> Term:
-    """Each bound comes with its sign. Text that is not of the bounds' kind is outside them."""
+    """Each bound comes with its sign."""
     value = column(field)
     given = [(sign, bound) for sign, bound in bounds if bound]
     tests = [call(sign, convert(value, bound.kind), bound) for sign, bound in given]
-    within = tests[0] if len(tests) == 1 else call("and", *tests)
-    if value.kind is not Kind.TEXT:
-        return within
-    return call("coalesce", within, call("isnull", value))
+    return tests[0] if len(tests) == 1 else call("and", *tests)

@@ -1,6 +1,7 @@
 """Read a contract, and the defaults under it, into the resolved model."""
 
 from dataclasses import replace
+from functools import lru_cache
 from importlib.resources import files
 
 from lakedock.contracts.dialect import keys
@@ -36,8 +37,16 @@ def system_text() -> str:
         ) from None
 
 
+_todays_defaults = system_text  # In `load_contract`, a parameter hides the name.
+
+
 def load_contract(text: str, system_text: str | None = None) -> Contract:
     """Raises ContractError with every problem. Without `system_text`, today's defaults apply."""
+    return _load(text, _todays_defaults() if system_text is None else system_text)
+
+
+@lru_cache(maxsize=64)  # Every page and step of a folder asks for its contract.
+def _load(text: str, defaults: str) -> Contract:
     report = Report()
     root = Entry(read_document(text, report), "", Source(report))
     if not root.is_block:
@@ -46,7 +55,7 @@ def load_contract(text: str, system_text: str | None = None) -> Contract:
         )
     if "apiVersion" in root and "model" not in root:
         root["apiVersion"].error("This is an ODCS contract. List its columns under model.fields.")
-    system = _read_system(system_text, report)
+    system = _read_system(defaults, report)
     root.block(keys.CONTRACT)["info"].block(keys.INFO)
     _set_variables(root, system)
     contract = _read_contract(root, system)
@@ -55,10 +64,10 @@ def load_contract(text: str, system_text: str | None = None) -> Contract:
     return replace(contract, warnings=in_order(report.warnings), notes=in_order(report.notes))
 
 
-def _read_system(text: str | None, report: Report) -> Entry:
+def _read_system(text: str, report: Report) -> Entry:
     own = Report()
     try:
-        node = read_document(system_text() if text is None else text, own)
+        node = read_document(text, own)
         if own.errors:
             raise ContractError(own.errors)
     except ContractError as error:

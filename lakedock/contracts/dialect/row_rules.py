@@ -7,6 +7,7 @@ from lakedock.contracts.dialect.blocks import Entry
 from lakedock.contracts.dialect.columns import Columns, report
 from lakedock.contracts.dialect.labels import Labels, RuleNames, read_labels
 from lakedock.contracts.expressions.building import call, column
+from lakedock.contracts.expressions.guarding import guarded
 from lakedock.contracts.expressions.terms import Constant, ExpressionError, Kind, Term, columns_of
 from lakedock.contracts.expressions.writing import explain, to_sql
 from lakedock.contracts.model import Field, ForeignKey, Hints, Rule
@@ -84,6 +85,14 @@ class RowRules:
                 self._not_null(body, item, owner)
             elif kind == "referential_integrity" and "reference" in body:
                 body.warn(f"{body.path} is not run, since links are not. Use foreign_key.")
+            elif kind == "accepted_values" and (lists := _lists_by_field(body)):
+                for written, values in lists.items():
+                    name = replace(values, node=replace(values.node, value=written))
+                    if field := self._columns.named(name):
+                        block = replace(
+                            values, node=replace(values.node, value={"values": values.node})
+                        )
+                        self._shorthand(kind, field, block, read_labels(item))
             elif not body.is_block:
                 needs = ", ".join(key for key in keys.ROW_RULES[kind] if key != "column")
                 body.error(f"{body.path} must be a block with these keys: {needs}.")
@@ -163,19 +172,27 @@ class RowRules:
             )
 
     def _add(self, term: Term, name: str, labels: Labels, category: str = "correctness") -> None:
-        named = columns_of(term)
+        named, whole = columns_of(term), guarded(term)
         self.rules.append(
             Rule(
                 name=self._names.take(labels.name or name),
-                sql=to_sql(term),
+                sql=to_sql(whole),
                 columns=named,
                 column=named[0] if named else None,
                 message=sentence(labels.description or explain(term) or name),
                 category=labels.category or category,
                 severity=labels.severity,
-                term=term,
+                term=whole,
             )
         )
+
+
+def _lists_by_field(body: Entry) -> dict[str, Entry]:
+    """The other spelling, `accepted_values: {status: [placed, shipped]}`. Empty if not that."""
+    members = body.node.value if isinstance(body.node.value, dict) else {}
+    if "values" in members or not all(isinstance(node.value, list) for node in members.values()):
+        return {}
+    return {name: body[name] for name in members}
 
 
 def sentence(text: str) -> str:

@@ -20,12 +20,8 @@ def read_primary_key(
 ) -> tuple[str, ...]:
     marked = [name for name, entry in entries.items() if entry["primary_key"].flag()]
     listed = first_set(root["primary_key"], root["materialization"]["merge_keys"])
-    key = [field.name for item in listed.items() if (field := columns.named(item))]
-    others = [
-        field.name
-        for item in root["materialization"]["merge_keys"].items()
-        if (field := columns.named(item))
-    ]
+    key = _key_fields(listed, columns)
+    others = _key_fields(root["materialization"]["merge_keys"], columns)
     if others and set(others) != set(key):
         root["materialization"]["merge_keys"].error(
             "merge_keys differs from primary_key. Keep one."
@@ -39,6 +35,11 @@ def read_primary_key(
                 f"{name} is part of the key, so it cannot be generated."
             )
     return tuple(dict.fromkeys(key or marked))
+
+
+def _key_fields(listed: Entry, columns: Columns) -> list[str]:
+    # Leaving out a part of the key would merge rows that differ.
+    return [field.name for item in listed.items() if (field := columns.named(item, is_vital=True))]
 
 
 def read_strategy(

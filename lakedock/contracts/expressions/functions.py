@@ -119,7 +119,10 @@ FUNCTIONS = {
         (TEXT, REGEX, Takes.PLAIN), TEXT, lambda text, old, new: python_regex(old).sub(new, text)
     ),
     "split_part": Function(
-        (TEXT, TEXT, WHOLE), TEXT, spark.split_part, "split_part({0}, {1}, nullif({2}, 0))"
+        (TEXT, TEXT, WHOLE),
+        TEXT,
+        spark.split_part,
+        f"split_part({{0}}, {{1}}, nullif(nullif({{2}}, 0), {-(2**31)}))",
     ),
     "split": Function((TEXT, REGEX), Kind.LIST, spark.split),
     "array_size": Function((Kind.LIST,), NUMBER, len),
@@ -131,7 +134,7 @@ FUNCTIONS = {
         name: Function((NUMBER, NUMBER), NUMBER, arithmetic(run))
         for name, run in _ARITHMETIC.items()
     },
-    "abs": Function((NUMBER,), NUMBER, abs, f"abs(nullif({{0}}, {-(2**63)}))"),
+    "abs": Function((NUMBER,), NUMBER, spark.absolute, f"abs(nullif({{0}}, {-(2**63)}))"),
     "round": Function((NUMBER, PLACES), NUMBER, spark.rounded, optional=1),
     "floor": Function((NUMBER,), NUMBER, math.floor),
     "ceil": Function((NUMBER,), NUMBER, math.ceil),

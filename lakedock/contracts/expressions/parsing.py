@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlglot.dialects.spark import Spark
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.parser import Parser
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from lakedock.contracts.expressions.building import call, cast, convert
 from lakedock.contracts.expressions.functions import FUNCTIONS, OTHER_NAMES
@@ -30,7 +30,8 @@ from lakedock.contracts.values import read_number
 LONGEST_RULE = 20_000
 _DEEPEST = 40
 
-_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\([\\'\"nrt])")
+# Half of a surrogate pair is no character, so it is left as written.
+_ESCAPE = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})|\\([\\'\"nrt])")
 _BINARY: dict[type, str] = {
     exp.EQ: "=",
     exp.NEQ: "<>",
@@ -123,11 +124,7 @@ def _tokens(dialect: Spark, sql: str, is_column: Callable[[str], bool]) -> list[
 
 def _unescape(match: re.Match[str]) -> str:
     if match[1]:
-        return (
-            match[0]
-            if match[1].lower().startswith(("d8", "d9", "da", "db", "dc", "dd", "de", "df"))
-            else chr(int(match[1], 16))
-        )
+        return chr(int(match[1], 16))
     return {"n": "\n", "r": "\r", "t": "\t"}.get(match[2], match[2])
 
 

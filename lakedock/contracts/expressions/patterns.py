@@ -44,7 +44,8 @@ def python_regex(pattern: str) -> re.Pattern[str]:
 
 def _translate(pattern: str) -> tuple[str, bool]:
     """The pattern for Python, and whether it means exactly the same."""
-    pieces, exact, depth = [], True, 0
+    pieces: list[str] = []
+    exact, depth = True, 0
     for piece in _PIECE.findall(pattern):
         if (piece in _PYTHON_ONLY or piece == "{") and not depth:
             raise re.error(f"{piece} has no meaning there")

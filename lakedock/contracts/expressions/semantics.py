@@ -43,8 +43,12 @@ def remainder(left: Any, right: Any) -> Any:
     return abs(left) % abs(right) * (-1 if left < 0 else 1)
 
 
+def absolute(number: Number) -> Number | None:
+    return None if number == -(2**63) else -number if number < 0 else number  # It would overflow.
+
+
 def rounded(number: Number, places: int = 0) -> Number:
-    return type(number)(Decimal(str(number)).quantize(Decimal(10) ** -places, ROUND_HALF_UP))  # type: ignore[arg-type]
+    return type(number)(Decimal(str(number)).quantize(Decimal(10) ** -places, ROUND_HALF_UP))
 
 
 def all_of(*values: bool | None) -> bool | None:
@@ -101,7 +105,7 @@ def split(text: str, pattern: str) -> list[str]:
 
 def split_part(text: str, separator: str, position: int) -> str | None:
     parts = text.split(separator) if separator else [text]
-    if position == 0:
+    if position in (0, -(2**31)):  # Spark would throw.
         return None
     return parts[position - (position > 0)] if abs(position) <= len(parts) else ""
 

@@ -71,8 +71,6 @@ def explain(term: Term) -> str | None:
             return " and ".join(filter(None, said)) if all(said) else None
         case Call("or", (Call("isnull", (Column(),)), rest)):
             return explain(rest)  # An empty cell passes anyway.
-        case Call("coalesce", (test, Call("isnull"))):
-            return explain(test)
         case Call("not", (Call("isnull", (subject,)),)) | Call("isnotnull", (subject,)):
             return _sentence(subject, "have a value")
         case Call("in", (subject, *choices)) if all(isinstance(c, Constant) for c in choices):

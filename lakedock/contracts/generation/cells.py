@@ -68,7 +68,9 @@ class Cells:
         if isinstance(value, datetime) and self.kind is Kind.DATE:
             value = value.date()
         if isinstance(value, float | Decimal) and self.type.name in ("int", "bigint", "decimal"):
-            value = Decimal(f"{value:.{self.type.scale}f}") + 0 if abs(value) < 1e15 else value
+            value = (
+                Decimal(f"{value:.{self.type.scale}f}") + 0 if math.fabs(value) < 1e15 else value
+            )
         text = write_value(value).strip()
         return read_typed(text, self.type) if text and text.isprintable() else None
 
@@ -90,13 +92,12 @@ class Cells:
         step = 1 if self.kind is Kind.TEXT else self.step
         least, most = number_range(self.type)
         hints = self._field.hints
-        high = Decimal(hints.maximum) if hints.maximum else None
-        low = Decimal(
-            hints.minimum or (min(high, 1) - _USUAL_SPAN * (high <= 1) if high is not None else 1)
-        )
-        if self.type.name == "decimal" and not hints.minimum and most < 10:
-            low = Decimal(0)
-        if high is None:
+        high = Decimal(hints.maximum) if hints.maximum else most
+        if hints.minimum:
+            low = Decimal(hints.minimum)
+        else:
+            low = Decimal(1 if high > 10 else 0) if high > 0 else high - _USUAL_SPAN
+        if not hints.maximum:
             high = low + (_WIDEST_SPAN if self._is_key else _USUAL_SPAN)
         low, high = max(low, least), min(high, most, low + _WIDEST_SPAN)
         first, last = math.ceil(low / step), math.floor(high / step)

@@ -65,7 +65,9 @@ def _members(items: tuple[Any, ...]) -> list[str]:
         if kind.name in ("LITERAL", "RANGE")
     ]
     pool = _READABLE * 5 + _CHARACTERS + "".join(map(chr, starts))
-    return [c for c in pool if any(_has(*item, c) for item in items) != negated] or [""]
+    return [c for c in pool if any(_has(kind, value, c) for kind, value in items) != negated] or [
+        ""
+    ]
 
 
 def _has(kind: Any, value: Any, character: str) -> bool:

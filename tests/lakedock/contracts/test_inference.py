@@ -1,0 +1,104 @@
+from pathlib import Path
+from types import SimpleNamespace
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from lakedock.contracts import load_contract
+from lakedock.contracts.inference import infer_contract, infer_from_file
+from lakedock.contracts.meanings import personal_meaning
+from lakedock.readers import ReadingSettings, open_table
+from spark_jobs import apply_contract
+from tests.support.contract_text import with_fields
+
+REAL = Path(__file__).parents[4] / "shared" / "inputs" / "real"
+
+
+def inferred(tmp_path, header, rows):
+    path = tmp_path / "Orders 2024.csv"
+    path.write_text("\n".join([header, *rows]), encoding="utf-8")
+    return load_contract(infer_from_file(path))
+
+
+def test_a_draft_is_as_strict_as_the_file_allows(tmp_path):
+    rows = [
+        f"{n},{'NO' if n % 2 else 'null'},{n - 5}.5,2024-01-02T03:04:05Z,True,"
+        f"a{n}@example.com,{'x' * (n % 2)}"
+        for n in range(50)
+    ]
+    contract = inferred(tmp_path, "Order ID,Answer,Net: kg,At,Paid,Sent to,Note", rows)
+    types = [str(field.type) for field in contract.fields]
+    assert types == ["bigint", "string", "double", "timestamp", "boolean", "string", "string"]
+    assert [field.name for field in contract.fields if not field.required] == ["note"]
+    assert (contract.dataset, contract.primary_key) == ("orders_2024", ("order_id",))
+    assert (contract.policy.evolution, contract.warnings) == ("strict", ())
+    assert contract.field("answer").hints.values == ("NO", "null")
+    assert contract.field("net_kg").description == "Net: kg"
+    assert [field.hints.minimum for field in contract.fields[:3]] == ["0", None, None]
+    assert list(contract.personal_fields) == ["sent_to"]
+
+
+def test_a_draft_holds_no_value_of_a_personal_field(tmp_path):
+    path = tmp_path / "people.csv"
+    path.write_text("n,Last name\n" + "1,Marker\n2,Other\n" * 50)
+    assert "Marker" not in infer_from_file(path)
+
+
+def test_one_impossible_day_leaves_a_column_as_text(tmp_path):
+    contract = inferred(tmp_path, "id,at", ["1,2024-01-31 10:00", "1,2023-02-30 10:00"])
+    assert (str(contract.field("at").type), contract.primary_key) == ("string", ())
+
+
+def test_a_file_without_rows_requires_nothing(tmp_path):
+    contract = inferred(tmp_path, "id,total", [])
+    assert (len(contract.fields), contract.rules) == (2, ())
+
+
+@pytest.mark.parametrize(
+    ("name", "is_personal"),
+    [
+        *((name, True) for name in ("email", "firstname", "home_phone_2", "dob", "ssn", "iban")),
+        *((name, False) for name in ("email_sent_at", "hotel", "product_name", "zip", "ship")),
+    ],
+)
+def test_personal_fields_are_guessed_from_whole_words(name, is_personal):
+    assert bool(personal_meaning(name)) is is_personal
+
+
+def test_a_draft_for_a_folder_keeps_masked_what_is_masked():
+    field = (
+        "name: note, pii: true, masking: partial, masking_format: '{last2}', security_groups: [g]"
+    )
+    current = load_contract(with_fields(field, rest="pii_key: acme"))
+    columns = [
+        SimpleNamespace(name=name, header=name, type=kind)
+        for name, kind in (("note", "string"), ("email", "string"), ("total", "decimal(9,2)"))
+    ]
+    draft = load_contract(infer_contract("orders", columns, current))
+    assert draft.personal_fields.keys() == {"note", "email"}
+    assert (draft.personal_fields["note"], draft.pii_key) == (
+        current.personal_fields["note"],
+        "ACME",
+    )
+    assert str(draft.field("total").type) == "decimal(9,2)"
+
+
+@pytest.mark.skipif(not REAL.is_dir(), reason="needs ../shared/inputs")
+@pytest.mark.parametrize(
+    "name",
+    ["hospital_general_information.csv", "metro_area_counties.xlsx", "online_retail_one_day.csv"],
+)
+def test_a_real_file_passes_its_draft(spark, tmp_path, name):
+    contract = load_contract(infer_from_file(REAL / name))
+    with open_table(REAL / name, name, ReadingSettings()) as table:
+        records = pa.Table.from_batches(table.batches())
+        columns = [column.name for column in table.profile().columns]
+    rows = records.filter(records["_error"].is_null()).select(columns)
+    pq.write_table(rows, tmp_path / "rows.parquet")
+
+    _, rejected = apply_contract(spark.read.parquet(str(tmp_path)), contract)
+
+    assert len(rows) > 1000
+    assert len(contract.rules) > 5
+    assert rejected.count() == 0
