@@ -57,7 +57,7 @@ def test_wrong_counts_break_law_2(loaded):
     [
         ("gold", "INSERT INTO {} VALUES ('a', 1)"),
         ("silver", "UPDATE {} SET _ROW_ID = 3 WHERE item = 'a'"),
-        ("bronze", "UPDATE {} SET item = ' b' WHERE item = 'b'"),
+        ("bronze", "UPDATE {} SET n = '02' WHERE item = 'b'"),
     ],
 )
 def test_changed_rows_break_law_3(spark, loaded, layer, statement):

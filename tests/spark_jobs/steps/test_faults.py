@@ -20,6 +20,7 @@ from spark_jobs.verify import verify_folder
 from tests.support.pipeline import read_table, settings_with, values
 from tests.support.waiting import wait_for
 
+CELL = "secret-cell"
 FIRST = "item,price\na,1.50\na,1.5\n"
 WIDENING = "item,price\nb,ask\nc,2\nd,3,surplus\ne,4\n"
 
@@ -31,7 +32,7 @@ def die_before_write(monkeypatch, number):
     def dying(turn):
         fence(turn)
         if next(count) == number:
-            raise ValueError("secret-cell")
+            raise ValueError(CELL)
 
     monkeypatch.setattr(Turn, "fence", dying)
 
@@ -58,7 +59,8 @@ def test_job_that_dies_before_every_write_still_ends_right(pipeline, monkeypatch
                 break
             deaths += 1
     assert deaths >= 2
-    assert "secret-cell" not in caplog.text
+    assert "ValueError" in caplog.text
+    assert CELL not in caplog.text
     assert (pipeline.fresh(second).status, pipeline.fresh(first).rows_duplicate) == ("processed", 0)
     assert verify_folder(folder) == []
 
