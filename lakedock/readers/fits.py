@@ -93,6 +93,7 @@ class ColumnFits:
         self.values = 0
         self.numbers = {style: NumberFit() for style in ((PLAIN,) if iso_only else NUMBER_STYLES)}
         self.dates = {style: Misfits() for style in ((ISO,) if iso_only else DATE_STYLES)}
+        self._digit_counts: set[int] | None = set()  # None once a value is not all digits.
         self._given_up: set[NumberStyle | DateStyle] = set()
 
     @property
@@ -100,9 +101,19 @@ class ColumnFits:
         """So far from any type that no further value could matter, even to a warning."""
         return len(self._given_up) == len(self.numbers) + len(self.dates)
 
+    @property
+    def is_codes(self) -> bool:
+        """Digits of one length, several with a leading zero: postal codes and not near-numbers."""
+        same_length = self._digit_counts is not None and len(self._digit_counts) == 1
+        return same_length and self.numbers[PLAIN].bigint.count > 1
+
     def add(self, values: pa.Array, rows: pa.Array) -> None:
         """Take trimmed values, none of them blank, with their row numbers."""
         self.values += len(values)
+        if self._digit_counts is not None and _all(pc.ascii_is_decimal(values)):
+            self._digit_counts.update(pc.min_max(pc.binary_length(values)).as_py().values())
+        else:
+            self._digit_counts = None
         all_numbers = self._add_numbers(values, rows)
         self._add_dates(values, rows, none_fit=all_numbers)
         if self.values >= _ENOUGH_TO_GIVE_UP:

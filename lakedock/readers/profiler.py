@@ -231,7 +231,7 @@ class _Judge:
         candidates += [("dates", misfits) for misfits in fits.dates.values()]
         kind, strays = min(candidates, key=lambda candidate: candidate[1].count)
         allowed = max(fits.values * _STRAY_SHARE, fits.values >= _FEWEST_FOR_ONE_STRAY)
-        if not fits.is_text and 0 < strays.count <= allowed:
+        if not (fits.is_text or fits.is_codes) and 0 < strays.count <= allowed:
             self.warnings.append(
                 f"Column {name} stays text: nearly all its values are {kind}, but not in {strays}. "
                 "If a word there stands for no value, add it to the reading setting null_values."

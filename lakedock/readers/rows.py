@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lakedock.names import ERROR, ROW_ID, SOURCE_INPUT
 from lakedock.readers.notes import Notes
+from lakedock.readers.spellings import WHITE_SPACE
 
 NOT_DATA_PREFIX = "Not data: "
 
@@ -29,6 +31,14 @@ class Block(NamedTuple):
 
     numbers: pa.Array
     columns: Sequence[pa.Array]
+
+    def without_blank_rows(self) -> "Block":
+        filled = pa.repeat(False, len(self.numbers))
+        for column in self.columns:
+            filled = pc.or_(filled, pc.not_equal(pc.utf8_trim(column, WHITE_SPACE), ""))
+            if filled.true_count == len(filled):
+                return self
+        return Block(self.numbers.filter(filled), [each.filter(filled) for each in self.columns])
 
 
 @dataclass

@@ -14,7 +14,6 @@ from lakedock.readers.arrow_text import as_text
 from lakedock.readers.content import CHUNK_BYTES, Content
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Block, Extract
-from lakedock.readers.spellings import WHITE_SPACE
 
 _BATCH_CELLS = 250_000
 _BATCH_BYTES = 32 * limits.MB
@@ -88,7 +87,7 @@ def _blocks(file: pq.ParquetFile, rows_at_once: int, extract: Extract) -> Iterat
                     raise limits.record_too_long(first + at)
                 size += pc.sum(lengths).as_py()
                 limits.check_unpacked(size)
-                yield _without_blank_rows(Block(pa.arange(first, first + len(lengths)), columns))
+                yield Block(pa.arange(first, first + len(lengths)), columns).without_blank_rows()
                 first += len(lengths)
 
 
@@ -107,15 +106,6 @@ def _shared_text(batch: pa.RecordBatch) -> tuple[int, int]:
 
 def _sum(arrays: list[pa.Array]) -> pa.Array:
     return reduce(pc.add, arrays)
-
-
-def _without_blank_rows(block: Block) -> Block:
-    filled = pa.repeat(False, len(block.numbers))
-    for column in block.columns:
-        filled = pc.or_(filled, pc.not_equal(pc.utf8_trim(column, WHITE_SPACE), ""))
-        if filled.true_count == len(filled):
-            return block
-    return Block(block.numbers.filter(filled), [each.filter(filled) for each in block.columns])
 
 
 @contextmanager

@@ -54,11 +54,10 @@ class Body:
                 self._waiting.append((item, gap, self._interruptions.reason(item, gap)))
                 is_huge = sum(map(len, item.cells)) + len(item.cells) > _LONGEST_NOTE
                 yield from self._release(keep=0 if is_huge else _LONGEST_FOOTER)
-            elif self._is_all_data(item):
+            elif block := self._as_data(item):
                 yield from self._release(keep=0)
-                end = item.first + len(item.columns[0])
-                self._previous = end - 1
-                yield Block(pa.arange(item.first, end), item.columns[: self._shape.width])
+                self._previous = block.numbers[-1].as_py()
+                yield block
             else:
                 yield from self._all_but_last(item.records())
 
@@ -67,19 +66,23 @@ class Body:
             record, _, reason = self._waiting.popleft()
             yield self._judge(record, reason)
 
-    def _is_all_data(self, run: Run) -> bool:
+    def _as_data(self, run: Run) -> Block | None:
+        """The run less its blank rows, unless some record in it needs a closer look."""
         surplus = run.columns[self._shape.width :]
         if any(pc.max(pc.binary_length(column)).as_py() for column in surplus):
-            return False
-        if self._previous != run.first - 1 or self._interruptions.may_occur_in(run):
-            return False
-        blank = None
-        for column in run.columns:
-            here = pc.equal(pc.utf8_trim(column, WHITE_SPACE), "")
-            blank = here if blank is None else pc.and_(blank, here)
-            if not blank.true_count:
-                return True
-        return False
+            return None
+        numbers = pa.arange(run.first, run.first + len(run.columns[0]))
+        block = Block(numbers, run.columns).without_blank_rows()
+        if not len(block.numbers) or self._interruptions.may_occur_in(run, self._after_gaps(block)):
+            return None
+        return Block(block.numbers, block.columns[: self._shape.width])
+
+    def _after_gaps(self, block: Block) -> Iterator[Record]:
+        numbers = pa.concat_arrays([pa.array([self._previous], pa.int64()), block.numbers])
+        gaps = pc.greater(pc.pairwise_diff(numbers), 1)[1:].fill_null(False)
+        if gaps.true_count:
+            rows = zip(*(column.filter(gaps).to_pylist() for column in block.columns), strict=True)
+            yield from map(Record, block.numbers.filter(gaps).to_pylist(), rows)
 
     def _judge(self, record: Record, not_data: str | None) -> Row:
         error = NOT_DATA_PREFIX + not_data if not_data else record.fault

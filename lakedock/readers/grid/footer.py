@@ -29,7 +29,7 @@ _NOTE_START = re.compile(
     r"(?::| (?:on|at|by|from|[0-9]))|end of |copyright ",
     re.IGNORECASE,
 )
-_SENTENCE_WORDS = 5
+_SENTENCE_WORDS = 3
 
 
 def is_labelled_total(record: Record) -> bool:
@@ -87,14 +87,17 @@ def _is_note(record: Record, shape: Shape, detached: bool) -> bool:
     words = len(first.split())
     if len(filled) > 1:
         # A note that was split at its own commas, or a label and its value.
-        split_up = all(record.cells[at].startswith(" ") for at in filled[1:])
+        split_up = record.is_prose()
         sparse = len(filled) * 2 <= shape.width
         if marked:
             return (misfit and (detached or sparse or split_up)) or (detached and split_up)
-        return detached and misfit and (sparse or split_up)
+        is_sentence = split_up and words >= _SENTENCE_WORDS
+        return misfit and (is_sentence or (detached and (sparse or split_up)))
     if misfit:
         return marked or detached or words > 1
     if filled[0] != shape.first_column:
         return marked and detached
-    is_sentence = words >= _SENTENCE_WORDS and words > shape.most_words
-    return marked or is_sentence or (detached and words > max(shape.most_words, 1))
+    spare_words = words - shape.most_words
+    is_sentence = words >= _SENTENCE_WORDS and (spare_words > 1 or first.endswith("."))
+    stands_out = spare_words > 0 or sum(map(shape.is_mostly_filled, range(shape.width))) > 2
+    return marked or (is_sentence and spare_words > 0) or (detached and stands_out)

@@ -28,9 +28,7 @@ from lakedock.readers.notes import Notes
 _MOST_DETAIL_LINES = 20
 _MOST_TITLE_LINES = 200
 _MOST_HEADER_LINES = 3
-_DETAIL = re.compile(
-    r"\b(report|export|extract|generat|creat|print|prepar|period|title|source|run\b)", re.IGNORECASE
-)
+_DETAIL = re.compile(r"\b(report|export|extract|generat|creat|print|prepar|run\b)", re.IGNORECASE)
 
 
 class Header(NamedTuple):
@@ -129,15 +127,14 @@ class _Opening:
                 )
             if labels and self._follows_gap(later):
                 title = self._records[at].cells[self._filled[at][0]].strip()
-                return self._heads_data(later) or (later == at + 1 and title.count(" ") > 1)
+                return self._heads_data(later) or (later == at + 1 and " " in title)
         return False
 
     def _has_better_header(self, at: int) -> bool:
         """Whether a line as wide as the table's is an export detail, with the header to come."""
         record = self._records[at]
         first = record.cells[self._filled[at][0]].strip()
-        is_detail = first.endswith(":") or ": " in first
-        is_detail |= _has_typed_cell(record) and not is_period_run(record.cells)
+        is_detail = _is_detail(record) or (record.is_prose() and not self._records[-1].is_prose())
         after_data = False
         for later in range(at + 1, min(at + _MOST_DETAIL_LINES, len(self._records) - 1)):
             other = self._records[later]
@@ -152,11 +149,14 @@ class _Opening:
                 )
                 if after_data:
                     return set_apart or first.endswith(":")
-                return detached or is_detail or fits_better
+                is_pair = fuller and self._filled[at] == self._filled[later][:2]
+                return detached or is_detail or fits_better or is_pair
             if not self._typed and not _has_typed_cell(other):
                 marked = fuller and (is_detail or first.startswith("#"))
                 if (set_apart or marked) and len(self._filled[later]) >= self._span:
                     return True
+            if not self._typed and not fuller and not _is_detail(other):
+                return False
             # Only a pair of label and value can pass for data and yet be an export detail.
             if self._is_data(later) or not self._typed:
                 after_data = True
@@ -211,6 +211,12 @@ class _Opening:
             is_period_run(cell for n, cell in enumerate(record.cells) if n in periods)
             for record in self._records[at + 1 : at + 2]
         )
+
+
+def _is_detail(record: Record) -> bool:
+    first = next((cell.strip() for cell in record.cells if cell.strip()), "")
+    labelled = first.endswith(":") or ": " in first
+    return labelled or (_has_typed_cell(record) and not is_period_run(record.cells))
 
 
 def _has_typed_cell(record: Record) -> bool:

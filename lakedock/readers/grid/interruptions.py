@@ -1,6 +1,6 @@
 """Recognise what breaks into the data: the header again, a page's title, or another table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -36,11 +36,13 @@ class Interruptions:
         self._in_other_table = False
         self._until_header = False
 
-    def may_occur_in(self, run: Run) -> bool:
+    def may_occur_in(self, run: Run, after_gaps: Iterable[Record]) -> bool:
         if self._in_other_table or self._probe >= len(run.columns):
             return True
         probed = pc.utf8_lower(pc.utf8_trim(run.columns[self._probe], _IGNORED))
-        return bool(pc.is_in(probed, self._alarm_array).true_count)
+        if pc.is_in(probed, self._alarm_array).true_count:
+            return True
+        return not self._shape.has_many_gaps and any(map(self._starts_other_table, after_gaps))
 
     def reason(self, record: Record, after_gap: bool) -> str | None:
         """Why `record` is not data, if it is not. Records must come in order."""
@@ -54,9 +56,14 @@ class Interruptions:
                 self._in_other_table = self._until_header = True
         if self._in_other_table:
             self._in_other_table = self._until_header or not self._is_like_our_rows(record)
-        elif after_gap and not self._shape.has_many_gaps:
-            self._in_other_table = self._is_header_like(record) and self._misfits(record)
+        elif after_gap:
+            self._in_other_table = self._starts_other_table(record)
         return _OTHER_TABLE if self._in_other_table else None
+
+    def _starts_other_table(self, record: Record) -> bool:
+        return (
+            not self._shape.has_many_gaps and self._is_header_like(record) and self._misfits(record)
+        )
 
     def _is_header_like(self, record: Record) -> bool:
         filled = record.filled()

@@ -23,6 +23,11 @@ class Record(NamedTuple):
     def is_blank(self) -> bool:
         return not self.fault and not "".join(self.cells).strip(WHITE_SPACE)
 
+    def is_prose(self) -> bool:
+        """Whether the cells could be one sentence that was split at its own commas."""
+        rest = [self.cells[at] for at in self.filled()[1:]]
+        return bool(rest) and all(cell.startswith(" ") for cell in rest)
+
     def source_input(self) -> str:
         if self.text is not None:
             return self.text

@@ -180,6 +180,8 @@ def _is_table(trial: Trial) -> bool:
         return False
     if len(split) * 2 > len(records):
         return True
+    if len(records) == 2 and (trial.dialect.delimiter == "," or not under_one_word):
+        return _is_header_like(split[0])  # A title, and a header with no rows.
     # Under many title lines or above many notes, a short table is still one unbroken run.
     unbroken = all(len(record.cells) > 1 for record in records[start : start + len(split)])
     typed = any(kind_of(cell) is Kind.NUMBER for cell in split[-1].cells[:_CELLS_JUDGED])

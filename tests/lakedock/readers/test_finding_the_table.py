@@ -15,6 +15,7 @@ PREAMBLES = {
     "details": "Report:,Sales\nExported:,2024-01-31\nRows:,3\n\n",
     "details with no colons": "Report,Sales\nRows,3\n\n",
     "details with no gap": "Sales\nExported on:,2024-01-31\n",
+    "an address": "Acme Ltd, High Street, Leeds\n\n",
     "many lines": "A line about this export\n" * 25,
     "quotes in a title": '"Best" sales\n',
 }
@@ -43,6 +44,8 @@ FIRST_ROW_IS_HEADER = {
     "gap below it": "name,city\n\nAda,Leeds\nBo,Cork\n",
     "double spaced": "name,qty\n\nAda,few\n\nBo,5\n\nCy,6\n",
     "gap among words": "name,city\nAda,Leeds\n\nBo,Cork\nCy,Ghent\n",
+    "a name that export details use": "report,owner\na,b\nc,d\n\ne,f\ng,h\n",
+    "spaces in the header only": "id, name\n1,Ada\n2,Bo\n",
     "names end in colons": "Name:,Qty:\nAda,5\nBo,6\n",
     "last row has only a name": "name,city,qty\nAda Lee,Leeds,5\nBo,Cork,6\nCy Ng,,\n",
     "last row has only an id": "id,city,qty\n1,Leeds,5\n2,Cork,6\n\n3,,\n",
@@ -93,6 +96,7 @@ FOOTERS = {
     "label in a later column": ",Grand total:,,21\n",
     "totals and notes": "\nTOTAL,,,21\n\n* provisional\nSource: Acme, 2024\n",
     "padded note": "Figures are provisional,,,\n",
+    "note with commas": "Prices are in euros, net, rounded, and final\n",
     "count": "\nRows exported,3\n",
     "end mark": "(3 rows)\n",
     "repeated header": "id,name,city,qty\n",
@@ -110,8 +114,18 @@ def test_what_follows_the_data_is_kept_aside_and_never_fails_the_file(footer):
     assert "not data" in result.warnings
 
 
-def test_note_below_a_column_of_words_is_not_data():
-    assert read(WORDS + "\nAll teams as they stood in May,,\n").row_ids == [2, 3, 4]
+@pytest.mark.parametrize("note", ["Teams as in May,,\n", "\nConfidential,,\n"])
+def test_note_below_a_column_of_words_is_not_data(note):
+    assert read(WORDS + note).row_ids == [2, 3, 4]
+
+
+@pytest.mark.parametrize("line", ["Acme Ltd, High St, Leeds, UK\n", "Vendor,Acme,,\n"])
+def test_line_right_above_the_header_is_not_joined_to_it(line):
+    assert read(line + TABLE).names == read(TABLE).names
+
+
+def test_title_above_a_single_column_is_skipped():
+    assert read("Staff list\n\nname\nAda\nBo\n").bronze == [["Ada"], ["Bo"]]
 
 
 def test_total_with_every_cell_filled_stays_with_a_warning():

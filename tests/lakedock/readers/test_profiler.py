@@ -154,6 +154,10 @@ def test_stray_values_are_warned_of_by_row_and_null_values_remove_them():
     assert (result.types[1], result.bronze[3][1], result.silver[3][1]) == ("bigint", "secret", None)
 
 
+def test_postal_codes_are_not_nearly_numbers():
+    assert not profile_of(["10115"] * 30 + ["02134", "00501"]).warnings
+
+
 def test_the_last_of_many_batches_still_counts():
     [column] = profile_of(["1"] * 5000, ["2.5"], ["1"] * 5000, [None, " ", "x"]).columns
     assert (column.type, column.blanks, column.padded) == ("string", 2, True)

@@ -60,6 +60,7 @@ def test_bulk_path_reads_what_the_careful_path_does(set_chunk_size, monkeypatch)
         "",
         ",,",
         "id,n,note",
+        "\nother,table",
         "k,1",
         "k,1,a,b",
         'k,1,"open',
