@@ -4,7 +4,9 @@ import hashlib
 import json
 import re
 import threading
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from cachetools import TTLCache, cached
 
@@ -18,6 +20,7 @@ from lakedock.sql.trino import Context
 _PLAN_SECONDS = 600
 # Statistics cost a read of every manifest, and we want only the names.
 _PLAN_PROPERTIES = {"lake.statistics_enabled": "false"}
+_SCANNED = re.compile(r"(\w+):(\w+)\.([\w$]+?)(?:\$data)?(?:@.*)?")
 
 
 def read_text(sql: str, context: Context) -> Statement:
@@ -56,14 +59,33 @@ def _plan_key(statement: Statement, context: Context) -> bytes:
 def _inputs(statement: Statement, context: Context) -> frozenset[TableName]:
     context = replace(context, properties={**context.properties, **_PLAN_PROPERTIES})
     try:
-        [[plan]] = trino.run(f"EXPLAIN (TYPE IO, FORMAT JSON)\n{statement.text}", context)
+        plan = _explain("IO", statement, context)
     except QueryError as error:
-        raise (error if statement.inner else _one_line_up(error)) from None
-    tables = (entry["table"] for entry in json.loads(plan)["inputTableColumnInfos"])
+        if not error.message.startswith("Cannot cast"):
+            raise
+        # This kind of plan cannot print a constant that an array is compared with.
+        return frozenset(_scanned(_explain("LOGICAL", statement, context)))
+    tables = (entry["table"] for entry in plan["inputTableColumnInfos"])
     return frozenset(
         TableName(table["catalog"], table["schemaTable"]["schema"], table["schemaTable"]["table"])
         for table in tables
     )
+
+
+def _explain(kind: str, statement: Statement, context: Context) -> Any:
+    try:
+        [[plan]] = trino.run(f"EXPLAIN (TYPE {kind}, FORMAT JSON)\n{statement.text}", context)
+    except QueryError as error:
+        raise (error if statement.inner else _one_line_up(error)) from None
+    return json.loads(plan)
+
+
+def _scanned(node: dict[str, Any]) -> Iterator[TableName]:
+    if (table := node["descriptor"].get("table")) is not None:
+        found = _SCANNED.fullmatch(table)
+        yield TableName(*found.groups()) if found else TableName("", "", table)  # Then refused.
+    for child in node["children"]:
+        yield from _scanned(child)
 
 
 def _one_line_up(error: QueryError) -> QueryError:

@@ -27,6 +27,7 @@ REFRESH_SECONDS = 0.25
 Rule = dict[str, object]
 
 _LAYERS = "|".join(Layer)
+_LISTED = f"{_LAYERS}|information_schema"
 _REST = "[a-z0-9_]+"  # With no $, it leaves out the tables that show history.
 _NOTHING = "(?!)"
 
@@ -54,8 +55,8 @@ def generate(session: Session) -> dict[str, list[Rule]]:
             *(_reads(builder_of(view.table), patterns[view.owner.email]) for view in building),
             *map(_writes_staging, building),
             {"catalog": "system", "schema": "jdbc|metadata", "privileges": ["SELECT"]},
-            # This shows the layers to someone who has no grant yet.
-            {"catalog": CATALOG, "schema": _LAYERS, "table": _NOTHING, "privileges": ["SELECT"]},
+            # This lists the schemas, also to someone who has no grant yet.
+            {"catalog": CATALOG, "schema": _LISTED, "table": _NOTHING, "privileges": ["SELECT"]},
         ],
         "queries": [{"allow": ["execute"]}],
         "system_session_properties": [{"property": "query_max_run_time", "allow": True}],
