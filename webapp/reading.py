@@ -40,8 +40,8 @@ def may_change_reading(session: Session, folder: Folder) -> bool:
 
 def change_reading(session: Session, folder: Folder, changes: Mapping[str, Any]) -> Job:
     """Queue the rebuild that applies `changes`. None returns a setting to detection."""
-    require(session, actor(), Action.SET_READING, folder)
     folders.lock_folder(session, folder.id)
+    require(session, actor(), Action.SET_READING, folder)
     merged = intended_reading(session, folder) | {to_snake(k): v for k, v in changes.items()}
     known = ReadingSettings.model_fields
     try:

@@ -13,7 +13,8 @@ from lakedock.access.views import ViewAccess
 from lakedock.errors import ForbiddenError, NotFoundError
 from lakedock.names import FolderPath
 from lakedock.registry.folders import contract_of
-from registry_schema import File, Folder, Grant, Project, Role, User, Vendor
+from lakedock.registry.jobs import OPEN
+from registry_schema import ContractVersion, File, Folder, Grant, Job, Project, Role, User, Vendor
 
 
 class Action(StrEnum):
@@ -150,8 +151,15 @@ def _require_no_personal_fields(session: Session, actor: Actor, folder: Folder) 
     # An alias or another header row could steer a personal column into one that is not masked.
     if actor.is_admin:
         return
-    contract = contract_of(session, folder)
-    if contract is not None and contract.personal_fields:
+    # New settings are applied after the contracts that are waiting now, so those count too.
+    waiting = session.scalars(
+        select(ContractVersion.version)
+        .join(Job)
+        .where(ContractVersion.folder_id == folder.id, Job.state.in_(OPEN))
+    ).all()
+    session.refresh(folder)
+    contracts = (contract_of(session, folder, version) for version in (None, *waiting))
+    if any(contract and contract.personal_fields for contract in contracts):
         raise ForbiddenError(
             "This folder holds personal data, so only an admin can change how its files are read."
         )

@@ -1,6 +1,7 @@
 """Signing in and out, invitations, and a user's own password and tokens."""
 
 import uuid
+from typing import Any
 
 import flask
 from flask import Blueprint, redirect, request, url_for
@@ -124,7 +125,7 @@ def revoke_token(session: Session, id: uuid.UUID, token: uuid.UUID) -> Answer:
     return done("The token is revoked.", back)
 
 
-def token_section(session: Session, user: User, form: TokenForm) -> dict[str, object]:
+def token_section(session: Session, user: User, form: TokenForm) -> dict[str, Any]:
     """What parts/tokens.html needs, after making a token if `form` asks for one."""
     secret = None
     if form.accepted():

@@ -63,7 +63,7 @@ def page_of(
     )
 
 
-def show(template: str, *, problem: LakedockError | None = None, **context: object) -> Answer:
+def show(template: str, *, problem: LakedockError | None = None, **context: Any) -> Answer:
     """Render a page. `problem`, and the faults of any form, go into the summary at its top."""
     forms = [value for value in context.values() if isinstance(value, Form)]
     faults = [fault for form in forms for fault in form.faults()]

@@ -38,7 +38,7 @@ class ContractForm(Form):
 
 @pages.route(f"{FOLDER}/contract", methods=FORM)
 @in_transaction
-def contract(session: Session, **codes: str) -> Answer:
+def contract(session: Session, /, **codes: str) -> Answer:
     folder = open_folder(session, Action.MANAGE_CONTRACT, codes)
     form = ContractForm(text=_starting_text(session, folder))
     checked = form.load() if form.accepted() else None

@@ -61,12 +61,10 @@ def home(session: Session) -> Answer:
 def new_folder(session: Session) -> Answer:
     require(session, actor(), Action.CREATE_FOLDER)
     form = FolderForm(project=request.args.get("project"))
-    form.project.choices = [
-        (f"{project.vendor.code}/{project.code}", f"{project.vendor.name} / {project.name}")
-        for project in session.scalars(
-            visible_projects(actor()).order_by(Vendor.name, Project.name)
-        )
-    ]
+    projects = session.scalars(visible_projects(actor()).order_by(Vendor.name, Project.name))
+    form.project.choices = {
+        f"{each.vendor.code}/{each.code}": f"{each.vendor.name} / {each.name}" for each in projects
+    }
     if form.accepted():
         project = project_for(session, actor(), Action.CREATE_FOLDER, *form.project.data.split("/"))
         with form.reporting(session, otherwise="code"):
@@ -77,7 +75,7 @@ def new_folder(session: Session) -> Answer:
 
 @pages.get(FOLDER)
 @in_transaction
-def overview(session: Session, **codes: str) -> Answer:
+def overview(session: Session, /, **codes: str) -> Answer:
     folder = open_folder(session, Action.READ, codes)
     columns = folders.columns_of(folder)
     return show(

@@ -1,6 +1,7 @@
 """One file: how far it is, what is wrong with it, and what can be done."""
 
 import uuid
+from typing import Any
 
 from flask import Blueprint, request, url_for
 from sqlalchemy import select
@@ -62,7 +63,7 @@ def delete(session: Session, id: uuid.UUID) -> Answer:
     return show("files/delete.html", file=found, folder=found.folder)
 
 
-def _report(file: File) -> dict[str, object]:
+def _report(file: File) -> dict[str, Any]:
     """The rejected rows. The rest of the page is of use even while Trino is down."""
     if not file.rows_rejected or file.status not in OUTCOMES:
         return {}
@@ -73,7 +74,7 @@ def _report(file: File) -> dict[str, object]:
         return {"no_rejects": error.message}
 
 
-def _show(session: Session, file: File, rebuilding: bool, **context: object) -> Answer:
+def _show(session: Session, file: File, rebuilding: bool, **context: Any) -> Answer:
     fix = None if rebuilding else fix_for(file, folders.layout_of(file.folder))
     if fix is not None and fix.accepted():
         with fix.reporting(session):

@@ -28,7 +28,7 @@ class DateOrderFix(Fix):
     date_order = RadioField(
         "What does 03/04/2025 mean in your files?",
         [InputRequired("Choose how your dates are written.")],
-        choices=[("dmy", "3 April 2025 (day first)"), ("mdy", "4 March 2025 (month first)")],
+        choices={"dmy": "3 April 2025 (day first)", "mdy": "4 March 2025 (month first)"},
     )
 
 
@@ -37,7 +37,7 @@ class DecimalFix(Fix):
     decimal = RadioField(
         "Which mark comes before the decimals in your files?",
         [InputRequired("Choose your decimal mark.")],
-        choices=[(".", "A point: one and a half is 1.5"), (",", "A comma: one and a half is 1,5")],
+        choices={".": "A point: one and a half is 1.5", ",": "A comma: one and a half is 1,5"},
     )
 
 
@@ -93,10 +93,12 @@ def fix_for(file: File, layout: Layout | None) -> Fix | None:
 def _rename_fix(missing: list[Column], unexpected: list[ColumnProfile]) -> Fix:
     names = [c.name for c in missing[:_MOST_ASKED]], [c.name for c in unexpected]
     likely = {sent: wanted for wanted, sent in likely_renames(*names)}
-    choices = [("", "None of these"), *((c.name, c.header or c.name) for c in missing)]
+    choices = {"": "None of these"} | {
+        column.name: column.header or column.name for column in missing
+    }
     fields = {
         f"column_{position}": SelectField(
-            f"“{column.header or column.name}” in this file is the folder's",
+            f"“{column.header or column.name}” in this file is the same as",
             choices=choices,
             default=likely.get(column.name, ""),
         )

@@ -41,11 +41,11 @@ class PersonForm(Form):
     role = RadioField(
         "Role",
         [InputRequired("Choose a role.")],
-        choices=[
-            ("vendor", "Vendor: uploads files for one vendor"),
-            ("analyst", "Analyst: queries the datasets granted to them"),
-            ("admin", "Admin: sees and manages everything"),
-        ],
+        choices={
+            "vendor": "Vendor: uploads files for one vendor",
+            "analyst": "Analyst: queries the datasets granted to them",
+            "admin": "Admin: sees and manages everything",
+        },
     )
     vendor = SelectField("Works for", default="", description="For the vendor role only.")
     groups = StringField(
@@ -56,7 +56,7 @@ class PersonForm(Form):
 
     def offer_vendors(self, session: Session) -> None:
         vendors = session.execute(select(Vendor.code, Vendor.name).order_by(Vendor.name))
-        self.vendor.choices = [("", "No vendor"), *map(tuple, vendors)]
+        self.vendor.choices = {"": "No vendor"} | dict(vendors.all())
 
     def values(self) -> dict[str, Any]:
         role = Role(self.role.data)
@@ -84,7 +84,7 @@ class GrantForm(Form):
             choices.setdefault(vendor, f"{vendor_name}: all projects, future ones too")
             if project:
                 choices[f"{vendor}/{project}"] = f"{vendor_name}: {name}"
-        self.scope.choices = list(choices.items())
+        self.scope.choices = choices
 
 
 @pages.get("")

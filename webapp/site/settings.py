@@ -23,7 +23,7 @@ from webapp.site.forms import Form, RenameForm, checked, trimmed
 
 pages = Blueprint("settings", __name__)
 
-_DETECT = ("", "Work it out from each file")
+_DETECT = {"": "Work it out from each file"}
 _NO_QUOTE = "none"
 _ARROW = " -> "
 
@@ -46,10 +46,10 @@ def _text(label: str, description: str) -> Field:
 class ReadingForm(Form):
     date_order = SelectField(
         "Order of dates",
-        choices=[_DETECT, ("dmy", "Day first: 31/01/2025"), ("mdy", "Month first: 01/31/2025")],
+        choices=_DETECT | {"dmy": "Day first: 31/01/2025", "mdy": "Month first: 01/31/2025"},
     )
     decimal = SelectField(
-        "Decimal mark", choices=[_DETECT, (".", "Point: 1,234.5"), (",", "Comma: 1.234,5")]
+        "Decimal mark", choices=_DETECT | {".": "Point: 1,234.5", ",": "Comma: 1.234,5"}
     )
     null_values = TextAreaField("Values that mean blank", description="One a line, such as N/A.")
     iso_only = BooleanField("Read only 2025-01-31 as a date and only 1234.5 as a number")
@@ -83,8 +83,11 @@ class ReadingForm(Form):
         return cls(**reading | shown)
 
     def changes(self) -> dict[str, Any]:
-        """Every setting, with None for those left to detection."""
-        return {name: None if value == "" else value for name, value in self.data.items()} | {
+        """None leaves a setting to detection."""
+        typed = {name: None if value == "" else value for name, value in self.data.items()}
+        if self.sheet.data == self.sheet.object_data:
+            del typed["sheet"]  # As text, a position would first be looked for among the names.
+        return typed | {
             "null_values": _lines(self.null_values.data or ""),
             "aliases": _aliases(self.aliases.data or ""),
             "quote": "" if self.quote.data == _NO_QUOTE else self.quote.data or None,
@@ -114,7 +117,7 @@ def _faults(changes: dict[str, Any]) -> list[tuple[str, str]]:
 
 @pages.route(f"{FOLDER}/settings", methods=FORM)
 @in_transaction
-def settings(session: Session, **codes: str) -> Answer:
+def settings(session: Session, /, **codes: str) -> Answer:
     folder = open_folder(session, Action.EDIT_FOLDER, codes)
     naming, reading = (
         RenameForm(new_name=folder.name),

@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from typing import Any
 
 from flask import Blueprint, request
 from sqlalchemy.orm import Session
@@ -52,7 +53,7 @@ def editor() -> Answer:
     table = request.args.get("table")
     start = f"SELECT *\nFROM gold.{quote_name(table)}\nLIMIT 100" if table else None
     form = SqlForm(sql=request.args.get("sql", start))  # A link fills the editor, and runs nothing.
-    outcome: dict[str, object] = {}
+    outcome: dict[str, Any] = {}
     if form.accepted():
         began = time.monotonic()
         try:
@@ -73,11 +74,11 @@ def _start(form: SqlForm, purpose: Purpose) -> Query:
     return Query.start(actor(), form.sql.data, context, purpose=purpose, query_id=query_id)
 
 
-def _schema(session: Session) -> dict[str, object]:
+def _schema(session: Session) -> dict[str, Any]:
     rows = visible_folders(actor()).where(Folder.layout.is_not(None), dataset_matching(search()))
     page = page_of(session, rows, Vendor.code, Project.code, Folder.code)
     built = visible_views(actor()).where(View.built_at.is_not(None), matching(search(), View.name))
     saved = page_of(session, built, View.name)
-    tables: dict[str, object] = {folder.table: folders.columns_of(folder) for folder in page.items}
+    tables: dict[str, Any] = {folder.table: folders.columns_of(folder) for folder in page.items}
     tables |= {view.table: view.columns for view in saved.items}
     return {"tables": tables, "more_tables": bool(page.next or saved.next)}

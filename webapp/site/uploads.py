@@ -44,7 +44,7 @@ class UploadForm(Form):
 
 @pages.get(f"{FOLDER}/files")
 @in_transaction
-def files(session: Session, **codes: str) -> Answer:
+def files(session: Session, /, **codes: str) -> Answer:
     return _show(session, open_folder(session, Action.READ, codes), UploadForm())
 
 
@@ -65,7 +65,7 @@ def upload(**codes: str) -> Answer:
 
 @pages.get(f"{FOLDER}/template.csv")
 @in_transaction
-def template(session: Session, **codes: str) -> Answer:
+def template(session: Session, /, **codes: str) -> Answer:
     folder = open_folder(session, Action.READ, codes)
     if not (headers := _expected_headers(session, folder)):
         raise NotFoundError("This folder has no template yet. Its first file sets the columns.")
