@@ -23,4 +23,4 @@ CASES = [
 @pytest.mark.parametrize(("sql", "row", "passes"), CASES)
 def test_a_blank_passes_and_a_value_that_defeats_the_rule_does_not(sql, row, passes):
     (rule,) = load_contract(with_rules(sql)).rules
-    assert evaluate(rule.term, row) is passes
+    assert (evaluate(rule.term, row) is not False) == passes

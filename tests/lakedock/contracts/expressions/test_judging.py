@@ -19,7 +19,8 @@ i in (1, 7, null) ; s not in ('ab', '12') ; x in (0.1, 2) ; d in ('2024-02-29') 
 s like 'a_%' ; s not like '%\_%' ; s ilike 'AB%' ; s = 'it''s' ; s = '${env:HOME}' ; s = 'a\\b'
 s rlike '^\d+$' ; s not rlike '(?i)^[a-c]{2}\z' ; s rlike '\Qa,\E' ; s rlike '^\p{L}+$'
 case when i > 0 then s = 'ab' when b then false end ; case s when 'ab' then 1 else m end > 0
-case when b then s > 5 end ; if(b, i, x) > 1 ; coalesce(s, t, 'x') = 'ab' ; nullif(i, 0) is null ; isnotnull(ts)
+case when b then s > 5 end
+if(b, i, x) > 1 ; coalesce(s, t, 'x') = 'ab' ; nullif(i, 0) is null ; isnotnull(ts)
 greatest(i, x) > 2 ; least(d, e) = d
 cast(s as int) > 5 ; s > 5 ; s::double = 1.5 ; cast(x as int) = 1 ; string(i) = '7' ; s >= d
 cast(s as boolean) ; cast(b as int) = 1 ; to_date(s) is null ; cast(x as decimal(4,1)) > 1
