@@ -44,6 +44,7 @@ def plan_layout(members: Sequence[Member], contract: Contract | None) -> Layout:
 
     fields = fields_by_key(contract)
     upstream = upstream_by_key(contract)
+    is_kept = keeps_unknown(contract)
     names = {field.name for field in fields.values()}
     columns = [
         _column(key, field, earliest.get(key), files, contract) for key, field in fields.items()
@@ -52,8 +53,9 @@ def plan_layout(members: Sequence[Member], contract: Contract | None) -> Layout:
         if key not in fields and key not in upstream:
             name = _unused(first.name, names)
             names.add(name)
-            column = _column(key, Field(name), first, files, contract)
-            columns.append(column.model_copy(update={"in_silver": keeps_unknown(contract)}))
+            # One that stays in bronze has no type to widen, which would rewrite silver in vain.
+            column = _column(key, Field(name), first, files if is_kept else [], contract)
+            columns.append(column.model_copy(update={"in_silver": is_kept}))
     return Layout(columns=tuple(columns))
 
 

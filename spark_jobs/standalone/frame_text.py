@@ -33,7 +33,7 @@ def as_text(value: Column, source: T.DataType, *, is_exact: bool) -> Column:
 def restored(value: Column, source: T.DataType) -> Column:
     """The frame's own type again, for a column that the contract leaves to inference."""
     if isinstance(source, _NESTED):
-        return F.from_json(value, source)
+        return F.from_json(value, F.lit(source.json()))
     if isinstance(source, T.BinaryType):
         return F.unhex(value)
     return value.cast(source)

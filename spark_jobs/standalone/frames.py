@@ -71,6 +71,7 @@ def apply_contract(
         tally = verdict.tallies[file.id]
     if tally.failure:
         raise FileError(tally.failure)
+    log.info(protection_of(terms).describe())
     for warning in (*warnings, *tally.warnings):
         log.warning(warning)
     return Split(_in_own_types(verdict.silver, sources, plan), verdict.quarantine)

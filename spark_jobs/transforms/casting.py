@@ -1,10 +1,9 @@
 """Text to typed values. Nothing here throws, and nothing depends on the session's settings."""
 
-from collections.abc import Callable
-
 import pyarrow as pa
 from pyspark.sql import Column
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.functions import ArrowUDFType, arrow_udf
 
 from lakedock.contracts import DataType
 from lakedock.layout import Spelling, patterns
@@ -22,9 +21,7 @@ _LAST_INSTANT = "9999-12-31 23:59:59.999999Z"
 def cleaned(sent: Column, null_words: frozenset[str], *, padded: bool) -> Column:
     """Trimmed, and null if blank. Trimming is dear, so say when no value is `padded`."""
     text = F.btrim(sent, F.lit(WHITE_SPACE)) if padded else sent
-    for word in sorted(null_words):
-        text = F.nullif(text, F.lit(word))
-    return text
+    return F.when(~text.isin(sorted(null_words)), text)
 
 
 def converted(text: Column, type_name: str, spelling: Spelling) -> Column:
@@ -85,7 +82,7 @@ def _is_exact(plain: Column) -> Column:
             [each and is_exact_double(each) for each in numbers.to_pylist()], pa.bool_()
         )
 
-    udf: Callable[[Column], Column] = F.arrow_udf(is_exact, "boolean")
+    udf = arrow_udf(is_exact, "boolean", ArrowUDFType.SCALAR)
     return udf(plain)
 
 
