@@ -29,6 +29,7 @@ _PAPERWORK = re.compile(
 # Python unpacks the other methods with no bound on memory.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _ENCRYPTED = 0x1
+_GZIP_ERRORS = (igzip.BadGzipFile, cast(type[Exception], isal_zlib.error), EOFError)
 
 
 def unpack(content: Content, notes: Notes) -> Content:
@@ -102,7 +103,7 @@ def _open_gzip(content: Content) -> Iterator[IO[bytes]]:
     with content.open() as packed, igzip.IGzipFile(fileobj=packed, mode="rb") as stream:  # type: ignore[no-untyped-call]
         try:
             yield cast(IO[bytes], stream)
-        except (igzip.BadGzipFile, isal_zlib.IsalError, EOFError):
+        except _GZIP_ERRORS:
             raise _broken() from None
 
 

@@ -64,7 +64,8 @@ def _best_delimiter(sample: str, trials: list[Trial], notes: Notes) -> Trial:
         ((_score(trial), trial) for trial in trials if _is_table(trial)), key=lambda pair: -pair[0]
     )
     if not ranked:
-        return _single_column(sample, trials, notes)
+        commas = [trial for trial in trials if trial.dialect.delimiter == ","]
+        return _single_column(sample, (commas or trials)[0].dialect, notes)
     (score, best), *others = ranked
     if others and others[0][0] >= score * _CLOSE_CALL:
         chosen, other = (DELIMITERS[each.dialect.delimiter] for each in (best, others[0][1]))
@@ -75,9 +76,9 @@ def _best_delimiter(sample: str, trials: list[Trial], notes: Notes) -> Trial:
     return best
 
 
-def _single_column(sample: str, trials: list[Trial], notes: Notes) -> Trial:
+def _single_column(sample: str, dialect: Dialect, notes: Notes) -> Trial:
     """A comma still marks a damaged record, unless it is part of numbers such as 12,5."""
-    dialect = replace(trials[0].dialect, delimiter=",", spaced=False)
+    dialect = replace(dialect, delimiter=",", spaced=False)
     trial = _try(sample, dialect)
     split = [record for record in trial.records if len(record.cells) > 1]
     if split and all(kind_of(record.text or "") is Kind.NUMBER for record in split):
@@ -104,7 +105,11 @@ def _best_quoting(
     if dialect.quote and _is_spaced(sample, dialect):
         dialect = replace(dialect, spaced=occurs(f"{dialect.delimiter} {dialect.quote}"))
     best = _try(sample, dialect)
-    if dialect.quote and f"\\{dialect.quote}" in sample:
+    if (
+        dialect.quote
+        and f"\\{dialect.quote}" in sample
+        and _sound_records(best) < len(best.records)
+    ):
         unpaired = sample.replace("\\\\", "").replace(f"\\{dialect.quote}", "")
         escaped = _try(sample, replace(dialect, backslash="quote" if "\\" in unpaired else "both"))
         if _sound_records(escaped) > _sound_records(best):
@@ -129,10 +134,15 @@ def _is_spaced(sample: str, dialect: Dialect) -> bool:
     if dialect.delimiter == " ":
         return False
     quote, mark = re.escape(dialect.quote), re.escape(dialect.delimiter)
-    bare = re.sub(f"{quote}(?:\\\\{quote}(?!{mark})|[^{quote}])*+{quote}", "x", sample)
-    spaced = bare.count(f"{dialect.delimiter} ")
-    # A stray quote shows a few delimiters that belong inside cells.
-    return len(re.findall(f"{mark}[^ \r\n{mark}]", bare)) * 20 < spaced
+    # Whether a backslash escapes a quote is not known yet.
+    for inner_quote in (f"{quote}{quote}", r"\\."):
+        cell = f"(?<![^{mark} \r\n]){quote}(?:{inner_quote}|[^{quote}])*+{quote}"
+        bare = re.sub(cell, "x", sample)
+        # A stray quote shows a few delimiters that belong inside cells.
+        unspaced = len(re.findall(f"{mark}[^ \r\n{mark}]", bare))
+        if unspaced * 20 < bare.count(f"{dialect.delimiter} "):
+            return True
+    return False
 
 
 def _has_single_quotes(sample: str, dialect: Dialect) -> bool:
@@ -185,8 +195,10 @@ def _is_table(trial: Trial) -> bool:
     # Under many title lines or above many notes, a short table is still one unbroken run.
     unbroken = all(len(record.cells) > 1 for record in records[start : start + len(split)])
     typed = any(kind_of(cell) is Kind.NUMBER for cell in split[-1].cells[:_CELLS_JUDGED])
-    return unbroken and (
-        len(split) >= _FEWEST_ROWS_OF_A_TABLE or detached or (len(split) > 1 and typed)
+    return (
+        unbroken
+        and bool(split[0].cells[0].strip())
+        and (len(split) >= _FEWEST_ROWS_OF_A_TABLE or detached or (len(split) > 1 and typed))
     )
 
 

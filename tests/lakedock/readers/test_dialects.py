@@ -36,6 +36,7 @@ DIALECTS = {
         'a, b, c\n1, "x, y",  z\n',
         [["a", "b", "c"], ["1", "x, y", " z"]],
     ),
+    "spaced, with a backslash of its own": ('a; b\n"x\\"; ";y;z"\n', [["a", "b"], ["x\\", ";y;z"]]),
     "spaces with no quotes": ("a, b\n1, x\n", [["a", " b"], ["1", " x"]]),
     "spaces around quotes": ('a,b\n1, "x, y" \n2,z\n', [["a", "b"], ["1", "x, y"], ["2", "z"]]),
     "quote in an unquoted cell": (
