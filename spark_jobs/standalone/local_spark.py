@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pyspark
+from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
 
 _LOOPBACK = "127.0.0.1"
@@ -53,6 +54,8 @@ def local_spark(java_home: Path) -> Iterator[SparkSession]:
             "spark.driver.extraJavaOptions": f'{_JAVA_OPTIONS} "-Djava.io.tmpdir={scratch}"',
             "spark.sql.warehouse.dir": scratch,
         }
+        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+            PySparkLogger.getLogger(name).disabled = True  # They print even errors that we catch.
         spark = SparkSession.builder.config(map={**_SETTINGS, **own}).getOrCreate()
         try:
             yield spark

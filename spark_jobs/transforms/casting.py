@@ -3,7 +3,6 @@
 import pyarrow as pa
 from pyspark.sql import Column
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.functions import ArrowUDFType, arrow_udf
 
 from lakedock.contracts import DataType
 from lakedock.layout import Spelling, patterns
@@ -14,8 +13,9 @@ _TIME_PARTS = (
     r"\A([-0-9]+)(?:[T ]([0-9]+):([0-9]+)(?::([0-9.]+))?)?"
     rf" ?(?:({patterns.ZONE})|[AaPp][Mm])?\z"
 )
-_FIRST_INSTANT = "0001-01-01 00:00:00Z"
-_LAST_INSTANT = "9999-12-31 23:59:59.999999Z"
+# From the first microsecond of year 1, and the last of 9999, to the ends of a bigint.
+_ROOM_BELOW = 2**63 - 62_135_596_800_000_000
+_ROOM_ABOVE = 2**63 - 253_402_300_800_000_000
 
 
 def cleaned(sent: Column, null_words: frozenset[str], *, padded: bool) -> Column:
@@ -55,12 +55,7 @@ def checked(text: Column, declared: DataType, spelling: Spelling, *, fits_double
         return F.when(fits, F.substring_index(plain, ".", 1).try_cast("bigint"))
     if declared.name == "double" and not fits_double:
         fits = _is_exact(F.when(fits, plain))
-    value = converted(text, str(declared), spelling)
-    if declared.name == "timestamp":
-        first, last = (F.lit(edge).cast("timestamp") for edge in (_FIRST_INSTANT, _LAST_INSTANT))
-        # Only an offset in the first or last year can leave the range.
-        fits &= ~(text.contains("0001") | text.contains("9999")) | value.between(first, last)
-    return F.when(fits, value)
+    return F.when(fits, converted(text, str(declared), spelling))
 
 
 def in_utc(instant: Column) -> Column:
@@ -82,8 +77,9 @@ def _is_exact(plain: Column) -> Column:
             [each and is_exact_double(each) for each in numbers.to_pylist()], pa.bool_()
         )
 
-    udf = arrow_udf(is_exact, "boolean", ArrowUDFType.SCALAR)
-    return udf(plain)
+    # pyspark's stubs leave this function out.
+    judged: Column = F.arrow_udf(is_exact, "boolean")(plain)  # type: ignore[attr-defined]
+    return judged
 
 
 def _year_first(text: Column, spelling: Spelling) -> Column:
@@ -111,4 +107,8 @@ def _instant(text: Column, spelling: Spelling) -> Column:
     is_twelve = text.contains(" 12:")
     hours = F.when((half_day == "PM") & ~is_twelve, 12).when((half_day == "AM") & is_twelve, -12)
     micros = F.unix_micros(whole.try_cast("timestamp"))
-    return F.timestamp_micros(micros + F.coalesce(hours, F.lit(0)) * 3_600_000_000)
+    micros += F.coalesce(hours, F.lit(0)) * 3_600_000_000
+    # An offset can lead out of the years 1 to 9999. Overflowing says so, where a comparison
+    # would have all of the above worked out again for each bound.
+    micros = F.try_add(micros, F.lit(_ROOM_ABOVE)) - _ROOM_ABOVE
+    return F.timestamp_micros(F.try_subtract(micros, F.lit(_ROOM_BELOW)) + _ROOM_BELOW)

@@ -20,11 +20,6 @@ def commented(value: Column, column: LayoutColumn) -> Column:
     return value.alias(column.name, metadata={"comment": column.comment})
 
 
-def flag_name(number: int) -> str:
-    """Of a working column: whether the row breaks the check of that number."""
-    return f"__broken_{number}"
-
-
 def sent_name(column: LayoutColumn) -> str:
     """Of a working column: the value as bronze holds it."""
     return f"__sent_{column.name}"

@@ -5,14 +5,15 @@ from contextlib import ExitStack, contextmanager
 from types import MappingProxyType
 
 from pyspark.errors import PySparkException
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from lakedock.layout import Member
 from lakedock.names import ERROR, LINEAGE, SOURCE_INPUT
+from spark_jobs.transforms import findings
 from spark_jobs.transforms.checks import Check, row_checks
 from spark_jobs.transforms.dataset_rules import find_breaches
-from spark_jobs.transforms.naming import REJECTED, flag_name, named, sent_name
+from spark_jobs.transforms.naming import REJECTED, named, sent_name
 from spark_jobs.transforms.plan import Parent, Plan, Verdict
 from spark_jobs.transforms.quarantine import to_quarantine
 from spark_jobs.transforms.references import with_references
@@ -46,7 +47,7 @@ def judge(
         try:
             if checks:
                 cache.callback(judged.persist().unpersist)
-            counts = count_by_file(judged, checks) if is_counted else {}
+            counts = count_by_file(judged) if is_counted else {}
             breaches = find_breaches(distinct, plan.terms.dataset_rules, files)
         except PySparkException:
             check_rules(bronze.sparkSession, plan.contract, plan.layout)  # Was a rule to blame?
@@ -60,42 +61,23 @@ def judge(
             silver=to_silver(distinct, plan, files, earlier_silver),
             quarantine=quarantine,
             tallies={
-                file.id: tally(file, plan, checks, counts.get(file.id), breaches[file.id])
+                file.id: tally(file, plan, checks, counts.get(file.id, {}), breaches[file.id])
                 for file in files
             },
         )
 
 
 def _judged(rows: DataFrame, typed: TypedRows, plan: Plan, checks: Sequence[Check]) -> DataFrame:
-    """Silver's values, a flag for each check, and bronze's for rejected rows."""
-    is_record = F.col(ERROR).isNull()
-    flags = [flag_name(number) for number in range(len(checks))]
-    is_rejected = [~is_record]
-    is_rejected += [
-        ~F.col(flag).eqNullSafe(False)
-        for flag, check in zip(flags, checks, strict=True)
-        if check.rejects
-    ]
-    kept = [named(name) for name in (*LINEAGE, *plan.lineage_names, ERROR, SOURCE_INPUT)]
-    values = [comparable_value(typed, c, plan).alias(c.name) for c in plan.layout.silver_columns]
-    if not checks:
-        return rows.select(*values, *kept, is_rejected[0].alias(REJECTED))
-
-    broken = [(is_record & c.broken).alias(flag) for flag, c in zip(flags, checks, strict=True)]
-    sent = [sent_name(column) for column in plan.layout.columns]
-    return (
-        rows.select("*", *broken)
-        .select("*", _any(is_rejected).alias(REJECTED))
-        .select(
-            *values,
-            *kept,
-            *flags,
-            REJECTED,
-            *(F.when(F.col(REJECTED), named(name)).alias(name) for name in sent),
-        )
+    """Silver's values, the findings of the checks, and bronze's values for rejected rows."""
+    is_rejected = F.col(ERROR).isNotNull() | findings.rejects()
+    sent = [sent_name(column) for column in plan.layout.columns] if checks else []
+    return rows.select("*", *findings.columns_for(checks)).select(
+        *(
+            comparable_value(typed, each, plan).alias(each.name)
+            for each in plan.layout.silver_columns
+        ),
+        *map(named, (*LINEAGE, *plan.lineage_names, ERROR, SOURCE_INPUT)),
+        *findings.kept(),
+        is_rejected.alias(REJECTED),
+        *(F.when(is_rejected, named(name)).alias(name) for name in sent),
     )
-
-
-def _any(conditions: list[Column]) -> Column:
-    # A chain of hundreds of ORs would nest deeper than Spark Connect's messages may.
-    return F.greatest(F.lit(False), *conditions)
