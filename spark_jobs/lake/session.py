@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import grpc
 from pyspark.errors import PySparkException
+from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.client.core import SparkConnectClient
@@ -26,6 +27,7 @@ def join_session(tag: str) -> SparkSession:
     The session is shared because each new one leaks a JDBC pool on the server, and because only
     the session that began an operation can interrupt it. Never stop it.
     """
+    silence_error_contexts()
     session_id = _session_id()
     url = get_settings().spark_url.get_secret_value()
     separator = ";" if "/;" in url else "/;"
@@ -43,6 +45,12 @@ def join_session(tag: str) -> SparkSession:
         raise UnavailableError("Spark is not answering.") from error
     spark.addTag(tag)
     return spark
+
+
+def silence_error_contexts() -> None:
+    """The client itself logs the whole text of some errors, with the value that caused them."""
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        PySparkLogger.getLogger(name).disabled = True
 
 
 def _end_operations(client: SparkConnectClient, tag: str) -> None:

@@ -1,5 +1,6 @@
 """Reading and writing one folder's or view's tables. Every write is one Iceberg commit."""
 
+import uuid
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -55,7 +56,9 @@ class Tables:
         return find_table(layer, self.name) is not None
 
     def read(self, layer: str) -> DataFrame:
-        return self.spark.table(self.identifier(layer))
+        # The session caches resolved plans, and two tasks can send the very same one. Without
+        # a mark of its own, this read could get the table as an earlier task saw it.
+        return self.spark.read.option("read-id", str(uuid.uuid4())).table(self.identifier(layer))
 
     def last_commit(self, layer: str, counter: str) -> int:
         """A counter of the latest commit, such as `added-records` or `total-records`."""
