@@ -19,12 +19,7 @@ from lakedock.registry.views import folders_behind
 from lakedock.settings import get_settings
 from lakedock.sql import locks, rules, running, trino
 from lakedock.sql.clear import ClearReader
-from lakedock.sql.errors import (
-    CancelledError,
-    DeniedError,
-    QueryError,
-    TrinoDownError,
-)
+from lakedock.sql.errors import CancelledError, QueryError, TrinoDownError
 from lakedock.sql.rights import Rights, TableName
 from lakedock.sql.statements import Statement
 from lakedock.sql.trino import Context, Page
@@ -161,23 +156,18 @@ class Query:
 def check_with_trino(statement: Statement, rights: Rights, context: Context) -> None:
     """Pass the second and third locks, without running the statement."""
     rules.wait_until_loaded(context.user, rights)
-    try:
-        locks.check_plan(statement, rights, context)
-    except DeniedError:
+    if rights.recent_changes:
         # A grant that was revoked and given again looks unchanged to us, but not to Trino.
-        time.sleep(rules.REFRESH_SECONDS)
-        locks.check_plan(statement, rights, context)
+        rules.wait_until_loaded("anyone", rights.recent_changes)
+    locks.check_plan(statement, rights, context)
 
 
 def describe(statement: Statement, rights: Rights, context: Context) -> list[tuple[str, str]]:
     """Pass the second and third locks, and give a query's names and types without running it."""
+    time.sleep(rules.REFRESH_SECONDS)  # These `rights` may not tell of a recent change.
     check_with_trino(statement, rights, context)
     context = replace(context, prepared={"q": statement.text})
-    try:
-        described = trino.run("DESCRIBE OUTPUT q", context)
-    except DeniedError:
-        time.sleep(rules.REFRESH_SECONDS)  # As above, when the plan came from the cache.
-        described = trino.run("DESCRIBE OUTPUT q", context)
+    described = trino.run("DESCRIBE OUTPUT q", context)
     return [(name, kind) for name, _, _, _, kind, _, _ in described]
 
 

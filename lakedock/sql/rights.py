@@ -1,13 +1,16 @@
 """Which of Trino's catalogs, schemas and tables someone may name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import NamedTuple, Self
 
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from lakedock.access import Actor, readable_tables
 from lakedock.names import CATALOG, VIEW_PREFIX, Layer
 from lakedock.sql.errors import RefusedError
+from registry_schema import AuditEntry
 
 _LAYERS = {(CATALOG, layer.value) for layer in Layer}
 # Clients browse with these. Trino's rules keep other people's tables out of them.
@@ -17,6 +20,13 @@ _LISTINGS = {
     ("system", "jdbc"),
     ("system", "metadata"),
 }
+
+
+_LATEST = select(AuditEntry).order_by(AuditEntry.id.desc()).limit(200).subquery()
+_RECENT_CHANGES = select(_LATEST.c.id).where(
+    _LATEST.c.action.in_(("grant:add", "grant:revoke", "user:update")),
+    _LATEST.c.at > func.now() - timedelta(seconds=3),
+)
 
 
 class TableName(NamedTuple):
@@ -36,10 +46,14 @@ class TableName(NamedTuple):
 class Rights:
     tables: frozenset[str]
     is_admin: bool = False
+    # The audit entries of anyone's changes of access in the last moments.
+    recent_changes: tuple[int, ...] = field(default=(), compare=False)
 
     @classmethod
     def of(cls, session: Session, actor: Actor) -> Self:
-        return cls(readable_tables(session, actor), actor.is_admin)
+        return cls(
+            readable_tables(session, actor), actor.is_admin, tuple(session.scalars(_RECENT_CHANGES))
+        )
 
     def require(self, name: TableName) -> None:
         if name.is_listing:

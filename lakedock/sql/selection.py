@@ -9,7 +9,7 @@ from lakedock.errors import InvalidError
 from lakedock.names import CATALOG, FILE_ID, INGESTED_AT, ROW_ID, Layer
 from lakedock.sql.lexer import quote_name, quote_text
 
-# Together they tell the rows of a folder's table apart, and put them in the order of arrival.
+# These put the rows of a folder's table in the order in which they came.
 _ARRIVAL = (INGESTED_AT, FILE_ID, ROW_ID.lower())
 
 
@@ -108,7 +108,8 @@ class Selection:
             order.append(f"{column} DESC" if self.sort.startswith("-") else column)
         if total_order:
             # Rows that tie on every column are equal, so their order cannot matter.
-            order += map(quote_name, _ARRIVAL if types.keys() >= set(_ARRIVAL) else types)
+            names = dict.fromkeys([*(name for name in _ARRIVAL if name in types), *types])
+            order += (quote_name(name) for name in names if types[name] != "json")
         if order:
             parts.append("ORDER BY " + ", ".join(order))
         return "\n".join(parts)

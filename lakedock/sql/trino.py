@@ -192,6 +192,16 @@ def _error(failure: dict[str, Any], query_id: str) -> LakedockError:
     if failure["errorType"] in ("USER_ERROR", "INSUFFICIENT_RESOURCES"):
         return QueryError(failure.get("message") or name, name, shown)
     # These messages hold addresses and paths of the servers.
-    log.warning("Query %s failed inside Trino: %s", query_id, name)
+    log.warning("Query %s failed inside Trino: %s%s", query_id, name, _causes(failure))
     message = f"Trino could not finish the query ({name}). Try again, or give an admin its id"
     return QueryError(f"{message}: {query_id}.", name, shown)
+
+
+def _causes(failure: dict[str, Any]) -> str:
+    """Where Trino failed, without its messages."""
+    lines = []
+    cause = failure.get("failureInfo")
+    while cause:
+        lines += [f"\n  {cause['type']}", *(f"\n    at {f}" for f in cause.get("stack", [])[:3])]
+        cause = cause.get("cause")
+    return "".join(lines)

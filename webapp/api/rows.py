@@ -15,9 +15,8 @@ from lakedock.sql.results import MOST_ROWS
 from lakedock.sql.safe_csv import csv_chunks
 from lakedock.sql.selection import Filter, Operator, Selection
 from webapp.api.base import FILE, FOLDER, ByFolder, ById, Model, answer, blueprint, content
-from webapp.api.query import ColumnOut, Formatted, Marked, csv_download, json_or_csv
+from webapp.api.query import ColumnOut, Formatted, Marked, csv_attachment, csv_download, json_or_csv
 from webapp.auth import actor
-from webapp.downloads import attachment
 
 api = blueprint("rows")
 
@@ -56,7 +55,7 @@ def download_rejects(path: ById, query: Marked) -> Response:
     batches = rejects.all_rejects(actor(), file)
     first = next(batches)  # Now, so that a failure can still set the status.
     chunks = csv_chunks(rejects.Reject._fields, chain([first], batches), bom=query.bom)
-    return attachment(chunks, f"{PurePosixPath(file.name).stem}-rejects.csv", "text/csv")
+    return csv_attachment(chunks, f"{PurePosixPath(file.name).stem}-rejects.csv")
 
 
 def answer_rows(table: str, wanted: RowsWanted) -> Response:
@@ -66,7 +65,7 @@ def answer_rows(table: str, wanted: RowsWanted) -> Response:
         name = f"{table}-{wanted.layer}.csv"
         query = rows.start_download(actor(), selection, limit=wanted.limit, cursor=cursor)
         if query is None:
-            return attachment([b""], name, "text/csv")
+            return csv_attachment([], name)
         return csv_download(query, name, bom=wanted.bom)
     page = rows.read_page(actor(), selection, limit=wanted.limit or 100, cursor=cursor)
     columns = ColumnOut.all_of(page.columns)

@@ -97,6 +97,16 @@ def test_a_grant_and_its_revocation_tell_on_the_next_request(world, admin):
         assert admin.delete(f"/api/grants/{granted}").is_success
 
 
+def test_a_grant_given_again_works_at_once_in_a_worker_that_missed_its_absence(world, admin):
+    analyst = make_analyst(admin, world.mine.vendor)
+    actor, sql = actor_of(analyst), world.fill("SELECT count(*) FROM gold.{mine}")
+    assert gather(Query.start(actor, sql)).rows == [[3]]
+    admin.delete(f"/api/grants/{analyst.grant}")
+    assert rows_of(analyst, "SHOW TABLES") == []  # Now Trino holds rules without the grant.
+    grant(admin, analyst, world.mine.vendor)
+    assert gather(Query.start(actor, sql)).rows == [[3]]
+
+
 def test_a_vendor_grant_covers_a_later_project_and_a_project_grant_does_not(admin):
     first = admin.make_folder()
     whole, part = make_analyst(admin, first.vendor), admin.make_user("analyst")

@@ -6,6 +6,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import httpx
 import psutil
 import pytest
 from sqlalchemy import func, update
@@ -123,7 +124,7 @@ def test_values_arrive_exactly(world):
     result = checked(world.analyst.post("/api/query", json={"sql": sql}), 200)
     assert result["columns"][:2] == [
         {"name": "n", "type": "bigint"},
-        {"name": "d", "type": "decimal(22,2)"},
+        {"name": "d", "type": "decimal(22, 2)"},
     ]
     moment = "2024-01-05 10:00:00.123456"
     assert result["rows"] == [
@@ -183,6 +184,15 @@ def test_a_query_is_cancelled_by_the_id_that_it_was_given(world, admin, analyst)
         assert admin.delete(f"/api/query/{body['id']}").status_code == 404
         wait_for(lambda: analyst.delete(f"/api/query/{body['id']}").status_code == 204)
         assert checked(answer.result(), 422)["error"]["code"] == "query_cancelled"
+
+
+def test_a_download_that_fails_midway_breaks_off_and_no_log_quotes_the_cell(world, stack):
+    cell = uuid.uuid4().hex
+    sql = MILLION.replace("a * 1000 + b", f"CAST(if(a < 400, '1', '{cell}') AS int)")
+    with pytest.raises(httpx.TransportError):
+        world.analyst.post("/api/query?format=csv", json={"sql": sql})
+    for service in ("web", "trino"):
+        assert cell not in (stack.home / "logs" / f"{service}.log").read_text()
 
 
 def test_a_query_has_a_time_limit(world):

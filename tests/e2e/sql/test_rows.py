@@ -56,6 +56,13 @@ def test_paging_misses_and_repeats_nothing_though_the_table_is_replaced(world, a
     assert page(admin, folder, 409, cursor=first["next"])["error"]["code"] == "cursor_expired"
 
 
+def test_paging_is_exact_when_a_view_repeats_its_sources_lineage(admin):
+    folder = admin.make_folder()
+    same = dict.fromkeys(("_ingested_at", "_file_id", "_row_id"), (1, 1, 1))
+    write_table("gold", folder, pa.table({"n": [2, 3, 1], **same}))
+    assert [row[0] for row in page(admin, folder)["rows"]] == [1, 2, 3]
+
+
 def test_a_cursor_is_good_only_for_its_user_and_selection(world, admin):
     cursor = page(world.analyst, world.mine, limit=1)["next"]
     page(admin, world.mine, 422, cursor=cursor)
