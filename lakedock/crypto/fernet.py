@@ -5,7 +5,6 @@ The label sits where Fernet keeps a time. Values with the same number of blocks 
 one row each, so that AES and Base64 each take one call for all of them.
 """
 
-import base64
 import hashlib
 import os
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pybase64
 from cryptography.hazmat.primitives import hashes, hmac
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.typing import NDArray
@@ -34,7 +34,7 @@ Matrix = NDArray[np.uint8]
 
 def fernet_key(secret: bytes) -> bytes:
     """The key as stock `Fernet` takes it."""
-    return base64.urlsafe_b64encode(hashlib.sha256(secret).digest())
+    return pybase64.urlsafe_b64encode(hashlib.sha256(secret).digest())
 
 
 class ColumnCipher:
@@ -76,7 +76,7 @@ class ColumnCipher:
     def _seal(self, plain: Matrix, label: bytes, joinable: bool) -> pa.Array:
         count, size = plain.shape
         signed = _BLOCKS_AT + size
-        spare = -(signed + _MAC) % 3  # Zeros, so that each row's Base64 starts afresh.
+        spare = _spare(signed)
         raw = np.zeros((count, signed + _MAC + spare), np.uint8)
         raw[:, :_IV_AT] = _bytes(_VERSION + label)
         if joinable:
@@ -90,7 +90,7 @@ class ColumnCipher:
         self._chain(plain, ivs, raw[:, _BLOCKS_AT:signed])
         raw[:, signed : signed + _MAC] = _macs(self._signer, raw[:, :signed])
 
-        encoded = _bytes(base64.urlsafe_b64encode(raw.tobytes())).reshape(count, -1)
+        encoded = _bytes(pybase64.urlsafe_b64encode(raw.data)).reshape(count, -1)
         text = np.hstack([np.tile(_bytes(PREFIX.encode()), (count, 1)), encoded])
         text[:, text.shape[1] - spare :] = ord("=")
         return _strings(text, np.full(count, text.shape[1]))
@@ -114,9 +114,13 @@ class ColumnCipher:
         size = ((width - len(PREFIX)) // 4 * 3 - _BLOCKS_AT - _MAC) // _BLOCK * _BLOCK
         if size <= 0 or width % 4 or (text[:, : len(PREFIX)] != _bytes(PREFIX.encode())).any():
             raise _unreadable()
-        encoded = text[:, len(PREFIX) :].tobytes().replace(b"=", b"A")
-        raw = _bytes(base64.urlsafe_b64decode(encoded)).reshape(count, -1)
         signed = _BLOCKS_AT + size
+        encoded = text[:, len(PREFIX) :].copy()
+        encoded[:, encoded.shape[1] - _spare(signed) :] = ord("A")
+        try:
+            raw = _bytes(pybase64.b64decode(encoded.data, b"-_", validate=True)).reshape(count, -1)
+        except ValueError:
+            raise _unreadable() from None
         if not np.array_equal(_macs(self._signer, raw[:1, :signed])[0], raw[0, signed:][:_MAC]):
             raise _unreadable()
 
@@ -148,13 +152,17 @@ def _by_size(
 
 
 def _macs(keyed: hmac.HMAC, rows: Matrix) -> Matrix:
-    data, width = rows.tobytes(), rows.shape[1]
     macs = []
-    for at in range(0, len(data), width):
+    for row in np.ascontiguousarray(rows).view(f"V{rows.shape[1]}").ravel().tolist():
         mac = keyed.copy()
-        mac.update(data[at : at + width])
+        mac.update(row)
         macs.append(mac.finalize())
     return _bytes(b"".join(macs)).reshape(-1, _MAC)
+
+
+def _spare(signed: int) -> int:
+    """How many zeros after a token make the next row's Base64 start afresh. Each shows as `=`."""
+    return -(signed + _MAC) % 3
 
 
 def _lengths(cells: pa.Array) -> NDArray[np.int64]:

@@ -17,6 +17,10 @@ def encrypt(key: SecretRef, label: bytes, joinable: bool, values: pa.Array) -> p
     return ColumnCipher(key.read_on_worker()).encrypt(values, label, joinable=joinable)
 
 
+def hash_tokens(key: SecretRef, salt: SecretRef, tokens: pa.Array) -> pa.Array:
+    return salted_hash(salt, decrypt(key, tokens))
+
+
 def salted_hash(salt: SecretRef, values: pa.Array) -> pa.Array:
     prefix = salt.read_on_worker()
     distinct = pc.dictionary_encode(values.cast(pa.large_binary()))

@@ -74,6 +74,22 @@ def mask(
             return seal(text, column, protection)
 
 
+def mask_as_sent(token: Column, column: str, protection: Protection) -> Column | None:
+    """`mask` straight from the bronze token, for text that cleaning is known to leave as it is.
+
+    It saves a trip to Python's workers. None if this field's mask has no such shortcut.
+    """
+    token = F.when(token != "", token)
+    match _field(protection, column).masking:
+        case Masking.ENCRYPT:
+            return token
+        case Masking.HASH:
+            secrets = SecretRef.of(protection.key_variable), SecretRef.of(SALT_VARIABLE)
+            return _on_workers(partial(workers.hash_tokens, *secrets), token)
+        case _:
+            return None
+
+
 def in_parents_form(value: Column, column: str, parent: Protection) -> Column | None:
     """A clear `value` as a parent's gold holds it in `column`: clear, hashed or encrypted.
 
@@ -104,7 +120,8 @@ def _on_workers(work: partial[pa.Array], text: Column) -> Column:
     def personal_data(values: pa.Array) -> pa.Array:
         return work(values)
 
-    udf: Callable[[Column], Column] = F.arrow_udf(personal_data, "string")
+    # PySpark 4.1 has this function, but its type stubs do not.
+    udf: Callable[[Column], Column] = F.arrow_udf(personal_data, "string")  # type: ignore[attr-defined]
     return udf(text)
 
 

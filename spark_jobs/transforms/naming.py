@@ -30,6 +30,11 @@ def clear_name(column: LayoutColumn) -> str:
     return f"__clear_{column.name}"
 
 
+def masked_name(column: LayoutColumn) -> str:
+    """Of a working column: a personal value as silver will hold it."""
+    return f"__masked_{column.name}"
+
+
 def text_name(column: LayoutColumn) -> str:
     """Of a working column: the value trimmed, and null if blank."""
     return f"__text_{column.name}"

@@ -30,6 +30,8 @@ _KEEPING_APART = (Masking.HASH, Masking.ENCRYPT)
 
 def comparable_value(typed: TypedRows, column: LayoutColumn, plan: Plan) -> Column:
     """What silver will hold, short of any mask that could make different values equal."""
+    if (masked := typed.already_masked(column)) is not None:
+        return masked
     value = _unmasked(typed, column, plan)
     personal = plan.terms.personal_fields.get(column.name)
     if personal is None or personal.masking not in _KEEPING_APART:

@@ -19,7 +19,7 @@ from lakedock.layout.widening import widens
 from lakedock.names import ERROR, LINEAGE, SOURCE_INPUT
 from lakedock.readers.spellings import null_words
 from spark_jobs.transforms import casting, masks
-from spark_jobs.transforms.naming import clear_name, named, sent_name, text_name
+from spark_jobs.transforms.naming import clear_name, masked_name, named, sent_name, text_name
 from spark_jobs.transforms.per_file import Fact, with_file_facts
 from spark_jobs.transforms.plan import Plan
 from spark_jobs.transforms.rules import holds
@@ -57,6 +57,8 @@ class TypedRows:
             for column, way in zip(columns, ways, strict=True):
                 self._ways[column.key][way].append(group)
 
+        self._blanks = null_words(plan.reading.null_values)
+        self._masked = {c.name: m for c in columns if (m := self._mask_as_sent(c)) is not None}
         self.rows = self._stamped(self._typed(self._cleaned(bronze)))
 
     def misfits(self, column: LayoutColumn) -> Column | None:
@@ -88,6 +90,21 @@ class TypedRows:
     def is_personal(self, column: LayoutColumn) -> bool:
         return column.name in self._plan.terms.personal_fields
 
+    def already_masked(self, column: LayoutColumn) -> Column | None:
+        return named(masked_name(column)) if column.name in self._masked else None
+
+    def _mask_as_sent(self, column: LayoutColumn) -> Column | None:
+        if not self.is_personal(column) or self.is_generated(column):
+            return None
+        if column.rule_type != "string" or self._is_padded(column) or self._blanks != {""}:
+            return None
+        masked = masks.mask_as_sent(named(column.name), column.name, self._protection)
+        return None if masked is None else masked.alias(masked_name(column))
+
+    def _is_padded(self, column: LayoutColumn) -> bool:
+        found = (file.facts.columns.get(column.key) for file in self._files)
+        return any(each.padded for each in found if each)
+
     def _in(self, groups: list[int]) -> Column:
         return F.lit(True) if len(groups) == self._group_count else F.col(_GROUP).isin(groups)
 
@@ -118,20 +135,18 @@ class TypedRows:
                 masks.decrypt(named(column.name), self._protection).alias(clear_name(column))
                 for column in personal
             ]
-            bronze = bronze.select("*", *clear)
-        blanks = null_words(self._plan.reading.null_values)
+            bronze = bronze.select("*", *clear, *self._masked.values())
 
         def text(column: LayoutColumn) -> Column:
             if self.is_generated(column):
                 return F.lit(None).cast("string")
-            found = (file.facts.columns.get(column.key) for file in self._files)
-            padded = any(each.padded for each in found if each)
             sent = named(clear_name(column) if column in personal else column.name)
-            return casting.cleaned(sent, blanks, padded=padded)
+            return casting.cleaned(sent, self._blanks, padded=self._is_padded(column))
 
         return bronze.select(
             *map(named, (*LINEAGE, *self._plan.lineage_names, ERROR, SOURCE_INPUT)),
             *(named(clear_name(column)) for column in personal),
+            *(named(masked_name(column)) for column in personal if column.name in self._masked),
             *(named(column.name).alias(sent_name(column)) for column in columns),
             *(text(column).alias(text_name(column)) for column in columns),
         )

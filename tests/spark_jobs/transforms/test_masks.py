@@ -76,6 +76,17 @@ def test_a_token_is_that_of_the_cleaned_value_however_it_was_sent(spark):
     assert (padded, blank, null) == (plain, None, None)
 
 
+@pytest.mark.parametrize("masking", [Masking.HASH, Masking.ENCRYPT])
+def test_the_shortcut_from_a_token_gives_the_same_mask(spark, masking):
+    protection, value = protect(masking), F.col("value")
+    short = masks.mask_as_sent(masks.seal(value, "value", protection), "value", protection)
+    long = masks.mask(F.nullif(value, F.lit("")), "value", protection)
+
+    filled, blank, null = evaluate(frame_of(spark, ["Zoë", "", None]), F.array(short, long))
+    assert filled[0] == filled[1] is not None
+    assert blank == null == [None, None]
+
+
 def test_a_typed_value_is_masked_as_its_text(spark):
     masked = masks.mask(F.lit(date(1980, 2, 29)), "value", protect(Masking.ENCRYPT))
     assert stock_decrypt(spark.range(1).select(masked).first()[0]) == "1980-02-29"
