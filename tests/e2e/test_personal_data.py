@@ -16,7 +16,10 @@ import trino
 from lakedock.crypto.fernet import fernet_key
 from tests.support.api import checked
 from tests.support.markers import find_marker
-from tests.support.personal import save_view, set_contract, stock_decrypt, wait_built
+from tests.support.personal import set_contract, stock_decrypt
+from tests.support.site import Browser, page_url
+from tests.support.views import SavedView
+from webapp import create_app
 
 # In every personal value, and nowhere else.
 MARK = "m" + secrets.token_hex(6)
@@ -97,13 +100,14 @@ def lake(admin):
     set_contract(admin, people, PEOPLE_CONTRACT)
     set_contract(admin, orders, ORDERS_CONTRACT)
     people_file = vendor.upload(people, "people.csv", PEOPLE)
-    orders_file = vendor.upload(orders, "orders.csv", ORDERS)
+    [[token]] = admin.sql(f"SELECT email FROM gold.{people.table} WHERE id = 1")
+    orders_file = vendor.upload(orders, "orders.csv", f"{ORDERS}13,{token},a{MARK}\n")
 
     admin.wait_idle(late)
-    late_view = save_view(support, f"SELECT id, email AS contact FROM gold.{late.table}")
-    assert admin.sql(f"SELECT contact FROM bronze.{late_view} WHERE id = '1'") == [[ANN]]
+    late_view = SavedView(support, f"SELECT id, email AS contact FROM gold.{late.table}").settle()
+    assert admin.sql(f"SELECT contact FROM bronze.{late_view.table} WHERE id = '1'") == [[ANN]]
     set_contract(admin, late, LATE_CONTRACT)
-    wait_built(support, late_view)
+    late_view.settle()
     return SimpleNamespace(
         people=people,
         orders=orders,
@@ -181,7 +185,15 @@ def test_folders_join_on_masked_columns(lake, condition, pairs):
 
 
 def test_a_foreign_key_is_compared_in_the_parents_form(lake):
-    assert rejects(lake.vendor, lake.orders_file) == [["4", "buyer", EVE]]
+    assert lake.orders_file["counts"]["silver"] == 2
+    assert rejects(lake.vendor, lake.orders_file)[0] == ["4", "buyer", EVE]
+
+
+def test_a_report_opens_a_value_only_once(lake, admin):
+    member = admin.make_user("vendor", vendor=lake.orders.vendor, groups=["sales"])
+    for user in (lake.vendor, member):
+        _, [*_, token_as_sent] = rejects(user, lake.orders_file)
+        assert stock_decrypt(token_as_sent) == ANN
 
 
 def test_the_same_file_twice_leaves_gold_unchanged(lake):
@@ -226,6 +238,21 @@ def test_the_rows_route_opens_the_same_fields(lake, shape):
         assert MARK not in rows(user)
 
 
+def test_the_site_opens_the_same_fields(lake):
+    app = create_app()
+
+    def page(user):
+        browser = Browser(app)
+        browser.sign_in(user.user["email"], user.user["password"])
+        return browser.get(page_url(lake.people, "rows")).text
+
+    member, outsider = page(lake.support), page(lake.outsider)
+    assert ANN in member
+    assert NUMBER not in member
+    assert "enc:" in outsider
+    assert MARK not in outsider
+
+
 def test_filters_see_tokens(lake):
     count = f"SELECT count(*) FROM gold.{lake.people.table} WHERE email "
     assert lake.support.sql(f"{count} = '{ANN}'") == [[0]]
@@ -254,13 +281,13 @@ def test_a_damaged_record_opens_only_for_a_reader_of_every_field(lake):
 
 def test_a_view_stores_tokens_and_opens_only_its_readers_fields(lake, admin):
     swapped = f"SELECT email AS pay, pay AS email FROM gold.{lake.people.table} WHERE id = 1"
-    view = save_view(lake.finance, swapped)
-    [[email, pay]] = admin.sql(f"SELECT pay, email FROM gold.{view}")
+    view = SavedView(lake.finance, swapped).settle()
+    [[email, pay]] = admin.sql(f"SELECT pay, email FROM gold.{view.table}")
     assert (stock_decrypt(email), stock_decrypt(pay)) == (ANN, f"{NUMBER}1")
 
     expected = [[email, f"{NUMBER}1"]]
-    assert through_trino(lake.finance, f"SELECT pay, email FROM gold.{view}") == expected
-    rows = lake.finance.get(f"/api/views/{view.removeprefix('view__')}/rows")
+    assert through_trino(lake.finance, f"SELECT pay, email FROM gold.{view.table}") == expected
+    rows = lake.finance.get(f"{view.url}/rows")
     assert checked(rows, 200)["rows"] == expected
 
 
@@ -301,7 +328,7 @@ def test_an_export_keeps_masks_on_for_a_member(lake, stack, tmp_path):
 
 
 def test_a_field_marked_late_is_masked_in_the_folder_and_its_view(lake, admin):
-    contacts = f"SELECT contact FROM gold.{lake.late_view} ORDER BY id"
+    contacts = f"SELECT contact FROM gold.{lake.late_view.table} ORDER BY id"
     key = "LAKELOGIC_PII_KEY_TEST_OTHER"
     assert [stock_decrypt(token, key) for token in column(admin.sql(contacts))] == [ANN, BOB]
     assert column(lake.support.sql(contacts)) == [ANN, BOB]

@@ -8,9 +8,7 @@ from pathlib import Path
 
 from cryptography.fernet import Fernet
 
-from lakedock.names import VIEW_PREFIX, view_table
-from tests.support.api import PATIENCE, checked, random_code
-from tests.support.waiting import wait_for
+from tests.support.api import checked
 
 PAGE = Path(__file__).parents[2] / "docs" / "personal-data.md"
 
@@ -26,23 +24,6 @@ def set_contract(admin, folder, text):
     admin.wait_idle(folder)
     result = checked(admin.get(f"/api/jobs/{job['id']}"), 200)["result"]
     assert result["applied"], result
-
-
-def save_view(user, sql):
-    """The table name of a new view, once it is built."""
-    name = random_code()
-    checked(user.post("/api/views", json={"name": name, "sql": sql}), 201)
-    wait_built(user, view_table(name))
-    return view_table(name)
-
-
-def wait_built(user, table):
-    def settled():
-        view = checked(user.get(f"/api/views/{table.removeprefix(VIEW_PREFIX)}"), 200)
-        return view if view["status"] not in ("queued", "building") else None
-
-    view = wait_for(settled, PATIENCE, what=f"{table} to be built")
-    assert view["status"] == "ready", view
 
 
 def documented_code(language):
