@@ -1,0 +1,284 @@
+"""Every route, crossed with every kind of user. A route with no row here fails the first test.
+
+Requests that would queue work are made so that, once allowed, they meet a 409 or a 422.
+"""
+
+import re
+import uuid
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.api import PATIENCE, checked, random_code
+from tests.support.site import PASSWORD, Browser, Site, upload_of
+from tests.support.waiting import wait_for
+from webapp import create_app
+
+SECRET_NAME = "Name that only insiders see"
+PEOPLE = (
+    "nobody",
+    "this vendor",
+    "another vendor",
+    "analyst with a project grant",
+    "analyst with a vendor grant",
+    "analyst with no grant",
+    "admin",
+)
+OK = "ok"
+# fmt: off
+PUBLIC          = (OK,  OK,  OK,  OK,  OK,  OK,  OK)
+SIGNED_IN       = (401, OK,  OK,  OK,  OK,  OK,  OK)
+READERS         = (401, OK,  404, OK,  OK,  404, OK)
+SENDERS         = (401, OK,  404, 403, 403, 404, OK)
+ANY_SENDER      = (401, OK,  OK,  403, 403, 403, OK)
+ADMIN_OF_FOLDER = (401, 403, 404, 403, 403, 404, OK)
+ADMIN           = (401, 403, 403, 403, 403, 403, OK)
+QUERIERS        = (401, 403, 403, OK,  OK,  OK,  OK)
+OWNER           = (401, 404, 404, OK,  404, 404, OK)  # The first analyst.
+OWNER_ON_PAGES  = (401, 403, 403, OK,  404, 404, OK)
+# fmt: on
+
+FOLDER = "/folders/<vendor>/<project>/<folder>"
+FILE, USER, VIEW = "/files/<id>", "/users/<id>", "/views/<name>"
+NAMED = {"name": SECRET_NAME}
+PROJECT = {"vendor": "{vendor}", "code": "main", **NAMED}
+
+# Who is let in, the status that they get, and what the request needs.
+ROUTES = {
+    "GET /healthz": (PUBLIC, 200, {"query_string": "only=registry"}),
+    "GET /metrics": (PUBLIC, 200),
+    "GET /api/openapi.json": (PUBLIC, 200),
+    "GET /api/me": (SIGNED_IN, 200),
+    "GET /api/vendors": (SIGNED_IN, 200),
+    "POST /api/vendors": (ADMIN, 409, {"json": {"code": "{vendor}", **NAMED}}),
+    "PATCH /api/vendors/<vendor>": (ADMIN, 200, {"json": NAMED}),
+    "GET /api/projects": (SIGNED_IN, 200),
+    "POST /api/projects": (ADMIN, 409, {"json": PROJECT}),
+    "PATCH /api/projects/<vendor>/<project>": (ADMIN, 200, {"json": NAMED}),
+    "GET /api/folders": (SIGNED_IN, 200),
+    "POST /api/folders": (SENDERS, 409, {"json": PROJECT | {"project": "main", "code": "data"}}),
+    f"GET /api{FOLDER}": (READERS, 200),
+    f"PATCH /api{FOLDER}": (SENDERS, 200, {"json": NAMED}),
+    f"GET /api{FOLDER}/files": (READERS, 200),
+    f"POST /api{FOLDER}/files": (SENDERS, 422),
+    f"GET /api{FOLDER}/rows": (READERS, 200),
+    f"GET /api{FOLDER}/export": (READERS, 200),
+    f"GET /api{FOLDER}/contract": (ADMIN_OF_FOLDER, 200, {"query_string": "version=1"}),
+    f"PUT /api{FOLDER}/contract": (ADMIN_OF_FOLDER, 422, {"data": "model: ["}),
+    f"GET /api{FOLDER}/contract/versions": (ADMIN_OF_FOLDER, 200),
+    f"GET /api{FILE}": (READERS, 200),
+    f"GET /api{FILE}/events": (READERS, 200),
+    f"GET /api{FILE}/rejects": (READERS, 200),
+    f"GET /api{FILE}/manifest": (READERS, 200),
+    f"GET /api{FILE}/original": (SENDERS, 200),
+    f"POST /api{FILE}/reprocess": (SENDERS, 409, {"id": "deleted"}),
+    f"POST /api{FILE}/archive": (SENDERS, 409, {"id": "deleted"}),
+    f"POST /api{FILE}/restore": (SENDERS, 409, {"id": "deleted"}),
+    f"DELETE /api{FILE}": (ADMIN_OF_FOLDER, 409, {"id": "deleted"}),
+    "GET /api/jobs/<id>": (READERS, 200, {"id": "job"}),
+    "GET /api/users": (ADMIN, 200),
+    "POST /api/users": (ADMIN, 409, {"json": {"email": "{email}", "role": "admin"}}),
+    f"PATCH /api{USER}": (ADMIN, 200, {"id": "owner", "json": {"active": True}}),
+    f"POST /api{USER}/invitation": (ADMIN, 201, {"id": "owner"}),
+    f"GET /api{USER}/tokens": (OWNER, 200, {"id": "owner"}),
+    f"POST /api{USER}/tokens": (OWNER, 201, {"id": "owner", "json": {"name": "more"}}),
+    f"DELETE /api{USER}/tokens/<token>": (OWNER, 204, {"id": "owner", "token": "new_token"}),
+    "GET /api/grants": (ADMIN, 200),
+    "POST /api/grants": (
+        ADMIN,
+        409,
+        {"json": {"user": "{owner}", "vendor": "{vendor}", "project": "main"}},
+    ),
+    "DELETE /api/grants/<id>": (ADMIN, 204, {"id": "new_grant"}),
+    "GET /api/audit": (ADMIN, 200),
+    "POST /api/query": (QUERIERS, 200, {"json": {"sql": "SELECT 1"}}),
+    "DELETE /api/query/<id>": (QUERIERS, 404, {"id": "unknown"}),
+    "GET /api/views": (QUERIERS, 200),
+    "POST /api/views": (QUERIERS, 409, {"json": {"name": "{name}", "sql": "SELECT 1 AS a"}}),
+    f"GET /api{VIEW}": (OWNER, 200),
+    f"GET /api{VIEW}/builds": (OWNER, 200),
+    f"GET /api{VIEW}/rows": (OWNER, 200),
+    f"GET /api{VIEW}/export": (OWNER, 200),
+    f"PATCH /api{VIEW}": (OWNER, 200, {"json": {}}),
+    f"DELETE /api{VIEW}": (OWNER, 409),
+    f"POST /api{VIEW}/rebuild": (OWNER, 202, {"name": "reader"}),
+    "POST /v1/statement": (QUERIERS, 200, {"data": "SELECT 1 FROM gold.no__such__table"}),
+    # tests/e2e/sql shows that the pages of a real query are only its owner's.
+    "GET /v1/statement/<token>": (SIGNED_IN, 404, {"token": "unknown"}),
+    "DELETE /v1/statement/<token>": (SIGNED_IN, 404, {"token": "unknown"}),
+    # Pages. Nobody's 401 is a redirect to the sign-in page.
+    "GET /static/<filename>": (PUBLIC, 200, {"filename": "site.css"}),
+    "GET /bootstrap/static/<filename>": (PUBLIC, 200, {"filename": "css/bootstrap.min.css"}),
+    "GET,POST /sign-in": (PUBLIC, 200),
+    "GET,POST /invitation/<secret>": (PUBLIC, 200, {"secret": "invitation"}),
+    "POST /sign-out": (SIGNED_IN, 303),
+    "GET,POST /account": (SIGNED_IN, 200),
+    f"POST {USER}/tokens/<token>/revoke": (OWNER, 303, {"id": "owner", "token": "new_token"}),
+    "GET /": (SIGNED_IN, 200),
+    "GET,POST /folders/new": (ANY_SENDER, 200),
+    f"GET {FOLDER}": (READERS, 200),
+    f"GET {FOLDER}/files": (READERS, 200),
+    f"POST {FOLDER}/files": (SENDERS, 422),
+    f"GET {FOLDER}/template.csv": (READERS, 200),
+    f"GET {FOLDER}/rows": (READERS, 200),
+    f"GET,POST {FOLDER}/settings": (SENDERS, 200),
+    f"GET,POST {FOLDER}/contract": (ADMIN_OF_FOLDER, 200),
+    "GET /rebuilds/<id>": (READERS, 200, {"id": "job"}),
+    f"GET {FILE}": (READERS, 200),
+    f"POST {FILE}": (SENDERS, 200),
+    f"POST {FILE}/<move>": (SENDERS, 409, {"id": "deleted", "move": "archive"}),
+    f"GET {FILE}/delete": (ADMIN_OF_FOLDER, 200),
+    f"POST {FILE}/delete": (ADMIN_OF_FOLDER, 409, {"id": "deleted"}),
+    "GET,POST /sql": (QUERIERS, 200),
+    "GET /views": (QUERIERS, 200),
+    "GET,POST /new-view": (QUERIERS, 200),
+    f"GET {VIEW}": (OWNER_ON_PAGES, 200),
+    f"GET {VIEW}/rows": (OWNER_ON_PAGES, 200),
+    f"GET {VIEW}/connect": (OWNER_ON_PAGES, 200),
+    f"GET,POST {VIEW}/edit": (OWNER_ON_PAGES, 200),
+    f"GET,POST {VIEW}/delete": (OWNER_ON_PAGES, 200),
+    f"POST {VIEW}/rebuild": (OWNER_ON_PAGES, 303, {"name": "reader"}),
+    "GET /admin/files": (ADMIN, 200),
+    "GET /admin/services": (ADMIN, 200),
+    "GET /admin/audit": (ADMIN, 200),
+    "GET,POST /admin/vendors": (ADMIN, 200),
+    "GET,POST /admin/vendors/<code>": (ADMIN, 200, {"code": "vendor"}),
+    "GET,POST /admin/vendors/<vendor>/<code>": (ADMIN, 200, {"code": "project"}),
+    "GET /admin/people": (ADMIN, 200),
+    "GET,POST /admin/people/new": (ADMIN, 200),
+    "GET,POST /admin/people/<id>": (ADMIN, 200, {"id": "owner"}),
+    "POST /admin/people/<id>/invitation": (ADMIN, 200, {"id": "owner"}),
+    "POST /admin/people/grants/<id>/revoke": (ADMIN, 303, {"id": "new_grant"}),
+}
+CASES = {
+    f"{method} {route.split()[1]}": row
+    for route, row in ROUTES.items()
+    for method in route.split()[0].split(",")
+}
+
+
+@pytest.fixture(scope="module")
+def world(admin):
+    site = Site()
+    folder = site.folder(name=SECRET_NAME)
+    # Its code begins with this vendor's, which must give it nothing.
+    other = site.folder(vendor=f"{folder.vendor}_two")
+    contract = "model: {fields: [{name: city, type: string}]}"
+    job = checked(admin.put(f"{folder.url}/contract", content=contract), 202)
+    file = admin.upload(folder, "a.csv", "city\nOslo\n", wait=False)
+    doomed = admin.upload(folder, "b.pdf", b"%PDF-1.4\n\0")
+    checked(admin.delete(f"/api/files/{doomed['id']}"), 202)
+    admin.wait_idle(folder)
+
+    owner, vendor_wide, outsider, spare = (site.person("analyst") for _ in range(4))
+    site.grant(owner, folder.vendor, folder.project)
+    site.grant(vendor_wide, folder.vendor)
+    site.grant(outsider, other.vendor)
+    name, reader = random_code(), random_code()
+    for view, source in ((name, folder.table), (reader, f"view__{name}")):
+        body = {"name": view, "sql": f"SELECT city FROM {source}", "autoRefresh": False}
+        assert owner.api.post("/api/views", json=body).status_code == 201
+        wait_for(lambda view=view: owner.api.get(f"/api/views/{view}").json["builtAt"], PATIENCE)
+
+    vendors = [site.person("vendor", vendor=each.vendor) for each in (folder, other)]
+    people = [None, *vendors, owner, vendor_wide, outsider, site.admin]
+    link = site.admin.api.post(f"/api/users/{spare.id}/invitation").json["url"]
+    values = {
+        "vendor": folder.vendor,
+        "project": folder.project,
+        "folder": folder.code,
+        "id": file["id"],
+        "deleted": doomed["id"],
+        "job": job["id"],
+        "owner": owner.id,
+        "email": owner.email,
+        "name": name,
+        "reader": reader,
+        "unknown": str(uuid.uuid4()),
+        "invitation": link.rpartition("/")[2],
+    }
+    makers = {
+        "new_token": lambda: owner.api.post(f"/api/users/{owner.id}/tokens", json=NAMED).json["id"],
+        "new_grant": lambda: site.grant(spare, site.folder().vendor)["id"],
+    }
+    browsers = [person.browser() if person else Browser(site.app) for person in people]
+    return SimpleNamespace(
+        site=site, people=people, browsers=browsers, values=values, makers=makers
+    )
+
+
+def ask(world, who, route, needs, **replaced):
+    method, rule = route.split()
+    values = world.values | replaced
+
+    def fill(match):
+        wanted = needs.get(match[1], match[1])
+        return world.makers[wanted]() if wanted in world.makers else values.get(wanted, wanted)
+
+    options = {key: needs[key] for key in ("data", "query_string") if key in needs}
+    if "json" in needs:
+        body = needs["json"].items()
+        options["json"] = {k: v.format(**values) if isinstance(v, str) else v for k, v in body}
+    person, browser = world.people[who], world.browsers[who]
+    if rule.startswith(("/api/", "/v1/")):
+        client = person.api if person else world.site.app.test_client()
+    else:
+        client = browser.client
+        options |= {"data": {"csrf_token": browser.csrf()}} if method == "POST" else {}
+    response = client.open(re.sub(r"<(\w+)>", fill, rule), method=method, buffered=True, **options)
+    if person and rule == "/sign-out":
+        browser.sign_in(person.email, PASSWORD)
+    return response
+
+
+def status_of(response):
+    is_sent_to_sign_in = response.status_code == 302 and response.location.startswith("/sign-in")
+    return 401 if is_sent_to_sign_in else response.status_code
+
+
+def test_every_route_has_its_row(stack):
+    served = {
+        f"{method} {re.sub(r'<[^>]*:', '<', rule.rule)}"
+        for rule in create_app().url_map.iter_rules()
+        for method in rule.methods - {"HEAD", "OPTIONS"}
+    }
+    assert served == CASES.keys()
+
+
+@pytest.mark.parametrize("route", CASES)
+def test_who_is_let_in(world, route):
+    allowed, success, needs = (*CASES[route], {})[:3]
+    answers = {name: ask(world, who, route, needs) for who, name in enumerate(PEOPLE)}
+
+    expected = [success if status == OK else status for status in allowed]
+    statuses = {name: status_of(answer) for name, answer in answers.items()}
+    assert statuses == dict(zip(PEOPLE, expected, strict=True))
+    for outsider in ("nobody", "another vendor", "analyst with no grant"):
+        assert SECRET_NAME.encode() not in answers[outsider].data
+
+
+@pytest.mark.parametrize(
+    "route", [r for r, row in CASES.items() if " /api" in r and row[0][5] == 404]
+)
+def test_what_is_not_yours_answers_as_if_it_did_not_exist(world, route):
+    needs = (*CASES[route], {})[2]
+    absent = dict.fromkeys(("id", "deleted", "job", "owner"), world.values["unknown"])
+    absent |= dict.fromkeys(("vendor", "name", "reader"), "no_such_code")
+    who = PEOPLE.index("analyst with no grant")
+
+    assert ask(world, who, route, needs).json == ask(world, who, route, needs, **absent).json
+
+
+@pytest.mark.parametrize(
+    "route", [r for r in CASES if not r.startswith("GET") and " /v1/" not in r]
+)
+def test_a_cookie_without_its_csrf_token_changes_nothing(world, route):
+    method, rule = route.split()
+    values = world.values | {"move": "archive", "token": world.values["unknown"]}
+    url = re.sub(r"<(\w+)>", lambda match: values.get(match[1], "any"), rule)
+    data = upload_of("a.csv", b"city\nRome\n") if url.endswith("/files") else {"form": "Form"}
+
+    response = world.browsers[-1].client.open(url, method=method, data=data)
+
+    assert response.status_code == 403
+    assert "out of date" in response.text
