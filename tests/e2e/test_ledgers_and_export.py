@@ -64,7 +64,7 @@ def test_analyst_exports_a_granted_folder(world, export, tmp_path):
     tables = {n: duckdb.read_parquet(str(tmp_path / "out" / manifest[n]["path"])) for n in LAYERS}
     assert [len(tables[n]) for n in LAYERS] == [manifest[n]["rows"] for n in LAYERS] == [3, 2, 2, 1]
     assert tables["silver"].select("_row_id, pages").order("1").fetchall() == [(1, 3), (3, None)]
-    assert "timed out" in tables["quarantine"].select("_errors[1].message").fetchone()[0]
+    assert "timed out" in tables["quarantine"].select("_errors[1].message").fetchall()[0][0]
 
 
 def test_export_of_a_view_has_exact_types_and_is_for_its_owner(admin, world, export, tmp_path):
