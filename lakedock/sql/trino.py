@@ -32,6 +32,9 @@ Row = list[Any]
 _SIGNATURE_SECONDS = 300
 _PASSING_FAULTS = {"SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "NO_NODES_AVAILABLE"}
 
+# Trino has no name for being unable to reach its rules or its catalog. Its stack trace tells.
+_OUTAGES = ("HttpBasedAccessControlRulesProvider", "org.postgresql.util.PSQLException")
+
 
 @dataclass(frozen=True)
 class Context:
@@ -193,6 +196,8 @@ def _error(failure: dict[str, Any], query_id: str) -> LakedockError:
         return QueryError(failure.get("message") or name, name, shown)
     # These messages hold addresses and paths of the servers.
     log.warning("Query %s failed inside Trino: %s%s", query_id, name, _causes(failure))
+    if any(part in str(failure.get("failureInfo")) for part in _OUTAGES):
+        return TrinoDownError()
     message = f"Trino could not finish the query ({name}). Try again, or give an admin its id"
     return QueryError(f"{message}: {query_id}.", name, shown)
 

@@ -238,7 +238,7 @@ def test_queries_fail_closed_while_trino_cannot_get_its_rules(world, stack):
 
     stack.supervisor.stop(["trino-rules"])
     try:
-        wait_for(lambda: status() == 503, timeout=30)
+        wait_for(lambda: status() == 503, timeout=10)
     finally:
         stack.supervisor.start(["trino-rules"])
     wait_for(lambda: status() == 200)
