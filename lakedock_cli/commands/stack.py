@@ -42,6 +42,8 @@ def restart(services: tuple[str, ...]) -> None:
     stack = RunningStack.attach(Home.current())
     if elsewhere := [name for name in services if name not in stack.services]:
         raise click.ClickException(f"This stack does not run {', '.join(elsewhere)} itself.")
+    if "postgres" in services and "trino" in stack.services and "trino" not in services:
+        services += ("trino",)  # It cannot reconnect, so it would restart a moment later anyway.
     stack.stop(services)
     stack.start(*services)
     for name in services:

@@ -16,6 +16,11 @@ from lakedock_cli.stack.home import Home, write_private
 from lakedock_cli.stack.processes import marked_environment
 
 
+def plain_url(url: str) -> str:
+    """A SQLAlchemy URL as libpq takes it, without the driver's name."""
+    return "postgresql://" + url.partition("://")[2]
+
+
 def create_cluster(home: Home, environment: Mapping[str, str]) -> None:
     if home.database.exists():
         return
@@ -64,7 +69,7 @@ def create_databases(home: Home, environment: Mapping[str, str]) -> None:
 def migrate_airflow(home: Home, environment: Mapping[str, str]) -> None:
     """Airflow's migration takes many seconds even with nothing to do, so a note records it."""
     note = f"Migrated by Airflow {version('apache-airflow-core')}"
-    url = "postgresql://" + environment["LAKEDOCK_AIRFLOW_DATABASE_URL"].partition("://")[2]
+    url = plain_url(environment["LAKEDOCK_AIRFLOW_DATABASE_URL"])
     with psycopg.connect(url, connect_timeout=5, autocommit=True) as database:
         read_note = "SELECT obj_description(to_regclass('alembic_version'), 'pg_class')"
         if database.execute(read_note).fetchone() != (note,):

@@ -5,6 +5,7 @@ Everything comes from the environment and conf/, so a supervisor and a container
 
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -66,6 +67,8 @@ def _trino(directory: Path, environment: Environment) -> list[str]:
     # Trino loads every plugin that it finds, and all but one would only take memory.
     (directory / "plugin").mkdir()
     (directory / "plugin" / "iceberg").symlink_to(installed / "plugin" / "iceberg")
+    watch = [sys.executable, "-m", "lakedock_cli.stack.trino_watch", str(os.getpid())]
+    subprocess.Popen(watch, env=environment)
     options = (directory / "etc" / "jvm.config").read_text().splitlines()
     return [
         str(Path(environment["JAVA_HOME"]) / "bin" / "java"),
