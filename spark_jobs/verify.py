@@ -4,7 +4,7 @@ import hashlib
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from pyspark.sql import DataFrame
@@ -13,7 +13,7 @@ from sqlalchemy import select
 
 from lakedock.contracts.protection import protection_of
 from lakedock.errors import ConflictError, FileError
-from lakedock.names import ERROR, ERRORS, FILE_ID, INGESTED_AT, ROW_ID, SOURCE_INPUT, STAGING, Layer
+from lakedock.names import ERROR, INGESTED_AT, SOURCE_INPUT, STAGING, Layer
 from lakedock.registry import db, files, folders
 from lakedock.storage import raw_store
 from lakedock.storage.base import CHUNK, NoSuchObjectError
@@ -118,7 +118,7 @@ def _check_content(
     plan = state.plan("verify", "verify")
     expected_gold = to_gold(tables.read(Layer.SILVER), plan)
     yield from _compare(tables, Layer.GOLD, expected_gold, "silver")
-    if state.folder.frozen_at is not None:
+    if state.is_frozen:
         return  # The key that opened its bronze is gone.
     if folders.layout_of(state.folder) != state.layout:
         yield Breach(3, "The folder's recorded columns are not those of its processed files.")
@@ -131,18 +131,8 @@ def _check_content(
 
 
 def _check_silver(tables: Tables, state: FolderState) -> Iterator[Breach]:
-    bronze = tables.read(Layer.BRONZE)
-    if state.contract and state.contract.foreign_keys:
-        # A parent may have changed since, so those verdicts are taken as they stand.
-        names = [key.name for key in state.contract.foreign_keys]
-        by_key = F.exists(ERRORS, lambda error: error["rule"].isin(names))
-        orphans = tables.read(Layer.QUARANTINE).where(by_key).select(FILE_ID, ROW_ID)
-        bronze = bronze.join(orphans, [FILE_ID, ROW_ID], how="left_anti").select(
-            *map(column, bronze.columns)
-        )
-        state = replace(state, contract=replace(state.contract, foreign_keys=()))
     plan = state.plan("verify", "verify")
-    with layers.judged(tables, state, plan, bronze, state.members) as verdict:
+    with layers.judged(tables, state, plan, state.members) as verdict:
         yield from _compare(tables, Layer.SILVER, verdict.silver, "bronze", _times_and_runs(state))
 
 
@@ -187,7 +177,7 @@ def _compare(
 def _check_originals(state: FolderState, all_files: Sequence[File]) -> Iterator[Breach]:
     for file in all_files:
         digest = _sha256(file.key)
-        if file.status is Status.DELETED or state.folder.frozen_at is not None:
+        if file.status is Status.DELETED or state.is_frozen:
             if digest is not None:
                 yield Breach(4, f"The original of file {file.id} should have been erased.")
         elif digest != file.sha256:

@@ -45,16 +45,15 @@ def plan_layout(members: Sequence[Member], contract: Contract | None) -> Layout:
     fields = fields_by_key(contract)
     upstream = upstream_by_key(contract)
     is_kept = keeps_unknown(contract)
-    names = {field.name for field in fields.values()}
+    names = {key: field.name for key, field in fields.items()}
     columns = [
         _column(key, field, earliest.get(key), files, contract) for key, field in fields.items()
     ]
+    names = _in_key_order({key: first.name for key, first in earliest.items()} | names)
     for key, first in earliest.items():
         if key not in fields and key not in upstream:
-            name = _unused(first.name, names)
-            names.add(name)
             # One that stays in bronze has no type to widen, which would rewrite silver in vain.
-            column = _column(key, Field(name), first, files if is_kept else [], contract)
+            column = _column(key, Field(names[key]), first, files if is_kept else [], contract)
             columns.append(column.model_copy(update={"in_silver": is_kept}))
     return Layout(columns=tuple(columns))
 
@@ -94,10 +93,15 @@ def _comment(header: str, field: Field) -> str:
     return f"{comment} ({field.classification})" if field.classification else comment
 
 
-def _unused(name: str, taken: set[str]) -> str:
-    """Files can give one name to two keys, when their headers differ only in underscores."""
-    candidate, number = name, 1
-    while candidate in taken:
-        number += 1
-        candidate = f"{name}_{number}"
-    return candidate
+def _in_key_order(names: dict[str, str]) -> dict[str, str]:
+    """Make each key follow from the table's names again, as `column_keys` derives it.
+
+    Names that differ only in underscores may come from different files, and so clash or be in
+    another order.
+    """
+    twins = [key.partition("#") for key in names if "#" in key]
+    for bare, number in sorted((bare, int(number)) for bare, _, number in twins):
+        before = names[bare if number == 2 else f"{bare}#{number - 1}"]
+        if names[f"{bare}#{number}"] <= before:
+            names[f"{bare}#{number}"] = before + "_"
+    return names

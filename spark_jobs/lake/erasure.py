@@ -4,6 +4,7 @@ Call these only while holding the table's folder or view: a file that another wr
 committed looks like an orphan. Iceberg's own procedure spares young files, so it cannot erase.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
@@ -20,21 +21,26 @@ from lakedock.storage.catalog import catalog, find_table
 def drop_table(schema: str, name: str) -> None:
     with suppress(NoSuchTableError):
         catalog().drop_table((str(schema), name))
-    _remove_objects(schema, name, keep=set())
+    _remove_objects(_objects(schema, name), keep=set())
 
 
-def erase_history(name: str) -> None:
+def erase_history(name: str, fence: Callable[[], None]) -> None:
     """Leave, of all the tables of this name, only what they hold now."""
+    fence()
     drop_table(STAGING, name)
     for layer in Layer:
-        expire(layer, name, replaced_before=None)
+        expire(layer, name, fence, replaced_before=None)
 
 
-def expire(schema: str, name: str, replaced_before: datetime | None) -> None:
+def expire(
+    schema: str, name: str, fence: Callable[[], None], replaced_before: datetime | None
+) -> None:
     """Drop the snapshots that stopped being current before that time; with None, all old ones."""
+    objects = _objects(schema, name)
+    fence()  # We held the table while listing, so no other writer's file is among them.
     table = find_table(schema, name)
     if table is None:
-        _remove_objects(schema, name, keep=set())  # Of a first write that never committed.
+        _remove_objects(objects, keep=set())  # Of a first write that never committed.
         return
     if updates := _expiry(table, replaced_before):
         catalog().commit_table(table, (), updates)
@@ -43,7 +49,7 @@ def expire(schema: str, name: str, replaced_before: datetime | None) -> None:
     if replaced_before is not None:
         # A query may have looked one up a moment ago. They hold no rows, but old column names.
         keep.update(entry.metadata_file for entry in table.metadata.metadata_log)
-    _remove_objects(schema, name, keep)
+    _remove_objects(objects, keep)
 
 
 def _expiry(table: Table, replaced_before: datetime | None) -> tuple[TableUpdate, ...]:
@@ -76,13 +82,17 @@ def _live_paths(table: Table) -> set[str]:
     return paths
 
 
-def _remove_objects(schema: str, name: str, keep: set[str]) -> None:
+def _objects(schema: str, name: str) -> list[str]:
+    return [stored.key for stored in warehouse_store().list(f"{schema}/{name}")]
+
+
+def _remove_objects(objects: list[str], keep: set[str]) -> None:
     # Engines spell one path in several ways (file:/a, file:///a). Every file's own name is unique.
     kept = {path.rpartition("/")[2] for path in keep}
     store = warehouse_store()
-    for stored in list(store.list(f"{schema}/{name}")):
-        own_name = stored.key.rpartition("/")[2]
+    for key in objects:
+        own_name = key.rpartition("/")[2]
         if own_name.startswith("."):  # Hadoop keeps `.NAME.crc` beside NAME.
             own_name = own_name.removeprefix(".").removesuffix(".crc")
         if own_name not in kept:
-            store.delete(stored.key)
+            store.delete(key)

@@ -67,7 +67,13 @@ class FolderState:
 
     @cached_property
     def layout(self) -> Layout:
-        return plan_layout(self.members, self.contract)
+        # Without its key, a frozen folder's rows cannot be worked out again.
+        frozen = folders.layout_of(self.folder) if self.is_frozen else None
+        return frozen or plan_layout(self.members, self.contract)
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.folder.frozen_at is not None
 
     @property
     def is_reshaped(self) -> bool:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from pyspark.errors import PythonException
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from lakedock.errors import FileError
 from lakedock.layout import FileFacts, Member, survey
-from lakedock.names import FILE_ID, STAGING, Layer
+from lakedock.names import ERRORS, FILE_ID, ROW_ID, STAGING, Layer
 from lakedock.registry import files
 from lakedock.registry.db import transaction
 from lakedock.registry.keys import check_keys
@@ -24,7 +25,7 @@ from spark_jobs.lake.staging import Staging
 from spark_jobs.lake.tables import Tables, of_files
 from spark_jobs.steps.folder import FolderState, find_parents
 from spark_jobs.steps.turn import Turn
-from spark_jobs.transforms import Parent, Plan, Verdict, judge, to_bronze, to_gold
+from spark_jobs.transforms import Parent, Plan, Standing, Verdict, judge, to_bronze, to_gold
 from spark_jobs.transforms.masks import secret_error_in
 
 
@@ -54,26 +55,36 @@ def staged_bronze(tables: Tables, plan: Plan) -> DataFrame:
 
 @contextmanager
 def judged(
-    tables: Tables, state: FolderState, plan: Plan, bronze: DataFrame, chosen: Sequence[Member]
+    tables: Tables,
+    state: FolderState,
+    plan: Plan,
+    chosen: Sequence[Member],
+    *,
+    running: Sequence[Member] = (),
+    bronze: DataFrame | None = None,
 ) -> Iterator[Verdict]:
-    """Judge the chosen files' rows. If values carry over, they are the folder's last files."""
+    """Judge the chosen files' rows. If values carry over, they are the folder's last files.
+
+    Only those that are `running` meet their foreign keys' parents. Otherwise one file's coming or
+    going could cost another its rows, or fail on a parent that has since changed.
+    """
     with transaction() as session:
         check_keys(session, state.contract)
-        found = find_parents(session, state)
-    parents = {}
-    for name, (folder, contract) in found.items():
-        parent = tables.of(folder.table)
-        if folder.layout is not None and parent.exists(Layer.GOLD):
-            parents[name] = Parent(parent.read(Layer.GOLD), contract)
-
     ids = {member.id for member in chosen}
     earlier = [member.id for member in state.members if member.id not in ids]
     carried = None
     if plan.carries_values and earlier:
         carried = tables.read(Layer.SILVER).where(of_files(earlier))
-    rows = bronze.where(of_files(sorted(ids)))
+    rows = (tables.read(Layer.BRONZE) if bronze is None else bronze).where(of_files(sorted(ids)))
     try:
-        with judge(rows, plan, chosen, parents=parents, earlier_silver=carried) as verdict:
+        with judge(
+            rows,
+            plan,
+            chosen,
+            parents=_parents(tables, state) if running else {},
+            standing=_standing(tables, plan, sorted(ids - {member.id for member in running})),
+            earlier_silver=carried,
+        ) as verdict:
             yield verdict
     except PythonException as error:
         if refusal := secret_error_in(error):  # Spark's workers have another key than we do.
@@ -81,11 +92,30 @@ def judged(
         raise
 
 
-def touched_by(state: FolderState, plan: Plan, changed: Member) -> list[Member]:
+def _parents(tables: Tables, state: FolderState) -> dict[str, Parent]:
+    with transaction() as session:
+        found = find_parents(session, state)
+    return {
+        name: Parent(tables.of(folder.table).read(Layer.GOLD), contract)
+        for name, (folder, contract) in found.items()
+        if folder.layout is not None and tables.of(folder.table).exists(Layer.GOLD)
+    }
+
+
+def _standing(tables: Tables, plan: Plan, file_ids: list[str]) -> Standing | None:
+    if not (plan.terms.foreign_keys and file_ids):
+        return None
+    rejected = tables.read(Layer.QUARANTINE).where(of_files(file_ids))
+    broken = rejected.select(FILE_ID, ROW_ID, F.col(ERRORS)["rule"].alias("rules"))
+    # Cut loose from the table, which is about to be rewritten.
+    return Standing(file_ids, broken.localCheckpoint())
+
+
+def touched_by(state: FolderState, changed: Member) -> list[Member]:
     """The files whose silver rows depend on that file's coming or going."""
     if state.is_reshaped:
         return list(state.members)
-    if plan.carries_values:
+    if state.contract and state.contract.milestones:
         return [member for member in state.members if member.seq >= changed.seq]
     return [member for member in state.members if member.id == changed.id]
 
@@ -124,6 +154,15 @@ def write_silver(
             files.set_counts(file, **counts(by_id[str(file.id)], verdict, kept))
         folder = session.get_one(Folder, state.folder.id)
         folder.layout, folder.unsettled = state.layout.model_dump(mode="json"), False
+
+
+def rewrite_silver(
+    turn: Turn, state: FolderState, chosen: Sequence[Member], running: Sequence[Member] = ()
+) -> None:
+    """Work these files' silver out again from bronze. They are in, so nothing can fail them."""
+    if chosen:
+        with judged(turn.tables, state, plan_of(turn, state), chosen, running=running) as verdict:
+            write_silver(turn, state, verdict, chosen)
 
 
 def counts(member: Member, verdict: Verdict, kept: dict[str, int]) -> dict[str, int]:

@@ -49,8 +49,7 @@ def maintain(turn: Turn) -> None:
     for layer in Layer:
         if _manifests(layer, tables.name) >= MANY_MANIFESTS:
             tables.call("rewrite_manifests", layer)
-        turn.fence()
-        expire(layer, tables.name, replaced_before=datetime.now(UTC) - _retention())
+        expire(layer, tables.name, turn.fence, replaced_before=datetime.now(UTC) - _retention())
     with turn.registry() as session:
         turn.finish(session)
 

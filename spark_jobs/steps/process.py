@@ -86,20 +86,25 @@ def bronze(turn: Turn) -> None:
 def silver(turn: Turn) -> None:
     file, member, state = _begin(turn, Stage.SILVER)
     tables, plan = turn.tables, layers.plan_of(turn, state)
-    chosen = layers.touched_by(state, plan, member)
-    with layers.judged(tables, state, plan, tables.read(Layer.BRONZE), chosen) as verdict:
+    chosen = layers.touched_by(state, member)
+    # An attempt that was cut short may have written some.
+    had_rejects = file.rows_rejected > 0 or turn.job.result.keys() & {"report", "wrote_silver"}
+    with layers.judged(tables, state, plan, chosen, running=[member]) as verdict:
         tally = verdict.tallies[member.id]
         if failure := member.facts.profile.failure or tally.failure:
             if tally.rejected and not file.loaded:
                 _keep_report(turn, state, member, verdict)
             raise FileError(failure, code="rows_rejected" if tally.rejected else "bad_file")
 
-        # An attempt that was cut short may have written some.
-        had_rejects = file.rows_rejected > 0 or "wrote_silver" in turn.job.result
         with turn.registry():
             reshaped = turn.job.result.get("reshaped") or state.is_reshaped
-            turn.note(wrote_silver=True, reshaped=reshaped, rule_warnings=list(tally.warnings))
-        layers.write_silver(turn, state, verdict, chosen, had_rejects=had_rejects)
+            turn.note(
+                report=None,
+                wrote_silver=True,
+                reshaped=reshaped,
+                rule_warnings=list(tally.warnings),
+            )
+        layers.write_silver(turn, state, verdict, chosen, had_rejects=bool(had_rejects))
     log.info(
         "Wrote silver for %d file(s); %d rows of this one were rejected",
         len(chosen),
@@ -136,17 +141,12 @@ def undo(turn: Turn) -> None:
     done = turn.job.result
     layers.drop_staging(turn)
     if not file.loaded and "wrote_bronze" in done:
-        withdraw(turn, file, keep_report="report" in done)
+        withdraw(turn, file, keep_report=bool(done.get("report")))
     elif not file.loaded and file.rows_rejected:
         remove_report(turn, file)  # Of an earlier failure.
     elif file.loaded and "wrote_silver" in done:
         # Its rows are in bronze, old or new alike. The other layers must agree with them.
-        plan = layers.plan_of(turn, state)
-        chosen = layers.touched_by(state, plan, as_member(file))
-        with layers.judged(
-            turn.tables, state, plan, turn.tables.read(Layer.BRONZE), chosen
-        ) as verdict:
-            layers.write_silver(turn, state, verdict, chosen)
+        layers.rewrite_silver(turn, state, layers.touched_by(state, as_member(file)))
         layers.write_gold(turn, state)
 
 
@@ -168,11 +168,11 @@ def _enter(session: Session, turn: Turn, stage: Stage) -> File:
 
 
 def _keep_report(turn: Turn, state: FolderState, member: Member, verdict: Verdict) -> None:
-    rows = verdict.quarantine.where(of_files([member.id]))
-    turn.tables.replace_files(Layer.QUARANTINE, rows, [member.id], keep=state.report_keys)
     rejected = verdict.tallies[member.id].rejected
     with turn.registry():
         turn.note(report={"read": member.facts.profile.records, "rejected": rejected})
+    rows = verdict.quarantine.where(of_files([member.id]))
+    turn.tables.replace_files(Layer.QUARANTINE, rows, [member.id], keep=state.report_keys)
 
 
 def _check_shrinking(turn: Turn, plan: Plan) -> None:
@@ -187,6 +187,8 @@ def _check_shrinking(turn: Turn, plan: Plan) -> None:
 def _fail(turn: Turn, message: str, code: str) -> None:
     with turn.registry() as session:
         file = turn.file(session)
+        if "wrote_silver" in turn.job.result:
+            layers.announce_change(session, file.folder)
         if file.loaded:
             kept = [
                 warning for warning in file.warnings if not warning.startswith(_NOT_REPROCESSED)
@@ -196,7 +198,7 @@ def _fail(turn: Turn, message: str, code: str) -> None:
             return
         file.error, file.error_code = message, code
         file.warnings = turn.job.result.get("warnings", [])
-        files.set_counts(file, **turn.job.result.get("report", {}))
+        files.set_counts(file, **turn.job.result.get("report") or {})
         if file.status is Status.UPLOADED:
             files.change_status(session, file, Status.PROCESSING, actor=jobs.SYSTEM)
         status = Status.QUARANTINED if code == UnsupportedTypeError.code else Status.FAILED

@@ -73,7 +73,9 @@ class _Trial:
         tables, state = self.turn.tables, self.state
         plan = layers.plan_of(self.turn, state)
         bronze = layers.staged_bronze(tables, plan)
-        with layers.judged(tables, state, plan, bronze, state.members) as verdict:
+        with layers.judged(
+            tables, state, plan, state.members, running=state.members, bronze=bronze
+        ) as verdict:
             kept = layers.rows_by_file(verdict.silver)
             for member in state.members:
                 file, tally = self.loaded[member.id], verdict.tallies[member.id]
@@ -134,13 +136,12 @@ def bronze(turn: Turn) -> None:
 
 
 def silver(turn: Turn) -> None:
-    state, tables = _load(turn), turn.tables
-    if state.members:
-        plan = layers.plan_of(turn, state)
-        with layers.judged(
-            tables, state, plan, tables.read(Layer.BRONZE), state.members
-        ) as verdict:
-            layers.write_silver(turn, state, verdict, state.members)
+    state = _load(turn)
+    try:
+        layers.rewrite_silver(turn, state, state.members, running=state.members)
+    except FileError:
+        # A parent has changed since `check`, and there is no way back.
+        layers.rewrite_silver(turn, state, state.members)
 
 
 def gold(turn: Turn) -> None:

@@ -16,6 +16,7 @@ from spark_jobs.steps.folder import FolderState, as_member
 from spark_jobs.steps.turn import Turn
 from spark_jobs.steps.views import erase_downstream
 from spark_jobs.transforms import to_bronze
+from spark_jobs.transforms.forgetting import without_milestones_of
 
 
 def remove_rows(turn: Turn) -> None:
@@ -49,19 +50,17 @@ def withdraw(turn: Turn, file: File, *, keep_report: bool = False) -> None:
     if keep_report:
         state = replace(state, reports=[*state.reports, as_member(file)])
 
-    # Without its key, a frozen folder's rows cannot be worked out again.
-    is_frozen = state.folder.frozen_at is not None
-    plan = layers.plan_of(turn, state) if state.members and not is_frozen else None
+    if state.is_frozen:
+        _forget_carried_values(turn, state, file)
     tables.remove_files(Layer.SILVER, [file_id])
-    if plan is None:
+    if state.is_frozen or not state.members:
         tables.remove_files(Layer.BRONZE, [file_id])
     else:
-        no_rows = to_bronze(_by_key(tables.read(Layer.BRONZE)).limit(0), plan)
-        tables.replace_files(Layer.BRONZE, no_rows, [file_id])
-
-    if plan and (chosen := layers.touched_by(state, plan, as_member(file))):
-        with layers.judged(tables, state, plan, tables.read(Layer.BRONZE), chosen) as verdict:
-            layers.write_silver(turn, state, verdict, chosen)
+        no_rows = _by_key(tables.read(Layer.BRONZE)).limit(0)
+        tables.replace_files(
+            Layer.BRONZE, to_bronze(no_rows, layers.plan_of(turn, state)), [file_id]
+        )
+        layers.rewrite_silver(turn, state, layers.touched_by(state, as_member(file)))
     if not keep_report:
         remove_report(turn, file)
 
@@ -73,6 +72,14 @@ def withdraw(turn: Turn, file: File, *, keep_report: bool = False) -> None:
     with turn.registry() as session:
         folder = session.get_one(Folder, file.folder_id)
         folder.layout, folder.unsettled = None, False
+
+
+def _forget_carried_values(turn: Turn, state: FolderState, file: File) -> None:
+    plan = layers.plan_of(turn, state)
+    later = [member.id for member in state.members if member.seq > file.seq]
+    if plan.carries_values and later:
+        rows = without_milestones_of(turn.tables.read(Layer.SILVER), plan, str(file.id), later)
+        turn.tables.replace_files(Layer.SILVER, rows, later)
 
 
 def finish_archive(turn: Turn) -> None:
@@ -89,8 +96,7 @@ def finish_delete(turn: Turn) -> None:
 
 def erase(turn: Turn) -> None:
     """Remove every trace of the rows that the folder's tables no longer hold."""
-    turn.fence()
-    erase_history(turn.job.target)
+    erase_history(turn.job.target, turn.fence)
     erase_downstream(turn)
 
 

@@ -78,17 +78,18 @@ def _attempt(turn: Turn, index: int) -> None:
     except SupersededError:
         raise
     except Exception as error:
-        cause = _describe(error)
+        cause, is_outage = _describe(error), isinstance(error, UnavailableError)
         log.error("%s\n%s", cause, _details(error))
-        with turn.registry():
-            turn.job.last_failure = cause
-            if isinstance(error, UnavailableError):
-                turn.job.failures = failures
     else:
         return
     finally:
         shutil.rmtree(turn.scratch, ignore_errors=True)
-    raise StepError(cause)  # Out here, so that Airflow finds no original error to print.
+    # Out here, so that Airflow finds no original error to print.
+    with turn.registry():
+        turn.job.last_failure = cause
+        if is_outage:
+            turn.job.failures = failures
+    raise StepError(cause)
 
 
 def _describe(error: Exception) -> str:

@@ -44,6 +44,14 @@ class Parent:
 
 
 @dataclass(frozen=True)
+class Standing:
+    """Files whose foreign-key verdicts stay as they were given, whatever the parents hold now."""
+
+    file_ids: list[str]
+    broken: DataFrame  # `_file_id`, `_ROW_ID` and the `rules` that a rejected row broke.
+
+
+@dataclass(frozen=True)
 class Tally:
     rejected: int = 0  # All of the file's quarantine rows, the damaged ones too.
     warnings: list[str] = field(default_factory=list)

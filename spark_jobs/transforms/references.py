@@ -11,20 +11,25 @@ from lakedock.contracts.protection import protection_of
 from lakedock.errors import FileError
 from lakedock.layout import Column as LayoutColumn
 from lakedock.layout.patterns import NUMBERS
-from lakedock.names import column_keys
+from lakedock.names import FILE_ID, ROW_ID, column_keys
 from spark_jobs.transforms import masks
 from spark_jobs.transforms.checks import Check
 from spark_jobs.transforms.naming import named
-from spark_jobs.transforms.plan import Parent, Plan
+from spark_jobs.transforms.plan import Parent, Plan, Standing
 from spark_jobs.transforms.typed_rows import TypedRows
+
+_BROKEN_BEFORE = "__broken_before"
 
 
 def with_references(
-    typed: TypedRows, plan: Plan, parents: Mapping[str, Parent]
+    typed: TypedRows, plan: Plan, parents: Mapping[str, Parent], standing: Standing | None
 ) -> tuple[DataFrame, list[Check]]:
     """The rows joined to each parent's keys, and a check for each. An absent parent has none."""
     columns = {column.name: column for column in plan.layout.columns}
     rows, checks = typed.rows, []
+    if standing:
+        earlier = standing.broken.withColumnRenamed("rules", _BROKEN_BEFORE)
+        rows = rows.join(earlier, on=[FILE_ID, ROW_ID], how="left")
     for number, key in enumerate(plan.terms.foreign_keys):
         column = columns[key.column]
         broken = typed.as_text(column).isNotNull()
@@ -37,6 +42,9 @@ def with_references(
             rows = rows.select("*", ours.alias(wanted))
             rows = rows.join(keys, F.col(wanted) == F.col(found), how="left")
             broken &= F.col(found).isNull()
+        if standing:
+            before = F.array_contains(_BROKEN_BEFORE, key.name).eqNullSafe(True)
+            broken = F.when(F.col(FILE_ID).isin(standing.file_ids), before).otherwise(broken)
         checks.append(Check(key.name, key.column, key.category, key.message, broken, key.severity))
     return rows, checks
 

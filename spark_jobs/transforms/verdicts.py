@@ -14,7 +14,7 @@ from spark_jobs.transforms import findings
 from spark_jobs.transforms.checks import Check, row_checks
 from spark_jobs.transforms.dataset_rules import find_breaches
 from spark_jobs.transforms.naming import REJECTED, named, sent_name
-from spark_jobs.transforms.plan import Parent, Plan, Verdict
+from spark_jobs.transforms.plan import Parent, Plan, Standing, Verdict
 from spark_jobs.transforms.quarantine import to_quarantine
 from spark_jobs.transforms.references import with_references
 from spark_jobs.transforms.rules import check_rules
@@ -30,6 +30,7 @@ def judge(
     files: Sequence[Member],
     *,
     parents: Mapping[str, Parent] = MappingProxyType({}),
+    standing: Standing | None = None,
     earlier_silver: DataFrame | None = None,
 ) -> Iterator[Verdict]:
     """Judge the bronze rows of `files`. Use the verdict's frames before leaving the block.
@@ -38,7 +39,7 @@ def judge(
     the tallies, silver and quarantine agree. Otherwise no Spark action runs here.
     """
     typed = TypedRows(bronze, plan, files)
-    rows, references = with_references(typed, plan, parents)
+    rows, references = with_references(typed, plan, parents, standing)
     checks = [*row_checks(typed, plan), *references]
     is_counted = bool(checks) or plan.terms.policy.fail_on_quarantine
     judged = _judged(rows, typed, plan, checks)

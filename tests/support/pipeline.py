@@ -12,7 +12,7 @@ from lakedock.registry import db, files, folders, jobs
 from lakedock.registry.migrate import upgrade
 from lakedock.settings import get_settings
 from lakedock.storage.catalog import find_table
-from registry_schema import Job, JobState
+from registry_schema import Job, JobState, Project
 from spark_jobs.steps.runner import STEPS, StepFailedForGood, run_steps
 from spark_jobs.steps.turn import take_turn
 from tests.support.api import random_code
@@ -56,11 +56,16 @@ def own_pipeline():
 
 
 class Pipeline:
-    def make_folder(self, contract=None):
+    def make_folder(self, contract=None, beside=None):
         with db.transaction() as session:
-            vendor = folders.create_vendor(session, random_code(), "Vendor")
-            project = folders.create_project(session, vendor, "main", "Project")
-            folder = folders.create_folder(session, project, "data", "Folder")
+            if beside:
+                project = session.get_one(Project, beside.project_id)
+            else:
+                vendor = folders.create_vendor(session, random_code(), "Vendor")
+                project = folders.create_project(session, vendor, "main", "Project")
+            folder = folders.create_folder(
+                session, project, "other" if beside else "data", "Folder"
+            )
         if contract:
             assert self.set_contract(folder, contract).result["applied"]
         return folder

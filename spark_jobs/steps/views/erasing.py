@@ -56,7 +56,7 @@ def _erase(turn: Turn, table: str) -> None:
         clear_leftovers(table)
         for layer in Layer:
             tables.empty(layer)
-        erase_history(table)
+        erase_history(table, turn.fence)
         with turn.registry() as session:
             runs.note_erased(session, table)
 

@@ -44,7 +44,9 @@ def test_maintenance_tidies_and_changes_no_row(pipeline, monkeypatch):
     assert list(store.list(f"staging/{folder.table}")) == []
     assert in_objects(store, f"silver/{folder.table}", "archivedword")  # Its snapshot is young.
 
-    expire("silver", folder.table, replaced_before=datetime.now(UTC) + timedelta(hours=1))
+    expire(
+        "silver", folder.table, lambda: None, replaced_before=datetime.now(UTC) + timedelta(hours=1)
+    )
     assert len(find_table("silver", folder.table).snapshots()) == 1
     assert in_objects(store, f"silver/{folder.table}", "archivedword") == []
     assert values("silver", folder, "word") == [("also",), ("kept",)]
