@@ -53,6 +53,7 @@ class Query:
     reader: ClearReader
     next_path: str | None = None
     statement: Statement | None = None  # Known only to the request that started it.
+    opens_tokens: bool = True
     _checked_at: float = -math.inf
 
     @classmethod
@@ -64,6 +65,7 @@ class Query:
         *,
         purpose: Purpose = Purpose.SQL,
         query_id: uuid.UUID | None = None,
+        opens_tokens: bool = True,
     ) -> Self:
         context = replace(
             context or Context(actor.email),
@@ -83,7 +85,14 @@ class Query:
         except LakedockError as error:
             running.record_refusal(actor, purpose, statement or sql, error)
             raise
-        query = cls(query_id, actor, statement.tables, reader, statement=statement)
+        query = cls(
+            query_id,
+            actor,
+            statement.tables,
+            reader,
+            statement=statement,
+            opens_tokens=opens_tokens,
+        )
         query._checked_at = time.monotonic()
         with query._ending_on_error():
             context = replace(context, prepared=statement.uses)
@@ -106,7 +115,7 @@ class Query:
                 self._check_again()
             page = trino.fetch(self.next_path)
             self.next_path = page.next_path
-            if page.rows:
+            if page.rows and self.opens_tokens:
                 page.body["data"] = self.reader.open_rows(page.rows)
         if self.next_path is None:
             self._end(audit.OK)

@@ -59,7 +59,9 @@ def _pages(
         filters = Filter(FILE_ID, Operator.EQ, str(file.id)), Filter(_ROW, Operator.GT, str(after))
         selection = Selection(table, Layer.QUARANTINE, filters, sort=_ROW)
         sql = f"{selection.sql(snapshot.types, snapshot=snapshot.id)} LIMIT {limit + 1}"
-        result = gather(Query.start(actor, sql, purpose=purpose), limit)
+        # A value is opened once only: what it opens to may be somebody else's token.
+        query = Query.start(actor, sql, purpose=purpose, opens_tokens=sent is None)
+        result = gather(query, limit)
         names = [column.name for column in result.columns]
         records = (dict(zip(names, row, strict=True)) for row in result.rows)
         lines = [line for record in records for line in _lines(record, sent)]
