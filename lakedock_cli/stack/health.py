@@ -1,5 +1,6 @@
 """Whether each service answers. A probe returns quietly or raises."""
 
+import logging
 import socket
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -18,6 +19,9 @@ from lakedock_cli.stack.errors import StackError
 Environment = Mapping[str, str]
 
 _FAULTS = (OSError, LakedockError, httpx.HTTPError, psutil.Error, psycopg.Error)
+
+# A probe reports its own failure, and many are expected while a service starts.
+logging.getLogger(trino.__name__).setLevel(logging.ERROR)
 
 
 def problem_of(service: str, pid: int | None, environment: Environment) -> str | None:
