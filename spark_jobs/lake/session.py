@@ -1,5 +1,6 @@
 """The pipeline's one Spark Connect session, which every task joins."""
 
+import os
 import uuid
 from contextlib import suppress
 
@@ -19,6 +20,9 @@ from lakedock.settings import get_settings
 from registry_schema import SharedValue
 
 _SESSION_ID = "spark_session"
+# Kept for good. A client that is garbage-collected shuts down a thread pool which all of them
+# share, and deadlocks if the collection happens on one of its threads.
+_clients: dict[tuple[int, str], list[SparkSession]] = {}
 
 
 def join_session(tag: str) -> SparkSession:
@@ -27,23 +31,40 @@ def join_session(tag: str) -> SparkSession:
     The session is shared because each new one leaks a JDBC pool on the server, and because only
     the session that began an operation can interrupt it. Never stop it.
     """
-    silence_error_contexts()
     session_id = _session_id()
     url = get_settings().spark_url.get_secret_value()
     separator = ";" if "/;" in url else "/;"
     remote = f"{url.rstrip('/;')}{separator}session_id={session_id};user_id=lakedock"
-    spark = SparkSession.builder.remote(remote).create()
-    # By default the client waits ten minutes for a dead server. Retrying is the job's affair.
-    spark.client.set_retry_policies([DefaultPolicy(max_retries=3, max_backoff=1000)])
+    made = _clients.setdefault((os.getpid(), remote), [])
+    is_new = not made or made[-1].client.is_closed
+    if is_new:
+        made.append(_connect(remote))
+    spark = made[-1]
     try:
         spark.version  # noqa: B018 - A server that has just started makes the session here.
         _end_operations(spark.client, tag)
     except PySparkException as error:
+        spark.client.close()  # It may know a server that has since been restarted.
         if "SESSION_CLOSED" in str(error):
             _forget(session_id)  # The server timed it out, and takes no id twice.
-            return join_session(tag)
-        raise UnavailableError("Spark is not answering.") from error
+        elif is_new:
+            raise UnavailableError("Spark is not answering.") from error
+        return join_session(tag)
+    use_tag(spark, tag)
+    return spark
+
+
+def use_tag(spark: SparkSession, tag: str) -> None:
+    """Give this thread's next operations that tag alone."""
+    spark.clearTags()
     spark.addTag(tag)
+
+
+def _connect(remote: str) -> SparkSession:
+    silence_error_contexts()
+    spark = SparkSession.builder.remote(remote).create()
+    # By default the client waits ten minutes for a dead server. Retrying is the job's affair.
+    spark.client.set_retry_policies([DefaultPolicy(max_retries=3, max_backoff=1000)])
     return spark
 
 

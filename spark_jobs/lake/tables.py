@@ -9,6 +9,7 @@ from pyspark.sql.types import StructField
 
 from lakedock.names import CATALOG, FILE_ID, LINEAGE, column_keys
 from lakedock.storage.catalog import find_table
+from spark_jobs.lake.session import use_tag
 
 PROPERTIES = {
     "format-version": "2",
@@ -108,14 +109,14 @@ class Tables:
         self._overwrite(layer, rows, where, spread=False)
 
     def append(self, layer: str, rows: DataFrame) -> None:
-        self._fence()
+        self._before_write()
         rows.writeTo(self.identifier(layer)).options(**_options(spread=False)).append()
 
     def remove_files(self, layer: str, file_ids: Collection[str]) -> None:
         """Rewrites no data, since each file is a partition."""
         if file_ids and self.exists(layer):
             ids = ", ".join(f"'{file_id}'" for file_id in file_ids)
-            self._fence()
+            self._before_write()
             self.spark.sql(f"DELETE FROM {self.identifier(layer)} WHERE {FILE_ID} IN ({ids})")
 
     def empty(self, layer: str) -> None:
@@ -124,14 +125,18 @@ class Tables:
 
     def call(self, procedure: str, layer: str) -> None:
         """Run one of Iceberg's procedures on the table."""
-        self._fence()
+        self._before_write()
         self.spark.sql(f"CALL {CATALOG}.system.{procedure}(table => '{self.identifier(layer)}')")
+
+    def _before_write(self) -> None:
+        self._fence()
+        use_tag(self.spark, self.name)  # By which a retry finds the write of a killed task.
 
     def _has_shape(self, layer: str, fields: Sequence[StructField]) -> bool:
         return self.exists(layer) and _shape(self.read(layer).schema.fields) == _shape(fields)
 
     def _overwrite(self, layer: str, rows: DataFrame, where: Column, *, spread: bool) -> None:
-        self._fence()
+        self._before_write()
         rows.writeTo(self.identifier(layer)).options(**_options(spread)).overwrite(where)
 
     def _recreate(
@@ -143,7 +148,7 @@ class Tables:
             writer = writer.tableProperty(name, value)
         if partition:
             writer = writer.partitionedBy(F.col(partition))
-        self._fence()
+        self._before_write()
         writer.createOrReplace()
 
 

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+from spark_jobs.lake.session import join_session
+
 FAILING_CAST = """
 from spark_jobs.lake.session import join_session
 try:
@@ -15,3 +17,9 @@ def test_client_prints_no_value_of_a_failed_cast(stack):
     done = subprocess.run([sys.executable, "-c", FAILING_CAST], capture_output=True, text=True)
     assert done.stdout == "CAST_INVALID_INPUT\n"
     assert "secret-cell" not in done.stderr
+
+
+def test_process_keeps_one_client_and_tags_work_with_its_latest_folder(stack):
+    first, second = join_session("one"), join_session("two")
+    assert first is second
+    assert second.getTags() == {"two"}
