@@ -16,7 +16,6 @@ class Settings(BaseSettings):
     catalog_url: SecretStr = SecretStr("")
     raw_url: str = ""
     warehouse_url: str = ""
-    s3_endpoint: str | None = None
     scratch_dir: Path = Field(default_factory=lambda: Path(tempfile.gettempdir()) / "lakedock")
     spark_url: SecretStr = SecretStr("")
     airflow_url: str = ""

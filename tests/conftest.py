@@ -18,8 +18,6 @@ def pytest_configure(config):
         config.option.markexpr = f"({chosen}) and not soak"
     config.addinivalue_line("markers", "stack: needs the running stack (set automatically)")
     config.addinivalue_line("markers", "disruptive: kills or restarts services, so it runs last")
-    # Otherwise boto3 looks for credentials on the network.
-    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.

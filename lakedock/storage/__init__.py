@@ -1,4 +1,4 @@
-"""The raw bucket and the warehouse, each a directory or an S3 prefix."""
+"""The raw bucket and the warehouse."""
 
 from functools import cache
 from pathlib import Path
@@ -17,13 +17,7 @@ def open_store(url: str) -> Store:
     parts = urlsplit(url)
     if parts.scheme == "file":
         return LocalStore(Path(unquote(parts.path)))
-    if parts.scheme == "s3":
-        from lakedock.storage.s3 import S3Store  # boto3 is slow to import.
-
-        return S3Store(parts.netloc, parts.path, get_settings().s3_endpoint)
-    raise InvalidError(
-        "LAKEDOCK_RAW_URL and LAKEDOCK_WAREHOUSE_URL must start with file:// or s3://."
-    )
+    raise InvalidError("LAKEDOCK_RAW_URL and LAKEDOCK_WAREHOUSE_URL must start with file://.")
 
 
 def raw_store() -> Store:

@@ -14,11 +14,8 @@ from lakedock.settings import get_settings
 @cache
 def _catalog(url: str, pid: int) -> SqlCatalog:
     # Keyed by process, because a forked child must not share its parent's sockets.
-    settings = get_settings()
-    endpoint = {"s3.endpoint": settings.s3_endpoint} if settings.s3_endpoint else {}
-    return SqlCatalog(
-        CATALOG, uri=url, warehouse=settings.warehouse_url, pool_pre_ping="true", **endpoint
-    )
+    warehouse = get_settings().warehouse_url
+    return SqlCatalog(CATALOG, uri=url, warehouse=warehouse, pool_pre_ping="true")
 
 
 def catalog() -> SqlCatalog:
