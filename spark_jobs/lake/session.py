@@ -3,6 +3,7 @@
 import os
 import uuid
 from contextlib import suppress
+from typing import cast
 
 import grpc
 from pyspark.errors import PySparkException
@@ -36,15 +37,15 @@ def join_session(tag: str) -> SparkSession:
     separator = ";" if "/;" in url else "/;"
     remote = f"{url.rstrip('/;')}{separator}session_id={session_id};user_id=lakedock"
     made = _clients.setdefault((os.getpid(), remote), [])
-    is_new = not made or made[-1].client.is_closed
+    is_new = not made or _client_of(made[-1]).is_closed
     if is_new:
         made.append(_connect(remote))
     spark = made[-1]
     try:
         spark.version  # noqa: B018 - A server that has just started makes the session here.
-        _end_operations(spark.client, tag)
+        _end_operations(_client_of(spark), tag)
     except PySparkException as error:
-        spark.client.close()  # It may know a server that has since been restarted.
+        _client_of(spark).close()  # It may know a server that has since been restarted.
         if "SESSION_CLOSED" in str(error):
             _forget(session_id)  # The server timed it out, and takes no id twice.
         elif is_new:
@@ -62,10 +63,14 @@ def use_tag(spark: SparkSession, tag: str) -> None:
 
 def _connect(remote: str) -> SparkSession:
     silence_error_contexts()
-    spark = SparkSession.builder.remote(remote).create()
+    spark: SparkSession = SparkSession.builder.remote(remote).create()
     # By default the client waits ten minutes for a dead server. Retrying is the job's affair.
-    spark.client.set_retry_policies([DefaultPolicy(max_retries=3, max_backoff=1000)])
+    _client_of(spark).set_retry_policies([DefaultPolicy(max_retries=3, max_backoff=1000)])
     return spark
+
+
+def _client_of(spark: SparkSession) -> SparkConnectClient:
+    return cast(SparkConnectClient, spark.client)
 
 
 def silence_error_contexts() -> None:
