@@ -38,10 +38,14 @@ def draw(table: str, links: Sequence[tuple[str, str]]) -> Drawing:
     sources: dict[str, list[str]] = {table: []}
     for source, reader in links:
         sources.setdefault(reader, []).append(source)
+    order = list(TopologicalSorter(sources).static_order())
     depths: dict[str, int] = {}
-    columns: dict[int, list[str]] = defaultdict(list)
-    for each in TopologicalSorter(sources).static_order():
+    for each in order:
         depths[each] = max((depths[source] + 1 for source in sources.get(each, ())), default=0)
+    columns: dict[int, list[str]] = defaultdict(list)
+    for each in reversed(order):  # Up to its nearest reader, so that fewer arrows cross a box.
+        readers = [reader for source, reader in links if source == each]
+        depths[each] = min((depths[reader] - 1 for reader in readers), default=depths[each])
         columns[depths[each]].append(each)
 
     tallest = max(map(len, columns.values()))

@@ -95,8 +95,14 @@ def rows(name: str) -> Answer:
         closed = _why_closed(session, found)
     if closed:
         return show("views/rows.html", view=found, closed=closed)
-    api_url = url_for("api_views.read_view_rows", name=name)
-    return show_rows("views/rows.html", found.table, LAYERS, view=found, api_url=api_url)
+    return show_rows(
+        "views/rows.html",
+        found.table,
+        LAYERS,
+        view=found,
+        api_url=url_for("api_views.read_view_rows", name=name),
+        export_url=url_for("api_manifests.export_view", name=name),
+    )
 
 
 @pages.get(f"{VIEW}/connect")
