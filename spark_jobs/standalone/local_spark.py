@@ -8,14 +8,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pyspark
+from pyspark.errors import PySparkRuntimeError
 from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
 
+from lakedock.errors import UnavailableError
+
 _LOOPBACK = "127.0.0.1"
+_STDERR = 2
 # A short run gains nothing from the optimizing compiler, and starts in half the time without.
 _JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xss8m"
-# Spark's errors quote values, and its warnings are of no use to whoever previews a file.
-_NO_LOG = "rootLogger.level = off\n"
 _SETTINGS = {
     "spark.master": "local[2]",
     "spark.app.name": "lakedock",
@@ -38,7 +40,6 @@ _SETTINGS = {
 def local_spark(java_home: Path) -> Iterator[SparkSession]:
     """Sets this process's environment, which is how pyspark is told what to start."""
     with tempfile.TemporaryDirectory(prefix="lakedock-spark-") as scratch:
-        Path(scratch, "log4j2.properties").write_text(_NO_LOG)
         for foreign in ("SPARK_REMOTE", "SPARK_API_MODE", "PYSPARK_SUBMIT_ARGS"):
             os.environ.pop(foreign, None)
         os.environ.update(
@@ -56,8 +57,23 @@ def local_spark(java_home: Path) -> Iterator[SparkSession]:
         }
         for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
             PySparkLogger.getLogger(name).disabled = True  # They print even errors that we catch.
-        spark = SparkSession.builder.config(map={**_SETTINGS, **own}).getOrCreate()
+        spark = _start(_SETTINGS | own, Path(scratch, "spark.log"))
         try:
             yield spark
         finally:
             spark.stop()
+
+
+def _start(settings: dict[str, str], log: Path) -> SparkSession:
+    """Java inherits standard error, and its notices are of no use unless it fails to start."""
+    ours = os.dup(_STDERR)
+    try:
+        with log.open("wb") as sink:
+            os.dup2(sink.fileno(), _STDERR)
+        return SparkSession.builder.config(map=dict(settings)).getOrCreate()
+    except PySparkRuntimeError as error:
+        said = log.read_text(errors="replace").strip()[-2000:]
+        raise UnavailableError(f"Spark could not start. Java said:\n{said}") from error
+    finally:
+        os.dup2(ours, _STDERR)
+        os.close(ours)

@@ -47,8 +47,8 @@ def test_preview_needs_no_stack_and_no_key_and_leaves_nothing(tmp_path):
     first, second = map(json.loads, done.stdout.splitlines())
     assert first["silver"] == [["a***@example.com", "2024-02-01"]]
     assert second["status"] == "quarantined"
-    assert done.stderr.splitlines() == [
-        "LAKELOGIC_PII_KEY is not set, so tokens and hashes will differ from the lake's."
-    ]
+    of_the_contract, of_the_key = done.stderr.splitlines()
+    assert of_the_contract.startswith("c.yaml: Line 1: ")
+    assert of_the_key.startswith("LAKELOGIC_PII_KEY is not set")
     assert sorted(path.name for path in here.iterdir()) == sorted(files)
     assert list(scratch.iterdir()) == []
