@@ -1,5 +1,6 @@
 """Asking for work, and recording how it ended."""
 
+import uuid
 from typing import Any
 
 from sqlalchemy import func, select
@@ -92,13 +93,13 @@ def failure_message(cause: str | None) -> str:
     )
 
 
-def forget_file(session: Session, file: File) -> None:
-    """Clear what the results of its folder's rebuilds say of a deleted file's content."""
-    names_it = Job.result.contains({"problems": [{"file": str(file.id)}]})
-    for job in session.scalars(select(Job).where(Job.folder_id == file.folder_id, names_it)):
+def forget_problems(session: Session, folder_id: uuid.UUID, file_id: str | None = None) -> None:
+    """Erase what refused rebuilds said of one file's content, or of any file's."""
+    refused = Job.result.contains({"problems": [{"file": file_id} if file_id else {}]})
+    for job in session.scalars(select(Job).where(Job.folder_id == folder_id, refused)):
         problems = [
-            problem | {"error": "The file has been deleted."}
-            if problem["file"] == str(file.id)
+            problem | {"error": "The reason has been erased."}
+            if problem["file"] and file_id in (None, problem["file"])
             else problem
             for problem in job.result["problems"]
         ]

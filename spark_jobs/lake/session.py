@@ -12,6 +12,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.client.core import SparkConnectClient
 from pyspark.sql.connect.client.retries import DefaultPolicy
+from pyspark.sql.connect.session import SparkSession as ConnectSession
 from sqlalchemy import delete
 from sqlalchemy.dialects.postgresql import insert
 
@@ -70,7 +71,7 @@ def _connect(remote: str) -> SparkSession:
 
 
 def _client_of(spark: SparkSession) -> SparkConnectClient:
-    return cast(SparkConnectClient, spark.client)
+    return cast(ConnectSession, spark).client
 
 
 def silence_error_contexts() -> None:

@@ -18,7 +18,7 @@ from lakedock.errors import ConflictError, FileError, InvalidError
 from lakedock.layout import Member, admit
 from lakedock.names import FILE_ID, Layer
 from lakedock.readers import ReadingSettings
-from lakedock.registry import files, folders
+from lakedock.registry import files, folders, jobs
 from lakedock.registry.keys import check_keys
 from registry_schema import File, Folder, JobState, Status
 from spark_jobs.lake.staging import Staging
@@ -170,7 +170,8 @@ def _forget_unloaded_files(session: Session, folder: Folder) -> None:
     unloaded = update(File).where(File.folder_id == folder.id, ~File.loaded)
     session.execute(unloaded.values(rows_rejected=0, facts=None, warnings=[]))
     error = "The file failed under an earlier contract. Reprocess it to see whether it still does."
-    session.execute(unloaded.where(File.status == Status.FAILED).values(error=error))
+    session.execute(unloaded.where(File.error.is_not(None)).values(error=error))
+    jobs.forget_problems(session, folder.id)
 
 
 def _apply(session: Session, turn: Turn, trial: _Trial) -> None:

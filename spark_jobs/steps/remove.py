@@ -110,7 +110,7 @@ def _settle(turn: Turn, status: Status) -> None:
         if status is Status.DELETED:
             file.facts = file.error = file.error_code = None
             file.warnings = []
-            jobs.forget_file(session, file)
+            jobs.forget_problems(session, file.folder_id, str(file.id))
         files.change_status(session, file, status, actor=turn.job.actor, run_id=turn.run_id)
         turn.finish(session)
 

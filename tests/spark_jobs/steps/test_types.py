@@ -77,3 +77,7 @@ def test_new_reading_settings_rebuild_the_folder_and_retry_failed_files(pipeline
     refused = pipeline.set_reading(folder, date_order="dmy")
     assert [problem["file"] for problem in refused.result["problems"]] == [str(renamed.id)]
     assert pipeline.fresh(folder).reading["aliases"]
+
+    pipeline.do("delete", renamed)
+    assert "article" in str(refused.result)
+    assert "article" not in str(pipeline.fresh(refused).result)
