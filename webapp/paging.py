@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import Field, TypeAdapter
 from pydantic_core import from_json, to_json
-from sqlalchemy import ColumnElement, Select, and_, literal, or_, true, tuple_
+from sqlalchemy import BigInteger, ColumnElement, Select, and_, literal, or_, true, tuple_
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from lakedock.errors import InvalidError
@@ -66,5 +66,6 @@ def _decode(cursor: str, keys: tuple[Key, ...]) -> list[ColumnElement[Any]]:
 
 
 def _typed(value: object, key: Key) -> ColumnElement[Any]:
-    kind: Any = _BIGINT if key.type.python_type is int else key.type.python_type
-    return literal(TypeAdapter(kind).validate_python(value), key.type)
+    if key.type.python_type is int:  # Its column may be narrower, and still compares with this.
+        return literal(TypeAdapter(_BIGINT).validate_python(value), BigInteger)
+    return literal(TypeAdapter(key.type.python_type).validate_python(value), key.type)

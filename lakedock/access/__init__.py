@@ -5,12 +5,12 @@ from lakedock.access.actor import Actor
 from lakedock.access.lookup import file_for, folder_for, project_for, user_for, vendor_for
 from lakedock.access.policy import Action, may, readable_tables, require
 from lakedock.access.tokens import authenticate_token, issue_token
-from lakedock.access.users import actor_by_id, create_user, find_user, first_admin
+from lakedock.access.users import actor_now, create_user, find_user, first_admin
 
 __all__ = [
     "Action",
     "Actor",
-    "actor_by_id",
+    "actor_now",
     "audit",
     "authenticate_token",
     "create_user",

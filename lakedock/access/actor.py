@@ -1,7 +1,7 @@
 """The user behind one request."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from registry_schema import Role, User
@@ -16,11 +16,13 @@ class Actor:
     role: Role
     vendor: str | None = None  # The vendor's code, for the role `vendor`.
     groups: frozenset[str] = frozenset()
+    # The hash of the token or session that the request came with.
+    credential: str | None = field(default=None, compare=False, repr=False)
 
     @classmethod
-    def of(cls, user: User) -> Self:
+    def of(cls, user: User, credential: str | None = None) -> Self:
         vendor = user.vendor.code if user.vendor else None
-        return cls(user.id, user.email, user.role, vendor, frozenset(user.groups))
+        return cls(user.id, user.email, user.role, vendor, frozenset(user.groups), credential)
 
     @property
     def is_admin(self) -> bool:

@@ -82,7 +82,7 @@ def authenticate_session(session: Session, secret: str) -> Actor | None:
         .where(BrowserSession.sha256 == digest(secret), BrowserSession.expires_at > func.now())
         .where(User.active)
     )
-    return Actor.of(user) if user else None
+    return Actor.of(user, digest(secret)) if user else None
 
 
 def close_session(session: Session, secret: str) -> None:

@@ -35,7 +35,7 @@ def authenticate_token(session: Session, token: str) -> Actor:
         raise NotSignedInError(
             "This token is unknown or has been revoked. Make a new one on your account page."
         )
-    return Actor.of(user)
+    return Actor.of(user, digest(token))
 
 
 def live_tokens(user: User) -> Select[Token]:

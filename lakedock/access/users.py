@@ -1,7 +1,6 @@
 """Users, their roles and their groups."""
 
 import re
-import uuid
 from collections.abc import Iterable
 
 from sqlalchemy import delete, exists, func, select
@@ -12,9 +11,9 @@ from lakedock.access import audit
 from lakedock.access.actor import Actor
 from lakedock.access.credentials import hash_password
 from lakedock.access.views import follow_access
-from lakedock.errors import ConflictError, InvalidError, NotFoundError
+from lakedock.errors import ConflictError, InvalidError, NotFoundError, NotSignedInError
 from lakedock.registry.db import lock_key
-from registry_schema import BrowserSession, Grant, Invitation, Role, User, Vendor
+from registry_schema import BrowserSession, Grant, Invitation, Role, Token, User, Vendor
 
 LONGEST_EMAIL = 254
 # An address also names its user to Trino, in headers and in rule files.
@@ -33,10 +32,14 @@ def find_user(session: Session, email: str) -> User:
     return user
 
 
-def actor_by_id(session: Session, user_id: uuid.UUID) -> Actor | None:
-    """The user as they are now, for work done on their behalf. None if switched off."""
-    user = session.get(User, user_id, populate_existing=True)
-    return Actor.of(user) if user and user.active else None
+def actor_now(session: Session, actor: Actor) -> Actor:
+    """`actor` as they are now, for a long answer. Raises once they could not ask for it again."""
+    user = session.get(User, actor.id, populate_existing=True)
+    if user is None or not user.active:
+        raise NotSignedInError("Your account has been switched off.")
+    if actor.credential and not _still_works(session, actor.credential):
+        raise NotSignedInError("Your token has been revoked, or your session has ended.")
+    return Actor.of(user, actor.credential)
 
 
 def first_admin(session: Session) -> User | None:
@@ -109,7 +112,11 @@ def update_user(
         session.execute(delete(Grant).where(Grant.user_id == user.id))
     if not user.active:
         _end_sign_ins(session, user)
-    if (after := _access_of(user)) != before:
+    after = _access_of(user)
+    if any(after[key] != before[key] for key in ("user", "role", "vendor")):
+        # The link was sent to somebody else, or for another kind of account.
+        session.execute(delete(Invitation).where(Invitation.user_id == user.id))
+    if after != before:
         audit.record(session, by, "user:update", audit.OK, **after, before=before)
         follow_access(session)
 
@@ -119,6 +126,14 @@ def set_password(session: Session, user: User, password: str, *, by: str) -> Non
     user.password_hash = hash_password(password)
     _end_sign_ins(session, user)
     audit.record(session, by, "user:set_password", audit.OK, user=user.email)
+
+
+def _still_works(session: Session, credential: str) -> bool:
+    token = exists().where(Token.sha256 == credential, Token.revoked_at.is_(None))
+    browser = exists().where(
+        BrowserSession.sha256 == credential, BrowserSession.expires_at > func.now()
+    )
+    return bool(session.scalar(select(token | browser)))
 
 
 def _end_sign_ins(session: Session, user: User) -> None:

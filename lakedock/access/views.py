@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, defer
 
 from lakedock.access.actor import Actor
 from lakedock.registry import jobs
-from lakedock.registry.views import Graph, is_view, live_views, lock_graph, request_build
+from lakedock.registry.views import Graph, has_build, is_view, live_views, lock_graph, request_build
 from registry_schema import Grant, Project, Role, User, Vendor, View
 
 
@@ -72,7 +72,7 @@ def follow_access(session: Session) -> ViewAccess:
         if view.was_blocked and not is_blocked:
             request_build(session, table, actor=jobs.SYSTEM, reason="Access returned")
         elif access.is_withheld(view) and not (
-            is_blocked or view.error or jobs.has_work(session, table)
+            is_blocked or view.error or has_build(session, table)
         ):
             request_build(session, table, actor=jobs.SYSTEM, reason="Access to a kept run ended")
         view.was_blocked = is_blocked

@@ -80,6 +80,12 @@ def request_build(session: Session, table: str, *, actor: str, reason: str) -> N
         jobs.enqueue(session, JobKind.BUILD_VIEW, table, actor=actor, request={"reason": reason})
 
 
+def has_build(session: Session, table: str) -> bool:
+    """Whether a build is waiting or running."""
+    builds = select(Job.id).filter_by(kind=JobKind.BUILD_VIEW, target=table)
+    return bool(session.scalar(select(builds.where(Job.state.in_(jobs.OPEN)).exists())))
+
+
 def _lock(session: Session) -> None:
     session.execute(select(func.pg_advisory_xact_lock(lock_key("views"))))
 

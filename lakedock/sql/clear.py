@@ -59,19 +59,18 @@ class ClearReader:
         opened = [[self._opener.open(cell) for cell in row] for row in rows]
         fields = {field for used in self._opener.used for field in self._fields[used]}
         if not fields <= self._audited:
-            # A transaction of its own, so that no later failure can take the entry back.
-            with transaction() as session:
-                detail = {**self._detail, "fields": sorted(fields)}
-                audit.record(session, self._actor.email, AUDIT_ACTION, audit.OK, **detail)
+            _record(self._actor, fields, self._detail)
             self._audited = fields
         return opened
 
 
 class SentValues:
-    """Opens a folder's rejected values, for those who may download its originals anyway."""
+    """Opens a folder's rejected values, for those who sent them."""
 
     def __init__(self, session: Session, folder: Folder) -> None:
         self._protection = protection = protection_of(contract_of(session, folder))
+        self._table = folder.table
+        self._opened: set[str] = set()
         key = _key_of(session, protection)
         labels = [protection.record_label, *(field.label for field in protection.fields)]
         self._opener = Opener({label: [key] for label in labels} if key else {})
@@ -80,7 +79,20 @@ class SentValues:
         # In any other column a token is the vendor's own text, and may be somebody else's secret.
         if value is None or not (column == SOURCE_INPUT or self._protection.field_for(column)):
             return value
-        return str(self._opener.open(value))
+        if (clear := str(self._opener.open(value))) != value:
+            self._opened.add(f"{self._table}.{column}")
+        return clear
+
+    def record(self, actor: Actor, **detail: object) -> None:
+        """Put what was opened in the audit log. Call it before any of that is shown."""
+        if self._opened:
+            _record(actor, self._opened, detail)
+
+
+def _record(actor: Actor, fields: set[str], detail: dict[str, object]) -> None:
+    # A transaction of its own, so that no later failure can take the entry back.
+    with transaction() as session:
+        audit.record(session, actor.email, AUDIT_ACTION, audit.OK, **detail, fields=sorted(fields))
 
 
 def _folders(session: Session, tables: Iterable[str]) -> Iterator[Folder]:

@@ -70,7 +70,9 @@ def keys(tokens: Sequence[Token]) -> list[str]:
 
 def redact(sql: str) -> str:
     """`sql` with `?` for each literal, and no comments. It works on text that does not parse."""
-    return "".join(map(_redacted, _scan(sql))).strip()
+    tokens = _scan(sql)
+    words = ["", *keys(tokens), ""]
+    return "".join(map(_redacted, tokens, words, words[2:])).strip()
 
 
 def quote_name(name: str) -> str:
@@ -85,9 +87,9 @@ def _scan(sql: str) -> list[Token]:
     return [Token(str(m.lastgroup), m.group(), m.start()) for m in _TOKEN.finditer(sql)]
 
 
-def _redacted(token: Token) -> str:
+def _redacted(token: Token, before: str, after: str) -> str:
     if token.kind == "space":
         return " "
-    # People put values in double quotes by mistake. No table or column has such a name.
-    is_name = token.kind == "quoted" and _PLAIN_NAME.fullmatch(token.text)
+    # People put values in double quotes by mistake. Only a part of a dotted name is surely none.
+    is_name = "." in (before, after) and _PLAIN_NAME.fullmatch(token.text)
     return token.text if token.key or is_name else "?"

@@ -37,7 +37,7 @@ class _Parser(TrinoParser):
         super()._advance(times)
 
 
-def parse_query(sql: str, tokens: Sequence[Token]) -> exp.Expr:
+def parse_query(sql: str, tokens: Sequence[Token]) -> exp.Query:
     lines = _plain_copy(tokens)
     text = "\n".join(line.text for line in lines)
     parser = _Parser(dialect=Trino)

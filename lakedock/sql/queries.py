@@ -12,7 +12,7 @@ from typing import Self
 from sqlalchemy import text
 from sqlalchemy.orm import Session
 
-from lakedock.access import Action, Actor, actor_by_id, audit, require
+from lakedock.access import Action, Actor, actor_now, audit, require
 from lakedock.errors import ForbiddenError, LakedockError, NotSignedInError
 from lakedock.registry.db import transaction
 from lakedock.registry.views import folders_behind
@@ -134,9 +134,7 @@ class Query:
         with _bookkeeping() as session:
             if not running.touch(session, self.id, self.actor):
                 raise CancelledError
-            if (actor := actor_by_id(session, self.actor.id)) is None:
-                raise NotSignedInError("Your account has been switched off.")
-            self.actor = actor
+            self.actor = actor_now(session, self.actor)
             rights = Rights.of(session, self.actor)
             for table in self.tables:
                 rights.require(table)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from lakedock.access import Action, Actor, may, require
+from lakedock.access import Action, Actor, actor_now, may, require
 from lakedock.names import ERRORS, FILE_ID, ROW_ID, SOURCE_INPUT, Layer
 from lakedock.registry.db import transaction
 from lakedock.sql.clear import SentValues
@@ -12,7 +12,7 @@ from lakedock.sql.queries import Purpose, Query
 from lakedock.sql.results import gather
 from lakedock.sql.selection import Filter, Operator, Selection
 from lakedock.sql.snapshots import find_snapshot
-from registry_schema import File
+from registry_schema import File, Role
 
 _ROW = ROW_ID.lower()
 _ROWS_AT_ONCE = 50_000
@@ -49,13 +49,15 @@ def _pages(
         file = session.get_one(File, file.id)
         require(session, actor, Action.READ, file)
         table = file.folder.table
-        sent = SentValues(session, file.folder) if may(actor, Action.READ_ORIGINAL) else None
     snapshot = find_snapshot(Layer.QUARANTINE, table)
     if snapshot is None:
         yield RejectPage([], None)
         return
     # A query for each batch, since sorting all the rows at once could outgrow Trino's memory.
     while after is not None:
+        with transaction() as session:
+            actor = actor_now(session, actor)
+            sent = SentValues(session, file.folder) if _is_sender(actor, file) else None
         filters = Filter(FILE_ID, Operator.EQ, str(file.id)), Filter(_ROW, Operator.GT, str(after))
         selection = Selection(table, Layer.QUARANTINE, filters, sort=_ROW)
         sql = f"{selection.sql(snapshot.types, snapshot=snapshot.id)} LIMIT {limit + 1}"
@@ -65,8 +67,16 @@ def _pages(
         names = [column.name for column in result.columns]
         records = (dict(zip(names, row, strict=True)) for row in result.rows)
         lines = [line for record in records for line in _lines(record, sent)]
+        if sent:
+            sent.record(actor, file=file.id)
         after = result.rows[-1][names.index(_ROW)] if result.truncated else None
         yield RejectPage(lines, after)
+
+
+def _is_sender(actor: Actor, file: File) -> bool:
+    """Anyone else needs a field's group, even an admin. A vendor sees only their own files."""
+    has_uploaded = actor.email == file.uploaded_by and may(actor, Action.READ_ORIGINAL)
+    return has_uploaded or actor.role is Role.VENDOR
 
 
 def _lines(record: dict[str, Any], sent: SentValues | None) -> Iterator[Reject]:

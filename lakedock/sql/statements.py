@@ -72,19 +72,17 @@ def _wrapper(text: str, tokens: Sequence[Token], context: Context) -> Statement 
             inner = parse(text[tokens[3].start :], context, nested=True)
             return replace(_around(text, inner), is_query=False, prepares=tokens[1].value)
         case ["DEALLOCATE", "PREPARE", _]:
-            return Statement(text, uses=_prepared(tokens[2], context))
+            return Statement(text, uses={tokens[2].value: _prepared(tokens[2], context).text})
         case ["DESCRIBE", "INPUT" | "OUTPUT", _]:
-            uses = _prepared(tokens[2], context)
-            inner = parse(uses[tokens[2].value], context, nested=True)
-            return replace(_around(text, inner), is_query=False, uses=uses)
+            inner = _prepared(tokens[2], context)
+            return replace(_around(text, inner), is_query=False, uses={tokens[2].value: inner.text})
         case ["EXECUTE", "IMMEDIATE", _, *_] if tokens[2].text.startswith("'"):
             _check_arguments(text, tokens[3:], context)
             return _around(text, parse(tokens[2].value, context, nested=True))
         case ["EXECUTE", _, *_]:
             _check_arguments(text, tokens[2:], context)
-            uses = _prepared(tokens[1], context)
-            inner = parse(uses[tokens[1].value], context, nested=True)
-            return replace(_around(text, inner), uses=uses)
+            inner = _prepared(tokens[1], context)
+            return replace(_around(text, inner), uses={tokens[1].value: inner.text})
     return None
 
 
@@ -99,10 +97,10 @@ def _around(text: str, inner: Statement) -> Statement:
     return replace(inner, text=text, inner=inner)
 
 
-def _prepared(name: Token, context: Context) -> dict[str, str]:
+def _prepared(name: Token, context: Context) -> Statement:
     if name.kind not in ("word", "quoted") or name.value not in context.prepared:
         raise RefusedError("This session has no prepared statement of that name. PREPARE it first.")
-    return {name.value: context.prepared[name.value]}
+    return parse(context.prepared[name.value], context, nested=True)
 
 
 def _check_arguments(text: str, tokens: Sequence[Token], context: Context) -> None:

@@ -170,6 +170,12 @@ def _page(response: urllib3.BaseHTTPResponse) -> Page:
         raise QueryError(
             "Trino no longer has this page of results. Run the query again.", "ABANDONED_QUERY"
         )
+    if response.status == 400:
+        raise QueryError(
+            "Trino could not read the request. Check the syntax of its prepared statement, and "
+            "the client's time zone.",
+            "GENERIC_USER_ERROR",
+        )
     if response.status != 200:
         log.warning("Trino answered with HTTP status %s", response.status)
         raise TrinoDownError

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from sqlglot import exp
+
 from lakedock.errors import InvalidError
 from lakedock.names import MATERIALIZED_AT, RUN_ID
 
@@ -60,8 +62,27 @@ def check_columns(described: Sequence[tuple[str, str]]) -> list[ResultColumn]:
     return [ResultColumn(name, _cast(type_)) for name, type_ in columns]
 
 
-def _name_problems(names: list[str]) -> Iterator[str]:
+def check_written_names(select_list: Sequence[exp.Expr]) -> None:
+    """Judge what the text alone tells, for a query that Trino cannot describe yet."""
+    if problems := [*_name_problems([_written_name(item) for item in select_list])]:
+        raise ColumnsError(" ".join(dict.fromkeys(problems)))
+
+
+def _written_name(item: exp.Expr) -> str | None:
+    """As Trino would name it. None for a `*`, whose names are not in the text."""
+    while isinstance(item, exp.Paren):
+        item = item.this
+    if isinstance(item, exp.Aliases | exp.Star):
+        return None
+    if isinstance(item, exp.Alias | exp.Column | exp.Dot):
+        return None if item.is_star else item.output_name.lower()
+    return "_col0"
+
+
+def _name_problems(names: Sequence[str | None]) -> Iterator[str]:
     for position, name in enumerate(names, 1):
+        if name is None:
+            continue
         if re.fullmatch(r"_col\d+", name):
             yield f"Column {position} has no name. Give it one with AS, as in count(*) AS orders."
         elif name in _RESERVED or name.startswith("$") or not name.isprintable():

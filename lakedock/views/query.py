@@ -10,11 +10,12 @@ from lakedock.settings import get_settings
 from lakedock.sql import locks, queries, trino
 from lakedock.sql.errors import QueryError
 from lakedock.sql.lexer import keys, tokenize
+from lakedock.sql.parsing import parse_query
 from lakedock.sql.rights import Rights
 from lakedock.sql.rules import PIPELINE_CATALOG
 from lakedock.sql.statements import Statement
 from lakedock.sql.trino import Context
-from lakedock.views.columns import ResultColumn, check_columns
+from lakedock.views.columns import ResultColumn, check_columns, check_written_names
 
 
 def context_of(user: str) -> Context:
@@ -60,6 +61,10 @@ def check_no_cycle(graph: Graph, table: str, sources: list[str]) -> None:
 def describe(statement: Statement, rights: Rights, user: str) -> list[ResultColumn]:
     """Pass the other two locks and check the result's columns, without running the query."""
     return check_columns(queries.describe(statement, rights, context_of(user)))
+
+
+def check_names(statement: Statement) -> None:
+    check_written_names(parse_query(statement.text, tokenize(statement.text)).selects)
 
 
 def staged_name(position: int) -> str:

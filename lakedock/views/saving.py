@@ -105,9 +105,11 @@ def _checked_sources(actor: Actor, owner: Actor, name: str, sql: str) -> list[st
         sources = query.sources_of(statement)
         query.check_no_cycle(graph, table, sources)
         _check_not_blocked(owner, sources)
-        # A view that is not built yet has no columns to check against. Our own build does it.
+        # A view that is not built yet has no columns to check against. Our own build does the rest.
         if all(source in readable for source in sources if is_view(source)):
             query.describe(statement, Rights(readable, owner.is_admin), owner.email)
+        else:
+            query.check_names(statement)
     except ForbiddenError as error:
         running.record_refusal(actor, "view:save", sql, error)
         raise

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from lakedock.registry import jobs
-from lakedock.registry.views import Graph, live_views, load_graph, request_build, view_of
+from lakedock.registry.views import Graph, is_view, live_views, load_graph, request_build, view_of
 from lakedock.settings import get_settings
 from registry_schema import Job, JobKind, View
 
@@ -16,6 +16,8 @@ def source_changed(session: Session, table: str) -> None:
     """Queue the views that read this folder's or view's table, in the change's transaction."""
     # One that has never been built was waiting for this source, whatever its setting.
     follows = View.auto_refresh | View.built_at.is_(None)
+    if is_view(table):
+        follows |= View.error.is_not(None)  # It may have failed for want of this build.
     readers = live_views().where(View.sources.contains([table]), follows, ~View.was_blocked)
     for view in session.scalars(readers.order_by(View.created_at)).all():
         request_build(session, view.table, actor=jobs.SYSTEM, reason=f"{table} changed")

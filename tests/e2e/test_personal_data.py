@@ -312,6 +312,16 @@ def test_the_vendors_report_shows_what_they_sent_and_an_analysts_does_not(lake):
     ]
 
 
+def test_a_report_is_masked_for_an_admin_who_did_not_send_it_and_audited_if_opened(lake, admin):
+    assert stock_decrypt(rejects(admin, lake.people_file)[-1][2]) == DAMAGED
+    colleague = admin.make_user("vendor", vendor=lake.people.vendor)
+    assert rejects(colleague, lake.people_file)[-1][2] == DAMAGED
+    wanted = {"actor": colleague.user["email"], "action": "pii:read"}
+    [entry] = checked(admin.get("/api/audit", params=wanted), 200)["items"]
+    fields = [f"{lake.people.table}.{name}" for name in ("_source_input", "pay")]
+    assert entry["detail"] == {"file": lake.people_file["id"], "fields": fields}
+
+
 def test_only_an_admin_changes_the_reading_settings(lake):
     aliases = {"reading": {"aliases": {"E-mail": "contact"}}}
     assert lake.vendor.patch(lake.people.url, json=aliases).status_code == 403

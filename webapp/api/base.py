@@ -24,6 +24,7 @@ from pydantic.alias_generators import to_camel
 
 from lakedock.access import Action
 from lakedock.access.policy import require_role
+from lakedock.errors import InvalidError
 from lakedock.names import FolderPath
 from webapp.auth import actor
 
@@ -31,6 +32,7 @@ Item = TypeVar("Item")
 
 FOLDER = "/folders/<vendor>/<project>/<folder>"
 FILE = "/files/<uuid:id>"
+UNCHANGED = "May be sent only as it is."
 
 
 class Model(BaseModel):
@@ -45,6 +47,12 @@ class Body(Model):
     """A misspelt key is an error, so that it cannot pass for a change that was made."""
 
     model_config = ConfigDict(extra="forbid")
+
+    def check_unchanged(self, **present: object) -> None:
+        """A change may repeat what cannot be changed, as long as it is the same."""
+        for key, value in present.items():
+            if getattr(self, key) not in (None, value):
+                raise InvalidError(f"`{key}` cannot be changed. Send it as it is, or leave it out.")
 
 
 class ById(Model):

@@ -15,7 +15,17 @@ from lakedock.readers import ReadingSettings
 from lakedock.registry import folders, jobs
 from lakedock.registry.db import transaction
 from registry_schema import Folder, Job, Project, Vendor
-from webapp.api.base import FOLDER, Body, ByFolder, Listing, Model, answer, blueprint, listing
+from webapp.api.base import (
+    FOLDER,
+    UNCHANGED,
+    Body,
+    ByFolder,
+    Listing,
+    Model,
+    answer,
+    blueprint,
+    listing,
+)
 from webapp.api.hierarchy import NewProject, ProjectSearch
 from webapp.auth import actor
 from webapp.paging import matching, page_of
@@ -32,6 +42,11 @@ class FolderSearch(ProjectSearch):
     project: str | None = None
 
 
+class ColumnOut(Model):
+    name: str
+    type: str
+
+
 class FolderChange(Body):
     name: str | None = None
     reading: dict[str, Any] | None = Field(
@@ -40,11 +55,12 @@ class FolderChange(Body):
         "they are, and null returns one to detection.",
         examples=[{"date_order": "dmy"}],
     )
-
-
-class ColumnOut(Model):
-    name: str
-    type: str
+    vendor: str | None = Field(None, description=UNCHANGED)
+    project: str | None = Field(None, description=UNCHANGED)
+    code: str | None = Field(None, description=UNCHANGED)
+    table: str | None = Field(None, description=UNCHANGED)
+    columns: list[ColumnOut] | None = Field(None, description=UNCHANGED)
+    busy: bool | None = Field(None, description="Ignored.")
 
 
 class FolderOut(Model):
@@ -124,9 +140,12 @@ def change_folder(path: ByFolder, body: FolderChange) -> Response:
     """
     with transaction() as session:
         folder = folder_for(session, actor(), Action.EDIT_FOLDER, path.codes)
+        now = FolderOut.of(folder, busy=False)
+        body.check_unchanged(vendor=now.vendor, project=now.project, code=now.code)
+        body.check_unchanged(table=now.table, columns=now.columns)
         job = None if body.reading is None else change_reading(session, folder, body.reading)
         if body.name is not None:
-            folder.name = folders.check_name(body.name)
+            folders.rename_folder(folder, body.name)
         changed = ChangedFolder.of(folder, busy=folders.is_busy(session, folder))
         changed.job = job.id if job else None
         return answer(changed)

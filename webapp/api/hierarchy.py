@@ -11,7 +11,17 @@ from lakedock.access.policy import visible_projects, visible_vendors
 from lakedock.registry import folders
 from lakedock.registry.db import transaction
 from registry_schema import Project, Vendor
-from webapp.api.base import Body, Listing, Model, Searched, answer, blueprint, listing, needs
+from webapp.api.base import (
+    UNCHANGED,
+    Body,
+    Listing,
+    Model,
+    Searched,
+    answer,
+    blueprint,
+    listing,
+    needs,
+)
 from webapp.auth import actor
 from webapp.paging import matching, page_of
 
@@ -28,7 +38,12 @@ class NewProject(Named):
 
 
 class Renaming(Body):
+    code: str | None = Field(None, description=UNCHANGED)
     name: str
+
+
+class ProjectRenaming(Renaming):
+    vendor: str | None = Field(None, description=UNCHANGED)
 
 
 class ByVendor(Model):
@@ -92,6 +107,7 @@ def rename_vendor(path: ByVendor, body: Renaming) -> Response:
     """Change a vendor's display name."""
     with transaction() as session:
         vendor = vendor_for(session, actor(), Action.MANAGE_HIERARCHY, path.vendor)
+        body.check_unchanged(code=path.vendor)
         vendor.name = folders.check_name(body.name)
         return answer(VendorOut.of(vendor))
 
@@ -121,9 +137,10 @@ def create_project(body: NewProject) -> Response:
 
 @api.patch("/projects/<vendor>/<project>", responses={200: ProjectOut})
 @needs(Action.MANAGE_HIERARCHY)
-def rename_project(path: ByProject, body: Renaming) -> Response:
+def rename_project(path: ByProject, body: ProjectRenaming) -> Response:
     """Change a project's display name."""
     with transaction() as session:
         project = project_for(session, actor(), Action.MANAGE_HIERARCHY, path.vendor, path.project)
+        body.check_unchanged(vendor=path.vendor, code=path.project)
         project.name = folders.check_name(body.name)
         return answer(ProjectOut.of(project))

@@ -12,7 +12,7 @@ from flask import Response
 from pydantic import Field
 
 from lakedock import views
-from lakedock.access import Action, actor_by_id, audit, file_for, folder_for, readable_tables
+from lakedock.access import Action, Actor, actor_now, audit, file_for, folder_for, readable_tables
 from lakedock.errors import ForbiddenError, NotFoundError
 from lakedock.names import Layer
 from lakedock.registry.db import transaction
@@ -111,19 +111,19 @@ def _export(name: str, layer: Layer, why_absent: str) -> Response:
     if table is None:
         raise NotFoundError(why_absent, code=NO_TABLE)
     # Again, now that the snapshot is chosen: an edit may have given a view other rows meanwhile.
-    _require_readable(actor().id, name)
+    _require_readable(actor(), name)
     contents = Contents(table)
     entry = contents.describe()
     with transaction() as session:
         detail = {"tables": [f"{layer}.{name}"], "snapshot": str(entry["snapshot"])}
         audit.record(session, actor().email, "download:export", audit.OK, **detail)
     schema = contents.schema.with_metadata({LAYER_KEY: json.dumps(entry)})
-    batches = _while_readable(contents.batches(), actor().id, name)
+    batches = _while_readable(contents.batches(), actor(), name)
     return attachment(_arrow_stream(schema, batches), f"{name}-{layer}.arrows", _ARROW)
 
 
 def _while_readable(
-    batches: Iterator[pa.RecordBatch], user: uuid.UUID, name: str
+    batches: Iterator[pa.RecordBatch], user: Actor, name: str
 ) -> Iterator[pa.RecordBatch]:
     checked_at = time.monotonic()
     for batch in batches:
@@ -133,10 +133,9 @@ def _while_readable(
         yield batch
 
 
-def _require_readable(user: uuid.UUID, name: str) -> None:
+def _require_readable(user: Actor, name: str) -> None:
     with transaction() as session:
-        reader = actor_by_id(session, user)
-        if reader is None or name not in readable_tables(session, reader):
+        if name not in readable_tables(session, actor_now(session, user)):
             raise ForbiddenError("Your access to this table has just ended.")
 
 

@@ -15,7 +15,17 @@ from lakedock.registry.db import transaction
 from lakedock.views import ViewStatus
 from lakedock.views.state import BLOCKED
 from registry_schema import View
-from webapp.api.base import Body, Listing, Model, Searched, answer, blueprint, listing, needs
+from webapp.api.base import (
+    UNCHANGED,
+    Body,
+    Listing,
+    Model,
+    Searched,
+    answer,
+    blueprint,
+    listing,
+    needs,
+)
 from webapp.api.query import ColumnOut, json_or_csv
 from webapp.api.rows import RowsOut, RowsWanted, answer_rows
 from webapp.auth import actor
@@ -37,6 +47,7 @@ class NewView(Body):
 
 
 class ViewChange(Body):
+    name: str | None = Field(None, description=UNCHANGED)
     sql: str | None = None
     auto_refresh: bool | None = None
 
@@ -95,6 +106,7 @@ def get_view(path: ByName) -> Response:
 @api.patch(VIEW, responses={200: ViewOut})
 def update_view(path: ByName, body: ViewChange) -> Response:
     """Change a view. New SQL queues a build, which discards the earlier runs."""
+    body.check_unchanged(name=path.name)
     views.update_view(actor(), path.name, sql=body.sql, auto_refresh=body.auto_refresh)
     return _answer(path.name)
 

@@ -124,7 +124,7 @@ def settings(session: Session, /, **codes: str) -> Answer:
         ReadingForm.of(intended_reading(session, folder)),
     )
     if naming.accepted():
-        folder.name = folders.check_name(naming.new_name.data)
+        folders.rename_folder(folder, naming.new_name.data)
         return done("The folder is renamed.", request.path)
     if reading.accepted():
         with reading.reporting(session):

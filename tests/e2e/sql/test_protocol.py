@@ -11,8 +11,9 @@ import psutil
 import pytest
 from sqlalchemy import func, update
 
+from lakedock.errors import NotSignedInError
 from lakedock.registry.db import transaction
-from lakedock.sql import trino
+from lakedock.sql import queries, trino
 from lakedock.sql.errors import CancelledError, QueryError, TooManyQueriesError
 from lakedock.sql.queries import Query
 from lakedock.sql.results import gather
@@ -29,6 +30,7 @@ from tests.support.sql_world import (
 )
 from tests.support.waiting import wait_for
 from webapp import create_app
+from webapp.api import manifests
 
 NUMBERS = "UNNEST(sequence(1, 1000))"
 MILLION = f"SELECT a * 1000 + b, rpad('x', 100, 'y') FROM {NUMBERS} s(a) CROSS JOIN {NUMBERS} t(b)"
@@ -91,6 +93,23 @@ def test_a_revocation_stops_a_query_at_its_next_page(world, admin, analyst):
     assert_refused([analyst.get(uri).json()])
 
 
+def test_a_revoked_token_stops_a_download_and_an_export(world, analyst, monkeypatch):
+    for module in (queries, manifests):
+        monkeypatch.setattr(module, "_TRUSTED_SECONDS", 0)
+    query = Query.start(actor_of(analyst), "SELECT 1")
+    query.advance()
+    batches = manifests._while_readable(iter("ab"), actor_of(analyst), world.mine.table)
+    next(batches)
+
+    tokens = f"/api/users/{analyst.user['id']}/tokens"
+    [token] = checked(analyst.get(tokens), 200)["items"]
+    assert analyst.delete(f"{tokens}/{token['id']}").status_code == 204
+    with pytest.raises(NotSignedInError):
+        query.advance()
+    with pytest.raises(NotSignedInError):
+        next(batches)
+
+
 @pytest.mark.parametrize("header", ["User", "Original_User"])
 @pytest.mark.parametrize("user", ["boss@example.com", "boss%40example.com", trino.SYSTEM_USER])
 def test_a_forged_user_is_refused(world, header, user):
@@ -108,6 +127,16 @@ def test_a_login_name_and_session_properties_change_nothing(world):
 @pytest.mark.parametrize("prepared", ["SELECT+*+FROM+{theirs}", "DELETE+FROM+{mine}"])
 def test_a_prepared_statement_in_a_header_is_checked(world, sql, prepared):
     assert_refused(all_pages(world.analyst, sql, Prepared_Statement=f"q={world.fill(prepared)}"))
+
+
+def test_a_prepared_statement_may_end_in_a_semicolon_and_its_faults_are_no_outage(world):
+    def execute(sql):
+        context = trino.Context("", prepared={"q": sql})
+        return gather(Query.start(actor_of(world.analyst), "EXECUTE q", context)).rows
+
+    assert execute("SELECT 1;") == [[1]]
+    with pytest.raises(QueryError, match="prepared statement"):
+        execute("SELECT")
 
 
 def test_vendors_have_no_sql(world, admin):

@@ -11,8 +11,12 @@ REDACTED = {
     ),
     "other kinds of string": ("SELECT U&'a', X'0a', DATE '2001-02-03'", "SELECT ?, ?, DATE ?"),
     "comments": ("SELECT/* Ann Lee */a-- Ann Lee", "SELECT a"),
-    "a value in double quotes": ('WHERE "Mail" = "ann@example.com"', 'WHERE "Mail" = ?'),
-    "digits in double quotes": ('WHERE "2024_sales" = "123456789"', 'WHERE "2024_sales" = ?'),
+    "a value in double quotes": ('WHERE "Mail" = "Smith"', "WHERE ? = ?"),
+    "parts of a dotted name": (
+        'FROM "gold"."t" WHERE t."a" IN ("smith")',
+        'FROM "gold"."t" WHERE t."a" IN (?)',
+    ),
+    "digits in double quotes": ('WHERE t."2024_sales" = "12"."34"', 'WHERE t."2024_sales" = ?.?'),
     "a quote that never ends": ("WHERE a = 'Ann Lee", "WHERE a = ?"),
     "curly quotes": ("WHERE a = ‘Ann Lee’", "WHERE a = ?"),
 }

@@ -8,6 +8,7 @@ from sqlalchemy import delete, func, select, update
 from lakedock.access import Actor, create_user, readable_tables
 from lakedock.access.grants import add_grant
 from lakedock.access.users import update_user
+from lakedock.access.views import follow_access
 from lakedock.dispatcher.queue import claim_jobs
 from lakedock.dispatcher.recovery import recover
 from lakedock.registry import jobs
@@ -149,3 +150,19 @@ def test_build_that_reads_a_view_awaiting_erasure_is_erased_too(session, folder,
     late = add("late", "view__source")
     runs.note_reading(session, runs.lock_graph(session), late, late.sources)
     assert (late.must_erase, late.traces) == (True, [folder.table])
+
+
+def test_view_that_failed_for_want_of_another_follows_it_whatever_its_setting(session, folder, add):
+    add("source", folder.table, auto_refresh=False, error="The query failed.")
+    add("waiting", "view__source", auto_refresh=False, error="Mend that view.")
+    add("manual", "view__source", auto_refresh=False)
+    source_changed(session, folder.table)
+    source_changed(session, "view__source")
+    assert queued(session) == ["view__waiting"]
+
+
+def test_maintenance_is_not_the_build_that_reopens_a_view(session, add):
+    view = add("closed", holds=["other__main__data"])
+    jobs.enqueue(session, JobKind.MAINTAIN, view.table, actor="test")
+    follow_access(session)
+    assert [build.reason for build in builds_of(session, view)] == ["Access to a kept run ended"]

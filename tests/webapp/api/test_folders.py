@@ -1,12 +1,12 @@
 import base64
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from lakedock.registry.db import transaction
 from registry_schema import Folder, Job
 from tests.support.api import random_code
-from tests.support.site import refusal
+from tests.support.site import page_url, refusal
 
 PERSONAL = "model: {fields: [{name: email, type: string, pii: true}]}"
 
@@ -30,6 +30,36 @@ def test_a_vendor_makes_and_renames_a_folder(site):
     assert (renamed.json["name"], renamed.json["job"]) == ("Orders", None)
     assert refusal(api.post("/api/folders", json=body)) == (409, "code_taken")
     assert refusal(api.post("/api/folders", json=body | {"code": "a__b"})) == (422, "invalid_code")
+
+
+def test_a_change_may_repeat_what_cannot_be_changed(site):
+    folder, api = site.folder(), site.admin.api
+    vendor, shown = folder.vendor, api.get(folder.url).json
+    fixed = {
+        f"/api/vendors/{vendor}": {"code": vendor},
+        f"/api/projects/{vendor}/main": {"vendor": vendor, "code": "main"},
+        folder.url: {
+            k: shown[k] for k in ("vendor", "project", "code", "table", "columns", "busy")
+        },
+    }
+    for url, body in fixed.items():
+        assert api.patch(url, json=body | {"name": "New"}).json["name"] == "New"
+        assert api.patch(url, json=body | {"name": "New", "code": "other"}).status_code == 422
+
+
+def test_a_frozen_folder_keeps_its_name(site):
+    folder = site.folder(code="frozen")
+    with transaction() as session:
+        session.scalars(select(Folder).filter_by(code="frozen")).one().frozen_at = func.now()
+    page = site.admin.browser().submit(page_url(folder, "settings"), "RenameForm", new_name="New")
+    assert page.status_code == 409
+    assert refusal(site.admin.api.patch(folder.url, json={"name": "New"})) == (409, "frozen")
+
+
+def test_a_cursor_may_be_larger_than_its_column(site):
+    cursor = base64.urlsafe_b64encode(b"[%d]" % 2**40).decode()
+    url = f"{site.folder().url}/contract/versions"
+    assert site.admin.api.get(url, query_string={"cursor": cursor}).json["items"] == []
 
 
 def test_a_cursor_walks_a_list_once_while_it_grows(site):

@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import text
 
-from lakedock.access import actor_by_id, readable_tables
+from lakedock.access import authenticate_token, readable_tables
 from lakedock.registry.db import transaction
 from tests.support.api import random_code
 from tests.support.site import PASSWORD, refusal, token_client
@@ -10,7 +10,7 @@ from tests.support.site import PASSWORD, refusal, token_client
 def tables_of(person):
     listed = {item["table"] for item in person.api.get("/api/folders").json["items"]}
     with transaction() as session:
-        assert readable_tables(session, actor_by_id(session, person.id)) == listed
+        assert readable_tables(session, authenticate_token(session, person.token)) == listed
     return listed
 
 

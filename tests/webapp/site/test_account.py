@@ -4,7 +4,9 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import func, update
 
+from lakedock.access import actor_now, find_user, sign_in
 from lakedock.access.sign_in import TRIES_FROM_ANYWHERE, TRIES_FROM_ONE_ADDRESS
+from lakedock.errors import NotSignedInError
 from lakedock.registry.db import transaction
 from registry_schema import BrowserSession, Invitation, PasswordAttempt
 from tests.support.pipeline import settings_with
@@ -159,3 +161,24 @@ def test_an_invitation_ends_when_replaced_or_old_or_its_user_is_switched_off(sit
     third = invite()
     site.admin.api.patch(url, json={"active": False})
     assert visitor.get(third).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [({"email": "right@example.com"}, 404), ({"role": "admin"}, 404), ({"groups": ["a"]}, 200)],
+)
+def test_an_invitation_ends_with_the_address_or_role_that_it_was_for(site, change, status):
+    url = f"/api/users/{site.person('analyst').id}"
+    link = site.admin.api.post(f"{url}/invitation").json["url"]
+    assert site.admin.api.patch(url, json=change).status_code == 200
+    assert Browser(site.app).get(link).status_code == status
+
+
+def test_a_long_answer_ends_with_its_session(site):
+    email = site.person("analyst").email
+    with transaction() as session:
+        secret = sign_in.open_session(session, find_user(session, email))
+        actor = actor_now(session, sign_in.authenticate_session(session, secret))
+        sign_in.close_session(session, secret)
+        with pytest.raises(NotSignedInError):
+            actor_now(session, actor)
