@@ -202,7 +202,7 @@ def _fail(turn: Turn, message: str, code: str) -> None:
         if file.status is Status.UPLOADED:
             files.change_status(session, file, Status.PROCESSING, actor=jobs.SYSTEM)
         status = Status.QUARANTINED if code == UnsupportedTypeError.code else Status.FAILED
-        _settle(session, turn, status, JobState.FAILED, f"Reason: {code}.")
+        _settle(session, turn, status, JobState.FAILED, f"Reason: {code.replace('_', ' ')}.")
 
 
 def _settle(
