@@ -122,7 +122,7 @@ def _fit(name: str, term: Term, wanted: Kind | Takes) -> Term:
         return term if is_small else _cast(convert(term, Kind.NUMBER), DataType("int"))
     if wanted is Takes.PLACES:
         if type(value) is not int or not 0 <= value <= MOST_DIGITS:
-            raise ExpressionError(f"The last value of {name} must be a number from 0 to 38.")
+            raise ExpressionError(f"The number given to {name} must be from 0 to 38.")
         return term
     if not isinstance(value, str):
         raise ExpressionError(f"The pattern of {name} must be written out, in single quotes.")

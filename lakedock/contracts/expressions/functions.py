@@ -95,9 +95,16 @@ FUNCTIONS = {
     "lower": Function((TEXT,), TEXT, str.lower),
     "upper": Function((TEXT,), TEXT, str.upper),
     "initcap": Function((TEXT,), TEXT, lambda t: " ".join(map(str.capitalize, t.split(" ")))),
-    "trim": Function((TEXT,), TEXT, lambda text: text.strip(" ")),
-    "ltrim": Function((TEXT,), TEXT, lambda text: text.lstrip(" ")),
-    "rtrim": Function((TEXT,), TEXT, lambda text: text.rstrip(" ")),
+    **{
+        name: Function((TEXT, TEXT), TEXT, spark.trimming(strip), optional=1)
+        for name, strip in (("trim", str.strip), ("ltrim", str.lstrip), ("rtrim", str.rstrip))
+    },
+    "lpad": Function((TEXT, PLACES, TEXT), TEXT, optional=1),
+    "rpad": Function((TEXT, PLACES, TEXT), TEXT, optional=1),
+    "substring_index": Function((TEXT, TEXT, WHOLE), TEXT),
+    "ascii": Function((TEXT,), NUMBER),
+    "octet_length": Function((TEXT,), NUMBER),
+    "md5": Function((TEXT,), TEXT),
     "reverse": Function((TEXT,), TEXT, lambda text: text[::-1]),
     "substring": Function((TEXT, WHOLE, WHOLE), TEXT, spark.substring, optional=1),
     "left": Function((TEXT, WHOLE), TEXT, lambda text, count: text[: max(count, 0)]),
@@ -115,6 +122,7 @@ FUNCTIONS = {
     "endswith": Function((TEXT, TEXT), BOOLEAN, str.endswith),
     "regexp_like": Function((TEXT, REGEX), BOOLEAN, spark.matches),
     "regexp_extract": Function((TEXT, REGEX, PLACES), TEXT, spark.extract, optional=1),
+    "regexp_count": Function((TEXT, REGEX), NUMBER),
     "regexp_replace": Function(
         (TEXT, REGEX, Takes.PLAIN), TEXT, lambda text, old, new: python_regex(old).sub(new, text)
     ),
@@ -165,6 +173,8 @@ FUNCTIONS = {
         (DATE,), DATE, lambda day: spark.add_months(day.replace(day=1), 1) - timedelta(1)
     ),
     "months_between": Function((TIME, TIME), NUMBER),
+    "unix_timestamp": Function((TIME,), NUMBER),
+    "trunc": Function((DATE, TEXT), DATE),
     "date_trunc": Function((TEXT, TIME), TIME),
     "date_format": Function((TIME, Takes.FORMAT), TEXT),
     "to_date": Function((TEXT, Takes.FORMAT), DATE, sql="date(try_to_timestamp({0}, {1}))"),
@@ -176,11 +186,13 @@ OTHER_NAMES = {
     "char_length": "length",
     "character_length": "length",
     "date_diff": "datediff",
+    "dateadd": "date_add",
     "dayofmonth": "day",
     "ends_with": "endswith",
     "ifnull": "coalesce",
     "lcase": "lower",
     "len": "length",
+    "log": "ln",
     "mod": "try_mod",
     "nvl": "coalesce",
     "pow": "power",

@@ -13,6 +13,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from lakedock.contracts.expressions.building import call, cast, convert
 from lakedock.contracts.expressions.functions import FUNCTIONS, OTHER_NAMES
+from lakedock.contracts.expressions.respelling import respelt
 from lakedock.contracts.expressions.terms import (
     NOW,
     NULL,
@@ -54,13 +55,19 @@ _AGGREGATES = ("count", "sum", "avg", "min", "max", "mean", "stddev", "first", "
 _NOW = Column(NOW, Kind.TIMESTAMP, "timestamp")
 
 
+# Spark reserves none of the words that start a statement, so `comment` or `set` may be a column.
+_STATEMENTS = {*Parser.STATEMENT_PARSERS, *Spark.tokenizer_class.COMMANDS}
+
+
 class _Parser(Parser):
     """Leaves calls as written, where sqlglot would rename them and drop surplus arguments."""
 
     FUNCTIONS: ClassVar = {}
     FUNCTION_PARSERS: ClassVar = {
-        name: Parser.FUNCTION_PARSERS[name] for name in ("CAST", "TRY_CAST", "EXTRACT")
+        name: Parser.FUNCTION_PARSERS[name]
+        for name in ("CAST", "TRY_CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
     }
+    TRIM_PATTERN_FIRST = True
     NO_PAREN_FUNCTION_PARSERS: ClassVar = {"CASE": Parser.NO_PAREN_FUNCTION_PARSERS["CASE"]}
     NO_PAREN_FUNCTIONS: ClassVar = {}
 
@@ -73,8 +80,10 @@ def parse_condition(
         raise ExpressionError(f"It is longer than {LONGEST_RULE:,} characters. Split it.")
     try:
         dialect = Spark()
-        tokens = _tokens(dialect, sql, is_column)
-        trees = [tree for tree in _Parser(dialect=dialect).parse(tokens, sql) if tree]
+        # After a first word such as `call`, sqlglot would take all the rest for one text.
+        opened = f"({sql}"
+        tokens = _tokens(dialect, opened, is_column)
+        trees = [tree for tree in _Parser(dialect=dialect).parse(tokens, opened) if tree]
     except (SqlglotError, RecursionError) as error:
         near = (
             error.errors[0].get("highlight")
@@ -97,13 +106,15 @@ def parse_condition(
 
 def _tokens(dialect: Spark, sql: str, is_column: Callable[[str], bool]) -> list[Token]:
     tokens: list[Token] = []
-    for token in dialect.tokenize(sql):
+    for token in dialect.tokenize(sql)[1:]:
         if token.token_type is TokenType.SELECT:
             raise ExpressionError(
                 "A rule sees only its own row, so it cannot hold a query. Use foreign_key to "
                 "look in another folder, or dataset_rules to judge a whole file."
             )
-        if token.token_type is TokenType.RAW_STRING:
+        if token.token_type in _STATEMENTS and is_column(token.text):
+            token.token_type = TokenType.VAR
+        elif token.token_type is TokenType.RAW_STRING:
             token.token_type = TokenType.STRING
         elif token.token_type is TokenType.STRING:
             quote = sql[token.end]
@@ -137,6 +148,7 @@ class _Reader:
         self._depth += 1
         if self._depth > _DEEPEST:
             raise ExpressionError("It is nested too deeply. Split it into several rules.")
+        node = respelt(node)
         term = self._value(node) or self._operation(node)
         self._depth -= 1
         return call("not", term) if node.args.get("negate") else term

@@ -8,11 +8,13 @@ from lakedock.contracts.expressions.terms import CannotJudgeError, ExpressionErr
 
 _PIECE = re.compile(
     r"\\Q.*?(?:\\E|\Z)|\\[pP](?:\{[\w=]+\}|[A-Z])|\\k<\w+>|\\.|\(\?<(?=[A-Za-z])|\(\?[P#(aL]"
-    r"|\{[0-9]+(?:,[0-9]*)?\}|&&|.",
+    r"|\(\?[-idmsuxU]+\)|\{[0-9]+(?:,[0-9]*)?\}|&&|.",
     re.DOTALL,
 )
 _SAME_IN_PYTHON = {r"\z": r"\Z", r"\Z": "$", "(?<": "(?P<"}
 _JAVA_ONLY = (r"\p", r"\P", r"\h", r"\H", r"\R", r"\v", r"\V", r"\X", r"\e")
+_CLASSES = (r"\d", r"\D", r"\s", r"\S", r"\w", r"\W")
+_FLAGS = re.compile(r"\(\?(?:([imsx]+)|[-idmsuxU]+)\)")
 _PYTHON_ONLY = ("(?P", "(?#", "(?(", "(?a", "(?L", r"\U", r"\N")
 _PROPERTY = re.compile(
     r"\\[pP]\{?([LMNPSZC][a-z]?|Alpha|Alnum|Digit|Lower|Upper|Punct|Space|Blank|Print|Graph|"
@@ -57,6 +59,10 @@ def _translate(pattern: str) -> tuple[str, bool]:
             piece = f"(?P={piece[3:-1]})"
         elif piece.startswith(_JAVA_ONLY) or (depth and piece == "&&"):
             piece, exact = r"\w", False
+        elif piece == "-" and depth and pieces[-1] in _CLASSES:
+            piece = r"\-"  # In Java, [\w-.] holds no range.
+        elif not depth and (flags := _FLAGS.fullmatch(piece)) and (pieces or not flags[1]):
+            piece, exact = "", False  # Python has fewer flags, and takes them only at the start.
         elif piece == "[":
             depth += 1
             if depth > 1:  # Java nests classes.

@@ -91,6 +91,11 @@ def extract(text: str, pattern: str, group: int = 1) -> str:
     return (found and found.group(group)) or ""
 
 
+def trimming(strip: Callable[[str, str], str]) -> Callable[..., str]:
+    """The characters to remove, if any are given, come before the text."""
+    return lambda *texts: strip(texts[-1], texts[0] if len(texts) > 1 else " ")
+
+
 def substring(text: str, position: int, length: int = 2**31) -> str:
     start = position - 1 if position > 0 else len(text) + position if position else 0
     return text[max(start, 0) : max(start + length, 0)]

@@ -31,7 +31,10 @@ replace(s, t) = '' ; translate(s, 'a', 'b') = 'bb' ; instr(s, t) = 1 ; locate('b
 contains(s, t) ; startswith(s, 'a') ; endswith(s, t) ; regexp_extract(s, '(\d)') = '1'
 regexp_replace(s, '[^a-z]', '') = s ; split_part(s, ',', i) = 'a' ; split(s, ',')[i] = 'b'
 size(split(s, ',')) = 3 ; array_contains(split(s, ','), 'b') ; luhn_check(s)
-get_json_object(s, '$.a') = '1'
+get_json_object(s, '$.a') = '1' ; trim(both 'a' from s) = t ; rtrim('b,', s) = 'a'
+lpad(s, 3, '0') = '012' ; rpad(s, 2) = s ; substring_index(s, ',', 1) = 'a' ; ascii(s) > 96
+octet_length(s) = 2 ; md5(s) > '8' ; regexp_count(s, ',') = 2 ; s rlike '^[\w-.]+$'
+unix_timestamp(ts) > 1e9 ; trunc(d, 'month') = d
 i + n > 0 ; n - i > 0 ; i * i > 100 ; n * n > 0 ; m / i > 0.3 ; x / x = 1 ; n % i = -1 ; -n > 0
 x % 2 > 1 ; m * x > 1 ; x * 3 = 0.3 ; m * 3 = 0.3 ; abs(n) > 5 ; abs(i) > 5 ; abs(m) = m
 round(x) = 2 ; round(m, 1) = 0.3 ; floor(x) = 1 ; ceil(m) = 1 ; sign(m) = -1 ; sqrt(x) > 1

@@ -80,12 +80,32 @@ WRITTEN = {
     "ts < '2024-01-31T12:00:00+02:00'": "(`ts` < TIMESTAMP '2024-01-31 10:00:00Z')",
     "d <= current_date()": "(`d` <= TRY_CAST(`_now` AS date))",
     "x > -1.5": "(`x` > -1.5)",
+    r"s rlike '^[\w-.]+$'": r"regexp_like(`s`, '^[\\w-.]+$')",
+    "s rlike '^(?iu)a'": "regexp_like(`s`, '^(?iu)a')",
+    "position('@' in s) > 1": "(locate('@', `s`) > 1)",
+    "position('@', s) > 1": "(locate('@', `s`) > 1)",
+    "substring(s from 2 for 3) = t": "(substring(`s`, 2, 3) = `t`)",
+    "trim(s) = t": "(trim(`s`) = `t`)",
+    "trim(leading '0' from s) = t": "(ltrim('0', `s`) = `t`)",
+    "trim('0', s) = t": "(trim('0', `s`) = `t`)",
+    "s like any ('a%', 'b%')": "(like(`s`, 'a%') OR like(`s`, 'b%'))",
+    "s not like all ('a%', 'b%')": "((NOT like(`s`, 'a%')) AND (NOT like(`s`, 'b%')))",
+    "not s like all ('a%', 'b%')": "(NOT (like(`s`, 'a%') AND like(`s`, 'b%')))",
+    "nvl2(s, b, true)": "if(isnotnull(`s`), `b`, true)",
+    "date_part('YEAR', d) > 1": "(year(`d`) > 1)",
+    "array_contains(array(1, 2), i)": "(`i` IN (1, 2))",
 }
 
 
 @pytest.mark.parametrize(("sql", "written"), WRITTEN.items())
 def test_spark_gets_sql_that_is_written_anew(sql, written):
     assert load_contract(with_rules(sql)).rules[0].sql == written
+
+
+@pytest.mark.parametrize("name", ["comment", "desc", "set", "use", "call", "show", "update"])
+def test_a_field_may_be_named_like_a_statement(name):
+    text = f"model: {{fields: [{{name: {name}, type: int, rules: [{name} is not null]}}]}}"
+    assert load_contract(text).rules[0].sql == f"(NOT isnull(`{name}`))"
 
 
 def test_a_long_list_of_alternatives_is_not_too_deep():
