@@ -60,8 +60,13 @@ class _Loader(yaml.BaseLoader):
             if key.value in seen:
                 raise JobError(f"Line {key.start_mark.line + 1} repeats the key {key.value}.")
             seen.add(key.value)
-            if mapping[key.value] in ("", "~", "null") and value.style is None:
+            if mapping[key.value] in ("", "~", "null", "Null", "NULL") and value.style is None:
                 mapping[key.value] = None
+        merged = mapping.pop("<<", [])
+        for source in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(source, dict):
+                raise JobError("<< takes the alias of a record, such as *common.")
+            mapping = source | mapping
         return mapping
 
 

@@ -21,7 +21,16 @@ def test_scalars_keep_their_spelling(tmp_path):
     assert job.nodes == {"7": {"no": "bool", "tags": ["text"]}}
 
 
+def test_a_record_can_take_the_fields_of_another(tmp_path):
+    nodes = "{a: &a {x: text, y: text}, b: {<<: *a, y: number}}"
+    job = load(
+        tmp_path, f"{{job_id: j, spec_name: s, spec_fingerprint: f, model: m, nodes: {nodes}}}"
+    )
+    assert job.nodes["b"] == {"x": "text", "y": "number"}
+
+
 FAULTS = {
+    "merging no record": ("json", "{<<: text}", "<< takes"),
     "misspelt key": ("rollup:", "rolup:", "Did you mean rollup"),
     "misspelt type": ("pages: number", "pages: numbr", "nodes.extract.pages .* mean number"),
     "missing key": ("model: small-1", "", "model is missing"),
