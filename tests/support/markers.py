@@ -7,7 +7,7 @@ from pathlib import Path
 
 import fastavro
 import pyarrow.parquet as pq
-from sqlalchemy import NullPool, create_engine, make_url, text
+from sqlalchemy import NullPool, create_engine, text
 
 from lakedock.settings import get_settings
 from lakedock.storage import raw_store, warehouse_store
@@ -19,7 +19,7 @@ def find_marker(stack, *markers, originals=True):
     wanted = [marker.lower().encode() for marker in markers]
     stores = [warehouse_store(), raw_store()] if originals else [warehouse_store()]
     places = [*_in_objects(stores, wanted), *_in_files(Path(stack.home), wanted)]
-    return places + list(_in_databases(markers))
+    return places + list(_in_databases(stack, markers))
 
 
 def in_objects(store, prefix, *markers):
@@ -72,10 +72,9 @@ def _in_files(home, wanted):
                 continue
 
 
-def _in_databases(markers):
-    urls = [get_settings().database_url.get_secret_value()]
-    urls.append(get_settings().catalog_url.get_secret_value())
-    urls.append(make_url(urls[0]).set(database="airflow"))
+def _in_databases(stack, markers):
+    urls = [get_settings().database_url.get_secret_value()]  # The test may have its own.
+    urls += [stack.env[f"LAKEDOCK_{name}_URL"] for name in ("CATALOG", "AIRFLOW_DATABASE")]
     patterns = [f"%{marker}%" for marker in markers]
     patterns += [f"%{marker.encode().hex()}%" for marker in markers]  # As bytea is shown.
     for url in urls:
