@@ -44,7 +44,7 @@ def plan_layout(members: Sequence[Member], contract: Contract | None) -> Layout:
 
     fields = fields_by_key(contract)
     upstream = upstream_by_key(contract)
-    is_kept = keeps_unknown(contract)
+    own = {key for file in files for key in file.own_keys}
     names = {key: field.name for key, field in fields.items()}
     columns = [
         _column(key, field, earliest.get(key), files, contract) for key, field in fields.items()
@@ -52,6 +52,7 @@ def plan_layout(members: Sequence[Member], contract: Contract | None) -> Layout:
     names = _in_key_order({key: first.name for key, first in earliest.items()} | names)
     for key, first in earliest.items():
         if key not in fields and key not in upstream:
+            is_kept = keeps_unknown(contract) or key in own
             # One that stays in bronze has no type to widen, which would rewrite silver in vain.
             column = _column(key, Field(names[key]), first, files if is_kept else [], contract)
             columns.append(column.model_copy(update={"in_silver": is_kept}))

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from lakedock.names import column_keys
+from lakedock.readers.formats import ledger
 from lakedock.readers.profile import ColumnProfile, DateSpelling, FileProfile
 from lakedock.readers.spellings import GROUP_MARKS, DecimalMark
 
@@ -44,6 +45,12 @@ class FileFacts(BaseModel, frozen=True):
         """The file's columns by key, in the file's order."""
         keys = column_keys(column.name for column in self.profile.columns)
         return {keys[column.name]: column for column in self.profile.columns}
+
+    @property
+    def own_keys(self) -> set[str]:
+        """A ledger's columns about its items. A contract need declare only their output."""
+        is_ledger = self.profile.format == "ledger"
+        return set(column_keys(ledger.OWN_COLUMNS).values()) if is_ledger else set()
 
     def inferred_spelling(self, key: str) -> Spelling:
         column = self.columns[key]

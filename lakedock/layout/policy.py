@@ -47,7 +47,7 @@ def _check_unambiguous(file: FileFacts, fields: dict[str, Field]) -> None:
 
 def _judge_columns(file: FileFacts, fields: dict[str, Field], contract: Contract) -> list[str]:
     policy = contract.policy
-    known = fields.keys() | upstream_by_key(contract).keys()
+    known = fields.keys() | upstream_by_key(contract).keys() | file.own_keys
     unknown = [column.name for key, column in file.columns.items() if key not in known]
     new = unknown if policy.unknown_fields is UnknownFields.ALLOW else []
     missing = [f.name for key, f in fields.items() if key not in file.columns and not f.generated]

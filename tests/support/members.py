@@ -43,9 +43,9 @@ def as_member(facts, number):
     return Member(f"f{number}", number, name, facts, f"user{number}", day(number), day(number))
 
 
-def member(text, number=1, terms=None, **reading):
+def member(text, number=1, terms=None, name="file.csv", **reading):
     with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "file.csv")
+        path = Path(scratch, name)
         path.write_bytes(text.encode())
         with survey(path, path.name, ReadingSettings(**reading), terms) as read:
             return as_member(read.facts(), number)

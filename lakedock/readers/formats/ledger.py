@@ -20,7 +20,7 @@ from lakedock.readers.text.json_objects import check_depth
 from lakedock.warehouse.ledger import COMPLETED, Item, Ledger, LedgerError
 from lakedock.warehouse.spelling import Number, ObjectError, as_text, is_text, members_of
 
-_OWN_COLUMNS = ("node", "item", "status", "concluded_at")
+OWN_COLUMNS = ("node", "item", "status", "concluded_at")
 _UNFINISHED = {"failed": "The item failed", "escalated": "The item was escalated"}
 # A browser names a second download `run.ledger (1).jsonl`.
 _NAME = re.compile(r"\.ledger( \(\d+\))?\.jsonl[. ]*$", re.IGNORECASE)
@@ -36,7 +36,7 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
     notes = Notes()
     text = Text(content, settings.encoding, notes)
     fields = _output_fields(text)
-    extract = Extract([*_OWN_COLUMNS, *fields], (), notes, errors_are_damage=False)
+    extract = Extract([*OWN_COLUMNS, *fields], (), notes, errors_are_damage=False)
     extract.rows = _rows(text, fields, extract)
     yield extract
 

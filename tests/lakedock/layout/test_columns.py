@@ -1,6 +1,6 @@
 import pytest
 
-from lakedock.layout import FileFacts, Layout, plan_layout
+from lakedock.layout import FileFacts, Layout, admit, plan_layout
 from tests.support.members import contract, member, members, table
 
 FOLDER_TYPES = {
@@ -79,3 +79,13 @@ def test_facts_and_layout_survive_the_registry_and_hold_no_value():
     assert FileFacts.model_validate_json(stored) == file.facts
     assert Layout.model_validate(layout.model_dump(mode="json")) == layout
     assert not any(value in stored for value in ("secret", "1987", "4711"))
+
+
+@pytest.mark.parametrize("policy", [{"evolution": "strict"}, {"unknown_fields": "quarantine"}])
+def test_contract_need_declare_only_a_ledgers_output(policy):
+    terms = contract("pages int", schema_policy=policy)
+    item = '"node": "a", "item": 0, "status": "completed", "concluded_at": "2026-03-01T10:00:00Z"'
+    ledger = member(f'{{{item}, "output": {{"pages": 3}}}}\n', terms=terms, name="a.ledger.jsonl")
+    assert admit(ledger, [], terms, entering=True) == []
+    shown = [(column.name, column.type) for column in plan_layout([ledger], terms).silver_columns]
+    assert shown[:3] == [("pages", "int"), ("node", "string"), ("item", "bigint")]
