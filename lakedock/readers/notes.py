@@ -11,8 +11,12 @@ class RowList:
 
     count: int = 0
     first: list[int] = field(default_factory=list)
+    _latest: int | None = None
 
     def add(self, row: int) -> None:
+        if row == self._latest:  # Several cells of one row can give the same cause.
+            return
+        self._latest = row
         self.count += 1
         if len(self.first) < ROWS_SHOWN:
             self.first.append(row)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lakedock.readers.grid.footer import find_footer, is_labelled_total
+from lakedock.readers.grid.footer import find_footer, may_be_total
 from lakedock.readers.grid.interruptions import Interruptions
 from lakedock.readers.grid.records import Record, Run
 from lakedock.readers.grid.shape import Shape
@@ -36,10 +36,10 @@ class Body:
             for (record, _), reason in zip(reversed(undecided), reversed(reasons), strict=False)
         }
         for record, _ in undecided[: len(undecided) - len(reasons)][-1:]:
-            if is_labelled_total(record) and len(record.cells) >= self._shape.named_width:
+            if may_be_total(record, self._shape) and len(record.cells) >= self._shape.named_width:
                 self._notes.warn(
-                    f"Row {record.number} is labelled as a total, but is filled like the other "
-                    "rows and was kept as data. If it is a total, remove it from the file."
+                    f"Row {record.number} is labelled as a total, but could be data and was kept. "
+                    "If it is a total, remove it from the file."
                 )
         for record, _, reason in self._waiting:
             yield self._judge(record, reason or footer.get(record.number))

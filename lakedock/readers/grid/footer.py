@@ -22,37 +22,56 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _MENTIONS_TOTAL = re.compile(rf"\b(?:{_TOTAL_WORD})\b", re.IGNORECASE)
+_STATISTIC = re.compile(r"(?:average|avg|mean|median|count|min(?:imum)?|max(?:imum)?)\W*", re.I)
+_NOTES_HEADING = re.compile(r"(?:foot)?notes:?|(?:note|key|legend|symbols):", re.IGNORECASE)
+_NOTE_KEY = re.compile(r"[(\[]?(?:(?:note )?[0-9]{1,2}|[a-z])[.)\]]?|[^\w\s]{1,3}", re.IGNORECASE)
 _NOTE_START = re.compile(
-    r"[*†‡©¹²³]|(?:#|//|--+|==+)(?:\s|$)|[(\[][0-9a-z][)\]] |\(?[0-9,]+ (?:rows?|records?)\b"
+    r"[*†‡©¹²³]|(?:#|//|==+)(?:\s|$)|--|[(\[][0-9a-z][)\]] |\\[0-9]+\\|[0-9]{1,2}/ "
+    r"|\(?[0-9,]+ (?:rows?|records?)\b|(?:foot)?notes$|(?:key|legend|symbols):"
     r"|(?:(?:data )?sources?|(?:foot)?notes?|n\.?b\.?|disclaimer|quelle|hinweis) ?[0-9]?[:.]"
     r"|(?:report )?(?:generated|exported|printed|created|prepared|downloaded|last updated)"
-    r"(?::| (?:on|at|by|from|[0-9]))|end of |copyright ",
+    r"(?::| (?:on|at|by|from|[0-9]))|copyright "
+    r"|end of (?:the )?(?:report|file|data|table|list|export|extract|records|(?:work)?sheet)\b",
     re.IGNORECASE,
 )
 _SENTENCE_WORDS = 3
+_PARTICLE = re.compile("of|the|and|for|upon|on|in|d[aeiou]|de[lnr]|l[ae]|v[ao]n")
 
 
 def is_labelled_total(record: Record) -> bool:
     return _TOTAL.fullmatch(_first_text(record)) is not None
 
 
+def may_be_total(record: Record, shape: Shape) -> bool:
+    """Whether a row that is kept as data deserves a warning, such as `Total UK,,11`."""
+    if is_labelled_total(record):
+        return True
+    return bool(_MENTIONS_TOTAL.match(_first_text(record))) and _has_only_figures(record, shape)
+
+
 def may_be_footer(record: Record) -> bool:
     """A first guess, for use before the shape of the rows is known."""
     first = _first_text(record)
     lone_words = len(record.filled()) == 1 and kind_of(first) is Kind.TEXT and " " in first
-    return lone_words or is_labelled_total(record) or _NOTE_START.match(first) is not None
+    marked = _NOTE_START.match(first) is not None
+    if len(record.cells) > 2 and _is_keyed_note(record):
+        words = record.cells[record.filled()[1]].strip(WHITE_SPACE)
+        lone_words = words.endswith(".") or (" " in words and not _is_name(words))
+    return lone_words or marked or is_labelled_total(record)
 
 
 def find_footer(last: Sequence[tuple[Record, bool]], shape: Shape) -> list[str]:
     """Why each record of the footer is not data. `last` pairs records with "follows a gap"."""
     for start in range(len(last)):
         reasons: list[str] = []
+        under_heading = False
         for record, after_gap in last[start:]:
             detached = bool(reasons) or (after_gap and not shape.has_many_gaps)
-            if _is_totals(record, shape):
+            if _is_totals(record, shape, after_totals=TOTALS in reasons):
                 reasons.append(TOTALS)
-            elif _is_note(record, shape, detached):
+            elif _is_note(record, shape, detached) or (under_heading and _is_keyed_note(record)):
                 reasons.append(NOTE)
+                under_heading |= _NOTES_HEADING.fullmatch(_first_text(record)) is not None
             else:
                 break
         else:
@@ -64,20 +83,43 @@ def _first_text(record: Record) -> str:
     return next(filter(None, (cell.strip(WHITE_SPACE) for cell in record.cells)), "")[:200]
 
 
-def _is_totals(record: Record, shape: Shape) -> bool:
+def _is_totals(record: Record, shape: Shape, *, after_totals: bool) -> bool:
+    if not _has_only_figures(record, shape):
+        return False
+    first = _first_text(record)
+    if after_totals and _STATISTIC.fullmatch(first):
+        return True
+    # Among numbers or dates, any mention will do. Among names, Total Tools is a customer.
+    in_typed_column = record.filled()[0] in shape.typed and _MENTIONS_TOTAL.search(first)
+    return bool(in_typed_column) or is_labelled_total(record)
+
+
+def _has_only_figures(record: Record, shape: Shape) -> bool:
+    """Whether a record has no words after its first, and is blank where other rows are filled."""
     filled = record.filled()
     if not filled or any(is_label(record.cells[at]) for at in filled[1:]):
         return False
-    # Among numbers or dates, any mention will do. Among names, Total Tools is a customer.
-    in_typed_column = filled[0] in shape.typed and _MENTIONS_TOTAL.search(_first_text(record))
-    if not (in_typed_column or is_labelled_total(record)):
-        return False
     return any(shape.is_mostly_filled(at) for at in set(range(shape.width)).difference(filled))
+
+
+def _is_keyed_note(record: Record) -> bool:
+    """Whether a record is a number, letter or sign in one cell, and words in another."""
+    cells = [record.cells[at].strip(WHITE_SPACE) for at in record.filled()]
+    return len(cells) == 2 and bool(_NOTE_KEY.fullmatch(cells[0])) and cells[1][0].isalpha()
+
+
+def _is_name(text: str) -> bool:
+    """Whether each word has a capital, as in `Juan de la Cruz` and `Acme Ltd`."""
+    words = text.split()
+    return text[0].isupper() and all(not w.islower() or _PARTICLE.fullmatch(w) for w in words)
 
 
 def _is_note(record: Record, shape: Shape, detached: bool) -> bool:
     filled, first = record.filled(), _first_text(record)
     marked = _NOTE_START.match(first) is not None
+    keyed = detached and shape.width > 2 and _is_keyed_note(record)
+    if keyed and (kind_of(first) is Kind.MISSING or not shape.fits(record.cells)):
+        return True
     if not filled or not (marked or kind_of(first) is Kind.TEXT):
         return False
     if shape.width == 1:
@@ -89,6 +131,8 @@ def _is_note(record: Record, shape: Shape, detached: bool) -> bool:
         # A note that was split at its own commas, or a label and its value.
         split_up = record.is_prose()
         sparse = len(filled) * 2 <= shape.width
+        if marked and first.endswith(":") and len(filled) == 2:
+            return True
         if marked:
             return (misfit and (detached or sparse or split_up)) or (detached and split_up)
         is_sentence = split_up and words >= _SENTENCE_WORDS
@@ -96,8 +140,9 @@ def _is_note(record: Record, shape: Shape, detached: bool) -> bool:
     if misfit:
         return marked or detached or words > 1
     if filled[0] != shape.first_column:
-        return marked and detached
+        return detached and (marked or filled[0] < shape.first_column)
     spare_words = words - shape.most_words
     is_sentence = words >= _SENTENCE_WORDS and (spare_words > 1 or first.endswith("."))
     stands_out = spare_words > 0 or sum(map(shape.is_mostly_filled, range(shape.width))) > 2
-    return marked or (is_sentence and spare_words > 0) or (detached and stands_out)
+    is_long = is_sentence and spare_words > 0 and not _is_name(first)
+    return marked or is_long or (detached and stands_out)

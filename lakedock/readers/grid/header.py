@@ -16,6 +16,7 @@ from lakedock.readers.grid.kinds import (
     EMPTY,
     TYPED,
     Kind,
+    are_years,
     count_kinds,
     is_label,
     is_period_run,
@@ -74,6 +75,8 @@ class _Opening:
         for filled in self._filled[start:]:
             votes[filled[-1] + 1] += len(filled)
         self._width = max(votes, key=lambda width: (votes[width], width))
+        if start == 0 and self._is_outvoted_by_damage():
+            self._width = len(self._filled[0])
         wide = [at for at in range(start, len(records)) if self._filled[at][-1] + 1 == self._width]
         self._span = len({position for at in wide for position in self._filled[at]})
         data = [records[at].cells for at in wide if _has_typed_cell(records[at])]
@@ -95,6 +98,16 @@ class _Opening:
             widest = max(widest, len(filled))
         return start
 
+    def _is_outvoted_by_damage(self) -> bool:
+        """In a tiny table, one row with surplus cells can have more cells than all the others."""
+        widths = [filled[-1] + 1 for filled in self._filled]
+        return (
+            widths.count(self._width) == 1
+            and _has_typed_cell(self._records[widths.index(self._width)])
+            and widths[0] > 1
+            and widths.count(widths[0]) == len(widths) - 1 > 1
+        )
+
     def is_preamble(self, at: int) -> bool:
         if at + 1 == len(self._records):
             return self._is_narrow(at)
@@ -103,11 +116,16 @@ class _Opening:
         if not self._is_narrow(at):
             return self._has_better_header(at)
         # A header that leaves half its columns unnamed still stands right above the data.
+        above_data = self._is_data(at + 1) and (self._span == 2 or not self._is_narrow(at + 1))
         return not (
             len(self._filled[at]) * 2 == self._span
             and len(self._records[at].cells) >= self._width
-            and self._is_data(at + 1)
+            and (above_data or self._lacks_only_first_name(at))
         )
+
+    def _lacks_only_first_name(self, at: int) -> bool:
+        """As when pandas writes its index beside one column of words."""
+        return not self._typed and self._filled[at] == [1] and not self._follows_gap(at + 1)
 
     def _is_narrow(self, at: int) -> bool:
         return len(self._filled[at]) * 2 <= self._span
@@ -191,7 +209,7 @@ class _Opening:
         typed = {n: kind for n, kind in typed.items() if kind is not Kind.FIGURE} or typed
         pairs = [(kind_of(record.cells[n]), kind) for n, kind in typed.items()]
         fits = [found is kind for found, kind in pairs if found not in EMPTY]
-        if fits and all(fits):
+        if fits and all(fits) and not _names_years(record.cells, rows, list(typed)):
             raise FileError(
                 f"The file seems to have no header: row {record.number} holds numbers or dates, "
                 "as the rows below it do. Add a row of column names, or set the reading setting "
@@ -211,6 +229,14 @@ class _Opening:
             is_period_run(cell for n, cell in enumerate(record.cells) if n in periods)
             for record in self._records[at + 1 : at + 2]
         )
+
+
+def _names_years(cells: Sequence[str], rows: Sequence[Sequence[str]], columns: list[int]) -> bool:
+    """Whether years at uneven steps, such as 1990, 2005 and 2023, stand over other numbers."""
+    years = [cells[at].strip() for at in columns]
+    in_order = len(years) > 1 and sorted(set(years)) in (years, years[::-1])
+    like_it = sum(are_years(row[at] for at in columns if at < len(row)) for row in rows)
+    return in_order and are_years(years) and like_it * 2 < len(rows)
 
 
 def _is_detail(record: Record) -> bool:

@@ -12,6 +12,7 @@ from lakedock.readers.grid.kinds import (
     is_label,
     is_period_run,
     kind_of,
+    resembles_rows,
     typed_columns,
 )
 from lakedock.readers.grid.records import Record
@@ -21,6 +22,7 @@ _UNIT = re.compile(
     r"\(\D.*\)|\[\D.*\]|[$€£¥%°][A-Za-z]?|[kmc]?[gml]|lbs?|oz|t|s|h|min|hours|days|pcs|units|kWh"
     r"|USD|EUR|GBP|CHF|JPY"
 )
+_RULE = re.compile("-{2,}|={2,}")  # Database clients underline the names.
 _ROWS_COMPARED = 50
 
 
@@ -31,10 +33,15 @@ def continues_header(lines: Sequence[Record], below: Sequence[Record]) -> bool:
     upper, lower = _trimmed(join_lines(lines)), _trimmed(below[0].cells)
     if lower == _trimmed(lines[-1].cells):
         return len(lower) > 1
+    if len(lower) == len(upper) and all(map(_RULE.fullmatch, lower)):
+        return True
     filled = [cell for cell in lower if cell]
     if len(lower) > len(upper) and any(lower[len(upper) :]):
         return False
-    counts = count_kinds((each.cells for each in below[1:_ROWS_COMPARED]), len(lower))
+    rows = [each.cells for each in below[1:_ROWS_COMPARED]]
+    if rows and not (upper[0] or lower[0]) and all(map(is_label, rows[0])):
+        del rows[0]  # The first column is named only on the last of three lines.
+    counts = count_kinds(rows, len(lower))
     typed = [at for at in typed_columns(counts) if not counts[at][Kind.TEXT]]
     labels = [lower[at] for at in typed if lower[at]]
     if not labels:
@@ -50,6 +57,9 @@ def continues_header(lines: Sequence[Record], below: Sequence[Record]) -> bool:
     if units and all(map(_UNIT.fullmatch, units)):
         return True
     if any(kind_of(cell) in TYPED for cell in filled) or not all(map(is_label, labels)):
+        return False
+    # Where the upper line leaves a column unnamed, a name is expected whatever it looks like.
+    if resembles_rows([above and cell for above, cell in zip(upper, lower, strict=False)], rows):
         return False
     if completes:
         return True
@@ -92,6 +102,7 @@ def join_lines(lines: Sequence[Record]) -> Sequence[str]:
     if len(lines) == 1:
         return lines[0].cells
     rows = [_trimmed(line.cells) for line in lines]
+    rows[1:] = [row for row in rows[1:] if not all(map(_RULE.fullmatch, row))]
     if all(row == rows[0] for row in rows):
         return lines[0].cells
     columns = [list(parts) for parts in zip_longest(*rows, fillvalue="")]

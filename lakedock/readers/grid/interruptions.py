@@ -84,7 +84,9 @@ class Interruptions:
         enough = (
             len(cells) > 1 or other_length or mostly_empty or self._names.issuperset(_key(cells))
         )
-        return bool(cells) and all(map(is_label, cells)) and enough
+        # One word in every column of numbers stands for no value, as in `closed, closed`.
+        are_names = len(cells) == 1 or len(set(cells)) > 1
+        return are_names and all(map(is_label, cells)) and enough
 
     def _is_like_our_rows(self, record: Record) -> bool:
         whole = len(record.cells) >= self._shape.named_width or self._shape.omits_trailing_cells

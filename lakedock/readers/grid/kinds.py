@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from lakedock.readers import spellings
 from lakedock.readers.fits import NUMBER_STYLES, date_styles
@@ -34,7 +34,8 @@ _NUMBER = re.compile(
 _FIGURE = re.compile(r"[-+($€£¥ ]*[0-9][-+0-9.,:/ ()TZ]*(?:[%€]|[AaPp][Mm])?")
 _MISSING = re.compile(
     r"[-–—.?*]+|n[./]?[ad]\.?|nan|-?inf|null|none|nil|tb[acd]|unknown|missing|pending|\\n"
-    r"|not (available|applicable|known)|#(n/a|name\?|[a-z/0]+!)",
+    r"|not (available|applicable|known)|#(n/a|name\?|[a-z/0]+!)"
+    r"|:|\[[a-z]\]|\(([a-z]|na)\)",  # Statistics offices mark withheld figures so.
     re.IGNORECASE,
 )
 _TYPED_SHARE = 0.6
@@ -63,6 +64,32 @@ def is_label(cell: str) -> bool:
     """Whether a cell could name a column, unlike `12D`, `N/A` or a number."""
     text = cell.strip(WHITE_SPACE)
     return kind_of(text) is Kind.TEXT and not re.match(r"[-+<>~$€£]*[0-9]|[A-Z]+-?[0-9]{2}", text)
+
+
+def resembles_rows(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether some word among `cells` is so like those below it that it is a value and no name."""
+    for at, cell in enumerate(cells):
+        text = cell.strip(WHITE_SPACE)
+        if kind_of(text) is not Kind.TEXT:
+            continue
+        below = [row[at].strip(WHITE_SPACE) for row in rows if at < len(row) and row[at]]
+        if text in below or ("@" in text and any("@" in each for each in below)):
+            return True
+        outline = _outline(text)
+        # Any name has the outline of a single word, so that takes the same length too.
+        telling = not outline.isalpha() or all(len(each) == len(text) for each in below)
+        if telling and len(below) > 1 and all(_outline(each) == outline for each in below):
+            return True
+    return False
+
+
+def _outline(text: str) -> str:
+    """`SKU-001` gives `A-9`, and `Ada Lee` gives `Aa Aa`."""
+    marks = (
+        "9" if char.isdigit() else "A" if char.isupper() else "a" if char.isalpha() else char
+        for char in text[:_LONGEST_TYPED]
+    )
+    return "".join(mark for mark, _ in groupby(marks))
 
 
 def count_kinds(rows: Iterable[Sequence[str]], width: int) -> list[Counter[Kind]]:
@@ -103,6 +130,10 @@ def is_period_run(cells: Iterable[str]) -> bool:
         if len(days) == len(texts) > 2 and at_an_edge and _steps_evenly(months, (1, 3, 12)):
             return True
     return False
+
+
+def are_years(cells: Iterable[str]) -> bool:
+    return all(re.fullmatch("[0-9]{4}", cell.strip()) and int(cell) in _YEARS for cell in cells)
 
 
 def _steps_evenly(numbers: list[int], steps: tuple[int, ...]) -> bool:

@@ -1,5 +1,6 @@
 """Spreadsheets: choose the sheet, and read the table in it. The formats supply the cells."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -18,6 +19,7 @@ OPENING_ROWS = 50
 _SHEETS_NAMED = 10
 _PROSE_WORDS = 4
 _NOTHING, _SOMETHING, _LIST, _TABLE = range(4)
+_FRONT_MATTER = re.compile(r"cover.?(sheet|page)?|(table.of.)?contents|notes|read.?me", re.I)
 
 
 class Sheet(NamedTuple):
@@ -86,11 +88,14 @@ def _rank(sheet: Sheet) -> int:
     rows = [row for row in rows if row]
     wide = [row for row in rows if len(row) > 1 and not row[0].endswith(":")]
     typed = sum(kind_of(row[-1]) in TYPED for row in rows)
+    if len(wide) > 1 and _FRONT_MATTER.fullmatch(sheet.name.strip()):
+        return _LIST  # Laid out as a table, but about the tables that follow.
     if any(len(row) > 2 for row in wide):
         return _TABLE
     if len(wide) > 1:
         # Labels beside values of all sorts are a cover. A table's column is of one kind.
         is_uniform = len({kind_of(row[1]) in TYPED for row in wide[1:]}) == 1
+        is_uniform &= kind_of(wide[0][1]) not in TYPED or kind_of(wide[1][1]) in TYPED
         return _TABLE if is_uniform or len(wide) * 2 > OPENING_ROWS else _LIST
     if len(rows) > 2 and typed >= len(rows) - 1:
         return _TABLE

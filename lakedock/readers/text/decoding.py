@@ -128,7 +128,7 @@ def _wide_encoding(head: bytes) -> str | None:
             return encoding
     # With no mark, UTF-16 shows in the zero half of its separators, digits and line ends.
     even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) * 20 < len(head) or min(even, odd) * 4 >= max(even, odd):
+    if max(even, odd) < max(len(head) / 20, 2) or min(even, odd) * 4 >= max(even, odd):
         return None
     return "utf-16-le" if odd > even else "utf-16-be"
 

@@ -33,6 +33,11 @@ def test_damaged_record_costs_only_itself(record, rows, at):
     assert result.profile.failure is None
 
 
+def test_surplus_cells_in_a_tiny_table_do_not_make_its_header_a_title():
+    result = read("id,name\n1,Ada,x,y\n2,Bo\n")
+    assert (result.bronze, list(result.damaged)) == ([["2", "Bo"]], [2])
+
+
 def test_two_stray_quotes_that_close_each_other_are_warned_of():
     result = read(f'{HEADER}\n1,"Bolt,5,a\n2,Nut,6,b\n3,Pipe 5",7,c\n')
     assert "row 2 runs over several lines" in result.warnings

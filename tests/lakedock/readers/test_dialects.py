@@ -58,6 +58,7 @@ DIALECTS = {
         "a,b\n1,x\u2028y\x0cz\x85w\n",
         [["a", "b"], ["1", "x\u2028y\x0cz\x85w"]],
     ),
+    "one zero byte is no UTF-16": ("a,b\n1,x\0y\n", [["a", "b"], ["1", "x\0y"]]),
     "end-of-file byte": ("a,b\r\n1,x\r\n\x1a", [["a", "b"], ["1", "x"]]),
     "brackets are no JSON": ("[id],[name]\n1,{x}\n", [["[id]", "[name]"], ["1", "{x}"]]),
 }

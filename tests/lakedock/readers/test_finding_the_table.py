@@ -51,6 +51,17 @@ FIRST_ROW_IS_HEADER = {
     "last row has only an id": "id,city,qty\n1,Leeds,5\n2,Cork,6\n\n3,,\n",
     "a customer called Total": "name,city,qty\nAda,Leeds,5\nBo,Cork,6\nTotal Tools,,7\n",
     "a total that is not last": "name,city,qty\nAda,Leeds,5\nTotal,,5\nBo,Cork,6\n",
+    "a long name last": "name,note\nAda,hi\nBo,yo\nJuan de la Cruz,\n",
+    "a company last": "name,note\nAda,hi\nBo,yo\nAcme Trading Co.,\n",
+    "a title like an end mark last": "title,year\nUp,2009\nHeat,1995\nEnd of Days,\n",
+    "an id and a name after a gap": "id,name,qty\n1,Ada,5\n2,Bo,6\n\n3,Cy,\n",
+    "bad values first, under a code": "sku,qty,price\nA-01,many,free\nA-02,1,2\nB-03,2,3\n",
+    "bad values first, under an address": "to,qty,price\na@x.org,n,free\nb.c@y.org,1,2\nd,2,3\n",
+    "bad values first, under a known word": "team,a,b\nred,few,many\nblue,1,2\nred,2,3\n",
+    "withheld figures first": "area,men,women\nLeeds,[x],[c]\nCork,1,2\nBath,3,4\n",
+    "one word twice after a gap": "day,am,pm\nMon,1,2\nTue,3,4\n\nSun,closed,closed\n",
+    "years at uneven steps": "area,1990,2005,2023\nUK,5,6,7\nFR,8,9,1\n",
+    "unnamed index of words": ",city\nAda,Leeds\nBo,Cork\n",
     "hash in the last row": "tag,n\n#a,1\n#b,\n",
 }
 
@@ -69,6 +80,7 @@ TWO_LINES = {
     "symbols": ("id,price,weight\n-,$,kg\n", ["id", "price", "weight_kg"]),
     "group": ("id,Sales,\n,net,gross\n", ["id", "sales_net", "gross"]),
     "group of years": ("id,Sales,Sales\n,2023,2024\n", ["id", "sales_2023", "sales_2024"]),
+    "underlined": ("id,a,b\n--,---,---\n", ["id", "a", "b"]),
     "written twice": ("id,a,b\nid,a,b\n", ["id", "a", "b"]),
 }
 
@@ -78,6 +90,16 @@ def test_header_on_two_lines_is_joined_by_column(header, names):
     result = read(header + "1,2.5,30\n2,3.5,40\n")
     assert (result.names, result.row_ids) == (names, [3, 4])
     assert "rows 1 and 2" in result.warnings
+
+
+def test_header_on_three_lines_may_name_its_first_column_last():
+    result = read(",Number,Rate\n,of,per\narea,men,head\nLeeds,1,2\nCork,3,4\n")
+    assert result.names == ["area", "number_of_men", "rate_per_head"]
+
+
+def test_detail_with_a_number_does_not_make_the_detail_above_it_a_header():
+    result = read("Dataset,Stock,,\nYear,2021,,\n\na,b,c,d\n\nx,1,2,3\ny,4,5,6\n")
+    assert (result.names, result.row_ids) == (list("abcd"), [6, 7])
 
 
 def test_row_that_could_be_header_or_data_is_kept_with_a_warning():
@@ -95,6 +117,9 @@ FOOTERS = {
     "totals": "Total,,,21\n",
     "label in a later column": ",Grand total:,,21\n",
     "totals and notes": "\nTOTAL,,,21\n\n* provisional\nSource: Acme, 2024\n",
+    "totals and an average": "Total,,,21\nAverage,,,7\n",
+    "numbered notes under a heading": "Notes:,,,\n1,Rounded to fives.,,\n2,Provisional,,\n",
+    "source in two cells": "Source:,Acme,,\n",
     "padded note": "Figures are provisional,,,\n",
     "note with commas": "Prices are in euros, net, rounded, and final\n",
     "count": "\nRows exported,3\n",
@@ -112,6 +137,31 @@ def test_what_follows_the_data_is_kept_aside_and_never_fails_the_file(footer):
     assert list(result.not_data.values()) == [line for line in footer.split("\n") if line]
     assert (result.profile.failure, result.damaged) == (None, {})
     assert "not data" in result.warnings
+
+
+NOTES_UNDER_FIGURES = {
+    "numbered": "\n1,Rounded to fives.,\n2,Provisional.,\n",
+    "key to symbols": "\n..,not available,\n-,nil,\n",
+    "marks with no space": "---Not available.,,\n\\1\\Estimated.,,\n",
+    "heading with no colon": "Footnotes,,\n1/ Estimated,,\n",
+}
+
+
+@pytest.mark.parametrize("notes", NOTES_UNDER_FIGURES.values(), ids=list(NOTES_UNDER_FIGURES))
+def test_notes_do_not_turn_figures_into_text(notes):
+    result = read("area,men,women\nLeeds,1,2\nCork,3,4\nBath,5,6\n" + notes)
+    assert (result.row_ids, result.types) == ([2, 3, 4], ["string", "bigint", "bigint"])
+
+
+def test_note_to_the_left_of_the_table_adds_no_column():
+    result = read(",name,qty\n,Ada,5\n,Bo,6\n\nall figures rounded,,\n")
+    assert (result.names, list(result.not_data)) == (["name", "qty"], [5])
+
+
+def test_last_row_that_only_starts_as_a_total_stays_with_a_warning():
+    result = read("name,city,qty\nAda,Leeds,5\nBo,Cork,6\nTotal UK,,11\n")
+    assert result.row_ids == [2, 3, 4]
+    assert "Row 4 is labelled as a total" in result.warnings
 
 
 @pytest.mark.parametrize("note", ["Teams as in May,,\n", "\nConfidential,,\n"])

@@ -101,6 +101,18 @@ def test_first_sheet_with_a_table_is_read_and_the_others_are_named(save):
         read(book, sheet="Other")
 
 
+def test_cover_and_contents_give_way_to_the_table_that_they_describe():
+    cover = [["Stock"], ["Published", date(2024, 1, 31)], ["Contact", "Ada"]]
+    contents = [["Sheet", "Title", "Source"], ["Data", "Stock", "Acme"]]
+    result = read(as_xlsx(cover, Contents=contents, Data=TABLE))
+    assert result.names == ["id", "name"]
+    assert "Sheet, Contents" in result.warnings
+
+
+def test_row_is_named_once_however_many_of_its_cells_are_warned_of():
+    assert "in row 2 ends" in read(as_xlsx([["a", "b"], ["#REF!", "#REF!"]])).warnings
+
+
 def test_hidden_sheet_gives_way_to_a_visible_one():
     def hide(book):
         book.active = 1
