@@ -134,9 +134,10 @@ def _partial(text: Column) -> Column:
     address = F.concat(initial, F.lit("***@"), F.substring_index(text, "@", -1))
     number = F.concat(F.lit("***-***-"), F.substring(digits, -4, 4))
     ends = F.concat(first, F.repeat(F.lit("*"), length - 2), F.substring(text, -1, 1))
+    # The cheap test of each pair comes first, and spares most values a regular expression.
     return (
-        F.when(text.rlike(_ADDRESS), address)
-        .when(F.length(digits) >= _FEWEST_DIGITS, number)
+        F.when(text.contains("@") & text.rlike(_ADDRESS), address)
+        .when((length >= _FEWEST_DIGITS) & (F.length(digits) >= _FEWEST_DIGITS), number)
         .when(length > 2, ends)
         .otherwise(_stars(text))
     )
