@@ -138,7 +138,8 @@ def _is_note(record: Record, shape: Shape, detached: bool) -> bool:
         is_sentence = split_up and words >= _SENTENCE_WORDS
         return misfit and (is_sentence or (detached and (sparse or split_up)))
     if misfit:
-        return marked or detached or words > 1
+        is_stray_value = not short and shape.first_column < filled[0] < shape.width
+        return marked or detached or (words > 1 and not is_stray_value)
     if filled[0] != shape.first_column:
         return detached and (marked or filled[0] < shape.first_column)
     spare_words = words - shape.most_words

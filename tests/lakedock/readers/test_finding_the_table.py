@@ -52,6 +52,7 @@ FIRST_ROW_IS_HEADER = {
     "a customer called Total": "name,city,qty\nAda,Leeds,5\nBo,Cork,6\nTotal Tools,,7\n",
     "a total that is not last": "name,city,qty\nAda,Leeds,5\nTotal,,5\nBo,Cork,6\n",
     "a long name last": "name,note\nAda,hi\nBo,yo\nJuan de la Cruz,\n",
+    "a lone odd value last": "email,zip\na@x.org,90210\n,SW1A 1AA\n",
     "a company last": "name,note\nAda,hi\nBo,yo\nAcme Trading Co.,\n",
     "a title like an end mark last": "title,year\nUp,2009\nHeat,1995\nEnd of Days,\n",
     "an id and a name after a gap": "id,name,qty\n1,Ada,5\n2,Bo,6\n\n3,Cy,\n",
