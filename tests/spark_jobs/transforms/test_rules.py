@@ -168,4 +168,4 @@ def test_accepted_values_of_an_untyped_field_are_numbers_unless_they_are_codes(l
     lists = {"size": [1, 2.5], "zone": ["01", "02"]}
     terms = contract(*({"name": name, "accepted_values": each} for name, each in lists.items()))
     layers = load("size,zone\n1,01\n2.50,02\n3,01\n1,1\n", terms=terms)
-    assert tuples(layers.silver, "size", "zone") == [(1.0, "01"), (2.5, "02")]
+    assert sorted(tuples(layers.silver.select("size", "zone"))) == [(1.0, "01"), (2.5, "02")]
