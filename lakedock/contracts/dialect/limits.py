@@ -1,12 +1,13 @@
 """Conditions on one field, which a field's own keys and the shorthand rules share."""
 
-from dataclasses import replace
+import re
 
 from lakedock.contracts.dialect.blocks import Entry
 from lakedock.contracts.expressions.building import call, column, convert
 from lakedock.contracts.expressions.terms import Constant, Kind, Term
-from lakedock.contracts.model import DataType, Field
+from lakedock.contracts.model import Field
 from lakedock.contracts.values import KINDS, read_typed, read_value
+from lakedock.readers.spellings import is_exact_double, number_pattern
 
 
 def is_filled(field: Field) -> Term:
@@ -30,11 +31,16 @@ def misfits(field: Field, texts: list[str]) -> list[str]:
 
 
 def is_among(field: Field, texts: list[str]) -> Term:
-    if field.type is None and not misfits(replace(field, type=DataType("double")), texts):
+    if field.type is None and all(map(_is_number, texts)):
         # The column may be inferred as double, whose 1 would be "1.0" as text.
         numbers = [read_value(text, Kind.NUMBER) for text in texts]
         return call("in", column(field), *(Constant(number, Kind.NUMBER) for number in numbers))
     return call("in", column(field), *(Constant(text, Kind.TEXT) for text in texts))
+
+
+def _is_number(text: str) -> bool:
+    """As in a file: not a code with a leading zero, nor a long id."""
+    return re.fullmatch(number_pattern(), text) is not None and is_exact_double(text)
 
 
 def read_bounds(field: Field, block: Entry) -> tuple[Constant | None, Constant | None]:
