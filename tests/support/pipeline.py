@@ -32,7 +32,12 @@ def empty_database():
         yield url.set(database=name).render_as_string(hide_password=False)
     finally:
         with server.connect() as connection:
-            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+            # WITH (FORCE) is refused whenever autovacuum happens to be connected.
+            connection.exec_driver_sql(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+                f"WHERE datname = '{name}' AND usename = current_user"
+            )
+            connection.exec_driver_sql(f"DROP DATABASE {name}")
 
 
 @contextmanager
