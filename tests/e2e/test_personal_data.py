@@ -14,8 +14,9 @@ import pytest
 import trino
 
 from lakedock.crypto.fernet import fernet_key
+from lakedock.storage import warehouse_store
 from tests.support.api import checked
-from tests.support.markers import find_marker
+from tests.support.markers import find_marker, in_objects
 from tests.support.personal import set_contract, stock_decrypt
 from tests.support.site import Browser, page_url
 from tests.support.views import SavedView
@@ -106,6 +107,8 @@ def lake(admin):
     admin.wait_idle(late)
     late_view = SavedView(support, f"SELECT id, email AS contact FROM gold.{late.table}").settle()
     assert admin.sql(f"SELECT contact FROM bronze.{late_view.table} WHERE id = '1'") == [[ANN]]
+    # The search that must find nothing in the end does find the values now.
+    assert in_objects(warehouse_store(), f"gold/{late_view.table}", MARK)
     set_contract(admin, late, LATE_CONTRACT)
     late_view.settle()
     return SimpleNamespace(
