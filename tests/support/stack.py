@@ -40,7 +40,7 @@ class Stack:
 
     @classmethod
     def start(cls, home):
-        names = ("OTHER", "CHANGED", "SHRED")
+        names = ("OTHER", "SHRED")
         keys = {f"LAKELOGIC_PII_KEY_TEST_{name}": secrets.token_hex(32) for name in names}
         # On small data, the optimising compiler takes half of Spark's time and earns none back.
         java = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
