@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructField
 
 from lakedock.names import CATALOG, FILE_ID, LINEAGE, column_keys
-from lakedock.storage.catalog import find_table
+from lakedock.storage.catalog import catalog, find_table
 from spark_jobs.lake.session import use_tag
 
 PROPERTIES = {
@@ -60,6 +60,11 @@ class Tables:
         # The session caches resolved plans, and two tasks can send the very same one. Without
         # a mark of its own, this read could get the table as an earlier task saw it.
         return self.spark.read.option("read-id", str(uuid.uuid4())).table(self.identifier(layer))
+
+    def read_as_now(self, layer: str) -> DataFrame:
+        """These rows and columns, even if the table is rewritten before they are used."""
+        snapshot = catalog().load_table((str(layer), self.name)).metadata.current_snapshot_id
+        return self.spark.read.option("versionAsOf", str(snapshot)).table(self.identifier(layer))
 
     def last_commit(self, layer: str, counter: str) -> int:
         """A counter of the latest commit, such as `added-records` or `total-records`."""

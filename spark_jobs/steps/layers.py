@@ -105,10 +105,9 @@ def _parents(tables: Tables, state: FolderState) -> dict[str, Parent]:
 def _standing(tables: Tables, plan: Plan, file_ids: list[str]) -> Standing | None:
     if not (plan.terms.foreign_keys and file_ids):
         return None
-    rejected = tables.read(Layer.QUARANTINE).where(of_files(file_ids))
+    rejected = tables.read_as_now(Layer.QUARANTINE).where(of_files(file_ids))
     broken = rejected.select(FILE_ID, ROW_ID, F.col(ERRORS)["rule"].alias("rules"))
-    # Cut loose from the table, which is about to be rewritten.
-    return Standing(file_ids, broken.localCheckpoint())
+    return Standing(file_ids, broken)
 
 
 def touched_by(state: FolderState, changed: Member) -> list[Member]:
