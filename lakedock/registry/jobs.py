@@ -3,7 +3,7 @@
 import uuid
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from lakedock.settings import get_settings
@@ -11,6 +11,8 @@ from registry_schema import File, Folder, Job, JobKind, JobState
 
 CHANNEL = "lakedock_jobs"
 OPEN = (JobState.QUEUED, JobState.RUNNING)
+# Maintenance changes no row, so nobody need wait for it.
+IS_WORK = Job.state.in_(OPEN) & (Job.kind != JobKind.MAINTAIN)
 SYSTEM = "lakedock"  # The actor of what nobody asked for.
 
 DAGS = {
@@ -57,8 +59,12 @@ def finish(session: Session, job: Job, state: JobState = JobState.DONE) -> None:
 
 
 def has_work(session: Session, target: str) -> bool:
-    waiting = select(Job.id).where(Job.target == target, Job.state.in_(OPEN))
-    return bool(session.scalar(select(waiting.exists())))
+    return bool(session.scalar(select(exists().where(Job.target == target, IS_WORK))))
+
+
+def is_running(session: Session, target: str) -> bool:
+    running = exists().where(Job.target == target, Job.state == JobState.RUNNING)
+    return bool(session.scalar(select(running)))
 
 
 def wake_dispatcher(session: Session) -> None:

@@ -37,8 +37,7 @@ class Holds:
         patience = timedelta(seconds=get_settings().view_wait_seconds)
         ahead = select(Job.id).where(
             Job.target.in_(self._graph.upstream(job.target)),
-            Job.state.in_(jobs.OPEN),
-            Job.kind != JobKind.MAINTAIN,
+            jobs.IS_WORK,
             (Job.seq < job.seq) | (func.now() < job.created_at + patience),
         )
         return bool(self._session.scalar(select(ahead.exists())))

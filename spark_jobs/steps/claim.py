@@ -48,7 +48,7 @@ def _rerun(session: Session, run: Run) -> Job:
     session.refresh(file)
     if file.status in (Status.UPLOADED, Status.PROCESSING):
         raise NothingToDo("The file is already being processed, or waits for its turn.")
-    is_idle = not folders.is_busy(session, folder)
+    is_idle = not (folders.is_busy(session, folder) or jobs.is_running(session, folder.table))
     # A cleared run names whoever first triggered it, and not who cleared it.
     actor = f"airflow:{run.user}" if run.user and not run.clear_number else "airflow"
     note = "Re-run from Airflow: " + ("cleared." if run.clear_number else "triggered.")

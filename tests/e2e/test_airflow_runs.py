@@ -4,8 +4,9 @@ import pytest
 
 from lakedock.dispatcher.airflow import Airflow
 from lakedock.registry import db
-from lakedock.registry.jobs import DAGS
+from lakedock.registry.jobs import DAGS, enqueue
 from lakedock.settings import get_settings
+from registry_schema import JobKind
 from tests.support.api import checked, random_code
 from tests.support.waiting import wait_for
 
@@ -94,6 +95,12 @@ def test_old_run_of_an_archived_file_changes_nothing(admin, airflow, loaded):
     assert set(airflow.wait(run_id).values()) == {"skipped"}
     assert events(admin, file) == history
     assert admin.sql(f"SELECT * FROM lake.gold.{folder.table}") == []
+
+
+def test_maintenance_takes_its_turn_through_airflow(airflow, loaded):
+    with db.transaction() as session:
+        job = enqueue(session, JobKind.MAINTAIN, loaded[0].table, actor="test")
+    assert airflow.wait(str(job.id), "maintain_tables") == {"maintain": "success"}
 
 
 def test_every_dag_is_loaded_and_maintenance_is_scheduled(airflow):

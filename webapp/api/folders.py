@@ -110,7 +110,7 @@ def list_folders(query: FolderSearch) -> Response:
         rows = rows.where(Project.code == query.project)
     keys = (Vendor.code, Project.code, Folder.code)
     with transaction() as session:
-        busy = set(session.scalars(select(Job.target).where(Job.state.in_(jobs.OPEN)).distinct()))
+        busy = set(session.scalars(select(Job.target).where(jobs.IS_WORK).distinct()))
         page = page_of(session, rows, *keys, cursor=query.cursor, limit=query.limit)
         return listing((FolderOut.of(f, busy=f.table in busy) for f in page.items), page.next)
 

@@ -52,6 +52,8 @@ def test_maintenance_gives_way_and_runs_one_at_a_time():
     _, tidy_b, _ = (queue(target, JobKind.MAINTAIN) for target in "abc")
     upload = queue("a")
     assert claim() == [upload, tidy_b]
+    with transaction() as session:
+        assert [jobs.has_work(session, target) for target in "abc"] == [True, False, False]
 
 
 def test_job_that_pauses_before_a_retry_keeps_its_place():
