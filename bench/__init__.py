@@ -1,0 +1,1 @@
+"""The benchmark behind `./run bench`. docs/performance.md has its method and figures."""

@@ -1,0 +1,99 @@
+"""Timing Lakedock through its API, from the start of an upload until gold answers."""
+
+import itertools
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from bench.memory import Usage, watch_memory
+from bench.orders import Orders
+from bench.report import BenchError, require_counts
+from lakedock.names import FolderPath
+from lakedock_cli.client import Client, Json
+from lakedock_cli.stack.home import Home
+from lakedock_cli.uploading import ensure_folder, folder_url
+
+VENDOR = "bench"
+
+_STAGES = ("reading", "bronze", "silver", "gold")
+_POLL_SECONDS = 0.1
+_PATIENCE_SECONDS = 1800
+_REST_SECONDS = 1  # Airflow is still closing a run when its file is done.
+
+
+@dataclass(frozen=True)
+class Load:
+    folder: FolderPath
+    stages: dict[str, float]
+    memory: dict[str, Usage]
+
+    @property
+    def seconds(self) -> float:
+        return sum(self.stages.values())
+
+
+class Loader:
+    def __init__(self, home: Home, client: Client) -> None:
+        self._home, self._client = home, client
+        self._numbers = itertools.count(1)
+
+    def time_load(self, orders: Orders, contract: str | None = None) -> Load:
+        """Load a file into a new folder, and check the rows of each layer."""
+        folder = self.new_folder(contract)
+        with watch_memory(self._home) as memory:
+            started = time.time()  # The clock of the file's events.
+            file = self.upload(folder, orders)
+            uploaded = time.time()
+            self.wait_processed(file)
+            gold = self.count(folder, "gold")
+            answered = time.time()
+        counts = {layer: self.count(folder, layer) for layer in ("bronze", "silver")}
+        require_counts("Lakedock", {**counts, "gold": gold}, orders.counts)
+
+        events = self._client.items(f"/api/files/{file['id']}/events")
+        began = {event["stage"]: datetime.fromisoformat(event["at"]) for event in events}
+        marks = [started, uploaded, *(began[s].timestamp() for s in (*_STAGES, "done")), answered]
+        spans = (end - start for start, end in itertools.pairwise(marks))
+        stages = dict(zip(("upload", "waiting", *_STAGES, "query"), spans, strict=True))
+        time.sleep(_REST_SECONDS)
+        return Load(folder, stages, memory)
+
+    def new_folder(self, contract: str | None = None) -> FolderPath:
+        folder = FolderPath(VENDOR, "sales", f"orders{next(self._numbers)}")
+        ensure_folder(self._client, folder)
+        if contract:
+            url = folder_url(folder)
+            self._client.request("PUT", f"{url}/contract", content=contract)
+            _wait(lambda: not self._client.get(url)["busy"])
+            self._client.request("GET", f"{url}/contract")  # Raises unless it is in effect.
+            time.sleep(_REST_SECONDS)
+        return folder
+
+    def upload(self, folder: FolderPath, orders: Orders) -> Json:
+        with orders.path.open("rb") as stream:
+            files = {"file": (orders.path.name, stream)}
+            sent = self._client.request("POST", f"{folder_url(folder)}/files", files=files)
+        return dict(sent.json())
+
+    def is_processed(self, file: Json) -> bool:
+        file = self._client.get(f"/api/files/{file['id']}")
+        if file["status"] not in ("uploaded", "processing", "processed"):
+            raise BenchError(f"{file['name']} is {file['status']}. {file['error']}")
+        return bool(file["status"] == "processed")
+
+    def wait_processed(self, file: Json) -> None:
+        _wait(lambda: self.is_processed(file))
+
+    def count(self, folder: FolderPath, layer: str, where: str = "true") -> int:
+        pages = self._client.query(f"SELECT count(*) FROM {layer}.{folder.table} WHERE {where}")
+        [[count]] = [row for page in pages for row in page.rows]
+        return int(count)
+
+
+def _wait(condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise BenchError(f"The stack did not finish a job in {_PATIENCE_SECONDS} seconds.")
+        time.sleep(_POLL_SECONDS)

@@ -1,0 +1,1 @@
+"""The loaders that Lakedock is compared with. Each is a process in .venv-bench."""

@@ -1,0 +1,187 @@
+"""What is measured, and against which target."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import median
+
+import yaml
+
+from bench.loads import Load, Loader
+from bench.memory import proportional_sizes
+from bench.orders import LARGE, MEDIUM, SMALL, Orders, make_orders
+from bench.peers.layers import TYPES
+from bench.peers.timing import PEERS, PeerLoad, time_peer
+from bench.queries import analyst_routes, time_queries
+from bench.report import require_counts, show, show_sizes, show_target, show_times
+from lakedock_cli.client import Client
+from lakedock_cli.stack.home import Home
+
+_MASKS = {"email": "encrypt", "customer_id": "hash", "zip": "partial"}
+_WARM_UP = (SMALL, SMALL, MEDIUM // 4, SMALL, SMALL, SMALL)
+_WARM_UP_QUERIES = 30
+_IDLE_SECONDS = 130  # The JVMs hand memory back in their second quiet minute at the latest.
+
+
+class Bench:
+    def __init__(self, home: Home, client: Client, data: Path) -> None:
+        self._home, self._client, self._data = home, client, data
+        self._loader = Loader(home, client)
+        self._medians: dict[int, float] = {}
+
+    def warm_up(self) -> None:
+        loads = [self._loader.time_load(self._orders(records)) for records in _WARM_UP]
+        show_times("First load after `up`", [loads[0].seconds])
+        for peer in PEERS:
+            time_peer(peer, self._orders(SMALL))
+
+    def small(self, repeats: int = 5) -> None:
+        """1,000 rows, against dlt and DuckDB"""
+        self._against_peers(SMALL, repeats, limit=1)
+
+    def query(self, repeats: int = 40) -> None:
+        """A small query through the proxy, against straight Trino"""
+        table = self._loader.time_load(self._orders(SMALL)).folder.table
+        texts = [
+            f"SELECT status, count(*), sum(quantity) FROM gold.{table} "
+            f"WHERE customer_id > {number} GROUP BY status ORDER BY status"
+            for number in range(_WARM_UP_QUERIES + repeats)
+        ]
+        cases = {"First": (texts[-repeats:], 2), "Repeated": (texts[-1:] * repeats, 1.2)}
+        with analyst_routes(self._home, self._client) as routes:
+            time_queries(routes, texts[:_WARM_UP_QUERIES])
+            for case, (chosen, limit) in cases.items():
+                times = time_queries(routes, chosen)
+                proxy, trino = (show_times(f"{case}, {name}", times[name]) for name in routes)
+                show_target(f"{case}, proxy / Trino", proxy / trino, limit)
+
+    def many(self, repeats: int = 1) -> None:
+        """40 small files over 10 folders, against one file"""
+        one = self._baseline(SMALL)
+        files = [make_orders(self._data, SMALL, seed) for seed in range(1, 5)]
+        seconds = [self._time_many(files, folder_count=10) for _ in range(repeats)]
+        show_target("40 files / one", show_times("40 files", seconds) / one, 20)
+
+    def medium(self, repeats: int = 3) -> None:
+        """100 MB, against dlt and DuckDB"""
+        self._against_peers(MEDIUM, repeats, limit=1.5)
+
+    def masked(self, repeats: int = 3) -> None:
+        """100 MB with three of twelve columns masked, against the same contract unmasked"""
+        orders = self._orders(MEDIUM)
+        self._loader.time_load(self._orders(MEDIUM // 10), _contract(_MASKS))  # To warm up.
+        plain, masked = [], []
+        for _ in range(repeats):
+            plain.append(self._loader.time_load(orders, _contract({})))
+            masked.append(self._loader.time_load(orders, _contract(_MASKS)))
+        is_masked = "email LIKE 'enc:%' AND length(customer_id) = 64 AND strpos(zip, '*') > 0"
+        found = self._loader.count(masked[-1].folder, "gold", is_masked)
+        require_counts("Masking", {"gold": found}, {"gold": orders.distinct})
+        unmasked = _show_loads("Unmasked", plain)
+        show_target("Masked / unmasked", _show_loads("Masked", masked) / unmasked, 1.5)
+
+    def large(self, repeats: int = 1) -> None:
+        """500 MB, against 100 MB"""
+        medium, orders = self._baseline(MEDIUM), self._orders(LARGE)
+        show("File", str(orders))
+        loads = [self._loader.time_load(orders) for _ in range(repeats)]
+        show_target("500 MB / 100 MB", _show_loads("Lakedock", loads) / medium, 5.5)
+        growth = max(load.memory["web"].growth for load in loads)
+        show_target("Web worker's growth", growth / 1e6, 100, "MB")
+
+    def beside(self, repeats: int = 1) -> None:
+        """Small files, one after another, while 500 MB loads into another folder"""
+        large, small = self._orders(LARGE), self._orders(SMALL)
+        seconds, overtook = [], 0
+        for _ in range(repeats):
+            folder = self._loader.new_folder()
+            file, done = self._loader.upload(folder, large), False
+            while not done:
+                seconds.append(self._loader.time_load(small).seconds)
+                done = self._loader.is_processed(file)
+                overtook += not done
+            gold = self._loader.count(folder, "gold")
+            require_counts("Lakedock", {"gold": gold}, {"gold": large.distinct})
+        show_times("A small file", seconds)
+        show("Done before the large one", f"{overtook} of {len(seconds)}")
+
+    def idle(self, repeats: int = 1) -> None:
+        """The stack's memory, once it has been left alone"""
+        readings = []
+        for _ in range(repeats):
+            time.sleep(_IDLE_SECONDS)
+            readings.append(proportional_sizes(self._home))
+        show_sizes("By service", readings[-1])
+        show_target("In all", median(sum(sizes.values()) for sizes in readings) / 1e9, 4, "GB")
+
+    def _orders(self, records: int) -> Orders:
+        return make_orders(self._data, records)
+
+    def _against_peers(self, records: int, repeats: int, limit: float) -> None:
+        orders = self._orders(records)
+        show("File", str(orders))
+        loads = []
+        peers: dict[str, list[PeerLoad]] = {name: [] for name in PEERS}
+        for _ in range(repeats):  # In turns, so that a slow minute costs all alike.
+            loads.append(self._loader.time_load(orders))
+            for name, runs in peers.items():
+                runs.append(time_peer(name, orders))
+        ours = self._medians[records] = _show_loads("Lakedock", loads)
+        theirs = {name: show_times(name, [run.seconds for run in peers[name]]) for name in peers}
+        peaks = {name: max(run.peak_bytes for run in peers[name]) for name in peers}
+        show_sizes("Their peak memory", peaks)
+        show("Rows in all three", ", ".join(f"{k} {n:,}" for k, n in orders.counts.items()))
+        show("Lakedock / DuckDB", f"{ours / theirs['DuckDB']:.2f} times")
+        show_target("Lakedock / dlt", ours / theirs["dlt"], limit)
+
+    def _baseline(self, records: int) -> float:
+        """The time of one plain load, from an earlier scenario if there was one."""
+        if records not in self._medians:
+            orders = self._orders(records)
+            seconds = [self._loader.time_load(orders).seconds for _ in range(3)]
+            self._medians[records] = show_times(str(orders), seconds)
+        return self._medians[records]
+
+    def _time_many(self, files: Sequence[Orders], folder_count: int) -> float:
+        folders = [self._loader.new_folder() for _ in range(folder_count)]
+        started = time.perf_counter()
+        for file in [self._loader.upload(folder, orders) for orders in files for folder in folders]:
+            self._loader.wait_processed(file)
+        found = {folder.table: self._loader.count(folder, "gold") for folder in folders}
+        seconds = time.perf_counter() - started
+        expected = sum(orders.distinct for orders in files)
+        require_counts("Lakedock", found, dict.fromkeys(found, expected))
+        return seconds
+
+
+SCENARIOS: dict[str, Callable[..., None]] = {
+    scenario.__name__: scenario
+    for scenario in (
+        Bench.small,
+        Bench.query,
+        Bench.many,
+        Bench.medium,
+        Bench.masked,
+        Bench.large,
+        Bench.beside,
+        Bench.idle,
+    )
+}
+
+
+def _contract(masks: dict[str, str]) -> str:
+    fields = [
+        {"name": name, "type": kind.lower()}
+        | ({"pii": True, "masking": masks[name]} if name in masks else {})
+        for name, kind in TYPES.items()
+    ]
+    return yaml.safe_dump({"version": "1.0", "dataset": "orders", "model": {"fields": fields}})
+
+
+def _show_loads(label: str, loads: Sequence[Load]) -> float:
+    seconds = show_times(label, [load.seconds for load in loads])
+    stages = {name: median(load.stages[name] for load in loads) for name in loads[0].stages}
+    show("  Seconds by stage", ", ".join(f"{name} {span:.2f}" for name, span in stages.items()))
+    peaks = {name: max(load.memory[name].peak for load in loads) for name in loads[0].memory}
+    show_sizes("  Peak of the largest process", peaks)
+    return seconds
