@@ -40,7 +40,14 @@ class Loader:
 
     def time_load(self, orders: Orders, contract: str | None = None) -> Load:
         """Load a file into a new folder, and check the rows of each layer."""
-        folder = self.new_folder(contract)
+        return self._time(orders, self.new_folder(contract), dict.fromkeys(orders.counts, 0))
+
+    def time_addition(self, orders: Orders, folder: FolderPath) -> Load:
+        """The same for a folder that has other orders already."""
+        before = {layer: self.count(folder, layer) for layer in orders.counts}
+        return self._time(orders, folder, before)
+
+    def _time(self, orders: Orders, folder: FolderPath, before: dict[str, int]) -> Load:
         with watch_memory(self._home) as memory:
             started = time.time()  # The clock of the file's events.
             file = self.upload(folder, orders)
@@ -49,7 +56,8 @@ class Loader:
             gold = self.count(folder, "gold")
             answered = time.time()
         counts = {layer: self.count(folder, layer) for layer in ("bronze", "silver")}
-        require_counts("Lakedock", {**counts, "gold": gold}, orders.counts)
+        expected = {layer: before[layer] + rows for layer, rows in orders.counts.items()}
+        require_counts("Lakedock", {**counts, "gold": gold}, expected)
 
         events = self._client.items(f"/api/files/{file['id']}/events")
         began = {event["stage"]: datetime.fromisoformat(event["at"]) for event in events}
@@ -65,10 +73,17 @@ class Loader:
         if contract:
             url = folder_url(folder)
             self._client.request("PUT", f"{url}/contract", content=contract)
-            _wait(lambda: not self._client.get(url)["busy"])
+            self._wait_idle(folder)
             self._client.request("GET", f"{url}/contract")  # Raises unless it is in effect.
-            time.sleep(_REST_SECONDS)
         return folder
+
+    def rebuild(self, folder: FolderPath) -> None:
+        self._client.request("PATCH", folder_url(folder), json={"reading": {"delimiter": ","}})
+        self._wait_idle(folder)
+
+    def _wait_idle(self, folder: FolderPath) -> None:
+        _wait(lambda: not self._client.get(folder_url(folder))["busy"])
+        time.sleep(_REST_SECONDS)
 
     def upload(self, folder: FolderPath, orders: Orders) -> Json:
         with orders.path.open("rb") as stream:

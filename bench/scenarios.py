@@ -7,6 +7,7 @@ from statistics import median
 
 import yaml
 
+from bench.growing import grown_folder
 from bench.loads import Load, Loader
 from bench.memory import proportional_sizes
 from bench.orders import LARGE, MEDIUM, SMALL, Orders, make_orders
@@ -105,6 +106,14 @@ class Bench:
         show_times("A small file", seconds)
         show("Done before the large one", f"{overtook} of {len(seconds)}")
 
+    def rows(self, repeats: int = 5) -> None:
+        """1,000 rows into a folder of 5 million rows in 200 files, against an empty one"""
+        self._into_grown(200, 25_500, repeats)
+
+    def files(self, repeats: int = 5) -> None:
+        """1,000 rows into a folder of 2,000 small files, against an empty one"""
+        self._into_grown(2000, SMALL, repeats)
+
     def idle(self, repeats: int = 1) -> None:
         """The stack's memory, once it has been left alone"""
         readings = []
@@ -133,6 +142,18 @@ class Bench:
         show("Rows in all three", ", ".join(f"{k} {n:,}" for k, n in orders.counts.items()))
         show("Lakedock / DuckDB", f"{ours / theirs['DuckDB']:.2f} times")
         show_target("Lakedock / dlt", ours / theirs["dlt"], limit)
+
+    def _into_grown(self, count: int, records: int, repeats: int) -> None:
+        files = [make_orders(self._data, records, seed) for seed in range(1, count + 1)]
+        folder = grown_folder(self._home, self._loader, files)
+        show("Rows in gold", f"{self._loader.count(folder, 'gold'):,}")
+        empty, grown = [], []
+        for seed in range(count + 1, count + 1 + repeats):
+            orders = make_orders(self._data, SMALL, seed)
+            empty.append(self._loader.time_load(orders))
+            grown.append(self._loader.time_addition(orders, folder))
+        baseline = _show_loads("Into an empty folder", empty)
+        show_target("Grown / empty", _show_loads("Into the grown one", grown) / baseline, 2)
 
     def _baseline(self, records: int) -> float:
         """The time of one plain load, from an earlier scenario if there was one."""
@@ -164,6 +185,8 @@ SCENARIOS: dict[str, Callable[..., None]] = {
         Bench.masked,
         Bench.large,
         Bench.beside,
+        Bench.rows,
+        Bench.files,
         Bench.idle,
     )
 }

@@ -1,0 +1,44 @@
+"""Filling a folder with years of files in minutes."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import func, select, update
+
+from bench.loads import Loader
+from bench.orders import Orders
+from bench.report import require_counts
+from lakedock.names import FolderPath
+from lakedock.registry.db import transaction
+from lakedock_cli.stack.home import Home
+from lakedock_cli.stack.running import RunningStack
+from registry_schema import File, Job, JobState, Stage, Status
+
+
+def grown_folder(home: Home, loader: Loader, files: Sequence[Orders]) -> FolderPath:
+    """One rebuild loads all the files, which leaves the tables as maintenance would.
+
+    Each file has its original, its profile and its partitions, but no run of its own.
+    """
+    stack, folder = RunningStack.attach(home), loader.new_folder()
+    first = loader.upload(folder, files[0])
+    loader.wait_processed(first)
+    stack.stop(["dispatcher"])
+    try:
+        _mark_loaded([loader.upload(folder, orders)["id"] for orders in files[1:]], first["id"])
+    finally:
+        stack.start("dispatcher")
+    loader.rebuild(folder)
+    expected = {"gold": sum(orders.distinct for orders in files)}
+    require_counts("The rebuild", {"gold": loader.count(folder, "gold")}, expected)
+    return folder
+
+
+def _mark_loaded(file_ids: list[str], like: str) -> None:
+    with transaction() as session:
+        facts = session.scalar(select(File.facts).where(File.id == like))
+        files = update(File).where(File.id.in_(file_ids))
+        session.execute(
+            files.values(status=Status.PROCESSED, stage=Stage.DONE, loaded=True, facts=facts)
+        )
+        jobs = update(Job).where(Job.file_id.in_(file_ids))
+        session.execute(jobs.values(state=JobState.DONE, finished_at=func.now()))
