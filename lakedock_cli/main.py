@@ -1,5 +1,6 @@
 """The `lakedock` command."""
 
+import errno
 import os
 from importlib import import_module
 
@@ -20,6 +21,8 @@ COMMANDS = {
     "sql": ("sql", "sql"),
     "preview": ("preview", "preview"),
     "verify": ("verify", "verify"),
+    "backup": ("backup", "backup"),
+    "restore": ("backup", "restore"),
     "contract": ("contract", "contract"),
     "pii": ("pii", "pii"),
     "warehouse": ("warehouse", "warehouse"),
@@ -54,6 +57,8 @@ def _describe(error: Exception) -> str:
         return error.message
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return "The disk is full. Make room, and try again."
     cause = " ".join(str(error).splitlines()[:3])
     return f"{type(error).__name__}: {cause}\nSet LAKEDOCK_TRACEBACK=1 to see where this arose."
 

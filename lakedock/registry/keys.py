@@ -1,5 +1,6 @@
 """Fingerprints of the keys and the salt, so that a changed one never mixes into a table."""
 
+import os
 from collections import defaultdict
 
 from sqlalchemy import func, select
@@ -8,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from lakedock.contracts import Contract
 from lakedock.contracts.protection import protection_of
-from lakedock.crypto.keys import SecretError, SecretRef
+from lakedock.crypto.keys import SecretError, SecretRef, fingerprint
 from lakedock.registry.folders import contract_of
 from registry_schema import Folder, PiiKey
 
@@ -34,6 +35,17 @@ def check_keys(session: Session, contract: Contract | None) -> None:
                 "the stored ones. An admin must restore its earlier value for every service, "
                 "restart them and reprocess the file."
             )
+
+
+def missing_secrets(session: Session) -> list[str]:
+    """The keys and the salt that some folder needs, and that are unset or changed here."""
+    in_use = session.scalars(select(PiiKey).where(PiiKey.retired_at.is_(None))).all()
+    missing = {
+        key.name
+        for key in in_use
+        if fingerprint(os.fsencode(os.environ.get(key.name, ""))) != key.fingerprint
+    }
+    return sorted(missing & folders_by_secret(session).keys()) if missing else []
 
 
 def is_retired(session: Session, variable: str) -> bool:

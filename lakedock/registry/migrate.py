@@ -6,26 +6,41 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Engine, func, select
+from sqlalchemy import Connection, Engine, func, select
 
 from lakedock.errors import ConflictError
 from lakedock.registry import db
 
 
-def upgrade(engine: Engine | None = None) -> None:
-    """Apply the missing migrations in one transaction. Refuse a registry of a later release."""
+def upgrade(engine: Engine | None = None, *, to: str = "head") -> None:
+    """Apply the missing migrations in one transaction."""
+    config = _config()
+    with (engine or db.engine()).begin() as connection:
+        connection.execute(select(func.pg_advisory_xact_lock(db.lock_key("migrations"))))
+        revision_of(connection)
+        config.attributes["connection"] = connection
+        command.upgrade(config, to)
+
+
+def revision_of(connection: Connection) -> str | None:
+    """None for a registry with no tables yet. Refuses that of a later release."""
+    current = MigrationContext.configure(connection).get_current_revision()
+    if current is not None and current not in revisions():
+        raise ConflictError(
+            f"The registry is at revision {current}, which a later Lakedock wrote. "
+            "Install that release, or restore a backup made with this one.",
+            code="registry_too_new",
+        )
+    return current
+
+
+def revisions() -> list[str]:
+    """Those that this release knows, the newest first."""
+    return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
+
+
+def _config() -> Config:
     config = Config()
     location = str(files("registry_schema") / "migrations")
     config.set_main_option("script_location", location.replace("%", "%%"))
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    with (engine or db.engine()).begin() as connection:
-        connection.execute(select(func.pg_advisory_xact_lock(db.lock_key("migrations"))))
-        current = MigrationContext.configure(connection).get_current_revision()
-        if current is not None and current not in known:
-            raise ConflictError(
-                f"The registry is at revision {current}, which a later Lakedock wrote. "
-                "Install that release, or restore a backup made with this one.",
-                code="registry_too_new",
-            )
-        config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+    return config

@@ -1,9 +1,12 @@
 """Creates the PostgreSQL cluster, and in it the three databases, each with its own role."""
 
 import shutil
+import signal
 import subprocess
 import sys
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,7 +15,9 @@ from psycopg import sql
 
 from lakedock_cli.stack.accounts import as_database_owner, give_to_database_owner
 from lakedock_cli.stack.errors import StartError
+from lakedock_cli.stack.health import problem_of
 from lakedock_cli.stack.home import Home, write_private
+from lakedock_cli.stack.ports import require_free
 from lakedock_cli.stack.processes import marked_environment
 
 
@@ -26,7 +31,7 @@ def create_cluster(home: Home, environment: Mapping[str, str]) -> None:
         return
     programs = Path(environment["LAKEDOCK_POSTGRES_BIN"])
     # Built aside and then renamed, so that an interrupted first start leaves no half cluster.
-    draft = home.path / "postgres.new"
+    draft = home.database_draft
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(mode=0o700)
     write_private(draft / "password", home.secret("postgres"))
@@ -38,6 +43,32 @@ def create_cluster(home: Home, environment: Mapping[str, str]) -> None:
     _run(as_database_owner(draft, initdb), home, "postgres", "PostgreSQL's initdb failed.")
     (draft / "data").rename(home.database)
     shutil.rmtree(draft)
+
+
+@contextmanager
+def running_alone(home: Home, environment: Mapping[str, str]) -> Iterator[None]:
+    """Run the PostgreSQL of a stack that is down, with no supervisor and no other service."""
+    port = environment["LAKEDOCK_POSTGRES_PORT"]
+    require_free("postgres", "LAKEDOCK_POSTGRES_PORT", int(port))
+    create_cluster(home, environment)
+    with home.log("postgres").open("ab") as log:
+        server = subprocess.Popen(
+            [sys.executable, "-m", "lakedock_cli.stack.launch", "postgres"],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd="/",
+            env={**marked_environment(home, "postgres"), **environment},
+        )
+    try:
+        while problem_of("postgres", server.pid, environment):
+            if server.poll() is not None:
+                raise StartError("PostgreSQL would not start.", home.log("postgres"))
+            time.sleep(0.1)
+        yield
+    finally:
+        server.send_signal(signal.SIGINT)  # On SIGTERM it would wait for its clients to leave.
+        server.wait()
 
 
 def _connect_as_superuser(home: Home, environment: Mapping[str, str]) -> psycopg.Connection:

@@ -12,11 +12,21 @@ from typing import Literal, Self
 
 import platformdirs
 
+from lakedock_cli.console import say
 from lakedock_cli.stack.errors import StackError
 
 # `given` (the operator's settings) and `environment` (all that the services get) exist only
-# between up and down.
-Record = Literal["ports", "secrets", "given", "environment", "sign-ins"]
+# between up and down. `elsewhere` tells a backup, also after down, what data the home lacks.
+Record = Literal["ports", "secrets", "given", "environment", "sign-ins", "elsewhere"]
+
+DIRECTORIES = ("logs", "raw", "run", "scratch", "warehouse")
+LOCK = ".lock"
+_DATA = {
+    "LAKEDOCK_DATABASE_URL": "registry",
+    "LAKEDOCK_CATALOG_URL": "catalog",
+    "LAKEDOCK_RAW_URL": "raw",
+    "LAKEDOCK_WAREHOUSE_URL": "warehouse",
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,15 @@ class Home:
     def database(self) -> Path:
         return self.path / "postgres"
 
+    @property
+    def database_draft(self) -> Path:
+        return self.path / "postgres.new"
+
+    @property
+    def restoring(self) -> Path:
+        """A file that exists from the start of a restore to its end."""
+        return self.path / "RESTORING"
+
     def log(self, name: str) -> Path:
         return self.path / "logs" / f"{name}.log"
 
@@ -43,8 +62,18 @@ class Home:
             raise StackError(f"LAKEDOCK_HOME, {self.path}, may not contain {' or '.join(odd)}.")
         # Under root, PostgreSQL's own account must pass through. Everything inside is private.
         self.path.mkdir(mode=0o711, parents=True, exist_ok=True)
-        for name in ("logs", "raw", "run", "scratch", "warehouse"):
+        for name in DIRECTORIES:
             (self.path / name).mkdir(mode=0o700, exist_ok=True)
+
+    def require_whole(self) -> None:
+        if self.restoring.exists():
+            raise StackError(
+                f"A restore into {self.path} has not finished. Run `lakedock restore` again."
+            )
+
+    def elsewhere(self, given: Mapping[str, str]) -> dict[str, str]:
+        """Those of these settings that keep data outside the home, and what data."""
+        return {setting: data for setting, data in _DATA.items() if setting in given}
 
     def read(self, record: Record) -> dict[str, str]:
         try:
@@ -86,8 +115,12 @@ def write_private(path: Path, text: str) -> None:
 def locked(directory: Path) -> Iterator[None]:
     """Wait until no other command is changing this directory."""
     directory.mkdir(parents=True, exist_ok=True)
-    with (directory / ".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with (directory / LOCK).open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say(f"Waiting for another command that is using {directory}")
+            fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
 

@@ -19,6 +19,7 @@ from lakedock_cli.stack.environment import apply_settings, given_settings, local
 from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.home import Home, locked
 from lakedock_cli.stack.install import install_for
+from lakedock_cli.stack.keys import warn_of_missing_keys
 from lakedock_cli.stack.running import RunningStack
 from lakedock_cli.stack.services import SERVICES, bundled_services
 from lakedock_cli.stack.shutdown import stop_everything
@@ -29,6 +30,7 @@ def up(home: Home) -> RunningStack:
     """Install and start whatever is missing, and return when all of it can do real work."""
     home.create()
     with locked(home.path), _logged_failure(home):
+        home.require_whole()
         was_running = Supervisor(home).is_running()
         try:
             stack = _configure(home)
@@ -37,6 +39,7 @@ def up(home: Home) -> RunningStack:
             if not was_running:  # Leave no half of a stack behind, restarting for ever.
                 stop_everything(home)
             raise
+        home.write("elsewhere", home.elsewhere(home.read("given")))
     return stack
 
 
@@ -100,6 +103,7 @@ def _start(stack: RunningStack) -> None:
     migrate.upgrade()
     prepare_catalog()
     readiness.ensure_admin(home)
+    warn_of_missing_keys()
     stack.start("trino-rules", "web")
     stack.wait_until_healthy("trino-rules")
     stack.start("trino")

@@ -1,13 +1,43 @@
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import NullPool, create_engine
+from sqlalchemy import NullPool, create_engine, inspect
 from sqlalchemy.exc import DBAPIError
 
 from lakedock.errors import ConflictError
-from lakedock.registry.migrate import upgrade
+from lakedock.registry.migrate import revision_of, revisions, upgrade
 from registry_schema import Base
 from tests.support.pipeline import empty_database
+
+ID = "'00000000-0000-0000-0000-000000000001'"
+# One row for each table, in the columns that it had when it was made. A new table adds one.
+ROWS = {
+    "vendors": f"(id, code, name) VALUES ({ID}, 'acme', 'Acme')",
+    "projects": f"(id, vendor_id, code, name) VALUES ({ID}, {ID}, 'sales', 'Sales')",
+    "folders": "(id, project_id, code, name, reading, unsettled) "
+    f"VALUES ({ID}, {ID}, 'orders', 'Orders', '{{}}', false)",
+    "files": "(id, folder_id, name, key, size, sha256, uploaded_by, status, loaded, warnings, "
+    "rows_read, rows_silver, rows_duplicate, rows_rejected) "
+    f"VALUES ({ID}, {ID}, 'a.csv', 'k', 9, 'h', 'ann', 'processed', true, '[]', 6, 3, 2, 1)",
+    "file_events": f"(file_id, actor, status) VALUES ({ID}, 'ann', 'uploaded')",
+    "pending_uploads": "(key) VALUES ('k')",
+    "jobs": "(id, kind, target, actor, request, result, state, steps_done, runs, clear_number, "
+    "attempt, failures) "
+    f"VALUES ({ID}, 'process', 't', 'ann', '{{}}', '{{}}', 'running', 1, 1, 0, 2, 0)",
+    "shared_values": "(name, value) VALUES ('n', 'v')",
+    "contract_versions": "(folder_id, version, text, system_text, job_id, created_by) "
+    f"VALUES ({ID}, 1, 'dataset: orders', '', {ID}, 'ann')",
+    "pii_keys": "(name, fingerprint) VALUES ('LAKELOGIC_PII_KEY', 'f')",
+    "users": f"(id, email, role, groups, active) VALUES ({ID}, 'ann', 'admin', '[]', true)",
+    "tokens": f"(id, user_id, name, sha256) VALUES ({ID}, {ID}, 'n', 'h')",
+    "grants": f"(id, user_id, vendor_id) VALUES ({ID}, {ID}, {ID})",
+    "audit_log": "(actor, action, outcome, detail) VALUES ('ann', 'query', 'ok', '{}')",
+    "browser_sessions": f"(sha256, user_id, expires_at) VALUES ('h', {ID}, now())",
+    "invitations": f"(sha256, user_id, expires_at) VALUES ('h', {ID}, now())",
+    "password_attempts": "(email_sha256, address) VALUES ('h', '127.0.0.1')",
+    "running_queries": "(id, user_id, actor, action, sql, tables) "
+    f"VALUES ({ID}, {ID}, 'ann', 'query', 'SELECT ?', '[]')",
+}
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +59,28 @@ def test_migrations_give_the_tables_of_the_models(engine):
 def test_history_is_permanent(engine, table, change):
     with engine.connect() as connection, pytest.raises(DBAPIError, match="permanent"):
         connection.exec_driver_sql(change.format(table))
+
+
+@pytest.mark.parametrize("revision", revisions()[1:])
+def test_rows_of_each_earlier_revision_survive_the_migrations(stack, revision):
+    def row_of(connection, table):
+        return connection.exec_driver_sql(f"SELECT * FROM {table}").mappings().one()
+
+    with empty_database() as url:
+        engine = create_engine(url, poolclass=NullPool)
+        upgrade(engine, to=revision)
+        with engine.begin() as connection:
+            assert revision_of(connection) == revision
+            tables = set(inspect(connection).get_table_names()) - {"alembic_version"}
+            for table in sorted(tables, key=list(ROWS).index):
+                connection.exec_driver_sql(f"INSERT INTO {table} {ROWS[table]}")
+            before = {table: row_of(connection, table) for table in tables}
+
+        upgrade(engine)
+        with engine.connect() as connection:
+            assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+            for table, row in before.items():
+                assert dict(row).items() <= dict(row_of(connection, table)).items()
 
 
 def test_registry_of_a_later_release_is_refused(stack):

@@ -1,0 +1,1 @@
+"""Backups of the local stack. docs/backup.md describes the format."""
