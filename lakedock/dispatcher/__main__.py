@@ -37,7 +37,9 @@ def check_run(airflow: Airflow, job: Job) -> None:
         with db.transaction() as session:
             recover(session, job.id, job.run_id)
     elif state == "queued" and airflow.is_paused(str(job.dag_id)):
-        log.warning("job=%s waits, because %s is paused in Airflow", job.id, job.dag_id)
+        log.warning(
+            "job=%s file=%s waits, because %s is paused in Airflow", job.id, job.file_id, job.dag_id
+        )
 
 
 def dispatch(airflow: Airflow, *, check: bool) -> None:

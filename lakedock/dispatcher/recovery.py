@@ -50,7 +50,13 @@ def _retry(session: Session, job: Job) -> None:
 
 
 def _give_up(session: Session, job: Job) -> None:
-    log.error("Giving up job=%s of %s after %d failures", job.id, job.target, job.failures)
+    log.error(
+        "Giving up job=%s file=%s of %s after %d failures",
+        job.id,
+        job.file_id,
+        job.target,
+        job.failures,
+    )
     error = jobs.failure_message(job.last_failure)
     if job.kind is JobKind.REBUILD:
         problem = {"file": None, "name": None, "error": error}

@@ -54,20 +54,6 @@ def _add(session: Session, row: Vendor | Project | Folder, kind: str) -> None:
         ) from None
 
 
-def find_vendor(session: Session, code: str) -> Vendor:
-    query = select(Vendor).where(Vendor.code == code)
-    if not is_code(code) or (vendor := session.scalar(query)) is None:
-        raise NotFoundError("There is no such vendor.")
-    return vendor
-
-
-def find_project(session: Session, vendor_code: str, code: str) -> Project:
-    query = select(Project).join(Vendor).where(Vendor.code == vendor_code, Project.code == code)
-    if not (is_code(vendor_code) and is_code(code)) or (project := session.scalar(query)) is None:
-        raise NotFoundError("There is no such project.")
-    return project
-
-
 def find_folder(session: Session, path: FolderPath) -> Folder:
     codes = (path.vendor, path.project, path.folder)
     query = (

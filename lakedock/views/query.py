@@ -9,7 +9,7 @@ from lakedock.registry.views import Graph
 from lakedock.settings import get_settings
 from lakedock.sql import locks, queries, trino
 from lakedock.sql.errors import QueryError
-from lakedock.sql.lexer import keys, tokenize
+from lakedock.sql.lexer import keys, quote_name, quote_text, tokenize
 from lakedock.sql.parsing import parse_query
 from lakedock.sql.rights import Rights
 from lakedock.sql.rules import PIPELINE_CATALOG
@@ -83,10 +83,11 @@ def stage(
     values = ", ".join(
         f"{_value(column)} AS {staged_name(position)}" for position, column in enumerate(columns)
     )
-    location = f"{get_settings().warehouse_url.rstrip('/')}/{STAGING}/{table}".replace("'", "''")
+    location = f"{get_settings().warehouse_url.rstrip('/')}/{STAGING}/{table}"
     sql = (
-        f"CREATE TABLE {PIPELINE_CATALOG}.{STAGING}.\"{table}\" WITH (location = '{location}', "
-        f"format = 'PARQUET') AS SELECT {values} FROM (\n{statement.text}\n)"
+        f"CREATE TABLE {PIPELINE_CATALOG}.{STAGING}.{quote_name(table)} "
+        f"WITH (location = {quote_text(location)}, format = 'PARQUET') "
+        f"AS SELECT {values} FROM (\n{statement.text}\n)"
     )
     try:
         with closing(trino.pages(sql, context_of(user))) as pages:
@@ -109,5 +110,5 @@ def is_fault_of_the_query(error: QueryError) -> bool:
 
 
 def _value(column: ResultColumn) -> str:
-    quoted = '"' + column.name.replace('"', '""') + '"'
+    quoted = quote_name(column.name)
     return f"CAST({quoted} AS {column.cast})" if column.cast else quoted
