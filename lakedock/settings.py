@@ -1,11 +1,17 @@
 """Every setting, read from the environment with the prefix `LAKEDOCK_`."""
 
+import re
 import tempfile
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from pydantic import AliasChoices, Field, SecretStr
+from pydantic import AliasChoices, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+# Engines disagree on how to escape any other character in a prefix.
+_S3_URL = re.compile(r"s3://[\w.-]+(/[\w.=-]+)*/?", re.ASCII)
+_S3_FORM = "s3://BUCKET or s3://BUCKET/PREFIX, of letters, digits and . _ - = /"
 
 
 class Settings(BaseSettings):
@@ -16,6 +22,8 @@ class Settings(BaseSettings):
     catalog_url: SecretStr = SecretStr("")
     raw_url: str = ""
     warehouse_url: str = ""
+    task_log_url: str = ""  # Without it, Airflow keeps task logs on its own disk.
+    s3_endpoint: str = ""  # Of a store other than Amazon's.
     scratch_dir: Path = Field(default_factory=lambda: Path(tempfile.gettempdir()) / "lakedock")
     spark_url: SecretStr = SecretStr("")
     airflow_url: str = ""
@@ -57,9 +65,37 @@ class Settings(BaseSettings):
     keep_snapshots_hours: float = Field(default=2, ge=1)
     log_error_details: bool = False  # The text of a library's error may quote a cell.
 
+    @field_validator("raw_url", "warehouse_url")
+    @classmethod
+    def _check_store(cls, url: str) -> str:
+        if url and not (url.startswith("file:///") or _S3_URL.fullmatch(url)):
+            raise ValueError(f"give file:///PATH, {_S3_FORM}")
+        return url
+
+    @field_validator("task_log_url")
+    @classmethod
+    def _check_task_logs(cls, url: str) -> str:
+        if url and not _S3_URL.fullmatch(url):
+            raise ValueError(f"give {_S3_FORM}")
+        return url
+
+    @field_validator("s3_endpoint")
+    @classmethod
+    def _check_endpoint(cls, url: str) -> str:
+        if url and not re.fullmatch(r"https?://[^/\s]+/?", url):
+            raise ValueError("give https://HOST[:PORT] or http://HOST[:PORT]")
+        return url.rstrip("/")
+
     @property
     def upload_max_bytes(self) -> int:
         return int(self.upload_max_mb * 1024 * 1024)
+
+
+def s3_region(environ: Mapping[str, str], endpoint: str) -> str | None:
+    """One region for every client. Amazon's libraries each read only one of these variables."""
+    named = environ.get("AWS_REGION") or environ.get("AWS_DEFAULT_REGION")
+    # With none, a client of another maker's store would ask Amazon where the bucket is.
+    return named or ("us-east-1" if endpoint else None)
 
 
 @cache

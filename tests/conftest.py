@@ -14,8 +14,9 @@ from tests.support.stack import Stack, lakedock
 
 def pytest_configure(config):
     # A `-m` on the command line replaces the default one, and would let the slow tests in.
-    if (chosen := config.option.markexpr) and "soak" not in chosen:
-        config.option.markexpr = f"({chosen}) and not soak"
+    for slow in ("soak", "deployment"):
+        if (chosen := config.option.markexpr) and slow not in chosen:
+            config.option.markexpr = f"({chosen}) and not {slow}"
     config.addinivalue_line("markers", "stack: needs the running stack (set automatically)")
     config.addinivalue_line("markers", "disruptive: kills or restarts services, so it runs last")
 

@@ -1,5 +1,7 @@
 """Putting the application together."""
 
+import logging
+
 from flask import Flask
 from flask_openapi import OpenAPI
 from werkzeug.middleware.proxy_fix import ProxyFix
@@ -13,6 +15,9 @@ def create_app() -> Flask:
     settings = get_settings()
     if not settings.secret_key.get_secret_value():
         raise InvalidError("Set LAKEDOCK_SECRET_KEY to a long random text. It signs cookies.")
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s %(message)s")
+    logging.getLogger("lakedock.intake").setLevel(logging.INFO)
 
     app = OpenAPI("webapp", **api.DOCUMENT)
     app.secret_key = settings.secret_key.get_secret_value()

@@ -1,5 +1,6 @@
 """Reprocess, archive, restore and delete."""
 
+import logging
 from collections.abc import Set
 from dataclasses import dataclass
 
@@ -8,6 +9,8 @@ from sqlalchemy.orm import Session
 from lakedock.errors import ConflictError
 from lakedock.registry import files, folders, jobs
 from registry_schema import File, Job, JobKind, Status
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ def _request(
     if file.status not in move.start:
         raise ConflictError(_refusal(file.status, move), code="wrong_status")
     files.change_status(session, file, move.to, actor=actor, note=note, run_id=run_id)
+    log.info("Asked to be %s: file=%s", move.done, file.id)
     return jobs.enqueue(session, move.kind, folder.table, actor=actor, folder=folder, file=file)
 
 

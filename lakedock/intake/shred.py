@@ -48,6 +48,8 @@ def shred(name: str, *, actor: str) -> Shredded:
     originals = [stored.key for path in paths for stored in store.list(path)]
     for key in originals:
         store.delete(key)
+    for path in paths:
+        store.purge(path)
     return Shredded(variable, paths, len(originals))
 
 

@@ -1,6 +1,7 @@
 """Taking in a file."""
 
 import hashlib
+import logging
 import re
 import uuid
 from contextlib import suppress
@@ -10,13 +11,22 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from lakedock.errors import ConflictError, InvalidError, LakedockError, TooLargeError
+from lakedock.errors import (
+    ConflictError,
+    InvalidError,
+    LakedockError,
+    TooLargeError,
+    UnavailableError,
+)
 from lakedock.names import clean_file_name
 from lakedock.registry import files, folders, jobs
 from lakedock.registry.db import transaction
 from lakedock.settings import get_settings
 from lakedock.storage import Readable, raw_store
+from lakedock.storage.base import StoreUnavailableError
 from registry_schema import File, Folder, JobKind, PendingUpload, Status
+
+log = logging.getLogger(__name__)
 
 PROGRAMS = ("exe", "dll", "bat", "cmd", "com", "msi", "scr", "ps1", "vbs", "jar", "sh")
 LONGEST_NAME = 1000
@@ -46,7 +56,7 @@ def receive(folder: Folder, name: str, stream: Readable, *, actor: str) -> File:
     with transaction() as session:
         session.add(PendingUpload(key=key))
     try:
-        raw_store().put(key, body)
+        _store(key, body)
         file = File(
             id=file_id,
             name=name or cleaned,
@@ -62,6 +72,7 @@ def receive(folder: Folder, name: str, stream: Readable, *, actor: str) -> File:
         with suppress(SQLAlchemyError, LakedockError):  # Then maintenance removes it later.
             _discard(key)
         raise
+    log.info("Accepted %d bytes for %s, file=%s", file.size, folder.path, file_id)
     return file
 
 
@@ -72,6 +83,17 @@ def discard_stale_uploads() -> None:
         keys = session.scalars(select(PendingUpload.key).where(is_stale)).all()
     for key in keys:
         _discard(key)
+
+
+def _store(key: str, body: Readable) -> None:
+    try:
+        raw_store().put(key, body)
+    except StoreUnavailableError as error:
+        log.error("An upload was refused, because the raw bucket failed: %s", error.cause)
+        raise UnavailableError(
+            f"The file was not accepted, because the file store cannot take it now "
+            f"({error.cause}). Send it again later, and tell an admin if this goes on."
+        ) from error
 
 
 def _refuse_programs(name: str, cleaned: str) -> None:
@@ -112,6 +134,7 @@ def _discard(key: str) -> None:
     with transaction() as session:
         if _claim(session, key):
             raw_store().delete(key)
+            raw_store().purge(key)
 
 
 def _claim(session: Session, key: str) -> bool:

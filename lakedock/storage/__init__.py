@@ -1,23 +1,33 @@
 """The raw bucket and the warehouse."""
 
+import os
 from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from lakedock.errors import InvalidError
-from lakedock.settings import get_settings
+from lakedock.settings import get_settings, s3_region
 from lakedock.storage.base import Readable, Store, StoredObject
 from lakedock.storage.local import LocalStore
 
 __all__ = ["Readable", "Store", "StoredObject", "open_store", "raw_store", "warehouse_store"]
 
 
-@cache
 def open_store(url: str) -> Store:
     parts = urlsplit(url)
     if parts.scheme == "file":
         return LocalStore(Path(unquote(parts.path)))
-    raise InvalidError("LAKEDOCK_RAW_URL and LAKEDOCK_WAREHOUSE_URL must start with file://.")
+    if parts.scheme == "s3":
+        return _s3_store(parts.netloc, parts.path, get_settings().s3_endpoint, os.getpid())
+    raise InvalidError("Set LAKEDOCK_RAW_URL and LAKEDOCK_WAREHOUSE_URL to file:// or s3:// URLs.")
+
+
+@cache
+def _s3_store(bucket: str, prefix: str, endpoint: str, pid: int) -> Store:
+    # Keyed by process, because a forked child must not share its parent's sockets.
+    from lakedock.storage.s3 import S3Store  # Here, because importing boto3 is slow.
+
+    return S3Store(bucket, prefix, endpoint or None, s3_region(os.environ, endpoint))
 
 
 def raw_store() -> Store:

@@ -1,7 +1,7 @@
 """What every store offers."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -34,7 +34,19 @@ class NoSuchObjectError(NotFoundError):
 
 class StoreUnavailableError(UnavailableError):
     def __init__(self, cause: str) -> None:
-        super().__init__(f"The file store cannot be used now ({cause}). Try again later.")
+        super().__init__(
+            f"The file store cannot be used now ({cause}). Try again later, and tell an admin if "
+            "this goes on."
+        )
+        self.cause = cause
+
+
+@contextmanager
+def disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StoreUnavailableError(error.strerror or type(error).__name__) from error
 
 
 class Store(Protocol):
@@ -47,10 +59,16 @@ class Store(Protocol):
         """A path from which the object can be read while the context lasts."""
 
     def delete(self, key: str) -> None:
-        """Remove the object, if it is there."""
+        """Remove the object, if it is there. To erase it, `purge` afterwards."""
+
+    def purge(self, prefix: str) -> None:
+        """Remove what `list` does not show, at or below `prefix`.
+
+        That is unfinished uploads, which fail if they are still going, and old versions.
+        """
 
     def list(self, prefix: str) -> Iterator[StoredObject]:
         """Every object below `prefix`, which names a directory."""
 
     def check(self) -> None:
-        """Raise UnavailableError unless the store can be reached."""
+        """Raise UnavailableError unless the store can be reached and written."""

@@ -8,14 +8,20 @@ from pyiceberg.exceptions import NoSuchTableError
 from pyiceberg.table import Table
 
 from lakedock.names import CATALOG, STAGING, Layer
-from lakedock.settings import get_settings
+from lakedock.settings import get_settings, s3_region
 
 
 @cache
 def _catalog(url: str, pid: int) -> SqlCatalog:
     # Keyed by process, because a forked child must not share its parent's sockets.
-    warehouse = get_settings().warehouse_url
-    return SqlCatalog(CATALOG, uri=url, warehouse=warehouse, pool_pre_ping="true")
+    settings = get_settings()
+    s3 = {
+        "s3.endpoint": settings.s3_endpoint,
+        "s3.region": s3_region(os.environ, settings.s3_endpoint),
+    }
+    given = {name: value for name, value in s3.items() if value}
+    warehouse = settings.warehouse_url
+    return SqlCatalog(CATALOG, uri=url, warehouse=warehouse, pool_pre_ping="true", **given)
 
 
 def catalog() -> SqlCatalog:

@@ -14,8 +14,10 @@ from lakedock.storage.base import (
     ObjectExistsError,
     Readable,
     StoredObject,
-    StoreUnavailableError,
+    disk_errors,
 )
+
+_PROBE_BYTES = 64 * 1024
 
 
 class LocalStore:
@@ -24,15 +26,15 @@ class LocalStore:
 
     def put(self, key: str, stream: Readable) -> None:
         path = self._path(key)
-        with _disk_errors():
+        with disk_errors():
             self.root.mkdir(parents=True, exist_ok=True)
             descriptor, source = self._open_unnamed()
         try:
             # The stream's own errors are not the disk's, so they pass unchanged.
             while chunk := stream.read(CHUNK):
-                with _disk_errors():
+                with disk_errors():
                     _write_all(descriptor, chunk)
-            with _disk_errors():
+            with disk_errors():
                 os.fsync(descriptor)
                 self._link(source, path)
         finally:
@@ -41,31 +43,38 @@ class LocalStore:
                 source.unlink()
 
     def open(self, key: str) -> BinaryIO:
-        with _disk_errors():
+        with disk_errors():
             return self._existing(key).open("rb")
 
     @contextmanager
     def local_copy(self, key: str, scratch: Path) -> Iterator[Path]:
-        yield self._existing(key)
+        with disk_errors():
+            path = self._existing(key)
+        yield path
 
     def delete(self, key: str) -> None:
         path = self._path(key)
-        with _disk_errors():
+        with disk_errors():
             path.unlink(missing_ok=True)
         with suppress(OSError):
             path.parent.rmdir()  # Only if it is now empty.
 
+    def purge(self, prefix: str) -> None:
+        """A directory hides nothing."""
+
     def list(self, prefix: str) -> Iterator[StoredObject]:
-        for directory, _, names in os.walk(self._path(prefix)):
+        for directory, _, names in os.walk(self._path(prefix), onerror=_refuse_to_skip):
             for path in (Path(directory, name) for name in names):
                 with suppress(FileNotFoundError):
                     modified_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
                     yield StoredObject(path.relative_to(self.root).as_posix(), modified_at)
 
     def check(self) -> None:
-        with _disk_errors():
+        with disk_errors():
             self.root.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=self.root).close()
+            # A full disk still takes an empty file.
+            with tempfile.TemporaryFile(dir=self.root) as probe:
+                probe.write(bytes(_PROBE_BYTES))
 
     def _path(self, key: str) -> Path:
         if key.startswith("/") or ".." in key.split("/"):
@@ -75,6 +84,7 @@ class LocalStore:
     def _existing(self, key: str) -> Path:
         path = self._path(key)
         if not path.is_file():
+            self.root.stat()  # If the whole store is away, that is an outage and no loss.
             raise NoSuchObjectError(key)
         return path
 
@@ -99,6 +109,13 @@ class LocalStore:
                 os.fsync(descriptor)
 
 
+def _refuse_to_skip(error: OSError) -> None:
+    """An erasure must not take a directory that it cannot read for an empty one."""
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        with disk_errors():
+            raise error
+
+
 def _write_all(descriptor: int, chunk: bytes) -> None:
     rest = memoryview(chunk)
     while rest:
@@ -112,11 +129,3 @@ def _directory(path: Path) -> Iterator[int]:
         yield descriptor
     finally:
         os.close(descriptor)
-
-
-@contextmanager
-def _disk_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StoreUnavailableError(error.strerror or type(error).__name__) from error

@@ -9,6 +9,7 @@ from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.supervisor import Supervisor
 
 _PASSED_ON = ("LAKEDOCK_", "LAKELOGIC_PII_", "UPLOAD_MAX_MB")
+_STORES = ("LAKEDOCK_RAW_URL", "LAKEDOCK_WAREHOUSE_URL", "LAKEDOCK_TASK_LOG_URL")
 # These steer a command or a test run, and mean nothing to a service.
 _NOT_SETTINGS = (
     "LAKEDOCK_HOME",
@@ -24,12 +25,15 @@ _NOT_SETTINGS = (
 
 def given_settings(environ: Mapping[str, str]) -> dict[str, str]:
     """The operator's own settings, which win over the stack's."""
+    # Amazon's variables are the shell's own affair unless the stack has a use for them.
+    uses_s3 = any(environ.get(name, "").startswith("s3://") for name in _STORES)
+    passed_on = (*_PASSED_ON, "AWS_") if uses_s3 else _PASSED_ON
     return {
         # Each service works in a directory of its own.
         name: os.path.abspath(value) if name.endswith(("_FILE", "_DIR")) else value
         for name, value in environ.items()
         if value
-        and name.startswith(_PASSED_ON)
+        and name.startswith(passed_on)
         and name not in _NOT_SETTINGS
         and not name.startswith("LAKEDOCK_TEST_")
     }

@@ -3,32 +3,28 @@
 Everything comes from the environment and conf/, so a supervisor and a container start it alike.
 """
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
 
 from lakedock.errors import LakedockError
+from lakedock.settings import s3_region
+from lakedock_cli.stack import spark
 from lakedock_cli.stack.accounts import as_database_owner
+from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.processes import end_processes
 from lakedock_cli.stack.services import SERVICES
 from lakedock_cli.stack.templates import DEFAULTS, render_folder
 
 Environment = dict[str, str]
-
-
-def spark_home() -> Path:
-    spec = find_spec("pyspark")  # Importing it would take seconds.
-    assert spec is not None
-    assert spec.origin is not None
-    return Path(spec.origin).parent
 
 
 def _postgres(directory: Path, environment: Environment) -> list[str]:
@@ -46,20 +42,6 @@ def _drop_stale_lock(lock: Path) -> None:
         owner = psutil.Process(int(lock.read_text().partition("\n")[0]))
         if not owner.name().startswith("postgres"):
             lock.unlink()
-
-
-def _spark(directory: Path, environment: Environment) -> list[str]:
-    token = environment["LAKEDOCK_SPARK_URL"].partition(";token=")[2].partition(";")[0]
-    environment.update(
-        SPARK_HOME=str(spark_home()),
-        SPARK_CONF_DIR=str(directory / "etc"),
-        SPARK_CONNECT_AUTHENTICATE_TOKEN=token,
-        SPARK_LOCAL_IP=environment["LAKEDOCK_BIND_ADDRESS"],
-        PYSPARK_PYTHON=sys.executable,
-        PYSPARK_DRIVER_PYTHON=sys.executable,
-    )
-    server = "org.apache.spark.sql.connect.service.SparkConnectServer"
-    return ["bash", str(spark_home() / "bin" / "spark-submit"), "--class", server, "spark-internal"]
 
 
 def _trino(directory: Path, environment: Environment) -> list[str]:
@@ -84,9 +66,27 @@ def _airflow(*arguments: str) -> Callable[[Path, Environment], list[str]]:
         environment.update(
             AIRFLOW_HOME=str(directory), AIRFLOW_CONFIG=str(directory / "etc" / "airflow.cfg")
         )
+        if environment.get("LAKEDOCK_TASK_LOG_URL"):
+            environment["AIRFLOW_CONN_TASK_LOGS"] = _s3_connection(environment)
         return [sys.executable, "-m", "airflow", *arguments]
 
     return command
+
+
+def _s3_connection(environment: Environment) -> str:
+    """It names no keys, so the usual credential chain applies."""
+    endpoint = environment.get("LAKEDOCK_S3_ENDPOINT", "")
+    extra = {
+        "endpoint_url": endpoint or None,
+        "region_name": s3_region(environment, endpoint),
+        "config_kwargs": {
+            "request_checksum_calculation": "when_required",
+            # A task is not over until its log is sent, so an outage must not hold it for long.
+            "connect_timeout": 5,
+            "retries": {"total_max_attempts": 2},
+        },
+    }
+    return json.dumps({"conn_type": "aws", "extra": extra})
 
 
 def _python(module: str) -> Callable[[Path, Environment], list[str]]:
@@ -110,7 +110,9 @@ def _web(directory: Path, environment: Environment) -> list[str]:
 
 _COMMANDS = {
     "postgres": _postgres,
-    "spark": _spark,
+    "spark": spark.connect_server,
+    "spark-master": spark.master,
+    "spark-worker": spark.worker,
     "trino-rules": _python("lakedock.sql.rules_server"),
     "trino": _trino,
     "airflow-api": _airflow("api-server"),
@@ -119,13 +121,37 @@ _COMMANDS = {
     "scheduler": _airflow("scheduler", "--skip-serve-logs"),
     "dispatcher": _python("lakedock.dispatcher"),
     "web": _web,
+    "prepare": _python("lakedock_cli.stack.prepare"),
     "airflow-migrate": _airflow("db", "migrate"),
 }
+_TEMPLATES = {
+    **{name: service.conf for name, service in SERVICES.items()},
+    "spark-master": "spark-node",
+    "spark-worker": "spark-node",
+    "airflow-migrate": "airflow",
+}
+
+
+def _programs(home: Home, name: str, environment: Environment) -> Environment:
+    """Where this service's programs are, unless `up` has said so."""
+    if "LAKEDOCK_SERVICES" in environment:
+        return {}
+    from lakedock_cli.stack.install import install_for  # Here, because it is slow to import.
+
+    return install_for(home, [name], environment)
 
 
 def launch(name: str) -> None:
     home = Home.current()
-    environment = {**DEFAULTS, **os.environ, **home.read("environment"), "LAKEDOCK_SERVICE": name}
+    # Compose passes a setting that is left out as an empty one.
+    given = {key: value for key, value in os.environ.items() if value}
+    environment = {**DEFAULTS, **given, **home.read("environment")}
+    environment.update(LAKEDOCK_HOME=str(home.path), LAKEDOCK_SERVICE=name)
+    if name in ("spark-master", "spark-worker"):
+        spark.master_address(environment)
+    if name.startswith("spark"):
+        spark.require_cluster_secret(environment)
+    environment.update(_programs(home, name, environment))
     # Children of a killed forerunner would hold its port, its memory or a task that is run again.
     end_processes(home, name)
 
@@ -134,10 +160,13 @@ def launch(name: str) -> None:
     shutil.rmtree(directory, ignore_errors=True)
     (directory / "tmp").mkdir(parents=True)
     os.chdir(directory)
-    if conf := SERVICES[name].conf if name in SERVICES else "airflow":
+    if conf := _TEMPLATES.get(name):
         render_folder(conf, directory / "etc", environment)
 
-    command = _COMMANDS[name](directory, environment)
+    try:
+        command = _COMMANDS[name](directory, environment)
+    except KeyError as error:
+        raise StackError(f"{name} needs {error.args[0]}, which is not set.") from None
     environment.update(
         PYTHONUNBUFFERED="1",
         SPT_NOENV="1",  # Process titles must not overwrite the variables that mark a process.

@@ -20,6 +20,7 @@ from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.health import local_http
 from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.running import RunningStack
+from lakedock_cli.stack.templates import uses_spark_cluster
 from spark_jobs.lake.erasure import drop_table
 
 FIRST_ADMIN = "admin@lakedock.example"
@@ -46,9 +47,22 @@ def warm_up(stack: RunningStack, service: str) -> None:
         step(stack)
 
 
+def warn_of_silent_services(stack: RunningStack) -> None:
+    """No failure, since a service that runs elsewhere may need this stack before it can start."""
+    bundled_as = {"airflow": "airflow-api", "spark": "spark", "trino": "trino"}
+    if elsewhere := [name for name, own in bundled_as.items() if own not in stack.services]:
+        from webapp.health import check_health  # Here, because importing the site takes a second.
+
+        for name, healthy in check_health(elsewhere).items():
+            if not healthy:
+                say(f"Warning: nothing healthy answers at LAKEDOCK_{name.upper()}_URL yet.")
+
+
 def _run_spark_job(stack: RunningStack) -> None:
     from spark_jobs.steps import warm_up  # Here, because importing Spark takes seconds.
 
+    if uses_spark_cluster(stack.environment):
+        say("  spark is waiting for a worker that has LAKEDOCK_SPARK_MEMORY to spare")
     warm_up()
 
 

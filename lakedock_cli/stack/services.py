@@ -36,8 +36,11 @@ SERVICES = {
 
 def bundled_services(given: Mapping[str, str]) -> list[Service]:
     """The services that these settings leave for the stack itself to run."""
+    elsewhere = set(given)
+    if elsewhere.issuperset(_AIRFLOW):  # Another Airflow has a database already.
+        elsewhere.add("LAKEDOCK_AIRFLOW_DATABASE_URL")
     return [
         service
         for service in SERVICES.values()
-        if not (service.replaced_by and all(name in given for name in service.replaced_by))
+        if not (service.replaced_by and elsewhere.issuperset(service.replaced_by))
     ]

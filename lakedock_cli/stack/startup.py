@@ -7,19 +7,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from pydantic import ValidationError
-
 from lakedock.errors import LakedockError
-from lakedock.registry import migrate
-from lakedock.settings import get_settings
-from lakedock.storage.catalog import prepare_catalog
 from lakedock_cli.console import say
-from lakedock_cli.stack import databases, ports, readiness
+from lakedock_cli.stack import databases, ports, prepare, readiness
 from lakedock_cli.stack.environment import apply_settings, given_settings, local_settings
 from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.home import Home, locked
 from lakedock_cli.stack.install import install_for
-from lakedock_cli.stack.keys import warn_of_missing_keys
 from lakedock_cli.stack.running import RunningStack
 from lakedock_cli.stack.services import SERVICES, bundled_services
 from lakedock_cli.stack.shutdown import stop_everything
@@ -49,14 +43,18 @@ def _configure(home: Home) -> RunningStack:
     if not supervisor.is_running():
         stop_everything(home)  # What a killed supervisor left.
     # Settings last until `down`, so that `demo` in another shell does not take a key away.
-    given = {**home.read("given"), **given_settings(os.environ)}
+    earlier = home.read("given")
+    given = {**earlier, **given_settings({**earlier, **os.environ})}
     services = [service.name for service in bundled_services(given)]
     chosen = ports.choose_ports(home, given)
     settings = {**local_settings(home, chosen), **given, **chosen}
-    _adopt(settings)
+    apply_settings(settings)
+    prepare.check_settings()
+    if "spark" in services:
+        prepare.check_spark_cluster(settings)
     if not supervisor.is_running():
         _require_free_ports(services, chosen)  # Before the downloads, which take minutes.
-    environment = {**install_for(home, services), **settings}
+    environment = {**install_for(home, services, settings), **settings}
     environment["LAKEDOCK_SERVICES"] = ",".join(services)
 
     if supervisor.is_running() and environment != home.read("environment"):
@@ -69,16 +67,6 @@ def _configure(home: Home) -> RunningStack:
         home.write("environment", environment)
         supervisor.launch()
     return RunningStack.attach(home)
-
-
-def _adopt(settings: Mapping[str, str]) -> None:
-    """Take these settings for this process, and refuse any that the services would."""
-    apply_settings(settings)
-    try:
-        get_settings()
-    except ValidationError as error:
-        problems = (f"{str(p['loc'][0]).upper()}: {p['msg']}." for p in error.errors())
-        raise StackError(f"A setting is not valid. {' '.join(problems)}") from None
 
 
 def _require_free_ports(services: list[str], chosen: Mapping[str, str]) -> None:
@@ -100,10 +88,7 @@ def _start(stack: RunningStack) -> None:
         stack.wait_until_healthy("postgres")
         databases.create_databases(home, stack.environment)
 
-    migrate.upgrade()
-    prepare_catalog()
-    readiness.ensure_admin(home)
-    warn_of_missing_keys()
+    prepare.prepare(home)
     stack.start("trino-rules", "web")
     stack.wait_until_healthy("trino-rules")
     stack.start("trino")
@@ -116,6 +101,7 @@ def _start(stack: RunningStack) -> None:
         if name in stopped:
             readiness.warm_up(stack, name)
             say(f"  {name} is ready ({time.monotonic() - began:.0f} s)")
+    readiness.warn_of_silent_services(stack)
 
 
 @contextmanager

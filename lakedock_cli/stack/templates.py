@@ -1,15 +1,21 @@
-"""Fills in the templates under conf/ from the environment."""
+"""Fills in the templates under conf/ from the environment.
+
+`${NAME}` is replaced. The lines between `#if NAME...` and `#end` stay only if each is set.
+"""
 
 import base64
 import hmac
 import json
 import os
+import re
+import socket
 from collections.abc import Callable, Mapping
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 from urllib.parse import unquote, urlsplit
 
+from lakedock.settings import s3_region
 from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.home import write_private
 
@@ -29,6 +35,8 @@ DEFAULTS = {
     "LAKEDOCK_WEB_THREADS": "16",
 }
 
+_OPTIONAL = re.compile(r"^#if (.+)\n((?:.*\n)*?)#end\n", re.MULTILINE)
+
 
 def _escape_property(value: str) -> str:
     return value.replace("\\", "\\\\")
@@ -43,14 +51,16 @@ _ESCAPES: dict[str, Callable[[str], str]] = {
 
 
 def render_folder(name: str, target: Path, environment: Mapping[str, str]) -> None:
-    """Write conf/<name>/ to `target`, with each `${NAME}` replaced."""
+    """Write conf/<name>/ to `target`, filled in."""
     values = {**environment, **_derived(environment), "SERVICE_DIR": str(target.parent)}
     for source in sorted(path for path in (CONF / name).rglob("*") if path.is_file()):
         escape = _ESCAPES.get(source.suffix, str)
+        template = _OPTIONAL.sub(
+            lambda block: block[2] if all(map(values.get, block[1].split())) else "",
+            source.read_text(),
+        )
         try:
-            text = Template(source.read_text()).substitute(
-                {key: escape(value) for key, value in values.items()}
-            )
+            text = Template(template).substitute({key: escape(v) for key, v in values.items()})
         except KeyError as error:
             raise StackError(f"{source} needs {error.args[0]}, which is not set.") from None
         rendered = target / source.relative_to(CONF / name)
@@ -58,9 +68,41 @@ def render_folder(name: str, target: Path, environment: Mapping[str, str]) -> No
         write_private(rendered, text)
 
 
+def uses_s3_warehouse(environment: Mapping[str, str]) -> bool:
+    return environment.get("LAKEDOCK_WAREHOUSE_URL", "").startswith("s3://")
+
+
+def uses_spark_cluster(environment: Mapping[str, str]) -> bool:
+    return environment.get("LAKEDOCK_SPARK_MASTER", "").startswith("spark://")
+
+
+def own_address(environment: Mapping[str, str]) -> str:
+    """Where the other processes of a Spark cluster reach this one."""
+    address = environment["LAKEDOCK_BIND_ADDRESS"]
+    if address != "0.0.0.0":
+        return address
+    if not uses_spark_cluster(environment):
+        return "127.0.0.1"
+    try:
+        return socket.gethostbyname(socket.gethostname())
+    except OSError:
+        raise StackError(
+            "This machine's name has no address. Set LAKEDOCK_BIND_ADDRESS to the one at which "
+            "the rest of the Spark cluster reaches it."
+        ) from None
+
+
 def _derived(environment: Mapping[str, str]) -> dict[str, str]:
     """Other spellings of the settings, as Java and Airflow want them."""
-    values = {"DAGS_DIR": str(files("dags"))}
+    values = {"DAGS_DIR": str(files("dags")), "OWN_ADDRESS": own_address(environment)}
+    if uses_s3_warehouse(environment):
+        values["S3_WAREHOUSE"] = "yes"
+    if region := s3_region(environment, environment.get("LAKEDOCK_S3_ENDPOINT", "")):
+        values["S3_REGION"] = region
+    if uses_spark_cluster(environment):
+        values["SPARK_CLUSTER"] = "yes"
+    if secret := environment.get("LAKEDOCK_SPARK_SECRET"):
+        values["SPARK_PAGES_KEY"] = base64.urlsafe_b64encode(_subkey(secret, "pages")).decode()
     if url := environment.get("LAKEDOCK_CATALOG_URL"):
         parts = urlsplit(url)
         address = parts.netloc.rpartition("@")[2] + parts.path

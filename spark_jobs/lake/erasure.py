@@ -22,6 +22,7 @@ def drop_table(schema: str, name: str) -> None:
     with suppress(NoSuchTableError):
         catalog().drop_table((str(schema), name))
     _remove_objects(_objects(schema, name), keep=set())
+    _purge(schema, name)
 
 
 def erase_history(name: str, fence: Callable[[], None]) -> None:
@@ -30,6 +31,7 @@ def erase_history(name: str, fence: Callable[[], None]) -> None:
     drop_table(STAGING, name)
     for layer in Layer:
         expire(layer, name, fence, replaced_before=None)
+        _purge(layer, name)
 
 
 def expire(
@@ -84,6 +86,11 @@ def _live_paths(table: Table) -> set[str]:
 
 def _objects(schema: str, name: str) -> list[str]:
     return [stored.key for stored in warehouse_store().list(f"{schema}/{name}")]
+
+
+def _purge(schema: str, name: str) -> None:
+    """A killed writer leaves half an upload, and a bucket with versions keeps what is deleted."""
+    warehouse_store().purge(f"{schema}/{name}")
 
 
 def _remove_objects(objects: list[str], keep: set[str]) -> None:

@@ -34,7 +34,7 @@ def join_session(tag: str) -> SparkSession:
     the session that began an operation can interrupt it. Never stop it.
     """
     session_id = _session_id()
-    url = get_settings().spark_url.get_secret_value()
+    url = _client_url(get_settings().spark_url.get_secret_value())
     separator = ";" if "/;" in url else "/;"
     remote = f"{url.rstrip('/;')}{separator}session_id={session_id};user_id=lakedock"
     made = _clients.setdefault((os.getpid(), remote), [])
@@ -60,6 +60,13 @@ def use_tag(spark: SparkSession, tag: str) -> None:
     """Give this thread's next operations that tag alone."""
     spark.clearTags()
     spark.addTag(tag)
+
+
+def _client_url(url: str) -> str:
+    """With a token the client insists on TLS, whatever it is told. As a header, it does not."""
+    if "use_ssl=false" in url.lower().split(";"):
+        return url.replace(";token=", ";authorization=Bearer%20")
+    return url
 
 
 def _connect(remote: str) -> SparkSession:

@@ -91,6 +91,7 @@ def finish_delete(turn: Turn) -> None:
         key = turn.file(session).key
     erase(turn)
     raw_store().delete(key)
+    raw_store().purge(key)
     _settle(turn, Status.DELETED)
 
 

@@ -13,6 +13,7 @@ from lakedock.settings import get_settings
 from registry_schema import JobKind, JobState
 from spark_jobs.steps import maintain, process, rebuild, remove, views
 from spark_jobs.steps.claim import NothingToDo, Run, claim_job
+from spark_jobs.steps.outages import outage_behind
 from spark_jobs.steps.turn import SupersededError, Turn, take_turn
 
 log = logging.getLogger(__name__)
@@ -78,7 +79,8 @@ def _attempt(turn: Turn, index: int) -> None:
     except SupersededError:
         raise
     except Exception as error:
-        cause, is_outage = _describe(error), isinstance(error, UnavailableError)
+        outage = outage_behind(error)
+        cause = _describe(outage or error)
         log.error("%s\n%s", cause, _details(error))
     else:
         return
@@ -87,7 +89,7 @@ def _attempt(turn: Turn, index: int) -> None:
     # Out here, so that Airflow finds no original error to print.
     with turn.registry():
         turn.job.last_failure = cause
-        if is_outage:
+        if outage:
             turn.job.failures = failures
     raise StepError(cause)
 

@@ -26,6 +26,16 @@ def in_objects(store, prefix, *markers):
     return list(_in_objects([store], [marker.lower().encode() for marker in markers], prefix))
 
 
+def in_contents(objects, *markers):
+    """The keys of those (key, content) pairs that hold any of the markers."""
+    wanted = [marker.lower().encode() for marker in markers]
+    return [key for key, content in objects if _holds_decoded(content, wanted)]
+
+
+def _holds_decoded(content, wanted):
+    return _holds(content, wanted) or _holds(_decoded(content), wanted)
+
+
 def _holds(content, wanted):
     content = content.lower()
     return any(marker in content for marker in wanted)
@@ -39,7 +49,7 @@ def _in_objects(stores, wanted, prefix=""):
                     content = source.read()
             except NoSuchObjectError:  # Another folder's job has just removed it.
                 continue
-            if _holds(content, wanted) or _holds(_decoded(content), wanted):
+            if _holds_decoded(content, wanted):
                 yield stored.key
 
 

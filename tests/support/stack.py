@@ -14,6 +14,9 @@ from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.supervisor import Supervisor
 from tests.support.waiting import wait_for
 
+# On small data, the optimising compiler takes half of Spark's time and earns none back.
+QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+
 
 def lakedock(*arguments, home, check=True, cwd=None, **variables):
     """Run the command as a user would, with none of another stack's settings."""
@@ -42,9 +45,7 @@ class Stack:
     def start(cls, home):
         names = ("OTHER", "SHRED")
         keys = {f"LAKELOGIC_PII_KEY_TEST_{name}": secrets.token_hex(32) for name in names}
-        # On small data, the optimising compiler takes half of Spark's time and earns none back.
-        java = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
-        lakedock("up", home=home, LAKEDOCK_SPARK_JAVA_OPTIONS=java, **keys)
+        lakedock("up", home=home, LAKEDOCK_SPARK_JAVA_OPTIONS=QUICK_JAVA, **keys)
         return cls.attach(home)
 
     @classmethod

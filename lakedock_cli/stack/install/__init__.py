@@ -4,30 +4,39 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.install import conda, jars
+from lakedock_cli.stack.templates import uses_s3_warehouse
 
 # Trino 434 needs at least 17.0.3, and predates the changes in later releases of Java.
 _JAVA_MAJOR, _OLDEST_JAVA_PATCH = 17, 3
 _OLDEST_POSTGRES = 14
 
 
-def install_for(home: Home, services: Collection[str]) -> dict[str, str]:
-    """Where the programs of these services are, as variables for their environment."""
+def install_for(
+    home: Home, services: Collection[str], settings: Mapping[str, str]
+) -> dict[str, str]:
+    """Where the programs of these services are, as far as the settings do not say."""
     found = {}
-    if "postgres" in services:
+
+    def is_missing(variable: str, *users: str) -> bool:
+        return variable not in settings and any(user in services for user in users)
+
+    if is_missing("LAKEDOCK_POSTGRES_BIN", "postgres"):
         found["LAKEDOCK_POSTGRES_BIN"] = str(postgres_programs(home))
-    if "spark" in services or "trino" in services:
+    if {"spark", "spark-master", "spark-worker", "trino"} & set(services):
         found["JAVA_HOME"] = str(java_home())
-    if "spark" in services:
-        wanted = (jars.ICEBERG, jars.POSTGRES_DRIVER)
+    if is_missing("LAKEDOCK_SPARK_JARS", "spark", "spark-worker"):
+        wanted = [jars.ICEBERG, jars.POSTGRES_DRIVER]
+        if uses_s3_warehouse(settings):
+            wanted.append(jars.ICEBERG_AWS)
         paths = (jars.fetch(jar, Path(found["JAVA_HOME"])) for jar in wanted)
         found["LAKEDOCK_SPARK_JARS"] = os.pathsep.join(map(str, paths))
-    if "trino" in services:
+    if is_missing("LAKEDOCK_TRINO_DIR", "trino"):
         found["LAKEDOCK_TRINO_DIR"] = str(conda.install(conda.TRINO) / "opt" / "trino-server")
     return found
 

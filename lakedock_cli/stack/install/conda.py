@@ -37,6 +37,7 @@ class Program:
 JAVA = Program("Java", "openjdk", "17.0.18")
 POSTGRES = Program("PostgreSQL", "postgresql", "17.10")
 TRINO = Program("Trino", "trino-server", "434", alone=True)  # It needs only a Java.
+SEAWEEDFS = Program("SeaweedFS", "seaweedfs", "4.18")  # An S3 store. `up` never runs it.
 
 
 @dataclass(frozen=True)

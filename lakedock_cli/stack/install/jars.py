@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.serialization import BestAvailableEncryption
 from lakedock_cli.console import say
 from lakedock_cli.stack.errors import DownloadError
 from lakedock_cli.stack.home import cache_directory, locked
-from lakedock_cli.stack.launch import spark_home
+from lakedock_cli.stack.spark import spark_home
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,12 @@ ICEBERG = Jar(
     "1.12.0",
     "3123c3798af642dd537230923548e013ef41cc28b6626e5225808cf5670a0f82",
 )
+ICEBERG_AWS = Jar(
+    "org.apache.iceberg",
+    "iceberg-aws-bundle",
+    ICEBERG.version,
+    "dd7e49ffa4ac9b215bed846581991259e3aec9bb2fa08d6cec029c46cd66d957",
+)
 POSTGRES_DRIVER = Jar(
     "org.postgresql",
     "postgresql",
@@ -50,6 +56,8 @@ POSTGRES_DRIVER = Jar(
 def fetch(jar: Jar, java_home: Path) -> Path:
     """The path of `jar`, which is downloaded unless the cache has it intact."""
     path = cache_directory() / "jars" / jar.file_name
+    if _is_intact(path, jar):  # Without the lock, since an image's cache may be read-only.
+        return path
     with locked(path.parent):
         if not _is_intact(path, jar):
             say(f"Downloading {path.name}")

@@ -23,7 +23,7 @@ def relock() -> None:
             )
             for name, version in versions.items()
         ]
-        for program in (conda.JAVA, conda.POSTGRES, conda.TRINO):
+        for program in (conda.JAVA, conda.POSTGRES, conda.TRINO, conda.SEAWEEDFS):
             try:
                 pins += conda.solve(program, platform, system)
             except DownloadError as error:

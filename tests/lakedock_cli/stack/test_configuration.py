@@ -36,6 +36,39 @@ def test_only_settings_are_passed_on():
     assert given_settings(passed | others) == passed
 
 
+def test_amazons_variables_are_passed_on_only_with_a_bucket():
+    amazon = {"AWS_REGION": "eu-west-1"}
+    assert given_settings(amazon) == {}
+    with_bucket = amazon | {"LAKEDOCK_RAW_URL": "s3://lake/raw"}
+    assert given_settings(with_bucket) == with_bucket
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({}, {}),
+        ({"AWS_DEFAULT_REGION": "eu-west-1"}, {"s3.region": "eu-west-1"}),
+        (
+            {"LAKEDOCK_S3_ENDPOINT": "http://s3:1"},
+            {
+                "s3.region": "us-east-1",
+                "s3.endpoint": "http://s3:1",
+                "s3.path-style-access": "true",
+            },
+        ),
+    ],
+)
+def test_s3_lines_appear_only_as_far_as_they_are_set(tmp_path, given, expected):
+    def lines(**settings):
+        render_folder("trino", tmp_path / "trino", settings_of(tmp_path) | given | settings)
+        text = (tmp_path / "trino" / "catalog" / "lake.properties").read_text()
+        return dict(line.split("=") for line in text.splitlines() if line[:3] in ("s3.", "fs."))
+
+    assert lines() == {}
+    native = {"fs.hadoop.enabled": "false", "fs.native-s3.enabled": "true"}
+    assert lines(LAKEDOCK_WAREHOUSE_URL="s3://lake") == native | expected
+
+
 def test_another_airflows_settings_do_not_reach_the_services(tmp_path, monkeypatch):
     monkeypatch.setenv("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", "sqlite:///theirs.db")
     monkeypatch.setenv("AWS_PROFILE", "lake")
@@ -53,6 +86,10 @@ def test_another_airflows_settings_do_not_reach_the_services(tmp_path, monkeypat
         (
             ["LAKEDOCK_DATABASE_URL", "LAKEDOCK_CATALOG_URL", "LAKEDOCK_AIRFLOW_DATABASE_URL"],
             {"postgres"},
+        ),
+        (
+            ["LAKEDOCK_DATABASE_URL", "LAKEDOCK_CATALOG_URL", "LAKEDOCK_AIRFLOW_URL"],
+            {"postgres", "airflow-api", "dag-processor", "scheduler"},
         ),
     ],
 )
@@ -98,7 +135,16 @@ def test_a_relative_path_is_taken_from_the_callers_directory(tmp_path, monkeypat
     assert given == {"LAKEDOCK_SYSTEM_FILE": str(tmp_path / "system.yaml")}
 
 
-def test_up_names_a_setting_that_is_not_valid(tmp_path):
-    done = lakedock("up", home=tmp_path, check=False, UPLOAD_MAX_MB="lots")
+def test_up_names_each_setting_that_is_not_valid(tmp_path):
+    wrong = {"UPLOAD_MAX_MB": "lots", "LAKEDOCK_RAW_URL": "gs://a", "LAKEDOCK_S3_ENDPOINT": "a:1"}
+    done = lakedock("up", home=tmp_path, check=False, **wrong)
     assert done.returncode == 1
     assert "UPLOAD_MAX_MB: Input should be a valid number" in done.stderr
+    assert "RAW_URL: give file:///PATH, s3://BUCKET" in done.stderr
+    assert "S3_ENDPOINT: give https://HOST" in done.stderr
+
+
+def test_up_refuses_a_store_within_another(tmp_path):
+    inside = f"file://{tmp_path}/warehouse/gold"
+    done = lakedock("up", home=tmp_path, check=False, LAKEDOCK_RAW_URL=inside)
+    assert "LAKEDOCK_RAW_URL lies within LAKEDOCK_WAREHOUSE_URL" in done.stderr

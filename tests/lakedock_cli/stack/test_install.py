@@ -70,7 +70,9 @@ def test_a_jar_with_another_hash_is_not_kept(stack, cache):
     assert not list(cache.rglob("*.jar"))
 
 
-@pytest.mark.parametrize("program", [conda.JAVA, conda.POSTGRES, conda.TRINO], ids=str)
+@pytest.mark.parametrize(
+    "program", [conda.JAVA, conda.POSTGRES, conda.TRINO, conda.SEAWEEDFS], ids=str
+)
 def test_the_lock_has_the_pinned_version(program):
     assert f"/{program.package}-{program.version}-" in conda.LOCK.read_text()
 

@@ -1,0 +1,97 @@
+"""What must hold before any service starts. `launch prepare` does this where `up` does not run."""
+
+import os
+import socket
+import sys
+from collections.abc import Mapping
+from itertools import permutations
+
+from pydantic import ValidationError
+from sqlalchemy.exc import OperationalError
+
+from lakedock.errors import LakedockError
+from lakedock.registry import migrate
+from lakedock.settings import Settings, get_settings
+from lakedock.storage import open_store
+from lakedock.storage.base import StoreUnavailableError
+from lakedock.storage.catalog import prepare_catalog
+from lakedock_cli.stack.errors import StackError
+from lakedock_cli.stack.home import Home
+from lakedock_cli.stack.keys import warn_of_missing_keys
+from lakedock_cli.stack.readiness import ensure_admin
+from lakedock_cli.stack.spark import master_address, require_cluster_secret
+from lakedock_cli.stack.templates import uses_spark_cluster
+
+_S3_ADVICE = (
+    "Check that the bucket exists, LAKEDOCK_S3_ENDPOINT, the AWS_* credentials, and that they may "
+    "write, delete, and list objects, versions and multipart uploads."
+)
+
+
+def check_settings() -> None:
+    """Refuse settings that the services would, and stores that they could not use."""
+    try:
+        settings = get_settings()
+    except ValidationError as error:
+        problems = " ".join(f"{str(p['loc'][0]).upper()}: {p['msg']}." for p in error.errors())
+        problems = problems.replace("Value error, ", "")
+        raise StackError(f"A setting is not valid. {problems}") from None
+    _check_stores(settings)
+
+
+def check_spark_cluster(environment: Mapping[str, str]) -> None:
+    """Spark itself would try for minutes, and then exit."""
+    if uses_spark_cluster(environment):
+        require_cluster_secret(environment)
+        try:
+            socket.create_connection(master_address(environment), 10).close()
+        except OSError:
+            raise StackError(
+                f"No Spark master answers at {environment['LAKEDOCK_SPARK_MASTER']}. Start it and "
+                "its workers first, or correct LAKEDOCK_SPARK_MASTER."
+            ) from None
+
+
+def _check_stores(settings: Settings) -> None:
+    urls = {"LAKEDOCK_RAW_URL": settings.raw_url, "LAKEDOCK_WAREHOUSE_URL": settings.warehouse_url}
+    if settings.task_log_url:
+        urls["LAKEDOCK_TASK_LOG_URL"] = settings.task_log_url
+    stores = {name: open_store(url) for name, url in urls.items()}
+    # Erasing a table would otherwise reach the originals of a vendor named `gold`.
+    for inner, outer in permutations(urls, 2):
+        if f"{urls[inner]}/".startswith(f"{urls[outer].rstrip('/')}/"):
+            raise StackError(f"{inner} lies within {outer}. Give each a place of its own.")
+    for name, store in stores.items():
+        try:
+            store.check()
+            store.purge(".nothing")  # Better to learn now than at the first erasure that it cannot.
+        except StoreUnavailableError as error:
+            is_s3 = urls[name].startswith("s3:")
+            advice = _S3_ADVICE if is_s3 else "Check the directory's free space and permissions."
+            raise StackError(
+                f"{name}, {urls[name]}, cannot be used ({error.cause}). {advice}"
+            ) from error
+
+
+def prepare(home: Home) -> None:
+    migrate.upgrade()
+    prepare_catalog()
+    ensure_admin(home)
+    warn_of_missing_keys()
+
+
+def _main() -> None:
+    for name in ("LAKEDOCK_DATABASE_URL", "LAKEDOCK_CATALOG_URL"):
+        if name not in os.environ:
+            sys.exit(f"prepare needs {name}, which is not set.")
+    try:
+        check_settings()
+        prepare(Home.current())
+    except LakedockError as error:
+        sys.exit(error.message)
+    except OperationalError as error:
+        sys.exit(f"A database cannot be reached: {error.orig}")
+
+
+if __name__ == "__main__":
+    _main()
