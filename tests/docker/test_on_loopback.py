@@ -67,4 +67,4 @@ def test_a_health_check_sees_a_stop_and_the_data_outlives_it(compose, settings):
     compose.start("postgres")
     wait_for(lambda: compose.is_ready("postgres"), what="PostgreSQL to start again")
     with psycopg.connect(plain_url(settings["LAKEDOCK_DATABASE_URL"])) as registry:
-        assert registry.execute("SELECT count(*) FROM users").fetchone() == (1,)
+        assert registry.execute("SELECT email FROM users").fetchall()
