@@ -17,7 +17,8 @@ from lakedock_cli.uploading import ensure_folder, folder_url
 VENDOR = "bench"
 
 _STAGES = ("reading", "bronze", "silver", "gold")
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.2
+_POLL_SHARE = 0.03  # Of the time so far. Asking takes CPU from the load.
 _PATIENCE_SECONDS = 1800
 _REST_SECONDS = 1  # Airflow is still closing a run when its file is done.
 
@@ -107,8 +108,8 @@ class Loader:
 
 
 def _wait(condition: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    started = time.monotonic()
     while not condition():
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - started) > _PATIENCE_SECONDS:
             raise BenchError(f"The stack did not finish a job in {_PATIENCE_SECONDS} seconds.")
-        time.sleep(_POLL_SECONDS)
+        time.sleep(min(max(waited * _POLL_SHARE, _POLL_SECONDS), 1))

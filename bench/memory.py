@@ -11,7 +11,7 @@ from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.supervisor import Supervisor
 
 _WATCHED = ("spark", "scheduler", "web")
-_SAMPLE_SECONDS = 0.25
+_SAMPLE_SECONDS = 1  # Finding a service's processes is too dear to do more often.
 
 
 @dataclass
@@ -29,8 +29,8 @@ class Usage:
     def growth(self) -> int:
         return max(size - self.first[pid] for pid, size in self.most.items())
 
-    def sample(self, main: psutil.Process) -> None:
-        for process in _family(main):
+    def sample(self, processes: list[psutil.Process]) -> None:
+        for process in processes:
             with suppress(psutil.NoSuchProcess):
                 size = process.memory_info().rss
                 self.first.setdefault(process.pid, size)
@@ -46,7 +46,7 @@ def watch_memory(home: Home) -> Iterator[dict[str, Usage]]:
 
     def sample() -> None:
         for service in _WATCHED:
-            usage[service].sample(mains[service])
+            usage[service].sample(_family(mains[service]))
 
     def keep_sampling() -> None:
         while not finished.wait(_SAMPLE_SECONDS):

@@ -15,7 +15,7 @@ from lakedock.contracts import DataType
 from lakedock.layout import patterns
 from lakedock.layout.facts import Spelling
 from lakedock.readers import ReadingSettings
-from lakedock.readers.fits import DATE_STYLES, ISO, NUMBER_STYLES, PLAIN
+from lakedock.readers.fits import DATE_STYLES, ISO, NUMBER_STYLES, PLAIN, are_small_counts
 from lakedock.readers.spellings import DATE_PATTERNS, is_exact_double, read_date, whole
 
 _INT = range(-(2**31), 2**31)
@@ -48,6 +48,8 @@ class DeclaredColumn:
     def add(self, values: pa.Array, rows: pa.Array) -> None:
         """Take trimmed values, none of them blank, with their row numbers."""
         self.filled += len(values)
+        if self.type.name in patterns.NUMBERS and self._add_counts(values):
+            return
         distinct, counts = values.value_counts().flatten()
         if self.type.name in patterns.NUMBERS and _matches(distinct, _OPEN_NUMBER).true_count:
             self.has_open_number = True
@@ -66,6 +68,15 @@ class DeclaredColumn:
         """The spellings that the most values have, the plainest first."""
         most = max(candidate.votes for candidate in self.candidates)
         return [candidate for candidate in self.candidates if candidate.votes == most]
+
+    def _add_counts(self, values: pa.Array) -> bool:
+        """Short runs of digits are the same in every spelling, and need no pattern."""
+        if self.type.name == "decimal" or not are_small_counts(values, _ALWAYS_AN_INT):
+            return False
+        for candidate in self.candidates:
+            candidate.votes += len(values)
+            candidate.any_fits = True
+        return True
 
     def _any_real(self, shaped: pa.Array, candidate: Candidate) -> bool:
         if self.type.name == "boolean":

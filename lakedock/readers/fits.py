@@ -165,12 +165,12 @@ def _all(mask: pa.Array) -> bool:
     return bool(mask.true_count == len(mask))
 
 
-def _are_small_counts(values: pa.Array) -> bool:
+def are_small_counts(values: pa.Array, digits: int = _SAFE_DIGITS) -> bool:
     """The commonest kind of number, known without the cost of a pattern."""
     if not _all(pc.ascii_is_decimal(values)):
         return False
     zeros = values.filter(pc.starts_with(values, "0"))
-    return _longest(values) <= _SAFE_DIGITS and _longest(zeros) <= 1
+    return _longest(values) <= digits and _longest(zeros) <= 1
 
 
 def _longest(values: pa.Array) -> int:
@@ -178,7 +178,7 @@ def _longest(values: pa.Array) -> int:
 
 
 def _judge_numbers(values: pa.Array, style: NumberStyle) -> _Verdict:
-    if _are_small_counts(values):
+    if are_small_counts(values):
         return _Verdict(False, False, all_spelt_so=True)
     spelt_so = _matches(values, spellings.number_pattern(style.decimal, style.marks))
     if spelt_so.true_count == 0:

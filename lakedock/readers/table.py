@@ -1,7 +1,7 @@
 """The table in a file, whatever its format."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -9,6 +9,7 @@ import pyarrow as pa
 from lakedock.errors import FileError
 from lakedock.names import ERROR, ROW_ID
 from lakedock.readers import limits
+from lakedock.readers.ahead import one_ahead
 from lakedock.readers.columns import name_columns
 from lakedock.readers.content import Content
 from lakedock.readers.formats import format_of
@@ -34,6 +35,7 @@ class Table:
         self._damaged = RowList()
         self._not_data = RowList()
         self._first_damage = ""
+        self._parsed = one_ahead(to_batches(extract.rows, self.schema))
         self._batches = self._read()
         self._complete = False
 
@@ -41,8 +43,12 @@ class Table:
         """The records, once: a string column each, then `_ROW_ID`, `_error` and `_source_input`."""
         return self._batches
 
-    def _read(self) -> Iterator[pa.RecordBatch]:
-        for batch in to_batches(self._extract.rows, self.schema):
+    def close(self) -> None:
+        self._parsed.close()
+        self._batches.close()
+
+    def _read(self) -> Generator[pa.RecordBatch, None, None]:
+        for batch in self._parsed:
             self._profiler.add(batch)
             if batch[ERROR].null_count < len(batch):
                 self._count_errors(batch.select([ROW_ID, ERROR]).drop_null())
@@ -123,4 +129,5 @@ def open_table(path: Path, name: str, settings: ReadingSettings) -> Iterator[Tab
     format = format_of(content)
     with format.read(content, settings) as extract:
         extract.notes.extend(notes)
-        yield Table(format.name, extract, settings)
+        with closing(Table(format.name, extract, settings)) as table:
+            yield table

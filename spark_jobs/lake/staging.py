@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pyarrow as pa
@@ -21,6 +22,7 @@ from lakedock.names import (
     STAGING,
     column_keys,
 )
+from lakedock.readers.ahead import one_ahead
 from lakedock.settings import get_settings
 from lakedock.storage.catalog import catalog
 from spark_jobs.lake.erasure import drop_table
@@ -64,8 +66,9 @@ class Staging:
         with (
             output.create() as sink,
             pq.ParquetWriter(sink, schema, compression="snappy", write_statistics=False) as writer,
+            closing(one_ahead(batches)) as coming,
         ):
-            for batch in batches:
+            for batch in coming:
                 same = [
                     pa.repeat(pa.scalar(value, field.type), batch.num_rows)
                     for value, field in zip(constants, schema, strict=False)

@@ -8,21 +8,25 @@ from lakedock.names import FILE_ID, ROW_ID
 from spark_jobs.transforms.naming import LAST_ROW_ID, commented, named
 from spark_jobs.transforms.per_file import SEQ, with_upload_order
 from spark_jobs.transforms.plan import Plan
+from spark_jobs.transforms.silver import may_repeat_rows
 
 _PLACE = "__place"
 
 
-def to_gold(silver: DataFrame, plan: Plan) -> DataFrame:
+def to_gold(silver: DataFrame, plan: Plan, *, of_one_file: bool = False) -> DataFrame:
+    """Say `of_one_file` if gold takes rows of only one, whose duplicates have gone already."""
     columns = plan.layout.silver_columns
     names = [named(column.name) for column in columns]
     match plan.terms.strategy:
         case Strategy.APPEND:
-            rows = silver.select(*names).distinct()
+            rows = silver.select(*names)
         case Strategy.OVERWRITE:
             latest = [file.id for file in plan.members[-1:]]
-            rows = silver.where(F.col(FILE_ID).isin(latest)).select(*names).distinct()
+            rows = silver.where(F.col(FILE_ID).isin(latest)).select(*names)
         case Strategy.MERGE:
             rows = _last_of_each_key(silver, plan)
+    if plan.terms.strategy is not Strategy.MERGE and (may_repeat_rows(plan) or not of_one_file):
+        rows = rows.distinct()
     return rows.select(*(commented(named(column.name), column) for column in columns))
 
 

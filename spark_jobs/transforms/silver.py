@@ -62,6 +62,12 @@ def first_of_equals(accepted: DataFrame, plan: Plan) -> DataFrame:
     return accepted.groupBy(*map(named, (*shared, *data))).agg(*of_the_row)
 
 
+def may_repeat_rows(plan: Plan) -> bool:
+    """Whether a mask or a milestone can make rows of one file equal after its duplicates went."""
+    masks_used = {field.masking for field in plan.terms.personal_fields.values()}
+    return plan.carries_values or not masks_used.issubset(_KEEPING_APART)
+
+
 def to_silver(
     distinct: DataFrame,
     plan: Plan,
