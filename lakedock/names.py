@@ -1,4 +1,4 @@
-"""Codes, table names and object keys."""
+"""Codes, and the names of tables, columns and stored files."""
 
 import re
 import unicodedata
@@ -25,6 +25,10 @@ SOURCE_INPUT = "_source_input"
 ERRORS = "_errors"
 RUN_ID = "_run_id"
 MATERIALIZED_AT = "_materialized_at"
+# Iceberg's Spark reader gives every table columns by these names.
+ICEBERG_COLUMNS = frozenset(
+    {"_file", "_pos", "_partition", "_spec_id", "_deleted", "_last_updated_sequence_number"}
+)
 
 _CODE = re.compile(r"[a-z0-9]+(_[a-z0-9]+)*")
 _LONGEST_FILE_NAME = 200

@@ -10,7 +10,7 @@ from lakedock.access.actor import Actor
 from lakedock.access.credentials import digest, new_secret, password_matches
 from lakedock.access.users import LONGEST_EMAIL, normal_email, set_password
 from lakedock.errors import ConflictError, LakedockError, NotFoundError, NotSignedInError
-from lakedock.registry.db import lock_key, transaction
+from lakedock.registry.db import lock_until_commit, transaction
 from registry_schema import BrowserSession, Invitation, PasswordAttempt, User
 
 SESSION_LIFE = timedelta(hours=12)
@@ -54,7 +54,7 @@ def check_password(email: str, password: str, address: str, *, action: str = "si
 
 def _claim_attempt(session: Session, email: str, address: str) -> bool:
     # Counted before the slow check, and one at a time, so that guesses in parallel gain nothing.
-    session.execute(select(func.pg_advisory_xact_lock(lock_key("password_attempts"))))
+    lock_until_commit(session, "password_attempts")
     too_old = PasswordAttempt.at < func.now() - timedelta(minutes=THROTTLE_MINUTES)
     session.execute(delete(PasswordAttempt).where(too_old))
     recent = session.scalars(

@@ -12,7 +12,7 @@ from lakedock.access.actor import Actor
 from lakedock.access.credentials import hash_password
 from lakedock.access.views import follow_access
 from lakedock.errors import ConflictError, InvalidError, NotFoundError, NotSignedInError
-from lakedock.registry.db import lock_key
+from lakedock.registry.db import lock_until_commit
 from registry_schema import BrowserSession, Grant, Invitation, Role, Token, User, Vendor
 
 LONGEST_EMAIL = 254
@@ -91,7 +91,7 @@ def update_user(
 ) -> None:
     """Change what is given. A user who stops being an analyst loses their grants."""
     # One change at a time, or two admins could each remove the other.
-    session.execute(select(func.pg_advisory_xact_lock(lock_key("users"))))
+    lock_until_commit(session, "users")
     session.refresh(user)
     before = _access_of(user)
     role = role or user.role

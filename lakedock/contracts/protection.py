@@ -1,7 +1,7 @@
 """A contract's personal fields, in the form that `lakedock.crypto` works with."""
 
 from lakedock.contracts.model import Contract
-from lakedock.crypto import Masking, PersonalField, Protection
+from lakedock.crypto import PersonalField, Protection
 
 
 def protection_of(contract: Contract | None) -> Protection:
@@ -9,7 +9,7 @@ def protection_of(contract: Contract | None) -> Protection:
         return Protection()
     fields = tuple(
         PersonalField(
-            field.name, Masking(personal.masking), personal.format, personal.groups, field.generated
+            field.name, personal.masking, personal.format, personal.groups, field.generated
         )
         for field in contract.fields
         if (personal := field.personal)

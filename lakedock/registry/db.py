@@ -41,6 +41,11 @@ def lock_key(name: str) -> int:
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
 
 
+def lock_until_commit(session: Session | Connection, name: str) -> None:
+    """Wait for the lock `name`, and hold it until the transaction ends."""
+    session.execute(select(func.pg_advisory_xact_lock(lock_key(name))))
+
+
 @contextmanager
 def exclusive(name: str) -> Iterator[Connection]:
     """Wait for the lock `name`, and hold it for as long as the connection lives."""

@@ -101,7 +101,7 @@ def layout_of(folder: Folder) -> Layout | None:
 def columns_of(folder: Folder) -> list[Column]:
     """The data columns of silver and gold."""
     layout = layout_of(folder)
-    return [column for column in layout.columns if column.in_silver] if layout else []
+    return list(layout.silver_columns) if layout else []
 
 
 def reading_of(folder: Folder) -> ReadingSettings:

@@ -6,7 +6,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, Engine, func, select
+from sqlalchemy import Connection, Engine
 
 from lakedock.errors import ConflictError
 from lakedock.registry import db
@@ -16,7 +16,7 @@ def upgrade(engine: Engine | None = None, *, to: str = "head") -> None:
     """Apply the missing migrations in one transaction."""
     config = _config()
     with (engine or db.engine()).begin() as connection:
-        connection.execute(select(func.pg_advisory_xact_lock(db.lock_key("migrations"))))
+        db.lock_until_commit(connection, "migrations")
         revision_of(connection)
         config.attributes["connection"] = connection
         command.upgrade(config, to)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from lakedock.names import VIEW_PREFIX
 from lakedock.registry import jobs
-from lakedock.registry.db import lock_key
+from lakedock.registry.db import lock_until_commit
 from registry_schema import Job, JobKind, JobState, View
 
 
@@ -87,7 +87,7 @@ def has_build(session: Session, table: str) -> bool:
 
 
 def _lock(session: Session) -> None:
-    session.execute(select(func.pg_advisory_xact_lock(lock_key("views"))))
+    lock_until_commit(session, "views")
 
 
 def _reached(start: str, step: Callable[[str], list[str]]) -> set[str]:

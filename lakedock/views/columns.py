@@ -7,19 +7,10 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from lakedock.errors import InvalidError
-from lakedock.names import MATERIALIZED_AT, RUN_ID
+from lakedock.names import ICEBERG_COLUMNS, MATERIALIZED_AT, RUN_ID
 
-# Ours, and those that Iceberg gives every table. `_row_id` is stored under another spelling.
-_RESERVED = {
-    RUN_ID,
-    MATERIALIZED_AT,
-    "_deleted",
-    "_file",
-    "_last_updated_sequence_number",
-    "_partition",
-    "_pos",
-    "_spec_id",
-}
+# `_row_id` is free, since it is stored under another spelling.
+_RESERVED = ICEBERG_COLUMNS | {RUN_ID, MATERIALIZED_AT}
 _KEPT = {"bigint", "boolean", "date", "decimal", "double", "integer", "real", "varchar"}
 # Iceberg lacks these types, and has one that holds all their values.
 _WIDENED = {

@@ -53,8 +53,7 @@ class Entry:
         return isinstance(self.node.value, dict)
 
     def first(self, names: Iterable[str]) -> "Entry":
-        entries = [self[name] for name in names]
-        return next(filter(None, entries), entries[0])
+        return first_set(*(self[name] for name in names))
 
     def error(self, message: str) -> None:
         self.source.report.errors.append(self._problem(message))

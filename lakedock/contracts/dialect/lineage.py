@@ -14,8 +14,6 @@ from lakedock.readers.columns import snake_case
 _NAME = re.compile(r"[a-z_][a-z0-9_]{0,127}")
 _STANDARD = frozenset(name.lower() for name in names.LINEAGE)
 _RESERVED = _STANDARD | {names.ERROR, names.ERRORS, names.SOURCE_INPUT, NOW, "_last_row_id"}
-# Iceberg's Spark reader has columns of its own by these names.
-_ICEBERG = {"_file", "_pos", "_partition", "_spec_id", "_deleted", "_last_updated_sequence_number"}
 _ALREADY_THERE = {"source_path": names.SOURCE_FILE, "timestamp": names.INGESTED_AT}
 _RUN_IDS: dict[str, Literal["run_id", "pipeline_run_id"]] = {
     "run_id": "run_id",
@@ -61,7 +59,7 @@ def read_lineage(own: Entry, defaults: Entry) -> tuple[Lineage, frozenset[str]]:
 def _claim(name: str, entry: Entry, taken: set[str]) -> str:
     if not _NAME.fullmatch(name):
         entry.error(f"{name} cannot name a column. Use plain letters, digits and underscores.")
-    elif name in taken or name in _RESERVED or name in _ICEBERG:
+    elif name in taken or name in _RESERVED or name in names.ICEBERG_COLUMNS:
         entry.error(f"Another column is named {name}. Choose another name in {entry.path}.")
     taken.add(name)
     return name

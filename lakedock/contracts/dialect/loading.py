@@ -37,12 +37,9 @@ def system_text() -> str:
         ) from None
 
 
-_todays_defaults = system_text  # In `load_contract`, a parameter hides the name.
-
-
-def load_contract(text: str, system_text: str | None = None) -> Contract:
-    """Raises ContractError with every problem. Without `system_text`, today's defaults apply."""
-    return _load(text, _todays_defaults() if system_text is None else system_text)
+def load_contract(text: str, defaults: str | None = None) -> Contract:
+    """Raises ContractError with every problem. Without `defaults`, today's apply."""
+    return _load(text, system_text() if defaults is None else defaults)
 
 
 @lru_cache(maxsize=64)  # Every page and step of a folder asks for its contract.
