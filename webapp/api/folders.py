@@ -27,6 +27,7 @@ from webapp.api.base import (
     listing,
 )
 from webapp.api.hierarchy import NewProject, ProjectSearch
+from webapp.api.query import ColumnOut
 from webapp.auth import actor
 from webapp.paging import matching, page_of
 from webapp.reading import change_reading
@@ -40,11 +41,6 @@ class NewFolder(NewProject):
 
 class FolderSearch(ProjectSearch):
     project: str | None = None
-
-
-class ColumnOut(Model):
-    name: str
-    type: str
 
 
 class FolderChange(Body):

@@ -1,7 +1,7 @@
 """Running SQL with one request, for programs that have no Trino client and for the SQL page."""
 
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from flask import Response
@@ -9,14 +9,12 @@ from pydantic import Field
 
 from lakedock.access import Action
 from lakedock.access.policy import not_found
-from lakedock.errors import LakedockError
 from lakedock.sql import queries, results
 from lakedock.sql.queries import Purpose, Query
-from lakedock.sql.safe_csv import csv_chunks
 from lakedock.sql.trino import Context
 from webapp.api.base import Body, ById, Model, answer, blueprint, needs
 from webapp.auth import actor
-from webapp.downloads import attachment
+from webapp.downloads import csv_download
 
 api = blueprint("query")
 
@@ -86,23 +84,3 @@ def cancel_query(path: ById) -> Response:
     if not queries.cancel(actor(), path.id):
         raise not_found("running query")
     return Response(status=204)
-
-
-def csv_download(query: Query, name: str, *, bom: bool = False) -> Response:
-    columns, batches = results.stream(query)
-    response = csv_attachment(csv_chunks([c.name for c in columns], batches, bom=bom), name)
-    response.call_on_close(query.close)
-    return response
-
-
-def csv_attachment(chunks: Iterable[bytes], name: str) -> Response:
-    """A failure midway breaks the connection, so that a part cannot pass for the whole."""
-
-    def guarded() -> Iterator[bytes]:
-        try:
-            yield from chunks
-        except LakedockError as error:
-            # The server logs what is raised here, and Trino's message can quote a cell.
-            raise ConnectionAbortedError(f"A download broke off: {error.code}") from None
-
-    return attachment(guarded(), name, "text/csv")

@@ -15,8 +15,9 @@ from lakedock.sql.results import MOST_ROWS
 from lakedock.sql.safe_csv import csv_chunks
 from lakedock.sql.selection import Filter, Operator, Selection
 from webapp.api.base import FILE, FOLDER, ByFolder, ById, Model, answer, blueprint, content
-from webapp.api.query import ColumnOut, Formatted, Marked, csv_attachment, csv_download, json_or_csv
+from webapp.api.query import ColumnOut, Formatted, Marked, json_or_csv
 from webapp.auth import actor
+from webapp.downloads import csv_attachment, csv_download
 
 api = blueprint("rows")
 

@@ -9,6 +9,7 @@ from flask import Flask, g, request
 from flask_wtf.csrf import generate_csrf
 
 from lakedock.access import Action, may
+from lakedock.layout.wording import counted
 from lakedock.settings import get_settings
 from webapp.site.base import folder_url
 
@@ -43,10 +44,6 @@ def airflow_run_url(dag_id: str, run_id: str) -> str:
 
 def number(value: int) -> str:
     return f"{value:,}"
-
-
-def counted(value: int, noun: str) -> str:
-    return f"{value:,} {noun}{'' if value == 1 else 's'}"
 
 
 def percent(share: float) -> str:

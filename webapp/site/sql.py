@@ -21,8 +21,8 @@ from lakedock.sql.results import gather
 from lakedock.sql.trino import Context
 from lakedock.views import visible_views
 from registry_schema import Folder, Project, Vendor, View
-from webapp.api.query import csv_download
 from webapp.auth import actor
+from webapp.downloads import csv_download
 from webapp.errors import status_of
 from webapp.paging import matching
 from webapp.site.base import FORM, Answer, page_of, search, show
