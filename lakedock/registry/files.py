@@ -1,7 +1,6 @@
 """A file's statuses and stages. Each change records its event in the same transaction."""
 
 import uuid
-from collections.abc import Sequence
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -31,11 +30,6 @@ def find_file(session: Session, file_id: uuid.UUID | str) -> File:
     if file is None:
         raise NotFoundError("There is no such file.")
     return file
-
-
-def events_of(session: Session, file: File) -> Sequence[FileEvent]:
-    query = select(FileEvent).where(FileEvent.file_id == file.id).order_by(FileEvent.id)
-    return session.scalars(query).all()
 
 
 def counts_of(file: File) -> dict[str, int]:

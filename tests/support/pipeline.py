@@ -12,7 +12,7 @@ from lakedock.registry import db, files, folders, jobs
 from lakedock.registry.migrate import upgrade
 from lakedock.settings import get_settings
 from lakedock.storage.catalog import find_table
-from registry_schema import Job, JobState, Project
+from registry_schema import FileEvent, Job, JobState, Project
 from spark_jobs.steps.runner import STEPS, StepFailedForGood, run_steps
 from spark_jobs.steps.turn import take_turn
 from tests.support.api import random_code
@@ -144,3 +144,9 @@ def read_table(layer, name):
 def values(layer, folder, *columns):
     rows = read_table(layer, folder.table).select(columns).to_pylist()
     return sorted((tuple(row.values()) for row in rows), key=repr)
+
+
+def events_of(session, file):
+    return session.scalars(
+        select(FileEvent).filter_by(file_id=file.id).order_by(FileEvent.id)
+    ).all()

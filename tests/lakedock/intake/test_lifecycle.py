@@ -1,9 +1,9 @@
 import pytest
 
 from lakedock.errors import ConflictError
-from lakedock.registry import files
 from lakedock.registry.db import transaction
 from registry_schema import File, Status
+from tests.support.pipeline import events_of
 
 OUTCOMES = {"processed", "failed", "quarantined"}
 MOVES = {
@@ -29,5 +29,5 @@ def test_only_the_listed_moves_are_allowed(pipeline, action, status):
         return
     assert pipeline.ask(action, file).file_id == file.id
     with transaction() as session:
-        event = files.events_of(session, file)[-1]
+        event = events_of(session, file)[-1]
     assert (event.from_status, event.status, pipeline.fresh(file).status) == (status, to, to)

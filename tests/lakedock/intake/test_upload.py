@@ -8,11 +8,10 @@ from sqlalchemy import func, select
 
 from lakedock.errors import InvalidError, TooLargeError
 from lakedock.intake.upload import discard_stale_uploads
-from lakedock.registry import files
 from lakedock.registry.db import transaction
 from lakedock.storage import raw_store
 from registry_schema import File, PendingUpload
-from tests.support.pipeline import settings_with
+from tests.support.pipeline import events_of, settings_with
 
 
 @pytest.fixture
@@ -70,7 +69,7 @@ def test_duplicate_names_the_earliest_living_file_of_its_own_folder(pipeline, fo
     assert [file.duplicate_of for file in (first, second, third)] == [None, first.id, first.id]
     assert pipeline.receive(pipeline.make_folder(), b"a\n1\n").duplicate_of is None
     with transaction() as session:
-        assert str(first.id) in files.events_of(session, second)[0].note
+        assert str(first.id) in events_of(session, second)[0].note
         session.get_one(File, first.id).status = "deleted"
     assert pipeline.receive(folder, b"a\n1\n").duplicate_of == second.id
 
