@@ -1,1 +1,1 @@
-"""Settings of Spark, Trino and Airflow, and the default contract policy."""
+"""Templates of the services' settings, and the defaults for contracts."""

@@ -1,1 +1,1 @@
-"""The rules of Lakedock, free of Spark, Airflow and HTTP."""
+"""The rules of Lakedock. Nothing here imports Spark, Airflow or the site."""

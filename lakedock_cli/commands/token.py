@@ -19,6 +19,6 @@ def token(email: str | None, name: str) -> None:
         if user is None:
             raise NotFoundError("There is no admin yet. `lakedock up` creates one.")
         if not user.active:
-            raise NotFoundError(f"{user.email} is deactivated, so a token would not work.")
+            raise NotFoundError(f"{user.email} is switched off, so a token would not work.")
         secret = access.issue_token(session, user, name)
     click.echo(secret)
