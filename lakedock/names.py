@@ -20,6 +20,7 @@ INGESTED_AT = "_ingested_at"
 # Iceberg's Spark reader reserves the lower-case name. Trino shows this one as `_row_id`.
 ROW_ID = "_ROW_ID"
 LINEAGE = (FILE_ID, SOURCE_FILE, INGESTED_AT, ROW_ID)
+LAST_ROW_ID = "_last_row_id"  # Under `merge`: the last source row that a silver row stands for.
 ERROR = "_error"
 SOURCE_INPUT = "_source_input"
 ERRORS = "_errors"

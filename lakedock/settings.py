@@ -9,8 +9,9 @@ from pathlib import Path
 from pydantic import AliasChoices, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-# Engines disagree on how to escape any other character in a prefix.
+# Engines disagree on how to escape any other character in a path.
 _S3_URL = re.compile(r"s3://[\w.-]+(/[\w.=-]+)*/?", re.ASCII)
+_FILE_URL = re.compile(r"file:///[^#%?]+")
 _S3_FORM = "s3://BUCKET or s3://BUCKET/PREFIX, of letters, digits and . _ - = /"
 
 
@@ -68,8 +69,8 @@ class Settings(BaseSettings):
     @field_validator("raw_url", "warehouse_url")
     @classmethod
     def _check_store(cls, url: str) -> str:
-        if url and not (url.startswith("file:///") or _S3_URL.fullmatch(url)):
-            raise ValueError(f"give file:///PATH, {_S3_FORM}")
+        if url and not (_FILE_URL.fullmatch(url) or _S3_URL.fullmatch(url)):
+            raise ValueError(f"give file:///PATH without # % ?, or {_S3_FORM}")
         return url
 
     @field_validator("task_log_url")

@@ -45,7 +45,7 @@ def shred(name: str, *, actor: str) -> Shredded:
         audit.record(session, actor, AUDIT_ACTION, audit.OK, key=variable, folders=paths)
     # Only now, since a folder that is not yet frozen could still need its originals.
     store = raw_store()
-    originals = [stored.key for path in paths for stored in store.list(path)]
+    originals = [key for path in paths for key in store.list(path)]
     for key in originals:
         store.delete(key)
     for path in paths:

@@ -3,20 +3,20 @@
 import os
 from functools import cache
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from lakedock.errors import InvalidError
 from lakedock.settings import get_settings, s3_region
-from lakedock.storage.base import Readable, Store, StoredObject
+from lakedock.storage.base import Readable, Store
 from lakedock.storage.local import LocalStore
 
-__all__ = ["Readable", "Store", "StoredObject", "open_store", "raw_store", "warehouse_store"]
+__all__ = ["Readable", "Store", "open_store", "raw_store", "warehouse_store"]
 
 
 def open_store(url: str) -> Store:
     parts = urlsplit(url)
     if parts.scheme == "file":
-        return LocalStore(Path(unquote(parts.path)))
+        return LocalStore(Path(parts.path))
     if parts.scheme == "s3":
         return _s3_store(parts.netloc, parts.path, get_settings().s3_endpoint, os.getpid())
     raise InvalidError("Set LAKEDOCK_RAW_URL and LAKEDOCK_WAREHOUSE_URL to file:// or s3:// URLs.")

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
@@ -16,12 +14,6 @@ class Readable(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
-@dataclass(frozen=True)
-class StoredObject:
-    key: str
-    modified_at: datetime
-
-
 class ObjectExistsError(ConflictError):
     def __init__(self, key: str) -> None:
         super().__init__(f"{key} is already stored, and is never rewritten.")
@@ -30,6 +22,14 @@ class ObjectExistsError(ConflictError):
 class NoSuchObjectError(NotFoundError):
     def __init__(self, key: str) -> None:
         super().__init__(f"{key} is missing from the store. Restore it from a backup.")
+
+
+class ObjectRefusedError(NotFoundError):
+    def __init__(self, key: str, cause: str) -> None:
+        super().__init__(
+            f"The store does not give out {key} ({cause}). Ask an admin to check its storage class "
+            "and who may read it."
+        )
 
 
 class StoreUnavailableError(UnavailableError):
@@ -67,8 +67,8 @@ class Store(Protocol):
         That is unfinished uploads, which fail if they are still going, and old versions.
         """
 
-    def list(self, prefix: str) -> Iterator[StoredObject]:
-        """Every object below `prefix`, which names a directory."""
+    def list(self, prefix: str) -> Iterator[str]:
+        """The key of every object below `prefix`, which names a directory."""
 
     def check(self) -> None:
         """Raise UnavailableError unless the store can be reached and written."""

@@ -1,10 +1,9 @@
-"""A store in a local directory."""
+"""A store in a local directory. It never makes that directory, whose disk may only be away."""
 
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,7 +12,6 @@ from lakedock.storage.base import (
     NoSuchObjectError,
     ObjectExistsError,
     Readable,
-    StoredObject,
     disk_errors,
 )
 
@@ -27,7 +25,6 @@ class LocalStore:
     def put(self, key: str, stream: Readable) -> None:
         path = self._path(key)
         with disk_errors():
-            self.root.mkdir(parents=True, exist_ok=True)
             descriptor, source = self._open_unnamed()
         try:
             # The stream's own errors are not the disk's, so they pass unchanged.
@@ -55,26 +52,25 @@ class LocalStore:
     def delete(self, key: str) -> None:
         path = self._path(key)
         with disk_errors():
+            self.root.stat()
             path.unlink(missing_ok=True)
-        with suppress(OSError):
-            path.parent.rmdir()  # Only if it is now empty.
+        if path.parent != self.root:
+            with suppress(OSError):
+                path.parent.rmdir()  # Only if it is now empty.
 
     def purge(self, prefix: str) -> None:
         """A directory hides nothing."""
 
-    def list(self, prefix: str) -> Iterator[StoredObject]:
+    def list(self, prefix: str) -> Iterator[str]:
+        with disk_errors():
+            self.root.stat()
         for directory, _, names in os.walk(self._path(prefix), onerror=_refuse_to_skip):
-            for path in (Path(directory, name) for name in names):
-                with suppress(FileNotFoundError):
-                    modified_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-                    yield StoredObject(path.relative_to(self.root).as_posix(), modified_at)
+            for name in names:
+                yield Path(directory, name).relative_to(self.root).as_posix()
 
     def check(self) -> None:
-        with disk_errors():
-            self.root.mkdir(parents=True, exist_ok=True)
-            # A full disk still takes an empty file.
-            with tempfile.TemporaryFile(dir=self.root) as probe:
-                probe.write(bytes(_PROBE_BYTES))
+        with disk_errors(), tempfile.TemporaryFile(dir=self.root) as probe:
+            probe.write(bytes(_PROBE_BYTES))  # A full disk still takes an empty file.
 
     def _path(self, key: str) -> Path:
         if key.startswith("/") or ".." in key.split("/"):

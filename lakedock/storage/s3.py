@@ -18,8 +18,8 @@ from lakedock.storage.base import (
     CHUNK,
     NoSuchObjectError,
     ObjectExistsError,
+    ObjectRefusedError,
     Readable,
-    StoredObject,
     StoreUnavailableError,
     disk_errors,
 )
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 PART_SIZE = 8 * CHUNK  # An object has at most 10,000 parts.
 _PROBE = ".probe"
+# These may hold for one object alone, and for ever. Waiting them out would block its folder.
+_LASTING = ("AccessDenied", "InvalidObjectState")
 
 
 class S3Store:
@@ -58,7 +60,13 @@ class S3Store:
 
     def open(self, key: str) -> BinaryIO:
         with _s3_errors(key):
-            return io.BufferedReader(_Download(self.client.get_object(**self._at(key))["Body"]))
+            try:
+                body = self.client.get_object(**self._at(key))["Body"]
+            except ClientError as error:
+                if _code(error) in _LASTING:
+                    raise ObjectRefusedError(key, _code(error)) from error
+                raise
+        return io.BufferedReader(_Download(body))
 
     @contextmanager
     def local_copy(self, key: str, scratch: Path) -> Iterator[Path]:
@@ -91,15 +99,14 @@ class S3Store:
             with _unless("NotImplemented"):  # A store without versions hides nothing.
                 self._remove_hidden_versions(prefix, is_within)
 
-    def list(self, prefix: str) -> Iterator[StoredObject]:
+    def list(self, prefix: str) -> Iterator[str]:
         pages = self.client.get_paginator("list_objects_v2")
         directory = self.prefix + _as_directory(prefix)
         with _s3_errors():
             for page in pages.paginate(Bucket=self.bucket, Prefix=directory):
                 for item in page.get("Contents", []):
                     if not item["Key"].endswith("/"):  # Some tools mark a directory that way.
-                        key = item["Key"].removeprefix(self.prefix)
-                        yield StoredObject(key, item["LastModified"])
+                        yield item["Key"].removeprefix(self.prefix)
 
     def check(self) -> None:
         # A store that is full or read-only still answers. This write never becomes an object.

@@ -134,7 +134,7 @@ def _check_not_blocked(owner: Actor, sources: list[str]) -> None:
 
 def _check_free(graph: Graph, name: str) -> None:
     if view_table(name) in graph.views:
-        raise ConflictError(f"The name {name} is taken. Choose another.", code="duplicate_code")
+        raise ConflictError(f"The name {name} is taken. Choose another.", code="code_taken")
 
 
 def _check_place(graph: Graph, table: str, sources: list[str]) -> None:

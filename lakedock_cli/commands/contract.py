@@ -7,14 +7,14 @@ from pathlib import Path
 
 import click
 
-from lakedock.contracts import Contract, ContractError, Problem, load_contract
-from lakedock.contracts.dialect.document import LARGEST_CONTRACT
+from lakedock.contracts import Contract, ContractError, Problem
 from lakedock.contracts.inference import infer_from_file
 from lakedock.contracts.unity import mask_statements
 from lakedock.errors import InvalidError
 from lakedock.names import column_keys
 from lakedock.readers import ReadingSettings, open_table
 from lakedock.readers.spellings import WHITE_SPACE
+from lakedock_cli.contract_files import read_contract
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -31,7 +31,7 @@ def check(files: tuple[Path, ...]) -> None:
     failed = False
     for path in files:
         try:
-            loaded = _load(path)
+            loaded = read_contract(path)
         except ContractError as error:
             _show(path, "error", error.problems)
             failed = True
@@ -80,7 +80,7 @@ def generate(file: Path, rows: int, seed: int, invalid: float, parents: tuple[st
     """Print CSV test data for the contract in FILE."""
     from lakedock.contracts import generation  # Faker is slow to import.
 
-    loaded = _load(file)
+    loaded = read_contract(file)
     made = generation.generate(loaded, rows, seed, invalid, _parent_values(loaded, parents))
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([made.columns, *made.rows])
@@ -96,21 +96,11 @@ def generate(file: Path, rows: int, seed: int, invalid: float, parents: tuple[st
 @click.option("--table", required=True, help="The table to mask, as CATALOG.SCHEMA.TABLE.")
 def uc_masks(file: Path, table: str) -> None:
     """Print Unity Catalog column masks for the personal fields of the contract in FILE."""
-    statements = mask_statements(_load(file), table)
+    statements = mask_statements(read_contract(file), table)
     if not statements:
         click.echo("No field of this contract has pii: true, so there is no mask.", err=True)
     for statement in statements:
         click.echo(f"{statement};\n")
-
-
-def _load(path: Path) -> Contract:
-    with path.open(encoding="utf-8-sig") as stream:
-        try:
-            return load_contract(stream.read(LARGEST_CONTRACT + 1))
-        except UnicodeDecodeError:
-            raise ContractError(
-                [Problem(None, "This is not UTF-8 text. Save it as that.")]
-            ) from None
 
 
 def _show(path: Path, level: str, problems: tuple[Problem, ...]) -> None:

@@ -90,10 +90,10 @@ def _bad_reading(message: str) -> click.BadParameter:
 
 
 def _load(path: Path) -> "Contract":
-    from lakedock.contracts import load_contract
     from lakedock.contracts.protection import protection_of
+    from lakedock_cli.contract_files import read_contract
 
-    contract = load_contract(path.read_text(encoding="utf-8"))
+    contract = read_contract(path)
     for warning in contract.warnings:
         say(f"{path.name}: {warning}")
     for variable in protection_of(contract).variables:

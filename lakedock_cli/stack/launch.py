@@ -29,6 +29,8 @@ Environment = dict[str, str]
 
 def _postgres(directory: Path, environment: Environment) -> list[str]:
     data = Home.current().database
+    if not data.is_dir():
+        raise StackError(f"{data} has no databases. Only `lakedock up` makes them.")
     server = Path(environment["LAKEDOCK_POSTGRES_BIN"]) / "postgres"
     shutil.copyfile(directory / "etc" / "postgresql.conf", data / "postgresql.conf")
     _drop_stale_lock(data / "postmaster.pid")

@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from sqlalchemy.exc import OperationalError
 
 from lakedock.errors import LakedockError
-from lakedock.registry import migrate
+from lakedock.registry import db, migrate
+from lakedock.registry.places import bind_stores
 from lakedock.settings import Settings, get_settings
 from lakedock.storage import open_store
 from lakedock.storage.base import StoreUnavailableError
@@ -26,6 +27,7 @@ _S3_ADVICE = (
     "Check that the bucket exists, LAKEDOCK_S3_ENDPOINT, the AWS_* credentials, and that they may "
     "write, delete, and list objects, versions and multipart uploads."
 )
+_DIRECTORY_ADVICE = "Check that the directory exists, and its free space and permissions."
 
 
 def check_settings() -> None:
@@ -66,8 +68,7 @@ def _check_stores(settings: Settings) -> None:
             store.check()
             store.purge(".nothing")  # Better to learn now than at the first erasure that it cannot.
         except StoreUnavailableError as error:
-            is_s3 = urls[name].startswith("s3:")
-            advice = _S3_ADVICE if is_s3 else "Check the directory's free space and permissions."
+            advice = _S3_ADVICE if urls[name].startswith("s3:") else _DIRECTORY_ADVICE
             raise StackError(
                 f"{name}, {urls[name]}, cannot be used ({error.cause}). {advice}"
             ) from error
@@ -75,6 +76,8 @@ def _check_stores(settings: Settings) -> None:
 
 def prepare(home: Home) -> None:
     migrate.upgrade()
+    with db.transaction() as session:
+        bind_stores(session)
     prepare_catalog()
     ensure_admin(home)
     warn_of_missing_keys()

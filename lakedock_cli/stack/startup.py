@@ -46,6 +46,11 @@ def _configure(home: Home) -> RunningStack:
     earlier = home.read("given")
     given = {**earlier, **given_settings({**earlier, **os.environ})}
     services = [service.name for service in bundled_services(given)]
+    if given.get("LAKEDOCK_BIND_ADDRESS", "0.0.0.0") not in ("127.0.0.1", "0.0.0.0"):
+        raise StackError(
+            "`up` reaches its services on 127.0.0.1, so LAKEDOCK_BIND_ADDRESS must be that or "
+            "0.0.0.0. For one address alone, start each service as docs/production.md describes."
+        )
     chosen = ports.choose_ports(home, given)
     settings = {**local_settings(home, chosen), **given, **chosen}
     apply_settings(settings)
@@ -64,6 +69,7 @@ def _configure(home: Home) -> RunningStack:
     if not supervisor.is_running():
         home.write("ports", chosen)
         home.write("given", given)
+        home.update("elsewhere", home.elsewhere(given))  # Only a whole start takes any away.
         home.write("environment", environment)
         supervisor.launch()
     return RunningStack.attach(home)

@@ -84,17 +84,21 @@ def own_address(environment: Mapping[str, str]) -> str:
     if not uses_spark_cluster(environment):
         return "127.0.0.1"
     try:
-        return socket.gethostbyname(socket.gethostname())
+        address = socket.gethostbyname(socket.gethostname())
     except OSError:
+        address = ""
+    if not address or address.startswith("127."):  # Debian gives a machine's name 127.0.1.1.
         raise StackError(
-            "This machine's name has no address. Set LAKEDOCK_BIND_ADDRESS to the one at which "
-            "the rest of the Spark cluster reaches it."
-        ) from None
+            "The rest of the Spark cluster could not reach this machine. In /etc/hosts, give its "
+            f"name, {socket.gethostname()}, its address on their network."
+        )
+    return address
 
 
 def _derived(environment: Mapping[str, str]) -> dict[str, str]:
     """Other spellings of the settings, as Java and Airflow want them."""
     values = {"DAGS_DIR": str(files("dags")), "OWN_ADDRESS": own_address(environment)}
+    values["SELF_ADDRESS"] = environment["LAKEDOCK_BIND_ADDRESS"].replace("0.0.0.0", "127.0.0.1")
     if uses_s3_warehouse(environment):
         values["S3_WAREHOUSE"] = "yes"
     if region := s3_region(environment, environment.get("LAKEDOCK_S3_ENDPOINT", "")):

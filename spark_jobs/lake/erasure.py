@@ -85,7 +85,7 @@ def _live_paths(table: Table) -> set[str]:
 
 
 def _objects(schema: str, name: str) -> list[str]:
-    return [stored.key for stored in warehouse_store().list(f"{schema}/{name}")]
+    return list(warehouse_store().list(f"{schema}/{name}"))
 
 
 def _purge(schema: str, name: str) -> None:

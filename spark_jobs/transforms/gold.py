@@ -4,8 +4,8 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from lakedock.contracts import Strategy
-from lakedock.names import FILE_ID, ROW_ID
-from spark_jobs.transforms.naming import LAST_ROW_ID, commented, named
+from lakedock.names import FILE_ID, LAST_ROW_ID, ROW_ID
+from spark_jobs.transforms.naming import commented, named
 from spark_jobs.transforms.per_file import SEQ, with_upload_order
 from spark_jobs.transforms.plan import Plan
 from spark_jobs.transforms.silver import may_repeat_rows

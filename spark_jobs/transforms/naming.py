@@ -5,8 +5,6 @@ from pyspark.sql import functions as F
 
 from lakedock.layout import Column as LayoutColumn
 
-# Under `merge`: the last source row that this silver row stands for.
-LAST_ROW_ID = "_last_row_id"
 # Working columns start with two underscores, which no data column does.
 REJECTED = "__rejected"
 

@@ -10,10 +10,9 @@ from lakedock.contracts.protection import protection_of
 from lakedock.crypto import Masking
 from lakedock.layout import Column as LayoutColumn
 from lakedock.layout import Member
-from lakedock.names import LINEAGE, ROW_ID
+from lakedock.names import LAST_ROW_ID, LINEAGE, ROW_ID
 from spark_jobs.transforms import masks
 from spark_jobs.transforms.naming import (
-    LAST_ROW_ID,
     clear_name,
     commented,
     named,

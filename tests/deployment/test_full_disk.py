@@ -26,6 +26,8 @@ def cramped(tmp_path_factory):
     with ExitStack() as running:
         raw, warehouse = (running.enter_context(small_disk(root / n, 50)) for n in ("raw", "lake"))
         running.callback(lakedock, "down", home=root / "home")
+        for directory in (raw / "raw", warehouse / "warehouse"):
+            directory.mkdir()
         settings = {
             "LAKEDOCK_RAW_URL": f"file://{raw}/raw",
             "LAKEDOCK_WAREHOUSE_URL": f"file://{warehouse}/warehouse",
@@ -65,3 +67,12 @@ def test_accepted_file_waits_for_room_in_the_warehouse(cramped, room, stage):
     assert admin.wait_settled(file)["status"] == "processed"
     assert admin.sql(f"SELECT count(DISTINCT text) FROM gold.{folder.table}") == [[ROWS]]
     cramped.stack.run("verify")
+
+
+def test_up_refuses_to_start_without_the_stores_that_hold_the_data(cramped):
+    home = cramped.raw.parent / "home"
+    lakedock("down", home=home)  # So this test comes last.
+    refused = lakedock("up", home=home, check=False)
+    assert f"data is in file://{cramped.raw}/raw" in refused.stderr
+    refused = lakedock("backup", str(home.parent / "backup"), home=home, check=False)
+    assert "outside its home" in refused.stderr

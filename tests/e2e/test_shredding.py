@@ -47,7 +47,7 @@ def shredded(admin, stack):
 def test_only_the_originals_under_the_key_are_erased(shredded, admin):
     assert f"Frozen: {shredded.folder.path}\n" in shredded.output
     assert "Originals erased: 2\n" in shredded.output
-    left = [stored.key for stored in raw_store().list(shredded.folder.vendor)]
+    left = list(raw_store().list(shredded.folder.vendor))
     assert left == [shredded.kept["key"]]
     events = checked(admin.get(f"/api/files/{shredded.first['id']}/events"), 200)["items"]
     assert "shredded" in events[-1]["note"]

@@ -43,14 +43,14 @@ def _holds(content, wanted):
 
 def _in_objects(stores, wanted, prefix=""):
     for store in stores:
-        for stored in store.list(prefix):
+        for key in store.list(prefix):
             try:
-                with store.open(stored.key) as source:
+                with store.open(key) as source:
                     content = source.read()
             except NoSuchObjectError:  # Another folder's job has just removed it.
                 continue
             if _holds_decoded(content, wanted):
-                yield stored.key
+                yield key
 
 
 def _decoded(content):

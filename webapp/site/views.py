@@ -62,7 +62,7 @@ def index(session: Session) -> Answer:
 def new() -> Answer:
     form = NewViewForm(sql=request.form.get("sql"))  # The SQL page posts its text here.
     if form.accepted():
-        with form.reporting(otherwise="sql", invalid_code="name", duplicate_code="name"):
+        with form.reporting(otherwise="sql", invalid_code="name", code_taken="name"):
             name, refreshes = form.name.data, form.auto_refresh.data
             views.create_view(actor(), name, form.sql.data, auto_refresh=refreshes)
             return done("The view is saved.", url_for(".view", name=name))

@@ -13,7 +13,7 @@ from lakedock.readers.columns import snake_case
 
 _NAME = re.compile(r"[a-z_][a-z0-9_]{0,127}")
 _STANDARD = frozenset(name.lower() for name in names.LINEAGE)
-_RESERVED = _STANDARD | {names.ERROR, names.ERRORS, names.SOURCE_INPUT, NOW, "_last_row_id"}
+_RESERVED = _STANDARD | {names.ERROR, names.ERRORS, names.SOURCE_INPUT, names.LAST_ROW_ID, NOW}
 _ALREADY_THERE = {"source_path": names.SOURCE_FILE, "timestamp": names.INGESTED_AT}
 _RUN_IDS: dict[str, Literal["run_id", "pipeline_run_id"]] = {
     "run_id": "run_id",

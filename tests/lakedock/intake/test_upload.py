@@ -82,6 +82,6 @@ def test_original_of_a_killed_upload_is_discarded_in_time(pipeline, folder):
             raw_store().put(key, io.BytesIO(b"x"))
             session.add(PendingUpload(key=key, started_at=datetime.now(UTC) - age))
     discard_stale_uploads()
-    assert {o.key for o in raw_store().list(folder.path)} == {kept.key, f"{folder.path}/new"}
+    assert set(raw_store().list(folder.path)) == {kept.key, f"{folder.path}/new"}
     with transaction() as session:
         session.delete(session.get_one(PendingUpload, f"{folder.path}/new"))

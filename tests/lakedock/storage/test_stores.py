@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from botocore.stub import Stubber
 
 from lakedock.errors import ConflictError, NotFoundError, UnavailableError
 from lakedock.storage.local import LocalStore
@@ -38,6 +39,7 @@ def store(request, tmp_path, monkeypatch):
         return request.getfixturevalue("seaweed").store(request.param, random_code())
     if request.param == "named files":
         monkeypatch.setattr(os, "O_TMPFILE", 0, raising=False)  # Opening with it then fails.
+    (tmp_path / "raw").mkdir()
     return LocalStore(tmp_path / "raw")
 
 
@@ -47,7 +49,7 @@ def read(store, key):
 
 
 def keys(store, prefix=""):
-    return sorted(stored.key for stored in store.list(prefix))
+    return sorted(store.list(prefix))
 
 
 @sizes
@@ -96,13 +98,17 @@ def test_unusable_disk_is_an_outage(tmp_path):
 
 
 def test_directory_that_is_away_is_an_outage_and_not_a_lost_object(tmp_path):
-    with pytest.raises(UnavailableError):
-        LocalStore(tmp_path / "unmounted").open("a")
+    store = LocalStore(tmp_path / "unmounted")
+    attempts = (store.open, store.delete, lambda key: store.put(key, io.BytesIO(b"x")))
+    for attempt in (*attempts, lambda key: keys(store, key), lambda _: store.check()):
+        with pytest.raises(UnavailableError):
+            attempt("a")
+    assert not store.root.exists()
 
 
 def test_full_disk_is_an_outage_until_there_is_room(tmp_path):
     with small_disk(tmp_path / "disk", 1) as disk:
-        store = LocalStore(disk / "raw")
+        store = LocalStore(disk)
         with filled(disk):
             for attempt in (store.check, lambda: store.put("a", io.BytesIO(b"x"))):
                 with pytest.raises(UnavailableError, match="No space left"):
@@ -144,6 +150,18 @@ def test_purge_aborts_the_uploads_of_a_killed_writer(seaweed):
     assert seaweed.unfinished_uploads("plain") == ["lake/t2/a"]
     store.purge("t2/a")
     assert seaweed.unfinished_uploads("plain") == []
+
+
+@pytest.mark.parametrize(
+    ("code", "error"),
+    [("InvalidObjectState", NotFoundError), ("SlowDown", UnavailableError)],
+)
+def test_archived_object_is_not_an_outage_to_wait_out(seaweed, code, error):
+    store = seaweed.store("plain", random_code())
+    with Stubber(store.client) as amazon:  # SeaweedFS has no storage classes.
+        amazon.add_client_error("get_object", code)
+        with pytest.raises(error, match=code):
+            store.open("a")
 
 
 def test_store_that_goes_away_is_an_outage_that_names_no_address(seaweed):

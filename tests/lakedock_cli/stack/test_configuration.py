@@ -140,7 +140,7 @@ def test_up_names_each_setting_that_is_not_valid(tmp_path):
     done = lakedock("up", home=tmp_path, check=False, **wrong)
     assert done.returncode == 1
     assert "UPLOAD_MAX_MB: Input should be a valid number" in done.stderr
-    assert "RAW_URL: give file:///PATH, s3://BUCKET" in done.stderr
+    assert "RAW_URL: give file:///PATH without # % ?, or s3://BUCKET" in done.stderr
     assert "S3_ENDPOINT: give https://HOST" in done.stderr
 
 
@@ -148,3 +148,23 @@ def test_up_refuses_a_store_within_another(tmp_path):
     inside = f"file://{tmp_path}/warehouse/gold"
     done = lakedock("up", home=tmp_path, check=False, LAKEDOCK_RAW_URL=inside)
     assert "LAKEDOCK_RAW_URL lies within LAKEDOCK_WAREHOUSE_URL" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "message"),
+    [
+        ("LAKEDOCK_RAW_URL", "file:///my%20lake", "give file:///PATH without"),
+        ("LAKEDOCK_RAW_URL", "file://{tmp}/unmounted", "Check that the directory exists"),
+        ("LAKEDOCK_BIND_ADDRESS", "127.0.0.2", "must be that or 0.0.0.0"),
+    ],
+)
+def test_up_refuses_what_it_could_not_reach(tmp_path, setting, value, message):
+    done = lakedock("up", home=tmp_path, check=False, **{setting: value.format(tmp=tmp_path)})
+    assert done.returncode == 1
+    assert message in done.stderr
+
+
+@pytest.mark.parametrize(("bound", "own"), [("0.0.0.0", "127.0.0.1"), ("127.0.0.2", "127.0.0.2")])
+def test_trino_looks_for_itself_where_it_listens(tmp_path, bound, own):
+    render_folder("trino", tmp_path, settings_of(tmp_path) | {"LAKEDOCK_BIND_ADDRESS": bound})
+    assert f"discovery.uri=http://{own}:" in (tmp_path / "config.properties").read_text()

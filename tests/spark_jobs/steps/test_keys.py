@@ -25,7 +25,7 @@ FILE = "id,email,tax_id\n1,ann@example.com,T-1\n"
 
 def objects_of(folder):
     schemas = (*Layer, "staging")
-    return [o.key for schema in schemas for o in warehouse_store().list(f"{schema}/{folder.table}")]
+    return [key for schema in schemas for key in warehouse_store().list(f"{schema}/{folder.table}")]
 
 
 @pytest.fixture
@@ -107,7 +107,7 @@ def test_shredding_waits_for_work_and_then_retires_the_key_for_good(pipeline, ow
     waiting = pipeline.receive(folder, "wrong,columns\n1,a\n")
     with pytest.raises(ConflictError, match=f"waiting or running in {folder.path}"):
         shred(own_key, actor=ACTOR)
-    assert [stored.key for stored in raw_store().list(folder.path)] == [waiting.key]
+    assert list(raw_store().list(folder.path)) == [waiting.key]
 
     pipeline.drain(folder)
     assert pipeline.fresh(waiting).error_code == "personal_column"

@@ -1,0 +1,40 @@
+import io
+from contextlib import contextmanager
+
+import pytest
+from sqlalchemy import select
+
+from lakedock.errors import ConflictError
+from lakedock.registry.db import transaction
+from lakedock.registry.places import bind_stores
+from lakedock.storage import raw_store
+from registry_schema import File, SharedValue, Status
+from tests.support.pipeline import settings_with
+
+
+@contextmanager
+def moved(pipeline, **settings):
+    """A session that commits nothing, of a registry that has a file."""
+    with transaction() as session:
+        bind_stores(session)
+    pipeline.receive(pipeline.make_folder(), b"a\n1\n")
+    with settings_with(**settings), transaction() as session:
+        yield session
+        session.rollback()
+
+
+@pytest.mark.parametrize("setting", ["LAKEDOCK_RAW_URL", "LAKEDOCK_WAREHOUSE_URL"])
+def test_store_that_lacks_the_data_is_refused(pipeline, tmp_path, setting):
+    with (
+        moved(pipeline, **{setting: f"file://{tmp_path}"}) as session,
+        pytest.raises(ConflictError, match=f"{setting} is now"),
+    ):
+        bind_stores(session)
+
+
+def test_raw_bucket_may_move_with_its_originals(pipeline, tmp_path):
+    with moved(pipeline, LAKEDOCK_RAW_URL=f"file://{tmp_path}/") as session:
+        for key in session.scalars(select(File.key).where(File.status != Status.DELETED)):
+            raw_store().put(key, io.BytesIO(b"x"))
+        bind_stores(session)
+        assert session.get_one(SharedValue, "raw_url").value == f"file://{tmp_path}"
