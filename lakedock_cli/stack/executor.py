@@ -7,9 +7,15 @@ from airflow.executors.local_executor import LocalExecutor
 from airflow.utils.session import create_session
 from sqlalchemy import text
 
+from registry_schema import Base
+
 # Each forked task would spend seconds importing these.
 _PRELOADED = (
+    "airflow.providers.standard.decorators.python",
+    "airflow.sdk.definitions.decorators",
     "airflow.sdk.execution_time.task_runner",
+    "psycopg",
+    "pyiceberg.io.pyarrow",
     "pyspark.sql.connect.session",
     "spark_jobs.steps",
 )
@@ -35,6 +41,7 @@ class PipelineExecutor(LocalExecutor):
     def start(self) -> None:
         for module in _PRELOADED:
             import_module(module)
+        Base.registry.configure()
         super().start()
 
     def sync(self) -> None:

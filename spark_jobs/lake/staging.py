@@ -38,6 +38,7 @@ _OWN_COLUMNS: dict[str, tuple[IcebergType, pa.DataType]] = {
 }
 # Small enough that Spark gives one large file to several cores.
 _PROPERTIES = {"read.split.target-size": str(16 * 1024 * 1024)}
+_PARQUET = {"compression": "snappy", "write_statistics": False, "dictionary_pagesize_limit": 16384}
 
 
 class Staging:
@@ -65,7 +66,7 @@ class Staging:
         records = 0
         with (
             output.create() as sink,
-            pq.ParquetWriter(sink, schema, compression="snappy", write_statistics=False) as writer,
+            pq.ParquetWriter(sink, schema, **_PARQUET) as writer,
             closing(one_ahead(batches)) as coming,
         ):
             for batch in coming:

@@ -20,6 +20,8 @@ PROPERTIES = {
     "write.merge.mode": "copy-on-write",
     "write.parquet.compression-codec": "zstd",
     "write.parquet.compression-level": "1",
+    # A dictionary that outgrows the processor's cache slows both its writer and its readers.
+    "write.parquet.dict-size-bytes": str(64 * 1024),
     "write.metadata.delete-after-commit.enabled": "true",
     "write.metadata.previous-versions-max": "20",
 }

@@ -24,9 +24,8 @@ def pays_to_add(tables: Tables, plan: Plan, file: File) -> bool:
 
 def add_to_gold(tables: Tables, plan: Plan, file: File) -> None:
     """Append the file's rows that gold lacks, so that a repeat adds nothing."""
-    rows = to_gold(
-        tables.read(Layer.SILVER).where(of_files([str(file.id)])), plan, of_one_file=True
-    )
+    silver = tables.read(Layer.SILVER).where(of_files([str(file.id)]))
+    rows = to_gold(silver, plan, of_one_file=True)
     gold = tables.read(Layer.GOLD)
     # Rows that are new in one column are new. That spares a scan of all the others.
     probe = [_most_varied(rows)]

@@ -27,6 +27,21 @@ def test_gold_by_strategy(load, strategy):
     assert [field.metadata["comment"] for field in layers.gold.schema] == ["id", "team"]
 
 
+MADE_EQUAL = {
+    "by a mask": ({"pii": True, "masking": "redact"}, "1,a\n1,b\n", 1),
+    "by a milestone": ({"milestone": True}, "1,a\n1,b\n", 1),
+    "not by a hash": ({"pii": True, "masking": "hash"}, "1,a\n1, a\n1,b\n", 2),
+}
+
+
+@pytest.mark.parametrize("strategy", ["append", "overwrite"])
+@pytest.mark.parametrize(("field", "rows", "count"), MADE_EQUAL.values(), ids=list(MADE_EQUAL))
+def test_gold_of_one_file_repeats_no_row(load, strategy, field, rows, count):
+    terms = keyed("id int", {"name": "value", "type": "string", **field}, strategy=strategy)
+    layers = load(f"id,value\n{rows}", terms=terms)
+    assert (layers.silver.count(), layers.gold.count()) == (2, count)
+
+
 def test_merge_takes_the_last_row_before_duplicates_are_removed(load):
     terms = keyed("id int", "part string", "state string", key=("id", "part"))
     layers = load(
