@@ -109,6 +109,8 @@ class S3Store:
                         yield item["Key"].removeprefix(self.prefix)
 
     def check(self) -> None:
+        with _s3_errors():  # Some stores would make a misspelt bucket at the first write.
+            self.client.list_objects_v2(Bucket=self.bucket, Prefix=self.prefix + _PROBE, MaxKeys=1)
         # A store that is full or read-only still answers. This write never becomes an object.
         with _s3_errors(), self._multipart(_PROBE) as upload:
             self.client.upload_part(**self._at(_PROBE), UploadId=upload, PartNumber=1, Body=b"?")

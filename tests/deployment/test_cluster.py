@@ -29,6 +29,7 @@ pytestmark = pytest.mark.deployment
 CONTRACT = """
 model:
   fields:
+    - {name: id, type: int, min: 0}
     - {name: email, type: string, pii: true, masking: hash}
 """
 
@@ -52,7 +53,7 @@ def test_file_is_uploaded_viewed_deleted_and_erased(cluster, sites):
     kept, erased, personal = (random_code("mark") for _ in range(3))
     folder = one.make_folder()
     set_contract(other, folder, CONTRACT)
-    content = f"id,note,email\n2,{erased},{personal}\n3,{erased},x,surplus\n"
+    content = f"id,note,email\n2,{erased},{personal}\n-3,{erased},x\n"
     one.upload(folder, "kept.csv", f"id,note,email\n1,{kept},ann\n", wait=False)
     file = other.upload(folder, "erased.csv", content)
     assert file["status"] == "processed", file

@@ -152,6 +152,11 @@ def test_purge_aborts_the_uploads_of_a_killed_writer(seaweed):
     assert seaweed.unfinished_uploads("plain") == []
 
 
+def test_absent_bucket_fails_the_check(seaweed):
+    with pytest.raises(UnavailableError, match="NoSuchBucket"):
+        seaweed.store("absent").check()
+
+
 @pytest.mark.parametrize(
     ("code", "error"),
     [("InvalidObjectState", NotFoundError), ("SlowDown", UnavailableError)],
