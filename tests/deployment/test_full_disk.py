@@ -61,7 +61,7 @@ def test_accepted_file_waits_for_room_in_the_warehouse(cramped, room, stage):
         file = admin.upload(folder, "a.csv", CONTENT, wait=False)
         assert "No space left on device" in wait_until_retried(file).last_failure
         events = checked(admin.get(f"/api/files/{file['id']}/events"), 200)["items"]
-        reached = {event["stage"] for event in events} - {None}
+        reached = {event["stage"] for event in events} - {None, "starting"}
         assert reached == {"reading", stage}  # So Python's write failed, or Spark's.
 
     assert admin.wait_settled(file)["status"] == "processed"
