@@ -43,9 +43,11 @@ class Loader:
         """Load a file into a new folder, and check the rows of each layer."""
         return self._time(orders, self.new_folder(contract), dict.fromkeys(orders.counts, 0))
 
-    def time_addition(self, orders: Orders, folder: FolderPath) -> Load:
-        """The same for a folder that has other orders already."""
+    def time_addition(self, orders: Orders, folder: FolderPath, *, again: bool = False) -> Load:
+        """The same for a folder that has other orders already, and these too if sent `again`."""
         before = {layer: self.count(folder, layer) for layer in orders.counts}
+        if again:
+            before["gold"] -= orders.distinct
         return self._time(orders, folder, before)
 
     def _time(self, orders: Orders, folder: FolderPath, before: dict[str, int]) -> Load:

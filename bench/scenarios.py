@@ -147,13 +147,15 @@ class Bench:
         files = [make_orders(self._data, records, seed) for seed in range(1, count + 1)]
         folder = grown_folder(self._home, self._loader, files)
         show("Rows in gold", f"{self._loader.count(folder, 'gold'):,}")
-        empty, grown = [], []
+        empty, grown, again = [], [], []
         for seed in range(count + 1, count + 1 + repeats):
             orders = make_orders(self._data, SMALL, seed)
             empty.append(self._loader.time_load(orders))
             grown.append(self._loader.time_addition(orders, folder))
+            again.append(self._loader.time_addition(orders, folder, again=True))
         baseline = _show_loads("Into an empty folder", empty)
         show_target("Grown / empty", _show_loads("Into the grown one", grown) / baseline, 2)
+        show_target("Again / empty", _show_loads("The same rows again", again) / baseline, 2)
 
     def _baseline(self, records: int) -> float:
         """The time of one plain load, from an earlier scenario if there was one."""

@@ -47,6 +47,8 @@ class DeclaredColumn:
 
     def add(self, values: pa.Array, rows: pa.Array) -> None:
         """Take trimmed values, none of them blank, with their row numbers."""
+        if not len(values):
+            return
         self.filled += len(values)
         if self.type.name in patterns.NUMBERS and self._add_counts(values):
             return

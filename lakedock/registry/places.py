@@ -1,30 +1,51 @@
 """Tying a registry to its stores. Given others, a delete would report success and erase nothing."""
 
+from urllib.parse import urlsplit
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lakedock.errors import ConflictError
 from lakedock.settings import get_settings
 from lakedock.storage import raw_store
-from registry_schema import File, SharedValue, Status
+from lakedock.storage.catalog import table_locations
+from registry_schema import File, Folder, SharedValue, Status
+
+_RAW = "raw_url"
+_ADVICE = "Set it as it was: `down` forgets settings, so each `up` needs them."
 
 
 def bind_stores(session: Session) -> None:
-    """Record where the data lies, and refuse a place that does not have it."""
+    check_places(session)
+    session.merge(SharedValue(name=_RAW, value=get_settings().raw_url.rstrip("/")))
+
+
+def check_places(session: Session) -> None:
+    """Refuse a raw bucket or a warehouse that does not have the data."""
     settings = get_settings()
-    for name, url in (("raw_url", settings.raw_url), ("warehouse_url", settings.warehouse_url)):
-        place = url.rstrip("/")
-        recorded = session.get(SharedValue, name)
-        if recorded and recorded.value != place and _leaves_data_behind(session, name):
+    raw, recorded = settings.raw_url.rstrip("/"), session.get(SharedValue, _RAW)
+    # Only after a change, so that one lost original does not keep the stack from starting.
+    if recorded and recorded.value != raw and (missing := _missing_originals(session)):
+        raise ConflictError(
+            f"This registry's originals are in {recorded.value}, but LAKEDOCK_RAW_URL is now "
+            f"{raw}, which lacks {len(missing):,} of them, such as {min(missing)}. {_ADVICE}"
+        )
+    warehouse = settings.warehouse_url.rstrip("/")
+    for location in table_locations():
+        if not _plain(location).startswith(f"{_plain(warehouse)}/"):
             raise ConflictError(
-                f"This registry's data is in {recorded.value}, but LAKEDOCK_{name.upper()} is now "
-                f"{place}. Set it as it was: `down` forgets settings, so each `up` needs them."
+                f"The catalog has a table in {location.rpartition('/metadata/')[0]}, but "
+                f"LAKEDOCK_WAREHOUSE_URL is now {warehouse}. {_ADVICE}"
             )
-        session.merge(SharedValue(name=name, value=place))
 
 
-def _leaves_data_behind(session: Session, name: str) -> bool:
-    if name == "warehouse_url":  # Tables outlast their files, and cannot be moved.
-        return session.scalar(select(File.id).limit(1)) is not None
-    originals = select(File.key).where(File.status != Status.DELETED)
-    return not set(session.scalars(originals)) <= set(raw_store().list(""))
+def _missing_originals(session: Session) -> set[str]:
+    is_kept = File.status.not_in((Status.DELETING, Status.DELETED)) & Folder.frozen_at.is_(None)
+    keys = session.scalars(select(File.key).join(Folder, File.folder).where(is_kept))
+    return set(keys) - set(raw_store().list(""))
+
+
+def _plain(url: str) -> str:
+    """Engines spell one path in several ways (file:/a, file:///a)."""
+    parts = urlsplit(url)
+    return "/".join(filter(None, [parts.netloc, *parts.path.split("/")]))

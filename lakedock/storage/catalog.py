@@ -6,6 +6,7 @@ from functools import cache
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.exceptions import NoSuchTableError
 from pyiceberg.table import Table
+from sqlalchemy import text
 
 from lakedock.names import CATALOG, STAGING, Layer
 from lakedock.settings import get_settings, s3_region
@@ -39,3 +40,10 @@ def find_table(schema: str, name: str) -> Table | None:
         return catalog().load_table((str(schema), name))
     except NoSuchTableError:
         return None
+
+
+def table_locations() -> list[str]:
+    """Where the current metadata of each lasting table lies."""
+    query = text("SELECT metadata_location FROM iceberg_tables WHERE table_namespace <> :staging")
+    with catalog().engine.connect() as connection:
+        return list(connection.scalars(query, {"staging": STAGING}))

@@ -4,14 +4,15 @@ import os
 import socket
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import permutations
 
 from pydantic import ValidationError
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
 from lakedock.errors import LakedockError
 from lakedock.registry import db, migrate
-from lakedock.registry.places import bind_stores
+from lakedock.registry.places import bind_stores, check_places
 from lakedock.settings import Settings, get_settings
 from lakedock.storage import open_store
 from lakedock.storage.base import StoreUnavailableError
@@ -72,6 +73,12 @@ def _check_stores(settings: Settings) -> None:
             raise StackError(
                 f"{name}, {urls[name]}, cannot be used ({error.cause}). {advice}"
             ) from error
+
+
+def check_change_of_stores() -> None:
+    """So that a running stack is not stopped for a start that `prepare` would refuse."""
+    with suppress(SQLAlchemyError), db.transaction() as session:  # It may be a new database.
+        check_places(session)
 
 
 def prepare(home: Home) -> None:

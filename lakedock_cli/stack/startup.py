@@ -63,6 +63,7 @@ def _configure(home: Home) -> RunningStack:
     environment["LAKEDOCK_SERVICES"] = ",".join(services)
 
     if supervisor.is_running() and environment != home.read("environment"):
+        prepare.check_change_of_stores()
         say("The settings have changed, so the stack is restarting")
         stop_everything(home)
         _require_free_ports(services, chosen)

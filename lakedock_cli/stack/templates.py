@@ -9,6 +9,7 @@ import json
 import os
 import re
 import socket
+import sys
 from collections.abc import Callable, Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -34,6 +35,10 @@ DEFAULTS = {
     "LAKEDOCK_WEB_WORKERS": "2",
     "LAKEDOCK_WEB_THREADS": "16",
 }
+
+# Huge pages make it cheap to take back a heap that was handed to the system. VFORK is for the
+# `chmod` that Hadoop runs on every local file. Java refuses both on other systems.
+_ON_LINUX = "-XX:+UseTransparentHugePages -Djdk.lang.Process.launchMechanism=VFORK"
 
 _OPTIONAL = re.compile(r"^#if (.+)\n((?:.*\n)*?)#end\n", re.MULTILINE)
 
@@ -98,6 +103,7 @@ def own_address(environment: Mapping[str, str]) -> str:
 def _derived(environment: Mapping[str, str]) -> dict[str, str]:
     """Other spellings of the settings, as Java and Airflow want them."""
     values = {"DAGS_DIR": str(files("dags")), "OWN_ADDRESS": own_address(environment)}
+    values["LINUX_JAVA_OPTIONS"] = _ON_LINUX if sys.platform == "linux" else ""
     values["SELF_ADDRESS"] = environment["LAKEDOCK_BIND_ADDRESS"].replace("0.0.0.0", "127.0.0.1")
     if uses_s3_warehouse(environment):
         values["S3_WAREHOUSE"] = "yes"

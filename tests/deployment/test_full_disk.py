@@ -71,8 +71,13 @@ def test_accepted_file_waits_for_room_in_the_warehouse(cramped, room, stage):
 
 def test_up_refuses_to_start_without_the_stores_that_hold_the_data(cramped):
     home = cramped.raw.parent / "home"
+    local = f"file://{home}/warehouse"
+    refused = lakedock("up", home=home, check=False, LAKEDOCK_WAREHOUSE_URL=local)
+    assert f"LAKEDOCK_WAREHOUSE_URL is now {local}" in refused.stderr
+    checked(cramped.admin.get("/healthz"), 200)
+
     lakedock("down", home=home)  # So this test comes last.
     refused = lakedock("up", home=home, check=False)
-    assert f"data is in file://{cramped.raw}/raw" in refused.stderr
+    assert f"originals are in file://{cramped.raw}/raw" in refused.stderr
     refused = lakedock("backup", str(home.parent / "backup"), home=home, check=False)
     assert "outside its home" in refused.stderr

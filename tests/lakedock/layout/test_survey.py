@@ -1,7 +1,9 @@
+import pyarrow as pa
 import pytest
 
 from lakedock.errors import FileError
 from lakedock.layout import Spelling, admit, survey
+from lakedock.layout.declared import DeclaredColumn
 from lakedock.readers import ReadingSettings
 from tests.support.members import contract, member, table
 
@@ -83,3 +85,22 @@ def test_personal_values_are_judged_in_clear_and_staged_as_tokens(tmp_path, monk
 def test_file_that_lacks_a_personal_field_gives_no_batch():
     with pytest.raises(FileError, match="no column email"):
         member("n,contact\n1,a@example.com\n", terms=contract({"name": "email", "pii": True}))
+
+
+@pytest.mark.parametrize("batches", [[[], ["abc"]], [["abc"], []]])
+def test_batch_without_values_is_no_sign_that_any_fits(batches):
+    column = DeclaredColumn(contract("value int").fields[0].type, ReadingSettings())
+    for values in batches:
+        column.add(pa.array(values, pa.string()), pa.array(range(len(values))))
+    assert not any(candidate.any_fits for candidate in column.candidates)
+
+
+def test_short_counts_are_judged_as_the_patterns_would():
+    def candidates(*batches):
+        column = DeclaredColumn(contract("value int").fields[0].type, ReadingSettings())
+        for values in batches:
+            column.add(pa.array(values), pa.array(range(len(values))))
+        return column.candidates
+
+    counts = ["0", "7", "999999999"]
+    assert candidates(counts, ["x"]) == candidates([*counts, "x"])

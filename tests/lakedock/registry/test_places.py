@@ -8,7 +8,7 @@ from lakedock.errors import ConflictError
 from lakedock.registry.db import transaction
 from lakedock.registry.places import bind_stores
 from lakedock.storage import raw_store
-from registry_schema import File, SharedValue, Status
+from registry_schema import File, SharedValue
 from tests.support.pipeline import settings_with
 
 
@@ -17,7 +17,7 @@ def moved(pipeline, **settings):
     """A session that commits nothing, of a registry that has a file."""
     with transaction() as session:
         bind_stores(session)
-    pipeline.receive(pipeline.make_folder(), b"a\n1\n")
+    pipeline.upload(pipeline.make_folder(), "a\n1\n")
     with settings_with(**settings), transaction() as session:
         yield session
         session.rollback()
@@ -32,9 +32,12 @@ def test_store_that_lacks_the_data_is_refused(pipeline, tmp_path, setting):
         bind_stores(session)
 
 
-def test_raw_bucket_may_move_with_its_originals(pipeline, tmp_path):
+def test_raw_bucket_may_move_with_the_originals_that_are_left(pipeline, tmp_path):
+    pipeline.receive(pipeline.make_folder(), b"a\n2\n")
     with moved(pipeline, LAKEDOCK_RAW_URL=f"file://{tmp_path}/") as session:
-        for key in session.scalars(select(File.key).where(File.status != Status.DELETED)):
-            raw_store().put(key, io.BytesIO(b"x"))
+        *others, shredded = session.scalars(select(File).order_by(File.uploaded_at))
+        shredded.folder.frozen_at = shredded.uploaded_at
+        for file in others:
+            raw_store().put(file.key, io.BytesIO(b"x"))
         bind_stores(session)
         assert session.get_one(SharedValue, "raw_url").value == f"file://{tmp_path}"
