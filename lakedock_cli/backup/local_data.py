@@ -10,7 +10,7 @@ from lakedock.errors import ConflictError
 from lakedock_cli.stack import databases, ports
 from lakedock_cli.stack.environment import apply_settings, given_settings, local_settings
 from lakedock_cli.stack.home import Home
-from lakedock_cli.stack.install import postgres_programs
+from lakedock_cli.stack.install import install_for
 from lakedock_cli.stack.running import RunningStack
 from lakedock_cli.stack.shutdown import stop_everything
 from lakedock_cli.stack.supervisor import Supervisor
@@ -42,7 +42,7 @@ def open_databases(home: Home) -> Iterator[None]:
     given = given_settings(os.environ)
     chosen = ports.choose_ports(home, given)
     settings = {**local_settings(home, chosen), **given}
-    settings.setdefault("LAKEDOCK_POSTGRES_BIN", str(postgres_programs(home)))
+    settings |= install_for(home, ["postgres"], settings)
     apply_settings(settings)
     with databases.running_alone(home, settings):
         yield
