@@ -11,7 +11,6 @@ from pyspark.sql import functions as F
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from lakedock.contracts import Strategy
 from lakedock.errors import FileError
 from lakedock.layout import FileFacts, Member, survey
 from lakedock.names import ERRORS, FILE_ID, ROW_ID, STAGING, Layer
@@ -182,8 +181,7 @@ def rows_by_file(rows: DataFrame) -> dict[str, int]:
 
 def write_gold(turn: Turn, state: FolderState) -> None:
     plan = plan_of(turn, state)
-    of_one_file = len(plan.members) == 1 or plan.terms.strategy is Strategy.OVERWRITE
-    rows = to_gold(turn.tables.read(Layer.SILVER), plan, of_one_file=of_one_file)
+    rows = to_gold(turn.tables.read(Layer.SILVER), plan, of_one_file=plan.gold_is_of_one_file)
     turn.tables.replace_all(Layer.GOLD, rows)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame
 
-from lakedock.contracts import Contract
+from lakedock.contracts import Contract, Strategy
 from lakedock.layout import Layout, Member
 from lakedock.readers import ReadingSettings
 
@@ -27,6 +27,10 @@ class Plan:
     def carries_values(self) -> bool:
         """Whether a file's silver rows depend on the files before it."""
         return bool(self.terms.milestones)
+
+    @property
+    def gold_is_of_one_file(self) -> bool:
+        return len(self.members) == 1 or self.terms.strategy is Strategy.OVERWRITE
 
     @property
     def lineage_names(self) -> list[str]:

@@ -24,7 +24,7 @@ class Layers:
 
     @property
     def gold(self):
-        return to_gold(self.silver, self.plan, of_one_file=len(self.plan.members) == 1)
+        return to_gold(self.silver, self.plan, of_one_file=self.plan.gold_is_of_one_file)
 
     @property
     def data(self):
