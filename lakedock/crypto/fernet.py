@@ -27,6 +27,7 @@ _BLOCK = 16
 _IV_AT = 9
 _BLOCKS_AT = _IV_AT + _BLOCK
 _MAC = 32
+_CMAC_POLYNOMIAL = 2**128 + 0x87
 _PADDINGS = [bytes([n]) * n for n in range(_BLOCK + 1)]
 
 Matrix = NDArray[np.uint8]
@@ -46,7 +47,7 @@ class ColumnCipher:
         self._aes = algorithms.AES(key[16:])
         derive = hmac.HMAC(key, hashes.SHA256())
         derive.update(b"lakedock iv")
-        self._iv_key = derive.finalize()
+        self._iv_aes = algorithms.AES(derive.finalize())
 
     def encrypt(self, values: pa.Array, label: bytes, *, joinable: bool) -> pa.Array:
         """Joinable tokens are equal for equal values and labels. Others get a random IV."""
@@ -81,33 +82,18 @@ class ColumnCipher:
         raw[:, :_IV_AT] = _bytes(_VERSION + label)
         if joinable:
             # With the label in it, equal values for different groups show no likeness.
-            keyed = hmac.HMAC(self._iv_key, hashes.SHA256())
-            keyed.update(label)
-            ivs = _macs(keyed, plain)[:, :_BLOCK]
+            labels = np.tile(_bytes(label.ljust(_BLOCK, b"\0")), (count, 1))
+            ivs = _cmacs(self._iv_aes, np.hstack([labels, plain]))
         else:
             ivs = _bytes(os.urandom(count * _BLOCK)).reshape(count, _BLOCK)
         raw[:, _IV_AT:_BLOCKS_AT] = ivs
-        self._chain(plain, ivs, raw[:, _BLOCKS_AT:signed])
+        _chain(self._aes, plain, ivs, raw[:, _BLOCKS_AT:signed])
         raw[:, signed : signed + _MAC] = _macs(self._signer, raw[:, :signed])
 
         encoded = _bytes(pybase64.urlsafe_b64encode(raw.data)).reshape(count, -1)
         text = np.hstack([np.tile(_bytes(PREFIX.encode()), (count, 1)), encoded])
         text[:, text.shape[1] - spare :] = ord("=")
         return _strings(text, np.full(count, text.shape[1]))
-
-    def _chain(self, plain: Matrix, ivs: Matrix, out: Matrix) -> None:
-        """AES-CBC for every row: block by block across the rows, or row by row if they are few."""
-        count, size = plain.shape
-        if count < size // _BLOCK:
-            for row in range(count):
-                cbc = Cipher(self._aes, modes.CBC(ivs[row].tobytes())).encryptor()
-                out[row] = _bytes(cbc.update(plain[row].tobytes()))
-            return
-        block_cipher, previous = Cipher(self._aes, modes.ECB()).encryptor(), ivs
-        for at in range(0, size, _BLOCK):
-            mixed = plain[:, at : at + _BLOCK] ^ previous
-            previous = _bytes(block_cipher.update(mixed.tobytes())).reshape(count, _BLOCK)
-            out[:, at : at + _BLOCK] = previous
 
     def _open(self, text: Matrix) -> pa.Array:
         count, width = text.shape
@@ -149,6 +135,31 @@ def _by_size(
             places[rows] = np.arange(done, done + len(rows))
             done += len(rows)
     return pa.concat_arrays(parts).take(places)
+
+
+def _chain(aes: algorithms.AES, plain: Matrix, ivs: Matrix, out: Matrix) -> None:
+    """AES-CBC for every row: block by block across the rows, or row by row if they are few."""
+    count, size = plain.shape
+    if count < size // _BLOCK:
+        for row in range(count):
+            cbc = Cipher(aes, modes.CBC(ivs[row].tobytes())).encryptor()
+            out[row] = _bytes(cbc.update(plain[row].tobytes()))
+        return
+    block_cipher, previous = Cipher(aes, modes.ECB()).encryptor(), ivs
+    for at in range(0, size, _BLOCK):
+        mixed = plain[:, at : at + _BLOCK] ^ previous
+        previous = _bytes(block_cipher.update(mixed.tobytes())).reshape(count, _BLOCK)
+        out[:, at : at + _BLOCK] = previous
+
+
+def _cmacs(aes: algorithms.AES, rows: Matrix) -> Matrix:
+    """Each row's AES-CMAC (RFC 4493), for rows of whole blocks. An HMAC takes a call a row."""
+    hidden = int.from_bytes(Cipher(aes, modes.ECB()).encryptor().update(bytes(_BLOCK)))
+    subkey = (hidden << 1) ^ (hidden >> 127) * _CMAC_POLYNOMIAL
+    blocks = rows.copy()
+    blocks[:, -_BLOCK:] ^= _bytes(subkey.to_bytes(_BLOCK))
+    _chain(aes, blocks, np.zeros((len(rows), _BLOCK), np.uint8), blocks)
+    return blocks[:, -_BLOCK:]
 
 
 def _macs(keyed: hmac.HMAC, rows: Matrix) -> Matrix:

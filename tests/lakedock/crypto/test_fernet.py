@@ -1,9 +1,12 @@
 import base64
 import hashlib
+import hmac
 
 import pyarrow as pa
 import pytest
 from cryptography.fernet import Fernet
+from cryptography.hazmat.primitives import cmac, padding
+from cryptography.hazmat.primitives.ciphers.algorithms import AES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -61,6 +64,17 @@ def test_a_slice_of_a_column_is_read_from_its_own_start():
 def test_a_joinable_token_does_not_depend_on_its_neighbours():
     value = "v" * 50
     assert encrypt([value])[0] == encrypt([f"{n:050}" for n in range(9)] + [value])[-1]
+
+
+@pytest.mark.parametrize("secret", [b"key %d" % number for number in range(8)])
+def test_a_joinable_iv_is_the_stock_cmac_of_the_label_and_the_padded_value(secret):
+    """Stored tokens join with new ones only for as long as this holds."""
+    key = hmac.digest(hashlib.sha256(secret).digest(), b"lakedock iv", "sha256")
+    values = [value for value in EDGES if value]
+    for value, token in zip(values, encrypt(values, secret=secret), strict=True):
+        padder, mac = padding.PKCS7(128).padder(), cmac.CMAC(AES(key))
+        mac.update(LABEL + bytes(8) + padder.update(value.encode()) + padder.finalize())
+        assert base64.urlsafe_b64decode(token[4:])[9:25] == mac.finalize()
 
 
 def test_other_groups_or_another_key_leave_no_likeness():
