@@ -47,7 +47,7 @@ class BatchEncryptor:
     """Call it on each batch: personal columns and `_source_input` come back as tokens."""
 
     def __init__(self, protection: Protection) -> None:
-        self._protection = protection
+        self.protection = protection
         self._cipher = ColumnCipher(read_secret(protection.key_variable)) if protection else None
 
     def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -56,8 +56,8 @@ class BatchEncryptor:
         columns = []
         for name, column in zip(batch.schema.names, batch.columns, strict=True):
             if name == SOURCE_INPUT:
-                column = self._cipher.encrypt(column, self._protection.record_label, joinable=False)
-            elif not name.startswith("_") and (field := self._protection.field_for(name)):
+                column = self._cipher.encrypt(column, self.protection.record_label, joinable=False)
+            elif not name.startswith("_") and (field := self.protection.field_for(name)):
                 column = self._cipher.encrypt(column, field.label, joinable=field.joinable)
             columns.append(column)
         return pa.RecordBatch.from_arrays(columns, schema=batch.schema)

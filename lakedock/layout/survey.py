@@ -1,13 +1,14 @@
 """One pass over a file: batches that are safe to stage, and then the file's facts."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pyarrow as pa
 
 from lakedock.contracts import Contract
 from lakedock.contracts.protection import protection_of
+from lakedock.crypto.aside import encrypted
 from lakedock.crypto.batches import BatchEncryptor, check_personal_columns
 from lakedock.layout.facts import FileFacts
 from lakedock.layout.inspector import Inspector
@@ -22,20 +23,28 @@ class Survey:
         self.columns = table.columns
         self.schema = table.schema
         self._table = table
-        self._is_personal = bool(protection)
-        self._encrypt = BatchEncryptor(protection)
         self._inspector = Inspector([column.name for column in self.columns], reading, contract)
+        self._batches = self._inspected()
+        if protection:
+            clear = map(without_job_errors, self._batches)
+            self._batches = encrypted(clear, BatchEncryptor(protection))
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """The reader's batches, once, with personal fields and `_source_input` encrypted."""
+        return self._batches
+
+    def close(self) -> None:
+        self._batches.close()
+
+    def _inspected(self) -> Generator[pa.RecordBatch, None, None]:
         for batch in self._table.batches():
             self._inspector.add(batch)
-            yield self._encrypt(without_job_errors(batch) if self._is_personal else batch)
+            yield batch
 
     def facts(self) -> FileFacts:
         """Reads whatever `batches` has not given out yet."""
-        for batch in self._table.batches():
-            self._inspector.add(batch)
+        for _ in self._inspected():
+            pass
         return self._inspector.facts(self._table.profile())
 
 
@@ -44,5 +53,8 @@ def survey(
     path: Path, name: str, reading: ReadingSettings, contract: Contract | None
 ) -> Iterator[Survey]:
     """Open the file at `path`, which was sent as `name`. A fault in it raises FileError."""
-    with open_table(path, name, reading) as table:
-        yield Survey(table, reading, contract)
+    with (
+        open_table(path, name, reading) as table,
+        closing(Survey(table, reading, contract)) as read,
+    ):
+        yield read

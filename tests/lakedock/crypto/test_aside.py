@@ -1,0 +1,78 @@
+import socket
+import subprocess
+import sys
+from contextlib import closing
+
+import psutil
+import pyarrow as pa
+import pytest
+
+from lakedock.crypto import Masking, PersonalField, Protection
+from lakedock.crypto.aside import encrypted
+from lakedock.crypto.batches import BatchEncryptor
+from lakedock.errors import FileError
+
+
+@pytest.fixture
+def encrypt(monkeypatch):
+    monkeypatch.setenv("LAKELOGIC_PII_KEY_ACME", "secret")
+    return BatchEncryptor(Protection((PersonalField("email", Masking.ENCRYPT),), "acme"))
+
+
+def batches(count, rows=12_000):
+    for start in range(0, count * rows, rows):
+        ids = range(start, start + rows)
+        yield pa.record_batch({"id": list(ids), "email": [f"{n}@example.com" for n in ids]})
+
+
+def helpers():
+    children = [each for each in psutil.Process().children() if each.status() != "zombie"]
+    return [each for each in children if "lakedock.crypto.aside" in each.cmdline()]
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 7])
+def test_batches_come_in_order_with_the_tokens_of_one_process(encrypt, count):
+    assert list(encrypted(batches(count), encrypt)) == list(map(encrypt, batches(count)))
+    assert not helpers()
+
+
+def test_a_small_file_starts_no_process(encrypt):
+    assert [helpers() for _ in encrypted(batches(3, rows=100), encrypt)] == [[], [], []]
+
+
+def test_stopping_early_ends_the_helpers(encrypt):
+    with closing(encrypted(batches(9), encrypt)) as coming:
+        for _ in range(3):
+            next(coming)
+        assert helpers()
+    assert not helpers()
+
+
+def test_a_fault_in_the_file_comes_through_and_ends_the_helpers(encrypt):
+    def failing():
+        yield from batches(5)
+        raise FileError("The file ends early.")
+
+    with pytest.raises(FileError, match="ends early"):
+        list(encrypted(failing(), encrypt))
+    assert not helpers()
+
+
+def test_a_killed_helper_is_an_error_and_not_a_shorter_file(encrypt):
+    coming = encrypted(batches(9), encrypt)
+    for _ in range(3):
+        next(coming)
+    helpers()[0].kill()
+    with pytest.raises(ChildProcessError):
+        list(coming)
+    assert not helpers()
+
+
+def test_a_helper_ends_quietly_when_its_parent_goes_in_the_middle_of_a_message():
+    ours, theirs = socket.socketpair()
+    with theirs:
+        with ours:
+            ours.sendall((100).to_bytes(8) + b"cut")
+        command = [sys.executable, "-m", "lakedock.crypto.aside"]
+        ended = subprocess.run(command, stdin=theirs, capture_output=True, timeout=60)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"", b"")
