@@ -102,6 +102,10 @@ class ColumnFits:
         return len(self._given_up) == len(self.numbers) + len(self.dates)
 
     @property
+    def is_digits(self) -> bool:
+        return self._digit_counts is not None and not self.is_text
+
+    @property
     def is_codes(self) -> bool:
         """Digits of one length, several with a leading zero: postal codes and not near-numbers."""
         same_length = self._digit_counts is not None and len(self._digit_counts) == 1

@@ -15,6 +15,7 @@ class ColumnProfile(BaseModel, frozen=True):
     type: InferredType | None = None  # None when every value is blank.
     blanks: int = 0
     padded: bool = True  # False if no value has white space at either end.
+    only_digits: bool = False  # True if no value has a sign, mark or letter. It may be unknown.
     fits_double: bool = True  # False if a whole number would change on becoming a double.
 
     # How this file spells the column's dates or numbers.

@@ -84,6 +84,7 @@ class Profiler:
                 header=column.header,
                 blanks=self._blanks[column],
                 padded=column in self._padded,
+                only_digits=fits.is_digits,
                 **judge.decide(column.name, fits, column.name in stored_numbers),
             )
             for column, fits in self._fits.items()

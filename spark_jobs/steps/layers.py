@@ -28,6 +28,8 @@ from spark_jobs.steps.turn import Turn
 from spark_jobs.transforms import Parent, Plan, Standing, Verdict, judge, to_bronze, to_gold
 from spark_jobs.transforms.masks import secret_error_in
 
+_LARGE_FILE_ROWS = 200_000  # Fewer take less time to shuffle than a Spark job takes to start.
+
 
 def plan_of(turn: Turn, state: FolderState) -> Plan:
     return state.plan(f"{turn.job.id}.{turn.job.runs}", turn.run_id)
@@ -181,7 +183,12 @@ def rows_by_file(rows: DataFrame) -> dict[str, int]:
 
 def write_gold(turn: Turn, state: FolderState) -> None:
     plan = plan_of(turn, state)
-    rows = to_gold(turn.tables.read(Layer.SILVER), plan, of_one_file=plan.gold_is_of_one_file)
+    rows = to_gold(
+        turn.tables.read(Layer.SILVER),
+        plan,
+        of_one_file=plan.gold_is_of_one_file,
+        is_large=any(file.facts.profile.records >= _LARGE_FILE_ROWS for file in plan.members[-1:]),
+    )
     turn.tables.replace_all(Layer.GOLD, rows)
 
 

@@ -13,8 +13,13 @@ from spark_jobs.transforms.silver import may_repeat_rows
 _PLACE = "__place"
 
 
-def to_gold(silver: DataFrame, plan: Plan, *, of_one_file: bool = False) -> DataFrame:
-    """Say `of_one_file` if gold takes rows of only one, whose duplicates have gone already."""
+def to_gold(
+    silver: DataFrame, plan: Plan, *, of_one_file: bool = False, is_large: bool = False
+) -> DataFrame:
+    """Say `of_one_file` if gold takes rows of only one, whose duplicates have gone already.
+
+    If that file `is_large`, a Spark action may run here, to spare its rows a shuffle.
+    """
     columns = plan.layout.silver_columns
     names = [named(column.name) for column in columns]
     match plan.terms.strategy:
@@ -25,9 +30,25 @@ def to_gold(silver: DataFrame, plan: Plan, *, of_one_file: bool = False) -> Data
             rows = silver.where(F.col(FILE_ID).isin(latest)).select(*names)
         case Strategy.MERGE:
             rows = _last_of_each_key(silver, plan)
-    if plan.terms.strategy is not Strategy.MERGE and (may_repeat_rows(plan) or not of_one_file):
+    are_distinct = plan.terms.strategy is Strategy.MERGE or (
+        of_one_file and (not may_repeat_rows(plan) or (is_large and _differ_in_clear(rows, plan)))
+    )
+    if not are_distinct:
         rows = rows.distinct()
     return rows.select(*(commented(named(column.name), column) for column in columns))
+
+
+def _differ_in_clear(rows: DataFrame, plan: Plan) -> bool:
+    """Whether the rows differ even without their personal fields, which are long to read.
+
+    Rows with different hashes differ. A collision only costs the shortcut.
+    """
+    personal = plan.terms.personal_fields
+    clear = [named(each.name) for each in plan.layout.silver_columns if each.name not in personal]
+    if not clear:
+        return False
+    [[differ]] = rows.agg(F.count_distinct(F.xxhash64(*clear)) == F.count("*")).collect()
+    return bool(differ)
 
 
 def shrink_failure(plan: Plan, before: int, after: int) -> str | None:

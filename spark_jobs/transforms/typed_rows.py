@@ -15,8 +15,9 @@ from lakedock.contracts import NOW, DataType
 from lakedock.contracts.protection import protection_of
 from lakedock.layout import Column as LayoutColumn
 from lakedock.layout import FileFacts, Member, Spelling, fields_by_key
-from lakedock.layout.widening import widens
+from lakedock.layout.widening import WHOLE, widens
 from lakedock.names import ERROR, LINEAGE, SOURCE_INPUT
+from lakedock.readers import ColumnProfile
 from lakedock.readers.spellings import null_words
 from spark_jobs.transforms import casting, masks
 from spark_jobs.transforms.naming import clear_name, masked_name, named, sent_name, text_name
@@ -96,14 +97,23 @@ class TypedRows:
     def _mask_as_sent(self, column: LayoutColumn) -> Column | None:
         if not self.is_personal(column) or self.is_generated(column):
             return None
-        if column.rule_type != "string" or self._is_padded(column) or self._blanks != {""}:
+        if self._is_padded(column) or self._blanks != {""} or not self._keeps_spelling(column):
             return None
         masked = masks.mask_as_sent(named(column.name), column.name, self._protection)
         return None if masked is None else masked.alias(masked_name(column))
 
+    def _keeps_spelling(self, column: LayoutColumn) -> bool:
+        """Whether each typed value reads as it was sent. With a sign it might not: -0 is 0."""
+        if column.rule_type not in WHOLE:
+            return column.rule_type == "string"
+        filled = (each for each in self._profiles(column) if each.type)
+        return all(each.type == "bigint" and each.only_digits for each in filled)
+
     def _is_padded(self, column: LayoutColumn) -> bool:
-        found = (file.facts.columns.get(column.key) for file in self._files)
-        return any(each.padded for each in found if each)
+        return any(each.padded for each in self._profiles(column))
+
+    def _profiles(self, column: LayoutColumn) -> list[ColumnProfile]:
+        return [found for file in self._files if (found := file.facts.columns.get(column.key))]
 
     def _in(self, groups: list[int]) -> Column:
         return F.lit(True) if len(groups) == self._group_count else F.col(_GROUP).isin(groups)

@@ -169,3 +169,11 @@ def test_profile_says_what_a_folder_needs_to_widen_a_column():
     [column] = profile_of(["1", "9007199254740993"]).columns
     assert (column.type, column.fits_double, column.padded) == ("bigint", False, False)
     assert column.first_misfit["double"] == 2
+
+
+@pytest.mark.parametrize(
+    ("last", "only_digits"), [("70", True), ("", True), ("-0", False), ("1 234", False)]
+)
+def test_profile_says_whether_every_value_is_digits_alone(last, only_digits):
+    [column] = profile_of(["1"] * 2000, [last]).columns
+    assert (column.type, column.only_digits) == ("bigint", only_digits)

@@ -1,8 +1,13 @@
 """Where masking comes in the order of things. The masks themselves have their own tests."""
 
 import hashlib
+import io
 import os
+from contextlib import redirect_stdout
 
+import pytest
+
+from spark_jobs.transforms import to_gold
 from tests.support.layers import tuples
 from tests.support.members import contract
 from tests.support.personal import stock_decrypt
@@ -54,3 +59,59 @@ def test_masked_keys_merge_and_masked_milestones_stay(load):
         "id,email,week\n7,ann@a.example,1\n", "id,email,week\n7,bo@b.example,2\n", terms=terms
     )
     assert tuples(layers.gold) == [(hashed("7"), "a***@a.example", 2)]
+
+
+def steps(frame, name):
+    """How many steps of the frame's physical plan have that name."""
+    with redirect_stdout(io.StringIO()) as printed:
+        frame.explain()
+    return printed.getvalue().count(name)
+
+
+WHOLE_NUMBERS = {
+    "plain": (["7\n0\n1234"], True),
+    "a sign": (["7\n-0\n1234"], False),
+    "padded": ([" 7\n0\n1234"], False),
+    "grouped": (["7\n0\n1 234"], False),
+    "a fraction of nothing": (["7.0\n0\n1234"], False),
+    "plain in one file only": (["7\n0", "1 234"], False),
+}
+
+
+@pytest.mark.parametrize(("files", "is_plain"), WHOLE_NUMBERS.values(), ids=list(WHOLE_NUMBERS))
+def test_a_whole_number_has_one_hash_however_it_was_sent(load, files, is_plain):
+    terms = contract({"name": "id", "type": "long", "pii": True, "masking": "hash"}, "n int")
+    texts = ["id,n\n" + "".join(f"{each},1\n" for each in file.split("\n")) for file in files]
+    layers = load(*texts, terms=terms)
+    assert [row[0] for row in layers.rows()] == [hashed("7"), hashed("0"), hashed("1234")]
+    assert (steps(layers.silver, "ArrowEvalPython") == 1) is is_plain  # One trip to Python.
+
+
+def test_digits_that_are_no_whole_number_are_rejected_and_not_masked(load):
+    terms = contract({"name": "id", "type": "long", "pii": True, "masking": "encrypt"}, "n int")
+    layers = load("id,n\n7,1\n8,2\n007,3\n", terms=terms)
+    assert [stock_decrypt(row[0]) for row in layers.rows()] == ["7", "8"]
+    assert layers.errors() == {(1, 4): ["id_type"]}
+
+
+LARGE_FILES = {
+    "rows differ in clear": ("Ann,1\nBob,2\nCy,\n", 3, False),
+    "a mask makes two equal": ("Ann,1\nBob,1\nCy,2\n", 2, True),
+    "a mask makes two with blanks equal": ("Ann,\nBob,\nCy,2\n", 2, True),
+    "only their masks differ": ("Ann,1\n,1\nCy,2\n", 3, True),
+}
+
+
+@pytest.mark.parametrize(("text", "rows", "shuffles"), LARGE_FILES.values(), ids=list(LARGE_FILES))
+def test_gold_of_a_large_file_is_shuffled_only_if_rows_may_repeat(load, text, rows, shuffles):
+    terms = contract({"name": "name", "type": "string", "pii": True}, "n int")
+    layers = load("name,n\n" + text, terms=terms)
+    silver = layers.silver.localCheckpoint()
+    gold = to_gold(silver, layers.plan, of_one_file=True, is_large=True)
+    assert (gold.count(), bool(steps(gold, "Exchange"))) == (rows, shuffles)
+
+
+def test_gold_of_a_large_file_with_only_personal_fields_is_distinct(load):
+    layers = load("name\nAnn\nBob\n", terms=contract({"name": "name", "pii": True}))
+    gold = to_gold(layers.silver, layers.plan, of_one_file=True, is_large=True)
+    assert tuples(gold) == [("***REDACTED***",)]
