@@ -3,6 +3,7 @@
 Threads would not do: each token's HMAC is a call of its own, and holds the GIL.
 """
 
+import logging
 import pickle
 import socket
 import subprocess
@@ -17,6 +18,8 @@ import pyarrow as pa
 from lakedock.crypto.batches import BatchEncryptor
 from lakedock.crypto.protection import Protection
 
+log = logging.getLogger(__name__)
+
 # A process takes about as long to start as this many rows take to encrypt.
 _ROWS_BEFORE_HELP = 20_000
 _HELPERS = 2  # A few personal columns take longer to encrypt than the whole row takes to read.
@@ -27,23 +30,16 @@ def encrypted(
     batches: Iterable[pa.RecordBatch], encrypt: BatchEncryptor
 ) -> Generator[pa.RecordBatch, None, None]:
     """Each batch as `encrypt` gives it, in order. Closing this ends any helpers."""
-    source, rows = iter(batches), 0
-    for batch in source:
-        rows += len(batch)
-        if rows > _ROWS_BEFORE_HELP:
-            break
-        yield encrypt(batch)
-    else:
-        return
-
-    with ExitStack() as stack:
-        idle = [stack.enter_context(closing(_Helper(encrypt.protection))) for _ in range(_HELPERS)]
-        yield encrypt(batch)  # Meanwhile they start.
-        # Each has one batch at a time, so the two sides never both wait to write.
-        busy: deque[_Helper] = deque()
-        for batch in source:
-            if idle:
-                busy.append(idle.pop())
+    rows = 0
+    # Each has one batch at a time, so the two sides never both wait to write.
+    busy: deque[_Helper] = deque()
+    with ExitStack() as started:
+        for batch in batches:
+            if rows < _ROWS_BEFORE_HELP:
+                rows += len(batch)
+                yield encrypt(batch)
+            elif len(busy) < _HELPERS:
+                busy.append(started.enter_context(closing(_Helper(encrypt.protection))))
                 busy[-1].send(batch)
             else:
                 busy.rotate(-1)
@@ -76,6 +72,8 @@ class _Helper:
         try:
             return _receive(self._link)
         except ConnectionError:
+            # Logged here, since a job records only the kind of an error.
+            log.error("A process that encrypts ended with status %d.", self._process.wait())
             raise ChildProcessError("A process that encrypts personal fields ended.") from None
 
     def close(self) -> None:

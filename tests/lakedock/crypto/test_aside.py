@@ -30,14 +30,15 @@ def helpers():
     return [each for each in children if "lakedock.crypto.aside" in each.cmdline()]
 
 
-@pytest.mark.parametrize("count", [0, 1, 2, 3, 7])
+@pytest.mark.parametrize("count", [0, 2, 3, 4, 7])
 def test_batches_come_in_order_with_the_tokens_of_one_process(encrypt, count):
     assert list(encrypted(batches(count), encrypt)) == list(map(encrypt, batches(count)))
     assert not helpers()
 
 
-def test_a_small_file_starts_no_process(encrypt):
-    assert [helpers() for _ in encrypted(batches(3, rows=100), encrypt)] == [[], [], []]
+@pytest.mark.parametrize(("count", "rows"), [(3, 100), (1, 30_000)])
+def test_a_small_file_starts_no_process(encrypt, count, rows):
+    assert [helpers() for _ in encrypted(batches(count, rows), encrypt)] == [[]] * count
 
 
 def test_stopping_early_ends_the_helpers(encrypt):
@@ -58,13 +59,14 @@ def test_a_fault_in_the_file_comes_through_and_ends_the_helpers(encrypt):
     assert not helpers()
 
 
-def test_a_killed_helper_is_an_error_and_not_a_shorter_file(encrypt):
+def test_a_killed_helper_is_an_error_and_not_a_shorter_file(encrypt, caplog):
     coming = encrypted(batches(9), encrypt)
     for _ in range(3):
         next(coming)
     helpers()[0].kill()
     with pytest.raises(ChildProcessError):
         list(coming)
+    assert "status -9" in caplog.text
     assert not helpers()
 
 

@@ -1,6 +1,7 @@
 import pyarrow as pa
 import pytest
 
+from lakedock.crypto.fernet import ColumnCipher
 from lakedock.errors import FileError
 from lakedock.layout import Spelling, admit, survey
 from lakedock.layout.declared import DeclaredColumn
@@ -80,6 +81,19 @@ def test_personal_values_are_judged_in_clear_and_staged_as_tokens(tmp_path, monk
         assert read.facts().declared["born"].all_fit
     assert "1987" not in str(staged)
     assert staged[0]["born"][0].startswith("enc:")
+
+
+def test_a_file_large_enough_for_helpers_is_staged_whole_and_in_order(tmp_path, monkeypatch):
+    monkeypatch.setenv("LAKELOGIC_PII_KEY", "a key for this test")
+    terms = contract({"name": "id", "type": "long", "pii": True})
+    ids = [str(number) for number in range(120_000)]
+    path = tmp_path / "people.csv"
+    path.write_text("id,note\n" + "".join(f"{each},{'x' * 150}\n" for each in ids))
+    with survey(path, path.name, ReadingSettings(), terms) as read:
+        staged = [batch["id"] for batch in read.batches()]
+        assert read.facts().declared["id"].all_fit
+    assert len(staged) >= 4
+    assert ColumnCipher(b"a key for this test").decrypt(pa.concat_arrays(staged)).to_pylist() == ids
 
 
 def test_file_that_lacks_a_personal_field_gives_no_batch():

@@ -87,11 +87,13 @@ def test_a_whole_number_has_one_hash_however_it_was_sent(load, files, is_plain):
     assert (steps(layers.silver, "ArrowEvalPython") == 1) is is_plain  # One trip to Python.
 
 
-def test_digits_that_are_no_whole_number_are_rejected_and_not_masked(load):
-    terms = contract({"name": "id", "type": "long", "pii": True, "masking": "encrypt"}, "n int")
-    layers = load("id,n\n7,1\n8,2\n007,3\n", terms=terms)
-    assert [stock_decrypt(row[0]) for row in layers.rows()] == ["7", "8"]
-    assert layers.errors() == {(1, 4): ["id_type"]}
+@pytest.mark.parametrize("zero", ["0", "-0"])
+def test_a_whole_number_has_one_token_however_it_was_sent(load, zero):
+    terms = contract({"name": "id", "type": "int", "pii": True, "masking": "encrypt"}, "n int")
+    layers = load(f"id,n\n{zero},1\n0,1\n,2\n", terms=terms)
+    (token, _), blank = layers.rows()
+    assert (stock_decrypt(token), blank) == ("0", (None, 2))
+    assert bool(steps(layers.silver, "ArrowEvalPython")) is (zero != "0")
 
 
 LARGE_FILES = {
