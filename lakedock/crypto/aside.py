@@ -4,26 +4,35 @@ Threads would not do: each token's HMAC is a call of its own, and holds the GIL.
 """
 
 import logging
+import os
 import pickle
 import socket
 import subprocess
 import sys
 from collections import deque
 from collections.abc import Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 import pyarrow as pa
 
 from lakedock.crypto.batches import BatchEncryptor
-from lakedock.crypto.protection import Protection
 
 log = logging.getLogger(__name__)
 
 # A process takes about as long to start as this many rows take to encrypt.
 _ROWS_BEFORE_HELP = 20_000
-_HELPERS = 2  # A few personal columns take longer to encrypt than the whole row takes to read.
+# One core reads. A few personal columns take about as long to encrypt as the row takes to read.
+_HELPERS = 2 if (os.cpu_count() or 1) > 2 else 1
+_BATCHES_AHEAD = 6  # Enough to read on while a helper starts.
 _SIZE_BYTES = 8
+# A helper multiplies no matrices, and should keep its freed memory for the next batch.
+_TUNING = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
+}
 
 
 def encrypted(
@@ -31,28 +40,31 @@ def encrypted(
 ) -> Generator[pa.RecordBatch, None, None]:
     """Each batch as `encrypt` gives it, in order. Closing this ends any helpers."""
     rows = 0
-    # Each has one batch at a time, so the two sides never both wait to write.
-    busy: deque[_Helper] = deque()
+    helpers: deque[_Helper] = deque()
+    coming: deque[Future[pa.RecordBatch]] = deque()
     with ExitStack() as started:
         for batch in batches:
             if rows < _ROWS_BEFORE_HELP:
                 rows += len(batch)
                 yield encrypt(batch)
-            elif len(busy) < _HELPERS:
-                busy.append(started.enter_context(closing(_Helper(encrypt.protection))))
-                busy[-1].send(batch)
+                continue
+            if len(helpers) < _HELPERS:
+                helpers.append(started.enter_context(closing(_Helper(encrypt))))
             else:
-                busy.rotate(-1)
-                done = busy[-1].receive()
-                busy[-1].send(batch)
-                yield done
-        yield from (helper.receive() for helper in busy)
+                helpers.rotate(-1)
+            coming.append(helpers[-1].submit(batch))
+            if len(coming) > _BATCHES_AHEAD:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
 
 
 class _Helper:
     """It reads the key from its environment, and ends by itself if this process is killed."""
 
-    def __init__(self, protection: Protection) -> None:
+    def __init__(self, encrypt: BatchEncryptor) -> None:
+        self._encrypt = encrypt
+        self._is_closed = False
         self._link, theirs = socket.socketpair()
         for end in (self._link, theirs):
             end.setblocking(True)  # Whatever default timeout a library has set.
@@ -60,36 +72,53 @@ class _Helper:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__],
                 stdin=theirs.fileno(),
+                env=os.environ | _TUNING,
                 start_new_session=True,  # Ctrl-C is for its parent to handle.
             )
-        self.send(protection)
+        # One exchange at a time, so the two sides never both wait to write.
+        self._thread = ThreadPoolExecutor(max_workers=1)
+        with suppress(ConnectionError):  # The first exchange reports it.
+            _send(self._link, encrypt.protection)
 
-    def send(self, message: object) -> None:
-        with suppress(ConnectionError):  # `receive` reports it.
-            _send(self._link, message)
+    def submit(self, batch: pa.RecordBatch) -> Future[pa.RecordBatch]:
+        return self._thread.submit(self._exchange, batch)
 
-    def receive(self) -> pa.RecordBatch:
+    def _exchange(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         try:
-            return _receive(self._link)
+            _send(self._link, batch.select(list(filter(self._encrypt.covers, batch.schema.names))))
+            tokens = _receive(self._link)
         except ConnectionError:
-            # Logged here, since a job records only the kind of an error.
-            log.error("A process that encrypts ended with status %d.", self._process.wait())
+            if not self._is_closed:  # Logged here, since a job records only an error's kind.
+                log.error("A process that encrypts ended with status %d.", self._process.wait())
             raise ChildProcessError("A process that encrypts personal fields ended.") from None
+        for field, column in zip(tokens.schema, tokens.columns, strict=True):
+            batch = batch.set_column(batch.schema.get_field_index(field.name), field, column)
+        return batch
 
     def close(self) -> None:
+        self._is_closed = True
         self._process.kill()
         self._process.wait()
+        self._thread.shutdown(cancel_futures=True)
         self._link.close()
 
 
 def _send(link: socket.socket, message: object) -> None:
-    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    link.sendall(len(data).to_bytes(_SIZE_BYTES))
-    link.sendall(data)
+    """The number of parts, then each with its size. Arrow's buffers are not copied."""
+    buffers: list[pickle.PickleBuffer] = []
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL, buffer_callback=buffers.append)
+    link.sendall((1 + len(buffers)).to_bytes(_SIZE_BYTES))
+    for part in (memoryview(data), *(buffer.raw() for buffer in buffers)):
+        link.sendall(len(part).to_bytes(_SIZE_BYTES))
+        link.sendall(part)
 
 
 def _receive(link: socket.socket) -> Any:
-    return pickle.loads(_read(link, int.from_bytes(_read(link, _SIZE_BYTES))))
+    def number() -> int:
+        return int.from_bytes(_read(link, _SIZE_BYTES))
+
+    data, *buffers = (_read(link, number()) for _ in range(number()))
+    return pickle.loads(data, buffers=buffers)
 
 
 def _read(link: socket.socket, size: int) -> bytes:

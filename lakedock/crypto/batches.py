@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from lakedock.crypto.fernet import ColumnCipher
 from lakedock.crypto.keys import read_secret
-from lakedock.crypto.protection import Protection
+from lakedock.crypto.protection import PersonalField, Protection
 from lakedock.errors import FileError
 from lakedock.names import SOURCE_INPUT
 
@@ -48,19 +48,23 @@ class BatchEncryptor:
 
     def __init__(self, protection: Protection) -> None:
         self.protection = protection
-        self._cipher = ColumnCipher(read_secret(protection.key_variable)) if protection else None
+        self._cipher = ColumnCipher(read_secret(protection.key_variable))
+
+    def covers(self, name: str) -> bool:
+        return name == SOURCE_INPUT or self._field(name) is not None
 
     def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        if self._cipher is None:
-            return batch
         columns = []
         for name, column in zip(batch.schema.names, batch.columns, strict=True):
             if name == SOURCE_INPUT:
                 column = self._cipher.encrypt(column, self.protection.record_label, joinable=False)
-            elif not name.startswith("_") and (field := self.protection.field_for(name)):
+            elif field := self._field(name):
                 column = self._cipher.encrypt(column, field.label, joinable=field.joinable)
             columns.append(column)
         return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
+
+    def _field(self, name: str) -> PersonalField | None:
+        return None if name.startswith("_") else self.protection.field_for(name)
 
 
 def _meant(name: str, header: str) -> Iterator[str]:

@@ -78,7 +78,9 @@ class ColumnCipher:
         count, size = plain.shape
         signed = _BLOCKS_AT + size
         spare = _spare(signed)
-        raw = np.zeros((count, signed + _MAC + spare), np.uint8)
+        # Three bytes before each token become the four characters where its prefix goes.
+        framed = np.zeros((count, 3 + signed + _MAC + spare), np.uint8)
+        raw = framed[:, 3:]
         raw[:, :_IV_AT] = _bytes(_VERSION + label)
         if joinable:
             # With the label in it, equal values for different groups show no likeness.
@@ -90,8 +92,8 @@ class ColumnCipher:
         _chain(self._aes, plain, ivs, raw[:, _BLOCKS_AT:signed])
         raw[:, signed : signed + _MAC] = _macs(self._signer, raw[:, :signed])
 
-        encoded = _bytes(pybase64.urlsafe_b64encode(raw.data)).reshape(count, -1)
-        text = np.hstack([np.tile(_bytes(PREFIX.encode()), (count, 1)), encoded])
+        text = _bytes(pybase64.urlsafe_b64encode(framed.data)).reshape(count, -1).copy()
+        text[:, : len(PREFIX)] = _bytes(PREFIX.encode())
         text[:, text.shape[1] - spare :] = ord("=")
         return _strings(text, np.full(count, text.shape[1]))
 
@@ -164,7 +166,7 @@ def _cmacs(aes: algorithms.AES, rows: Matrix) -> Matrix:
 
 def _macs(keyed: hmac.HMAC, rows: Matrix) -> Matrix:
     macs = []
-    for row in np.ascontiguousarray(rows).view(f"V{rows.shape[1]}").ravel().tolist():
+    for row in rows.view(f"V{rows.shape[1]}")[:, 0].tolist():
         mac = keyed.copy()
         mac.update(row)
         macs.append(mac.finalize())

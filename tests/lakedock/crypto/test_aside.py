@@ -30,8 +30,10 @@ def helpers():
     return [each for each in children if "lakedock.crypto.aside" in each.cmdline()]
 
 
-@pytest.mark.parametrize("count", [0, 2, 3, 4, 7])
-def test_batches_come_in_order_with_the_tokens_of_one_process(encrypt, count):
+@pytest.mark.parametrize("count", [0, 2, 3, 4, 11])
+@pytest.mark.parametrize("most", [1, 2])
+def test_batches_come_in_order_with_the_tokens_of_one_process(encrypt, count, most, monkeypatch):
+    monkeypatch.setattr("lakedock.crypto.aside._HELPERS", most)
     assert list(encrypted(batches(count), encrypt)) == list(map(encrypt, batches(count)))
     assert not helpers()
 
@@ -41,12 +43,13 @@ def test_a_small_file_starts_no_process(encrypt, count, rows):
     assert [helpers() for _ in encrypted(batches(count, rows), encrypt)] == [[]] * count
 
 
-def test_stopping_early_ends_the_helpers(encrypt):
+def test_stopping_early_ends_the_helpers_quietly(encrypt, caplog):
     with closing(encrypted(batches(9), encrypt)) as coming:
         for _ in range(3):
             next(coming)
         assert helpers()
     assert not helpers()
+    assert not caplog.text
 
 
 def test_a_fault_in_the_file_comes_through_and_ends_the_helpers(encrypt):
@@ -60,7 +63,7 @@ def test_a_fault_in_the_file_comes_through_and_ends_the_helpers(encrypt):
 
 
 def test_a_killed_helper_is_an_error_and_not_a_shorter_file(encrypt, caplog):
-    coming = encrypted(batches(9), encrypt)
+    coming = encrypted(batches(20), encrypt)
     for _ in range(3):
         next(coming)
     helpers()[0].kill()
@@ -74,7 +77,7 @@ def test_a_helper_ends_quietly_when_its_parent_goes_in_the_middle_of_a_message()
     ours, theirs = socket.socketpair()
     with theirs:
         with ours:
-            ours.sendall((100).to_bytes(8) + b"cut")
+            ours.sendall((1).to_bytes(8) + (100).to_bytes(8) + b"cut")
         command = [sys.executable, "-m", "lakedock.crypto.aside"]
         ended = subprocess.run(command, stdin=theirs, capture_output=True, timeout=60)
     assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"", b"")

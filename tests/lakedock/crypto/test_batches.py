@@ -42,11 +42,6 @@ def test_a_named_key_never_falls_back_to_the_default_one(monkeypatch):
         BatchEncryptor(PROTECTION)
 
 
-def test_without_personal_fields_no_key_is_needed(monkeypatch):
-    monkeypatch.delenv("LAKELOGIC_PII_KEY", raising=False)
-    assert BatchEncryptor(Protection())(BATCH) is BATCH
-
-
 REFUSED = {
     "renamed": (["Contact", "phone"], {}),
     "values in place of a header": (["ann@x.org", "555"], {}),
