@@ -38,7 +38,12 @@ _OWN_COLUMNS: dict[str, tuple[IcebergType, pa.DataType]] = {
 }
 # Small enough that Spark gives one large file to several cores.
 _PROPERTIES = {"read.split.target-size": str(16 * 1024 * 1024)}
-_PARQUET = {"compression": "snappy", "write_statistics": False, "dictionary_pagesize_limit": 16384}
+_PARQUET = {
+    "compression": "snappy",
+    "write_statistics": False,
+    "dictionary_pagesize_limit": 16 * 1024,
+    "data_page_size": 256 * 1024,
+}
 
 
 class Staging:

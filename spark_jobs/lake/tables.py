@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField
 
-from lakedock.names import CATALOG, FILE_ID, LINEAGE, column_keys
+from lakedock.names import CATALOG, FILE_ID, LINEAGE, Layer, column_keys
 from lakedock.storage.catalog import catalog, find_table
 from spark_jobs.lake.session import use_tag
 
@@ -20,11 +20,16 @@ PROPERTIES = {
     "write.merge.mode": "copy-on-write",
     "write.parquet.compression-codec": "zstd",
     "write.parquet.compression-level": "1",
-    # A dictionary that outgrows the processor's cache slows both its writer and its readers.
+    # A dictionary or page that outgrows the processor's cache slows its writer and its readers.
+    "write.parquet.page-size-bytes": str(256 * 1024),
     "write.parquet.dict-size-bytes": str(64 * 1024),
+    # A writer holds a whole row group in memory, and a reader cannot split one.
+    "write.parquet.row-group-size-bytes": str(16 * 2**20),
     "write.metadata.delete-after-commit.enabled": "true",
     "write.metadata.previous-versions-max": "20",
 }
+# Judging is slow for each byte of bronze. In tasks of Iceberg's 128 MB, cores wait for the last.
+_SMALL_TASKS = {"split-size": str(16 * 2**20), "file-open-cost": str(2**19)}
 
 
 def column(name: str) -> Column:
@@ -61,7 +66,10 @@ class Tables:
     def read(self, layer: str) -> DataFrame:
         # The session caches resolved plans, and two tasks can send the very same one. Without
         # a mark of its own, this read could get the table as an earlier task saw it.
-        return self.spark.read.option("read-id", str(uuid.uuid4())).table(self.identifier(layer))
+        reader = self.spark.read.option("read-id", str(uuid.uuid4()))
+        if layer == Layer.BRONZE:
+            reader = reader.options(**_SMALL_TASKS)
+        return reader.table(self.identifier(layer))
 
     def read_as_now(self, layer: str) -> DataFrame:
         """These rows and columns, even if the table is rewritten before they are used."""

@@ -28,7 +28,9 @@ from spark_jobs.steps.turn import Turn
 from spark_jobs.transforms import Parent, Plan, Standing, Verdict, judge, to_bronze, to_gold
 from spark_jobs.transforms.masks import secret_error_in
 
-_LARGE_FILE_ROWS = 200_000  # Fewer take less time to shuffle than a Spark job takes to start.
+# Fewer take less time to shuffle than a Spark job takes to start. The hashes of more would take
+# too much of this process's memory.
+_LARGE_FILE_ROWS = range(200_000, 10_000_000)
 
 
 def plan_of(turn: Turn, state: FolderState) -> Plan:
@@ -187,7 +189,7 @@ def write_gold(turn: Turn, state: FolderState) -> None:
         turn.tables.read(Layer.SILVER),
         plan,
         of_one_file=plan.gold_is_of_one_file,
-        is_large=any(file.facts.profile.records >= _LARGE_FILE_ROWS for file in plan.members[-1:]),
+        is_large=any(file.facts.profile.records in _LARGE_FILE_ROWS for file in plan.members[-1:]),
     )
     turn.tables.replace_all(Layer.GOLD, rows)
 

@@ -1,5 +1,6 @@
 """Silver to gold, by the contract's strategy."""
 
+import numpy as np
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
@@ -18,7 +19,7 @@ def to_gold(
 ) -> DataFrame:
     """Say `of_one_file` if gold takes rows of only one, whose duplicates have gone already.
 
-    If that file `is_large`, a Spark action may run here, to spare its rows a shuffle.
+    If that file `is_large`, a hash of each row may be fetched here, to spare them a shuffle.
     """
     columns = plan.layout.silver_columns
     names = [named(column.name) for column in columns]
@@ -47,8 +48,8 @@ def _differ_in_clear(rows: DataFrame, plan: Plan) -> bool:
     clear = [named(each.name) for each in plan.layout.silver_columns if each.name not in personal]
     if not clear:
         return False
-    [[differ]] = rows.agg(F.count_distinct(F.xxhash64(*clear)) == F.count("*")).collect()
-    return bool(differ)
+    hashes = np.sort(rows.select(F.xxhash64(*clear)).toArrow().column(0).to_numpy())
+    return bool((hashes[1:] != hashes[:-1]).all())
 
 
 def shrink_failure(plan: Plan, before: int, after: int) -> str | None:
