@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import CheckConstraint, ForeignKey
+from sqlalchemy import CheckConstraint, ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from registry_schema.base import Base, Now, SerialKey, UuidKey
@@ -64,6 +64,7 @@ class AuditEntry(Base):
     """A trigger refuses updates and deletes."""
 
     __tablename__ = "audit_log"
+    __table_args__ = (Index(None, "action", postgresql_where=text("outcome = 'refused'")),)
 
     id: Mapped[SerialKey]
     at: Mapped[Now]

@@ -6,10 +6,15 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 from sqlalchemy import extract, func, select
 from sqlalchemy.orm import Session
+from sqlalchemy.sql.functions import Function
 
 from lakedock.access import audit
+from lakedock.errors import ConflictError
 from lakedock.registry import jobs
 from lakedock.registry.db import transaction
+from lakedock.sql.errors import TooManyQueriesError
+from lakedock.sql.queries import Purpose
+from lakedock.views.saving import SAVING
 from registry_schema import AuditEntry, File, FileEvent, Job, JobState, Stage, Status
 
 _RECENT_EVENTS = 5000
@@ -54,7 +59,10 @@ def _stage_times(session: Session) -> Metric:
         labels=["stage", "quantile"],
     )
     recent = select(FileEvent).order_by(FileEvent.id.desc()).limit(_RECENT_EVENTS).subquery().c
-    ended = func.lead(recent.at).over(partition_by=recent.file_id, order_by=recent.id)
+    # Not `func.lead`, for which SQLAlchemy warns that it cannot cache the statement.
+    ended = Function("lead", recent.at, type_=recent.at.type).over(
+        partition_by=recent.file_id, order_by=recent.id
+    )
     spans = select(
         recent.status, recent.stage, extract("epoch", ended - recent.at).label("seconds")
     ).subquery()
@@ -72,7 +80,9 @@ def _stage_times(session: Session) -> Metric:
 
 def _refused_queries(session: Session) -> Metric:
     refused = select(func.count()).where(
-        AuditEntry.action == "query", AuditEntry.outcome == audit.REFUSED
+        AuditEntry.outcome == audit.REFUSED,
+        AuditEntry.action.in_((Purpose.SQL, Purpose.SQL_DOWNLOAD, SAVING)),
+        AuditEntry.detail["error"].astext.not_in((TooManyQueriesError.code, ConflictError.code)),
     )
     return CounterMetricFamily(
         "lakedock_refused_queries",

@@ -15,6 +15,8 @@ from lakedock.views import query
 from lakedock.views.state import BLOCKED, ViewBlockedError, view_for
 from registry_schema import View
 
+SAVING = "view:save"  # In the audit log: SQL that was refused.
+
 
 def create_view(actor: Actor, name: str, sql: str, *, auto_refresh: bool = True) -> View:
     with transaction() as session:
@@ -111,7 +113,7 @@ def _checked_sources(actor: Actor, owner: Actor, name: str, sql: str) -> list[st
         else:
             query.check_names(statement)
     except ForbiddenError as error:
-        running.record_refusal(actor, "view:save", sql, error)
+        running.record_refusal(actor, SAVING, sql, error)
         raise
     except QueryError as error:
         if error.name == "TABLE_NOT_FOUND" and any(map(FolderPath.from_table, sources)):

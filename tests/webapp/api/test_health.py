@@ -47,7 +47,14 @@ def test_metrics_come_from_the_registry(site):
     site.upload(folder)
     file = site.upload(folder, status="failed")
     with transaction() as session:
-        audit.record(session, "a@example.com", "query", audit.REFUSED)
+        for action, error in (
+            ("query", "sql_refused"),
+            ("download:query", "sql_not_parsed"),
+            ("view:save", "sql_refused"),
+            ("query", "too_many_queries"),  # No lock refused these two.
+            ("sign_in", "wrong_password"),
+        ):
+            audit.record(session, "a@example.com", action, audit.REFUSED, error=error)
         for stage, second in (("reading", 0), ("bronze", 3), ("silver", 10)):
             at = began + timedelta(seconds=second)
             event = {"actor": "lakedock", "status": "processing", "stage": stage, "at": at}
@@ -65,5 +72,5 @@ def test_metrics_come_from_the_registry(site):
     assert values["lakedock_oldest_waiting_job_seconds",] > 0
     assert values["lakedock_stage_seconds", "0.5", "reading"] == 3
     assert values["lakedock_stage_seconds", "0.5", "bronze"] == 7
-    assert values["lakedock_refused_queries_total",] == 1
+    assert values["lakedock_refused_queries_total",] == 3
     assert folder.vendor not in text
