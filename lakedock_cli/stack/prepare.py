@@ -36,10 +36,16 @@ def check_settings() -> None:
     try:
         settings = get_settings()
     except ValidationError as error:
-        problems = " ".join(f"{str(p['loc'][0]).upper()}: {p['msg']}." for p in error.errors())
+        problems = " ".join(f"{_variable(p['loc'][0])}: {p['msg']}." for p in error.errors())
         problems = problems.replace("Value error, ", "")
         raise StackError(f"A setting is not valid. {problems}") from None
     _check_stores(settings)
+
+
+def _variable(field: int | str) -> str:
+    """Pydantic names a setting by its field, or by its whole variable if that has an alias."""
+    name = str(field)
+    return name if name.isupper() else f"LAKEDOCK_{name.upper()}"
 
 
 def check_spark_cluster(environment: Mapping[str, str]) -> None:

@@ -139,9 +139,9 @@ def test_up_names_each_setting_that_is_not_valid(tmp_path):
     wrong = {"UPLOAD_MAX_MB": "lots", "LAKEDOCK_RAW_URL": "gs://a", "LAKEDOCK_S3_ENDPOINT": "a:1"}
     done = lakedock("up", home=tmp_path, check=False, **wrong)
     assert done.returncode == 1
-    assert "UPLOAD_MAX_MB: Input should be a valid number" in done.stderr
-    assert "RAW_URL: give file:///PATH without # % ?, or s3://BUCKET" in done.stderr
-    assert "S3_ENDPOINT: give https://HOST" in done.stderr
+    assert " UPLOAD_MAX_MB: Input should be a valid number" in done.stderr
+    assert "LAKEDOCK_RAW_URL: give file:///PATH without # % ?, or s3://BUCKET" in done.stderr
+    assert "LAKEDOCK_S3_ENDPOINT: give https://HOST" in done.stderr
 
 
 def test_up_refuses_a_store_within_another(tmp_path):
