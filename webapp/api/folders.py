@@ -34,6 +34,8 @@ from webapp.reading import change_reading
 
 api = blueprint("folders")
 
+_IGNORED = "Ignored, so that a folder can be sent back as it was read."
+
 
 class NewFolder(NewProject):
     project: str
@@ -56,7 +58,11 @@ class FolderChange(Body):
     code: str | None = Field(None, description=UNCHANGED)
     table: str | None = Field(None, description=UNCHANGED)
     columns: list[ColumnOut] | None = Field(None, description=UNCHANGED)
-    busy: bool | None = Field(None, description="Ignored.")
+    path: str | None = Field(None, description=UNCHANGED)
+    busy: bool | None = Field(None, description=_IGNORED)
+    frozen: bool | None = Field(None, description=_IGNORED)
+    contract_version: int | None = Field(None, description=_IGNORED)
+    refreshed_at: str | None = Field(None, description=_IGNORED)
 
 
 class FolderOut(Model):
@@ -138,7 +144,7 @@ def change_folder(path: ByFolder, body: FolderChange) -> Response:
         folder = folder_for(session, actor(), Action.EDIT_FOLDER, path.codes)
         now = FolderOut.of(folder, busy=False)
         body.check_unchanged(vendor=now.vendor, project=now.project, code=now.code)
-        body.check_unchanged(table=now.table, columns=now.columns)
+        body.check_unchanged(path=now.path, table=now.table, columns=now.columns)
         job = None if body.reading is None else change_reading(session, folder, body.reading)
         if body.name is not None:
             folders.rename_folder(folder, body.name)

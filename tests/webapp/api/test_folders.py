@@ -38,9 +38,7 @@ def test_a_change_may_repeat_what_cannot_be_changed(site):
     fixed = {
         f"/api/vendors/{vendor}": {"code": vendor},
         f"/api/projects/{vendor}/main": {"vendor": vendor, "code": "main"},
-        folder.url: {
-            k: shown[k] for k in ("vendor", "project", "code", "table", "columns", "busy")
-        },
+        folder.url: shown,
     }
     for url, body in fixed.items():
         assert api.patch(url, json=body | {"name": "New"}).json["name"] == "New"
