@@ -4,11 +4,12 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from bench.report import BenchError
+from lakedock.dispatcher.airflow import Airflow
+from lakedock.settings import Settings
 from lakedock_cli.stack.environment import given_settings
-from lakedock_cli.stack.health import local_http
 from lakedock_cli.stack.home import Home
 
 
@@ -36,12 +37,8 @@ def _lakedock(command: str, home: Home) -> None:
 
 def _pause_maintenance(home: Home) -> None:
     """On the hour it would tidy every folder of the run, in the middle of some measurement."""
-    settings = home.read("environment")
-    sign_in = {
-        "username": settings["LAKEDOCK_AIRFLOW_USER"],
-        "password": settings["LAKEDOCK_AIRFLOW_PASSWORD"],
-    }
-    with local_http(settings["LAKEDOCK_AIRFLOW_URL"]) as airflow:
-        token = airflow.post("/auth/token", json=sign_in).raise_for_status().json()
-        airflow.headers["Authorization"] = f"Bearer {token['access_token']}"
-        airflow.patch("/api/v2/dags/maintain_lake", json={"is_paused": True}).raise_for_status()
+    given = home.read("environment")
+    names = ("airflow_url", "airflow_user", "airflow_password")
+    settings = Settings.model_validate({n: given[f"LAKEDOCK_{n.upper()}"] for n in names})
+    with closing(Airflow(settings)) as airflow:
+        airflow.call("PATCH", "/api/v2/dags/maintain_lake", {"is_paused": True})

@@ -1,4 +1,4 @@
-"""The few calls that the dispatcher makes to Airflow's REST API."""
+"""The few calls that Lakedock makes to Airflow's REST API."""
 
 from http import HTTPStatus
 from typing import Any
@@ -30,8 +30,13 @@ class Airflow:
         return str(answer.raise_for_status().json()["state"])
 
     def is_paused(self, dag_id: str) -> bool:
-        answer = self._send("GET", f"/api/v2/dags/{dag_id}")
-        return bool(answer.raise_for_status().json()["is_paused"])
+        return bool(self.call("GET", f"/api/v2/dags/{dag_id}")["is_paused"])
+
+    def call(self, method: str, path: str, body: Any = None) -> Any:
+        return self._send(method, path, body).raise_for_status().json()
+
+    def close(self) -> None:
+        self._http.close()
 
     def _send(self, method: str, path: str, body: Any = None) -> httpx.Response:
         answer = self._http.request(method, path, json=body)

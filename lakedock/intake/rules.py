@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from lakedock.access import audit
 from lakedock.contracts import load_contract, system_text
 from lakedock.readers import ReadingSettings
 from lakedock.registry import folders, jobs
@@ -34,6 +35,8 @@ def set_contract(
             created_by=actor,
         )
     )
+    # A contract says who reads personal fields in clear, so setting one is a change of access.
+    audit.record(session, actor, "contract:set", audit.OK, folder=folder.path, version=version)
     session.flush()
     return job
 

@@ -1,6 +1,7 @@
 """What must hold before any service starts. `launch prepare` does this where `up` does not run."""
 
 import os
+import secrets
 import socket
 import sys
 from collections.abc import Mapping
@@ -10,20 +11,22 @@ from itertools import permutations
 from pydantic import ValidationError
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
-from lakedock.errors import LakedockError
+from lakedock import access
+from lakedock.errors import LakedockError, NotSignedInError
 from lakedock.registry import db, migrate
 from lakedock.registry.places import bind_stores, check_places
 from lakedock.settings import Settings, get_settings
 from lakedock.storage import open_store
 from lakedock.storage.base import StoreUnavailableError
 from lakedock.storage.catalog import prepare_catalog
+from lakedock_cli.console import say
 from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.keys import warn_of_missing_keys
-from lakedock_cli.stack.readiness import ensure_admin
+from lakedock_cli.stack.placement import uses_spark_cluster
 from lakedock_cli.stack.spark import master_address, require_cluster_secret
-from lakedock_cli.stack.templates import uses_spark_cluster
 
+_FIRST_ADMIN = "admin@lakedock.example"
 _S3_ADVICE = (
     "Check that the bucket exists, LAKEDOCK_S3_ENDPOINT, the AWS_* credentials, and that they may "
     "write, delete, and list objects, versions and multipart uploads."
@@ -92,8 +95,23 @@ def prepare(home: Home) -> None:
     with db.transaction() as session:
         bind_stores(session)
     prepare_catalog()
-    ensure_admin(home)
+    _ensure_admin(home)
     warn_of_missing_keys()
+
+
+def _ensure_admin(home: Home) -> None:
+    """Make the first admin if there is none, and keep a working token for the client commands."""
+    with db.transaction() as session:
+        admin = access.first_admin(session)
+        if admin is None:
+            password = secrets.token_urlsafe(15)
+            admin = access.create_user(session, email=_FIRST_ADMIN, password=password, role="admin")
+            home.update("sign-ins", {_FIRST_ADMIN: password})
+            say(f"Created {_FIRST_ADMIN}. Its password is in {home.record_path('sign-ins')}")
+        with suppress(NotSignedInError):
+            access.authenticate_token(session, home.read("secrets").get("token", ""))
+            return
+        home.update("secrets", {"token": access.issue_token(session, admin, "local commands")})
 
 
 def _main() -> None:

@@ -9,7 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from lakedock_cli.stack.errors import StackError
-from lakedock_cli.stack.templates import CONF, own_address, uses_spark_cluster
+from lakedock_cli.stack.placement import own_address, uses_spark_cluster
+from lakedock_cli.stack.templates import CONF
 
 
 def spark_home() -> Path:

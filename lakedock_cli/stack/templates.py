@@ -8,7 +8,6 @@ import hmac
 import json
 import os
 import re
-import socket
 import sys
 from collections.abc import Callable, Mapping
 from importlib.resources import files
@@ -19,6 +18,7 @@ from urllib.parse import unquote, urlsplit
 from lakedock.settings import s3_region
 from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.home import write_private
+from lakedock_cli.stack.placement import own_address, uses_s3_warehouse, uses_spark_cluster
 
 CONF = Path(str(files("conf")))
 
@@ -71,33 +71,6 @@ def render_folder(name: str, target: Path, environment: Mapping[str, str]) -> No
         rendered = target / source.relative_to(CONF / name)
         rendered.parent.mkdir(parents=True, exist_ok=True)
         write_private(rendered, text)
-
-
-def uses_s3_warehouse(environment: Mapping[str, str]) -> bool:
-    return environment.get("LAKEDOCK_WAREHOUSE_URL", "").startswith("s3://")
-
-
-def uses_spark_cluster(environment: Mapping[str, str]) -> bool:
-    return environment.get("LAKEDOCK_SPARK_MASTER", "").startswith("spark://")
-
-
-def own_address(environment: Mapping[str, str]) -> str:
-    """Where the other processes of a Spark cluster reach this one."""
-    address = environment["LAKEDOCK_BIND_ADDRESS"]
-    if address != "0.0.0.0":
-        return address
-    if not uses_spark_cluster(environment):
-        return "127.0.0.1"
-    try:
-        address = socket.gethostbyname(socket.gethostname())
-    except OSError:
-        address = ""
-    if not address or address.startswith("127."):  # Debian gives a machine's name 127.0.1.1.
-        raise StackError(
-            "The rest of the Spark cluster could not reach this machine. In /etc/hosts, give its "
-            f"name, {socket.gethostname()}, its address on their network."
-        )
-    return address
 
 
 def _derived(environment: Mapping[str, str]) -> dict[str, str]:

@@ -9,6 +9,7 @@ from flask_openapi import OpenAPI
 from webapp.api import (
     audit,
     contracts,
+    exports,
     files,
     folders,
     grants,
@@ -37,6 +38,7 @@ BLUEPRINTS = [
     rows.api,
     views.api,
     manifests.api,
+    exports.api,
     health.api,
 ]
 

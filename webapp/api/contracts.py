@@ -7,14 +7,13 @@ from typing import Self
 from flask import Response, url_for
 from pydantic import Field
 from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from lakedock import intake
-from lakedock.access import Action, audit, folder_for
+from lakedock.access import Action, folder_for
 from lakedock.contracts import load_contract
 from lakedock.errors import NotFoundError
 from lakedock.registry.db import transaction
-from registry_schema import ContractVersion, Folder, Job
+from registry_schema import ContractVersion, Folder
 from webapp.api.base import (
     FOLDER,
     ByFolder,
@@ -92,9 +91,9 @@ def set_contract(path: ByFolder, query: Trial) -> Response:
     """
     with transaction() as session:
         folder = folder_for(session, actor(), Action.MANAGE_CONTRACT, path.codes)
-    text = body_text()
+    check_storable(text := body_text())
     with transaction() as session:
-        job = submit_contract(session, folder, text, dry_run=query.dry_run)
+        job = intake.set_contract(session, folder, text, actor=actor().email, dry_run=query.dry_run)
         accepted = ContractJob.of(job)
     accepted.version = job.request.get("version")
     accepted.warnings = [str(warning) for warning in load_contract(text).warnings]
@@ -117,13 +116,3 @@ def list_contract_versions(path: ByFolder, query: Paged) -> Response:
             descending=True,
         )
         return listing((VersionOut.of(stored, folder) for stored in page.items), page.next)
-
-
-def submit_contract(session: Session, folder: Folder, text: str, *, dry_run: bool) -> Job:
-    """A contract says who reads personal fields in clear, so setting one is a change of access."""
-    check_storable(text)
-    job = intake.set_contract(session, folder, text, actor=actor().email, dry_run=dry_run)
-    if not dry_run:
-        detail = {"folder": folder.path, "version": job.request["version"]}
-        audit.record(session, actor().email, "contract:set", audit.OK, **detail)
-    return job

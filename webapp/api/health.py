@@ -6,9 +6,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import Field
 
 from lakedock.errors import InvalidError
+from lakedock.health import CHECKS, check_health
 from webapp.api.base import Error, Model, answer, content
 from webapp.auth import public
-from webapp.health import CHECKS, check_health
 from webapp.metrics import RegistryMetrics
 
 api = APIBlueprint("api_health", __name__, abp_tags=[{"name": "health"}])

@@ -1,35 +1,23 @@
-"""Where a file's rows are, and whole layers for `lakedock export`."""
+"""Where a file's rows are."""
 
-import io
-import json
-import time
 import uuid
-from collections.abc import Iterator
 from datetime import UTC, datetime
 
-import pyarrow as pa
 from flask import Response
 from pydantic import Field
 
-from lakedock import views
-from lakedock.access import Action, Actor, actor_now, audit, file_for, folder_for, readable_tables
-from lakedock.errors import ForbiddenError, NotFoundError
+from lakedock.access import Action, file_for
 from lakedock.names import Layer
 from lakedock.registry.db import transaction
 from lakedock.storage.catalog import find_table
 from lakedock.storage.contents import Contents
-from lakedock.warehouse.export import LAYER_KEY, NO_TABLE
 from lakedock.warehouse.files import writer_version
 from registry_schema import File, Status
-from webapp.api.base import FILE, FOLDER, ByFolder, ById, Model, answer, blueprint, content
-from webapp.api.views import VIEW, ByName
+from webapp.api.base import FILE, ById, Model, answer, blueprint
 from webapp.auth import actor
-from webapp.downloads import attachment
 
 api = blueprint("manifests")
 
-_ARROW = "application/vnd.apache.arrow.stream"
-_TRUSTED_SECONDS = 1.0
 _NO_ROWS = {
     Status.FAILED: "The file failed, so its rows were not loaded.",
     Status.QUARANTINED: "No reader knows this type of file, so it has no rows.",
@@ -63,10 +51,6 @@ class ManifestOut(Model):
     quarantine: LayerOut | Skipped
 
 
-class LayerWanted(Model):
-    layer: Layer = Layer.GOLD
-
-
 @api.get(f"{FILE}/manifest", responses={200: ManifestOut})
 def get_manifest(path: ById) -> Response:
     """For each layer: the table, snapshot, rows and columns, or why the file has none there."""
@@ -79,24 +63,6 @@ def get_manifest(path: ById) -> Response:
     return answer(ManifestOut.model_validate(about | layers))
 
 
-@api.get(f"{FOLDER}/export", responses={200: content(_ARROW)})
-def export_folder(path: ByFolder, query: LayerWanted) -> Response:
-    """Stream one snapshot of a folder's layer as Arrow, with exact types and masks on."""
-    with transaction() as session:
-        table = folder_for(session, actor(), Action.READ, path.codes).table
-    reason = "No row has been rejected." if query.layer is Layer.QUARANTINE else None
-    return _export(table, query.layer, reason or "No file of this folder has been processed.")
-
-
-@api.get(f"{VIEW}/export", responses={200: content(_ARROW)})
-def export_view(path: ByName, query: LayerWanted) -> Response:
-    """Stream one snapshot of a view's layer as Arrow, with exact types and masks on."""
-    with transaction() as session:
-        view = views.view_for(session, actor(), path.name)
-        views.require_open(session, view)
-    return _export(view.table, query.layer, "A view rejects no rows.")
-
-
 def _entry(file: File, name: str, layer: Layer) -> LayerOut | Skipped:
     has_report = layer is Layer.QUARANTINE and file.status is Status.FAILED and file.rows_rejected
     if not file.loaded and not has_report:
@@ -104,48 +70,3 @@ def _entry(file: File, name: str, layer: Layer) -> LayerOut | Skipped:
     if (table := find_table(layer, name)) is None:
         return Skipped(skipped=f"The folder has no {layer} table, as no row has gone there.")
     return LayerOut(**Contents(table).describe(None if layer is Layer.GOLD else str(file.id)))
-
-
-def _export(name: str, layer: Layer, why_absent: str) -> Response:
-    table = find_table(layer, name)
-    if table is None:
-        raise NotFoundError(why_absent, code=NO_TABLE)
-    # Again, now that the snapshot is chosen: an edit may have given a view other rows meanwhile.
-    _require_readable(actor(), name)
-    contents = Contents(table)
-    entry = contents.describe()
-    with transaction() as session:
-        detail = {"tables": [f"{layer}.{name}"], "snapshot": str(entry["snapshot"])}
-        audit.record(session, actor().email, "download:export", audit.OK, **detail)
-    schema = contents.schema.with_metadata({LAYER_KEY: json.dumps(entry)})
-    batches = _while_readable(contents.batches(), actor(), name)
-    return attachment(_arrow_stream(schema, batches), f"{name}-{layer}.arrows", _ARROW)
-
-
-def _while_readable(
-    batches: Iterator[pa.RecordBatch], user: Actor, name: str
-) -> Iterator[pa.RecordBatch]:
-    checked_at = time.monotonic()
-    for batch in batches:
-        if time.monotonic() > checked_at + _TRUSTED_SECONDS:
-            _require_readable(user, name)
-            checked_at = time.monotonic()
-        yield batch
-
-
-def _require_readable(user: Actor, name: str) -> None:
-    with transaction() as session:
-        if name not in readable_tables(session, actor_now(session, user)):
-            raise ForbiddenError("Your access to this table has just ended.")
-
-
-def _arrow_stream(schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> Iterator[bytes]:
-    sink = io.BytesIO()
-    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-    with pa.ipc.new_stream(sink, schema, options=options) as writer:
-        for batch in batches:
-            writer.write(batch)
-            yield sink.getvalue()
-            sink.seek(0)
-            sink.truncate()
-    yield sink.getvalue()

@@ -8,12 +8,12 @@ from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Session, contains_eager, defer
 
 from lakedock.access import Action, require
+from lakedock.health import check_health
 from lakedock.registry import jobs
 from lakedock.registry.files import SETTLED
 from registry_schema import AuditEntry, File, Folder, Job, Project, Status, Vendor
 from webapp.api.audit import entries_matching
 from webapp.auth import actor
-from webapp.health import check_health
 from webapp.paging import matching
 from webapp.site.base import Answer, in_transaction, page_of, search, show
 from webapp.site.figures import NEED_ATTENTION

@@ -6,13 +6,15 @@ from sqlalchemy.orm import Session
 from wtforms import TextAreaField
 from wtforms.validators import DataRequired
 
+from lakedock import intake
 from lakedock.access import Action
 from lakedock.access.policy import not_found
 from lakedock.contracts import Contract, ContractError, load_contract
 from lakedock.contracts.inference import infer_contract
 from lakedock.registry import folders
 from registry_schema import ContractVersion, Folder
-from webapp.api.contracts import submit_contract
+from webapp.auth import actor
+from webapp.incoming import check_storable
 from webapp.site.base import FOLDER, FORM, Answer, in_transaction, open_folder, page_of, show
 from webapp.site.forms import Form, with_plain_line_ends
 
@@ -44,7 +46,10 @@ def contract(session: Session, /, **codes: str) -> Answer:
     checked = form.load() if form.accepted() else None
     if checked and (step := request.form.get("step")) in ("dry_run", "apply"):
         with form.reporting(session):
-            job = submit_contract(session, folder, form.text.data, dry_run=step == "dry_run")
+            check_storable(text := form.text.data)
+            job = intake.set_contract(
+                session, folder, text, actor=actor().email, dry_run=step == "dry_run"
+            )
             return redirect(url_for("settings.rebuild", id=job.id), 303)
     versions = select(ContractVersion).filter_by(folder_id=folder.id)
     return show(

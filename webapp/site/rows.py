@@ -39,7 +39,7 @@ def folder_rows(**codes: str) -> Answer:
         described=folders.columns_of(folder),
         personal=contract.personal_fields if contract else {},
         api_url=folder_url("api_rows.read_folder_rows", folder),
-        export_url=folder_url("api_manifests.export_folder", folder),
+        export_url=folder_url("api_exports.export_folder", folder),
     )
 
 

@@ -101,7 +101,7 @@ def rows(name: str) -> Answer:
         LAYERS,
         view=found,
         api_url=url_for("api_views.read_view_rows", name=name),
-        export_url=url_for("api_manifests.export_view", name=name),
+        export_url=url_for("api_exports.export_view", name=name),
     )
 
 

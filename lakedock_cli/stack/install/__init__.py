@@ -10,7 +10,7 @@ from pathlib import Path
 from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.install import conda, jars
-from lakedock_cli.stack.templates import uses_s3_warehouse
+from lakedock_cli.stack.placement import uses_s3_warehouse
 
 # Trino 434 needs at least 17.0.3, and predates the changes in later releases of Java.
 _JAVA_MAJOR, _OLDEST_JAVA_PATCH = 17, 3

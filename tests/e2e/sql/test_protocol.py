@@ -30,7 +30,7 @@ from tests.support.sql_world import (
 )
 from tests.support.waiting import wait_for
 from webapp import create_app
-from webapp.api import manifests
+from webapp.api import exports
 
 NUMBERS = "UNNEST(sequence(1, 1000))"
 MILLION = f"SELECT a * 1000 + b, rpad('x', 100, 'y') FROM {NUMBERS} s(a) CROSS JOIN {NUMBERS} t(b)"
@@ -98,7 +98,7 @@ def test_a_revoked_token_stops_a_download_and_an_export(world, analyst, monkeypa
         monkeypatch.setattr(module, "_TRUSTED_SECONDS", 0)
     query = Query.start(actor_of(analyst), "SELECT 1")
     query.advance()
-    batches = manifests._while_readable(iter("ab"), actor_of(analyst), world.mine.table)
+    batches = exports._while_readable(iter("ab"), actor_of(analyst), world.mine.table)
     next(batches)
 
     tokens = f"/api/users/{analyst.user['id']}/tokens"
