@@ -1,7 +1,6 @@
 """A preview as JSON, or for a person to read."""
 
 import json
-import unicodedata
 from dataclasses import asdict
 from datetime import date
 from decimal import Decimal
@@ -13,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lakedock.layout import Column
+from lakedock_cli.tables import printable
 from spark_jobs.standalone.preview import Preview
 
 _COLOURS = {"processed": "green", "failed": "red", "quarantined": "yellow"}
@@ -42,19 +42,19 @@ def as_json(result: Preview) -> str:
 def show(result: Preview) -> None:
     out = Console(highlight=False, markup=False, emoji=False)
     heading = Text.assemble(
-        (_safe(result.file), "bold"), ": ", (result.status, _COLOURS[result.status])
+        (printable(result.file), "bold"), ": ", (result.status, _COLOURS[result.status])
     )
     if result.counts:
         heading.append("  " + ", ".join(f"{name} {n:,}" for name, n in result.counts.items()))
     out.print(heading, soft_wrap=True)
     if result.error:
-        out.print(Text.assemble(("Error: ", "red"), _safe(result.error)), soft_wrap=True)
+        out.print(Text.assemble(("Error: ", "red"), printable(result.error)), soft_wrap=True)
     for warning in result.warnings:
-        out.print(Text.assemble(("Warning: ", "yellow"), _safe(warning)), soft_wrap=True)
+        out.print(Text.assemble(("Warning: ", "yellow"), printable(warning)), soft_wrap=True)
     if result.status == "processed":
         out.print(_silver(result, out.width))
     for each in result.rejected:
-        reasons = _safe(" ".join(each.errors))
+        reasons = printable(" ".join(each.errors))
         out.print(Text.assemble((f"Row {each.row}: ", "red"), reasons), soft_wrap=True)
     if (unshown := result.counts.get("rejected", 0) - len(result.rejected)) > 0:
         out.print(f"{unshown:,} more rejected. Use --rows or --json to see them.")
@@ -94,7 +94,7 @@ def _on_its_side(columns: tuple[Column, ...], cells: list[list[Text]]) -> Table:
 def _cell(value: object) -> Text:
     if value is None:
         return Text("null", "dim")
-    text = Text(_safe(_spelt(value)))
+    text = Text(printable(_spelt(value)))
     text.truncate(_LONGEST_CELL, overflow="ellipsis")
     return text
 
@@ -105,8 +105,3 @@ def _spelt(value: object) -> str:
     if isinstance(value, Decimal):
         return f"{value:f}"  # As text, since a JSON number would be read as a double.
     return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _safe(text: str) -> str:
-    """A vendor's control characters must not reach the terminal."""
-    return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in text)

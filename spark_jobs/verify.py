@@ -21,10 +21,11 @@ from registry_schema import File, Folder, Status
 from spark_jobs.lake.erasure import drop_table
 from spark_jobs.lake.session import join_session
 from spark_jobs.lake.staging import Staging
-from spark_jobs.lake.tables import Tables, column
+from spark_jobs.lake.tables import Tables
 from spark_jobs.steps import layers
 from spark_jobs.steps.folder import FolderState
 from spark_jobs.transforms import to_gold
+from spark_jobs.transforms.naming import named
 
 LAWS = {
     1: "Only processed files have rows",
@@ -164,7 +165,7 @@ def _compare(
     if actual.dtypes != expected.dtypes:
         yield Breach(3, f"The columns or types of {layer} are not those that follow from {source}.")
         return
-    kept = [column(name) for name in actual.columns if name not in ignored]
+    kept = [named(name) for name in actual.columns if name not in ignored]
     sides = [
         rows.select(F.struct(*kept).alias("row"), F.lit(sign).alias("sign"))
         for rows, sign in ((actual, 1), (expected, -1))

@@ -15,13 +15,12 @@ from lakedock.contracts import DataType
 from lakedock.layout import patterns
 from lakedock.layout.facts import Spelling
 from lakedock.readers import ReadingSettings
-from lakedock.readers.fits import DATE_STYLES, ISO, NUMBER_STYLES, PLAIN, are_small_counts
+from lakedock.readers.fits import DATE_STYLES, ISO, NUMBER_STYLES, PLAIN, are_small_counts, inexact
 from lakedock.readers.spellings import DATE_PATTERNS, is_exact_double, read_date, whole
 
 _INT = range(-(2**31), 2**31)
 _BIGINT = range(-(2**63), 2**63)
 _ALWAYS_AN_INT = 9  # Characters.
-_ALWAYS_A_DOUBLE = 15
 _LONGEST_BIGINT = 20
 _OPEN_NUMBER = whole("-?[1-9][0-9]{0,2},[0-9]{3}")  # Its comma can be either kind of mark.
 
@@ -97,16 +96,11 @@ class DeclaredColumn:
         if self.type.name == "decimal":
             return None
 
-        length = pc.binary_length(plain)
-        if candidate.fits_double:
-            has_exponent = pc.match_substring(pc.ascii_lower(plain), "e")
-            doubtful = plain.filter(pc.or_(pc.greater(length, _ALWAYS_A_DOUBLE), has_exponent))
-            reprinted = doubtful.cast(pa.float64()).cast(pa.string())
-            doubtful = doubtful.filter(pc.not_equal(doubtful, reprinted))
-            candidate.fits_double = all(map(is_exact_double, _each(doubtful)))
+        if candidate.fits_double and len(plain):
+            candidate.fits_double = not inexact(plain).true_count
         if self.type.name != "int" or candidate.outgrown_at:
             return None
-        is_long = pc.greater(length, _ALWAYS_AN_INT)
+        is_long = pc.greater(pc.binary_length(plain), _ALWAYS_AN_INT)
         pairs = zip(_each(shaped.filter(is_long)), _each(plain.filter(is_long)), strict=True)
         return next(
             (sent for sent, text in pairs if _within(text, _BIGINT) and not _within(text, _INT)),

@@ -197,7 +197,7 @@ def _judge_numbers(values: pa.Array, style: NumberStyle) -> _Verdict:
     misspelt = pc.invert(spelt_so)
     return _Verdict(
         not_bigint=pc.or_(pc.or_(misspelt, too_big), pc.invert(is_whole)),
-        not_double=pc.or_(misspelt, _inexact(numbers)),
+        not_double=pc.or_(misspelt, inexact(numbers)),
         has_fraction=not _all(is_whole),
         all_spelt_so=_all(spelt_so),
     )
@@ -215,7 +215,7 @@ def _too_big(integers: pa.Array) -> pa.Array:
     return pc.or_(pc.greater(length, longest), past_edge)
 
 
-def _inexact(numbers: pa.Array) -> pa.Array:
+def inexact(numbers: pa.Array) -> pa.Array:
     """Which plainly spelt numbers would change on becoming doubles."""
     lower = pc.ascii_lower(numbers)
     if _longest(numbers) <= _SAFE_DIGITS and b"e" not in lower.buffers()[2].to_pybytes():

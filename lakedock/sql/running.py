@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 
 from lakedock.access import Actor, audit
 from lakedock.errors import ConflictError, LakedockError
-from lakedock.registry.db import transaction
+from lakedock.registry.db import lock_until_commit, transaction
 from lakedock.settings import get_settings
 from lakedock.sql.errors import TooManyQueriesError
 from lakedock.sql.lexer import redact
@@ -36,7 +36,7 @@ def admit(
     session: Session, query_id: uuid.UUID, actor: Actor, action: str, statement: Statement
 ) -> None:
     # One at a time for each user, or two could both take the last place.
-    session.execute(select(func.pg_advisory_xact_lock(func.hashtext(f"queries:{actor.id}"))))
+    lock_until_commit(session, f"queries:{actor.id}")
     is_idle = RunningQuery.seen_at < func.now() - IDLE_LIMIT
     counts = select(
         func.count().filter(RunningQuery.user_id == actor.id, ~is_idle),

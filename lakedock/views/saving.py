@@ -32,7 +32,7 @@ def create_view(actor: Actor, name: str, sql: str, *, auto_refresh: bool = True)
         )
         session.add(view)
         request_build(session, view.table, actor=actor.email, reason="Created")
-        _record(session, actor, "view:create", view)
+        record_view(session, actor.email, "view:create", view)
         follow_access(session)
     return view
 
@@ -60,7 +60,7 @@ def update_view(
             request_build(session, view.table, actor=actor.email, reason="Refreshing switched on")
         if auto_refresh is not None:
             view.auto_refresh = auto_refresh
-        _record(session, actor, "view:update", view)
+        record_view(session, actor.email, "view:update", view)
         follow_access(session)
     return view
 
@@ -92,7 +92,7 @@ def delete_view(actor: Actor, name: str) -> None:
             )
         view.deleted = True
         request_build(session, view.table, actor=actor.email, reason="Name used before")
-        _record(session, actor, "view:delete", view)
+        record_view(session, actor.email, "view:delete", view)
 
 
 def _checked_sources(actor: Actor, owner: Actor, name: str, sql: str) -> list[str]:
@@ -146,6 +146,8 @@ def _check_place(graph: Graph, table: str, sources: list[str]) -> None:
         raise InvalidError(f"{gone[0]} has just been deleted. Read something else.")
 
 
-def _record(session: Session, actor: Actor, action: str, view: View) -> None:
+def record_view(
+    session: Session, actor: str, action: str, view: View, outcome: str = audit.OK
+) -> None:
     detail = {"view": view.name, "sql": running.audited_sql(view.sql), "tables": view.sources}
-    audit.record(session, actor.email, action, audit.OK, **detail)
+    audit.record(session, actor, action, outcome, **detail)

@@ -7,7 +7,6 @@ from typing import cast
 
 import grpc
 from pyspark.errors import PySparkException
-from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.client.core import SparkConnectClient
@@ -20,6 +19,7 @@ from lakedock.errors import UnavailableError
 from lakedock.registry.db import transaction
 from lakedock.settings import get_settings
 from registry_schema import SharedValue
+from spark_jobs.quiet import silence_error_contexts
 
 _SESSION_ID = "spark_session"
 # Kept for good. A client that is garbage-collected shuts down a thread pool which all of them
@@ -79,12 +79,6 @@ def _connect(remote: str) -> SparkSession:
 
 def _client_of(spark: SparkSession) -> SparkConnectClient:
     return cast(ConnectSession, spark).client
-
-
-def silence_error_contexts() -> None:
-    """The client itself logs the whole text of some errors, with the value that caused them."""
-    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
-        PySparkLogger.getLogger(name).disabled = True
 
 
 def _end_operations(client: SparkConnectClient, tag: str) -> None:

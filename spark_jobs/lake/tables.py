@@ -10,6 +10,7 @@ from pyspark.sql.types import StructField
 from lakedock.names import CATALOG, FILE_ID, LINEAGE, Layer, column_keys
 from lakedock.storage.catalog import catalog, find_table
 from spark_jobs.lake.session import use_tag
+from spark_jobs.transforms.naming import named
 
 PROPERTIES = {
     "format-version": "2",
@@ -30,10 +31,6 @@ PROPERTIES = {
 }
 # Judging is slow for each byte of bronze. In tasks of Iceberg's 128 MB, cores wait for the last.
 _SMALL_TASKS = {"split-size": str(16 * 2**20), "file-open-cost": str(2**19)}
-
-
-def column(name: str) -> Column:
-    return F.col("`" + name.replace("`", "``") + "`")
 
 
 def of_files(file_ids: Iterable[str]) -> Column:
@@ -185,7 +182,7 @@ def _conform(rows: DataFrame, fields: Sequence[StructField]) -> DataFrame:
 
     def value(field: StructField) -> Column:
         name = held.get(keys[field.name])
-        source = F.lit(None).cast(field.dataType) if name is None else column(name)
+        source = F.lit(None).cast(field.dataType) if name is None else named(name)
         return source.alias(field.name, metadata=field.metadata)
 
     return rows.select(*map(value, fields))

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pyspark
 from pyspark.errors import PySparkRuntimeError
-from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
 
 from lakedock.errors import UnavailableError
+from spark_jobs.quiet import silence_error_contexts
 
 _LOOPBACK = "127.0.0.1"
 _STDERR = 2
@@ -55,8 +55,7 @@ def local_spark(java_home: Path) -> Iterator[SparkSession]:
             "spark.driver.extraJavaOptions": f'{_JAVA_OPTIONS} "-Djava.io.tmpdir={scratch}"',
             "spark.sql.warehouse.dir": scratch,
         }
-        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
-            PySparkLogger.getLogger(name).disabled = True  # They print even errors that we catch.
+        silence_error_contexts()
         spark = _start(_SETTINGS | own, Path(scratch, "spark.log"))
         try:
             yield spark

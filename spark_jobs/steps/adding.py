@@ -7,8 +7,9 @@ from lakedock.contracts import Strategy
 from lakedock.names import Layer
 from lakedock.settings import get_settings
 from registry_schema import File
-from spark_jobs.lake.tables import Tables, column, of_files
+from spark_jobs.lake.tables import Tables, of_files
 from spark_jobs.transforms import Plan, to_gold
+from spark_jobs.transforms.naming import named
 
 _ROWS_PER_FILE = 5000  # Opening a data file costs about as much as reading so many rows.
 _MOST_NEW_ROWS = 200_000  # They are broadcast.
@@ -46,6 +47,6 @@ def _most_varied(rows: DataFrame) -> str:
 
 def _also_in(gold: DataFrame, rows: DataFrame, names: list[str]) -> DataFrame:
     """Gold's values in these columns that `rows` has too. A struct takes nulls as equal."""
-    key = F.struct(*map(column, names)).alias("key")
+    key = F.struct(*map(named, names)).alias("key")
     wanted = F.broadcast(rows.select(key))
     return gold.select(key).join(wanted, on="key", how="left_semi").select("key.*")

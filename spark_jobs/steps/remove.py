@@ -10,13 +10,14 @@ from lakedock.registry import files, jobs
 from lakedock.storage import raw_store
 from registry_schema import File, Folder, Status
 from spark_jobs.lake.erasure import erase_history
-from spark_jobs.lake.tables import column, keys_of
+from spark_jobs.lake.tables import keys_of
 from spark_jobs.steps import layers
 from spark_jobs.steps.folder import FolderState, as_member
 from spark_jobs.steps.turn import Turn
 from spark_jobs.steps.views import erase_downstream
 from spark_jobs.transforms import to_bronze
 from spark_jobs.transforms.forgetting import without_milestones_of
+from spark_jobs.transforms.naming import named
 
 
 def remove_rows(turn: Turn) -> None:
@@ -117,4 +118,4 @@ def _settle(turn: Turn, status: Status) -> None:
 
 
 def _by_key(bronze: DataFrame) -> DataFrame:
-    return bronze.select(*(column(n).alias(key) for n, key in keys_of(bronze.columns).items()))
+    return bronze.select(*(named(n).alias(key) for n, key in keys_of(bronze.columns).items()))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from lakedock.contracts import DataType, Evolution, Rule, Severity, Strategy, UnknownFields
+from lakedock.contracts import DataType, Evolution, Rule, Severity, UnknownFields
 from lakedock.layout import Column as LayoutColumn
 from spark_jobs.transforms import rules
 from spark_jobs.transforms.naming import named, text_name
@@ -43,7 +43,6 @@ def row_checks(typed: TypedRows, plan: Plan) -> list[Check]:
     return [
         *_type_checks(typed, plan, columns),
         *_unknown_field_checks(plan),
-        *_key_checks(plan, columns),
         *(_rule_check(rule, typed, plan, columns) for rule in plan.terms.rules),
     ]
 
@@ -74,17 +73,6 @@ def _unknown_field_checks(plan: Plan) -> Iterator[Check]:
             message = f"The contract has no column {column.name}. Leave it empty, or remove it."
             is_filled = named(text_name(column)).isNotNull()
             yield Check("unknown_field", column.name, "schema", message, is_filled)
-
-
-def _key_checks(plan: Plan, columns: dict[str, LayoutColumn]) -> Iterator[Check]:
-    """Even where rules are skipped, rows with no key must not be merged into one."""
-    contract = plan.terms
-    covered = {rule.column for rule in contract.rules if rule.is_required}
-    for name in contract.primary_key if contract.strategy is Strategy.MERGE else ():
-        if name not in covered:
-            is_blank = named(name).isNull() & named(text_name(columns[name])).isNull()
-            message = f"{name} must be filled in, because rows are merged by it."
-            yield Check(f"{name}_required", name, "completeness", message, is_blank)
 
 
 def _rule_check(

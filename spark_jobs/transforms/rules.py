@@ -8,15 +8,9 @@ from pyspark.sql.types import BooleanType, NullType
 from lakedock.contracts import NOW, Contract
 from lakedock.errors import FileError
 from lakedock.layout import Layout
-from lakedock.names import FILE_ID, INGESTED_AT, ROW_ID, SOURCE_FILE
+from lakedock.names import ROW_ID
 
 FALSE, TRUE, UNKNOWN = 0, 1, 2
-_STANDARD_TYPES = {
-    FILE_ID: "string",
-    SOURCE_FILE: "string",
-    INGESTED_AT: "timestamp",
-    NOW: "timestamp",
-}
 
 
 def outcome(sql: str) -> Column:
@@ -41,7 +35,7 @@ def check_rules(spark: SparkSession, contract: Contract | None, layout: Layout) 
         return
     expressions = [(f"The rule {rule.name}", rule.sql) for rule in contract.rules]
     expressions += [(f"The `when` of {f.name}", f.when) for f in contract.fields if f.when]
-    probe = _blank_row(spark, contract, layout)
+    probe = _blank_row(spark, layout)
     if not expressions or not _fault(probe, [sql for _, sql in expressions]):
         return
     faults = [f"{what} {fault}." for what, sql in expressions if (fault := _fault(probe, [sql]))]
@@ -49,12 +43,9 @@ def check_rules(spark: SparkSession, contract: Contract | None, layout: Layout) 
         raise FileError(f"{' '.join(faults)} An admin must correct the contract.", code="bad_rule")
 
 
-def _blank_row(spark: SparkSession, contract: Contract, layout: Layout) -> DataFrame:
+def _blank_row(spark: SparkSession, layout: Layout) -> DataFrame:
     """One row of nulls that the optimizer cannot see through. No message can quote a value."""
-    types = {column.name: column.rule_type for column in layout.columns} | _STANDARD_TYPES
-    for fact, name in contract.lineage.columns:
-        types[name] = "timestamp" if fact in ("timestamp", "created_at") else "string"
-    types |= {name: "string" for _, name in contract.lineage.upstream}
+    types = {column.name: column.rule_type for column in layout.columns} | {NOW: "timestamp"}
     blank = F.when(F.col("id") < 0, F.col("id").cast("string"))
     columns = [blank.try_cast(type_name).alias(name) for name, type_name in types.items()]
     return spark.range(1, numPartitions=1).select(*columns, F.col("id").alias(ROW_ID))

@@ -9,10 +9,11 @@ from lakedock.access.views import ViewAccess, follow_access
 from lakedock.errors import ForbiddenError, InvalidError, TooLargeError
 from lakedock.names import Layer
 from lakedock.registry.views import is_view, lock_graph, view_of
-from lakedock.sql import rules, running
+from lakedock.sql import rules
 from lakedock.sql.errors import QueryError
 from lakedock.sql.rights import Rights
 from lakedock.views import query, runs
+from lakedock.views.saving import record_view
 from lakedock.views.state import BLOCKED
 from registry_schema import JobState, View
 from spark_jobs.steps.layers import drop_staging
@@ -86,7 +87,7 @@ def _write(turn: Turn, built: View, run: runs.Run) -> None:
         turn.note(rows=rows)
         turn.finish(session)
         runs.note_built(session, view, [*earlier, run], columns)
-        _record(session, built, audit.OK)
+        record_view(session, built.owner.email, "view:build", built, audit.OK)
 
 
 def _fail(session: Session, turn: Turn, built: View, error: str) -> None:
@@ -98,9 +99,10 @@ def _fail(session: Session, turn: Turn, built: View, error: str) -> None:
         view.error = error
     turn.note(error=BLOCKED if is_blocked else error)
     turn.finish(session, JobState.FAILED)
-    _record(session, built, audit.REFUSED if is_blocked else audit.FAILED)
-
-
-def _record(session: Session, view: View, outcome: str) -> None:
-    detail = {"view": view.name, "sql": running.audited_sql(view.sql), "tables": view.sources}
-    audit.record(session, view.owner.email, "view:build", outcome, **detail)
+    record_view(
+        session,
+        built.owner.email,
+        "view:build",
+        built,
+        audit.REFUSED if is_blocked else audit.FAILED,
+    )
