@@ -15,6 +15,7 @@ from lakedock.names import column_keys
 from lakedock.readers import ReadingSettings, open_table
 from lakedock.readers.spellings import WHITE_SPACE
 from lakedock_cli.contract_files import read_contract
+from lakedock_cli.reading_option import parse_reading, reading_option
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -51,9 +52,10 @@ def check(files: tuple[Path, ...]) -> None:
 
 @contract.command()
 @click.argument("file", type=_FILE)
-def infer(file: Path) -> None:
+@reading_option
+def infer(file: Path, pairs: tuple[str, ...]) -> None:
     """Print a strict first draft of a contract for a data FILE."""
-    click.echo(infer_from_file(file), nl=False)
+    click.echo(infer_from_file(file, parse_reading(pairs)), nl=False)
 
 
 @contract.command()

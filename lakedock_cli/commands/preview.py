@@ -2,18 +2,16 @@
 
 import os
 import secrets
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
-from pydantic import ValidationError
 
 from lakedock_cli.console import say
+from lakedock_cli.reading_option import parse_reading, reading_option
 
 if TYPE_CHECKING:
     from lakedock.contracts import Contract
-    from lakedock.readers import ReadingSettings
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -21,14 +19,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=_FILE)
 @click.option("--contract", "contract_file", type=_FILE, help="Hold each file to this contract.")
-@click.option(
-    "--reading",
-    "pairs",
-    metavar="KEY=VALUE",
-    multiple=True,
-    help="A reading setting, such as date_order=dmy, null_values=N/A or aliases=Qty=quantity. "
-    "Repeat it for more.",
-)
+@reading_option
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each file.")
 @click.option(
     "--rows", type=click.IntRange(min=1), help="Rows to show. [default: 10, or all with --json]"
@@ -58,35 +49,6 @@ def preview(
                 click.echo(preview_report.as_json(result))
             else:
                 preview_report.show(result)
-
-
-def parse_reading(pairs: Iterable[str]) -> "ReadingSettings":
-    from lakedock.readers import ReadingSettings
-
-    values: dict[str, Any] = {}
-    for pair in pairs:
-        key, equals, value = pair.partition("=")
-        if not equals or key not in ReadingSettings.model_fields:
-            known = ", ".join(ReadingSettings.model_fields)
-            raise _bad_reading(f"Write KEY=VALUE, where KEY is one of {known}.")
-        if key == "null_values":
-            values.setdefault(key, []).append(value)
-        elif key == "aliases":
-            header, equals, column = value.rpartition("=")
-            if not equals:
-                raise _bad_reading("Write an alias as aliases=HEADER=COLUMN.")
-            values.setdefault(key, {})[header] = column
-        else:
-            values[key] = value
-    try:
-        return ReadingSettings.model_validate(values)
-    except ValidationError as error:
-        problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-        raise _bad_reading("; ".join(problems)) from error
-
-
-def _bad_reading(message: str) -> click.BadParameter:
-    return click.BadParameter(message, param_hint="--reading")
 
 
 def _load(path: Path) -> "Contract":
