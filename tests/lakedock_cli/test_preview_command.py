@@ -7,7 +7,7 @@ import click
 import pytest
 
 from lakedock.readers import ReadingSettings
-from lakedock_cli.commands.preview import parse_reading
+from lakedock_cli.reading_option import parse_reading
 
 
 def test_reading_settings_from_pairs():
