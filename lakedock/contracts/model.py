@@ -196,9 +196,6 @@ class Contract:
     warnings: tuple[Problem, ...] = ()
     notes: tuple[Problem, ...] = ()  # What was worked out, such as a generated field's condition.
 
-    def field(self, name: str) -> Field:
-        return {field.name: field for field in self.fields}[name]
-
     @property
     def name(self) -> str | None:
         """What the lineage column `contract_name` holds."""

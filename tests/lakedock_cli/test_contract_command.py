@@ -49,6 +49,12 @@ def test_generated_data_gives_a_draft_that_checks(run):
     assert "draft.yaml: valid. Fields: 3, personal: 1" in run("check draft.yaml").stdout
 
 
+def test_infer_reads_the_file_with_the_settings_given(run):
+    Path("stock.csv").write_text("sku,count\na,1\nb,N/A\n")
+    assert "type: long" not in run("infer stock.csv").stdout
+    assert "type: long" in run("infer stock.csv --reading null_values=N/A").stdout
+
+
 def test_generate_says_what_it_broke_and_what_it_could_not_check(run):
     result = run("generate orders.yaml --rows 10 --invalid 0.1")
     assert len(result.stdout.splitlines()) == 11

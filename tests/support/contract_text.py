@@ -41,3 +41,7 @@ def problems_of(text, system=None):
 
 def warnings_of(text, system=None):
     return [str(warning) for warning in load_contract(text, system).warnings]
+
+
+def field_of(contract, name):
+    return {field.name: field for field in contract.fields}[name]

@@ -10,7 +10,7 @@ from lakedock.contracts.inference import infer_contract, infer_from_file
 from lakedock.contracts.meanings import personal_meaning
 from lakedock.readers import ReadingSettings, open_table
 from spark_jobs import apply_contract
-from tests.support.contract_text import with_fields
+from tests.support.contract_text import field_of, with_fields
 
 REAL = Path(__file__).parents[4] / "shared" / "inputs" / "real"
 
@@ -33,8 +33,8 @@ def test_a_draft_is_as_strict_as_the_file_allows(tmp_path):
     assert [field.name for field in contract.fields if not field.required] == ["note"]
     assert (contract.dataset, contract.primary_key) == ("orders_2024", ("order_id",))
     assert (contract.policy.evolution, contract.warnings) == ("strict", ())
-    assert contract.field("answer").hints.values == ("NO", "null")
-    assert contract.field("net_kg").description == "Net: kg"
+    assert field_of(contract, "answer").hints.values == ("NO", "null")
+    assert field_of(contract, "net_kg").description == "Net: kg"
     assert [field.hints.minimum for field in contract.fields[:3]] == ["0", None, None]
     assert list(contract.personal_fields) == ["sent_to"]
 
@@ -47,7 +47,7 @@ def test_a_draft_holds_no_value_of_a_personal_field(tmp_path):
 
 def test_one_impossible_day_leaves_a_column_as_text(tmp_path):
     contract = inferred(tmp_path, "id,at", ["1,2024-01-31 10:00", "1,2023-02-30 10:00"])
-    assert (str(contract.field("at").type), contract.primary_key) == ("string", ())
+    assert (str(field_of(contract, "at").type), contract.primary_key) == ("string", ())
 
 
 def test_a_file_without_rows_requires_nothing(tmp_path):
@@ -81,7 +81,7 @@ def test_a_draft_for_a_folder_keeps_masked_what_is_masked():
         current.personal_fields["note"],
         "ACME",
     )
-    assert str(draft.field("total").type) == "decimal(9,2)"
+    assert str(field_of(draft, "total").type) == "decimal(9,2)"
 
 
 @pytest.mark.skipif(not REAL.is_dir(), reason="needs ../shared/inputs")

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from lakedock.contracts import ContractError, load_contract
-from tests.support.contract_text import problems_of, with_fields
+from tests.support.contract_text import field_of, problems_of, with_fields
 
 LAUGHS = "x-0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"x-{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
@@ -48,7 +48,14 @@ def test_only_true_and_false_are_booleans(word):
 def test_values_keep_their_spelling():
     values = "[NO, on, 007, 1.50, 12:30, 2024-01-01]"
     contract = load_contract(with_fields(f"name: no, type: string, accepted_values: {values}"))
-    assert contract.field("no").hints.values == ("NO", "on", "007", "1.50", "12:30", "2024-01-01")
+    assert field_of(contract, "no").hints.values == (
+        "NO",
+        "on",
+        "007",
+        "1.50",
+        "12:30",
+        "2024-01-01",
+    )
 
 
 def test_anchors_merge_and_own_keys_win():

@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 from lakedock.contracts import Personal, load_contract
-from tests.support.contract_text import problems_of, warnings_of, with_fields
+from tests.support.contract_text import field_of, problems_of, warnings_of, with_fields
 
 TYPES = {
     "string": "string",
@@ -23,7 +23,7 @@ TYPES = {
 
 @pytest.mark.parametrize(("written", "meant"), TYPES.items())
 def test_types(written, meant):
-    assert str(load_contract(with_fields(f"name: a, type: {written}")).field("a").type) == meant
+    assert str(field_of(load_contract(with_fields(f"name: a, type: {written}")), "a").type) == meant
 
 
 REFUSED = {

@@ -1,7 +1,13 @@
 import pytest
 
 from lakedock.contracts import load_contract
-from tests.support.contract_text import TYPED_FIELDS, problems_of, warnings_of, with_fields
+from tests.support.contract_text import (
+    TYPED_FIELDS,
+    field_of,
+    problems_of,
+    warnings_of,
+    with_fields,
+)
 
 FROM_FIELDS = {
     "required: true": {"a_required": "a must have a value."},
@@ -39,7 +45,7 @@ def test_a_fields_keys_become_rules(keys, messages):
 )
 def test_some_accepted_values_are_only_hints(values, hints, why):
     contract = load_contract(with_fields(f"name: a, type: int, accepted_values: {values}"))
-    assert (contract.rules, contract.field("a").hints.values) == ((), hints)
+    assert (contract.rules, field_of(contract, "a").hints.values) == ((), hints)
     assert why in contract.warnings[0].message
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from lakedock.contracts import load_contract
-from tests.support.contract_text import problems_of, with_fields
+from tests.support.contract_text import field_of, problems_of, with_fields
 
 MILESTONE = "name: at, type: date, milestone: true"
 RESOLVED = {
@@ -69,7 +69,7 @@ def test_a_generated_field_waits_for_the_status_in_its_name(name):
     contract = load_contract(
         with_fields(f"name: {name}, generated: true", "name: status, type: string")
     )
-    assert contract.field(name).when == "(`status` = 'paid')"
+    assert field_of(contract, name).when == "(`status` = 'paid')"
     assert contract.notes[0].message == f"{name} is stamped when status = 'paid'."
 
 
@@ -88,4 +88,4 @@ def test_a_generated_field_that_would_stay_null_warns(name, other, expected):
 
 def test_a_generated_field_is_never_required_of_a_file():
     contract = load_contract(with_fields("name: a, generated: true, required: true, when: 'true'"))
-    assert (contract.rules, contract.field("a").required) == ((), False)
+    assert (contract.rules, field_of(contract, "a").required) == ((), False)
