@@ -24,7 +24,9 @@ def init_app(app: Flask) -> None:
 def _protect(response: Response) -> Response:
     response.headers["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
     response.headers["X-Content-Type-Options"] = "nosniff"
-    response.headers["Referrer-Policy"] = "same-origin"
+    # An invitation's address is its secret, and a proxy logs the referrer of each stylesheet.
+    is_secret = request.path.startswith("/invitation/")
+    response.headers["Referrer-Policy"] = "strict-origin" if is_secret else "same-origin"
     response.headers.setdefault("Cache-Control", "no-store")
     if request.is_secure:
         response.headers["Strict-Transport-Security"] = "max-age=31536000"

@@ -148,6 +148,11 @@ def test_an_invitation_works_once(site):
     assert Browser(site.app).submit(link, "NewPasswordForm", **NEW).status_code == 404
 
 
+def test_an_invitation_page_does_not_pass_its_address_on(site):
+    link = site.admin.api.post(f"/api/users/{site.person('analyst').id}/invitation").json["url"]
+    assert Browser(site.app).get(link).headers["Referrer-Policy"] == "strict-origin"
+
+
 def test_an_invitation_ends_when_replaced_or_old_or_its_user_is_switched_off(site):
     url, visitor = f"/api/users/{site.person('analyst').id}", Browser(site.app)
 
