@@ -116,7 +116,7 @@ def find_parents(session: Session, state: FolderState) -> dict[str, tuple[Folder
             raise FileError(
                 f"The contract's foreign key points to {name}, which names "
                 f"{'several folders' if matches else 'no folder'} of this vendor. Ask an admin to "
-                "give the parent's table name there.",
+                "give the parent's whole table name there, as vendor__project__folder.",
                 code="unknown_parent",
             )
         parents[name] = matches[0]
