@@ -55,7 +55,8 @@ class Client:
             timeout=httpx.Timeout(300, connect=10),
             # A proxy from the environment cannot reach this machine's loopback address.
             trust_env=urlsplit(url).hostname not in ("127.0.0.1", "localhost"),
-            verify=httpx.create_ssl_context(),  # SSL_CERT_FILE counts there too.
+            # SSL_CERT_FILE counts there too.
+            verify=httpx.create_ssl_context() if url.startswith("https") else True,
         )
 
     @classmethod

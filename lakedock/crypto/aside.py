@@ -26,6 +26,7 @@ _ROWS_BEFORE_HELP = 20_000
 # One core reads. A few personal columns take about as long to encrypt as the row takes to read.
 _HELPERS = 2 if (os.cpu_count() or 1) > 2 else 1
 _BATCHES_AHEAD = 6  # Enough to read on while a helper starts.
+_BYTES_AHEAD = 32 * 2**20  # A wide file has large batches.
 _SIZE_BYTES = 8
 # A helper multiplies no matrices, and should keep its freed memory for the next batch.
 _TUNING = {
@@ -53,7 +54,8 @@ def encrypted(
             else:
                 helpers.rotate(-1)
             coming.append(helpers[-1].submit(batch))
-            if len(coming) > _BATCHES_AHEAD:
+            fitting = max(_BYTES_AHEAD // max(batch.nbytes, 1), _HELPERS)
+            while len(coming) > min(fitting, _BATCHES_AHEAD):
                 yield coming.popleft().result()
         while coming:
             yield coming.popleft().result()

@@ -43,6 +43,16 @@ def test_a_small_file_starts_no_process(encrypt, count, rows):
     assert [helpers() for _ in encrypted(batches(count, rows), encrypt)] == [[]] * count
 
 
+def test_fewer_large_batches_are_read_ahead(encrypt, monkeypatch):
+    monkeypatch.setattr("lakedock.crypto.aside._HELPERS", 1)
+    monkeypatch.setattr("lakedock.crypto.aside._BYTES_AHEAD", 1000)
+    source = batches(12)
+    with closing(encrypted(source, encrypt)) as coming:
+        for _ in range(3):
+            next(coming)
+        assert len(list(source)) == 8
+
+
 def test_stopping_early_ends_the_helpers_quietly(encrypt, caplog):
     with closing(encrypted(batches(9), encrypt)) as coming:
         for _ in range(3):

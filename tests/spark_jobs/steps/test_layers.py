@@ -8,7 +8,7 @@ MASK = "***REDACTED***"
 
 
 def test_gold_of_large_masked_files_is_distinct(pipeline, monkeypatch):
-    monkeypatch.setattr(layers, "_LARGE_FILE_ROWS", 1)
+    monkeypatch.setattr(layers, "_LARGE_FILE_ROWS", range(1, 100))
     folder = pipeline.make_folder(CONTRACT)
     first = pipeline.upload(folder, "n,name\n1,Ann\n2,Bob\n")
     assert values("gold", folder, "n", "name") == [(1, MASK), (2, MASK)]
