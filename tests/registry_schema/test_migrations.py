@@ -37,6 +37,10 @@ ROWS = {
     "password_attempts": "(email_sha256, address) VALUES ('h', '127.0.0.1')",
     "running_queries": "(id, user_id, actor, action, sql, tables) "
     f"VALUES ({ID}, {ID}, 'ann', 'query', 'SELECT ?', '[]')",
+    "views": "(id, name, owner_id, sql, version, sources, auto_refresh, columns, runs, holds, "
+    "traces, epoch, was_blocked, must_erase, deleted) "
+    f"VALUES ({ID}, 'big', {ID}, 'SELECT 1 AS n', 1, '[]', true, '[]', '[]', '[]', '[]', "
+    "0, false, false, false)",
 }
 
 
