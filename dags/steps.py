@@ -25,7 +25,7 @@ FILE_ID = {"file_id": Param(None, type=["string", "null"], description="As on th
 def step(index: int, dag_run: Any = None) -> None:
     from spark_jobs import steps  # Here, so that parsing a DAG does not load Spark.
 
-    run = steps.Run(
+    run = steps.DagRun(
         dag_id=dag_run.dag_id,
         run_id=dag_run.run_id,
         clear_number=dag_run.clear_number or 0,

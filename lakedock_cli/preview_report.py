@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from lakedock.layout import Column
+from lakedock.schema import FolderColumn
 from lakedock_cli.tables import printable
 from spark_jobs.standalone.preview import Preview
 
@@ -30,7 +30,7 @@ def as_json(result: Preview) -> str:
         "warnings": result.warnings,
         "columns": [
             column.model_dump(include={"name", "header", "type"})
-            for column in result.layout.silver_columns
+            for column in result.schema.silver_columns
         ],
         "bronze": result.bronze,
         "silver": result.silver,
@@ -62,7 +62,7 @@ def show(result: Preview) -> None:
 
 
 def _silver(result: Preview, width: int) -> Table:
-    columns = result.layout.silver_columns
+    columns = result.schema.silver_columns
     cells = [[_cell(row[at]) for row in result.silver] for at in range(len(columns))]
     widths = [
         max(cell_len(column.name), len(column.type), *(cell.cell_len for cell in values))
@@ -80,7 +80,7 @@ def _silver(result: Preview, width: int) -> Table:
     return table
 
 
-def _on_its_side(columns: tuple[Column, ...], cells: list[list[Text]]) -> Table:
+def _on_its_side(columns: tuple[FolderColumn, ...], cells: list[list[Text]]) -> Table:
     """A line for each column, when they do not fit next to each other."""
     table = Table(box=box.SIMPLE_HEAD, expand=True)
     table.add_column("column", overflow="fold")

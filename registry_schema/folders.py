@@ -44,9 +44,9 @@ class Folder(Base):
 
     reading: Mapped[dict[str, Any]] = mapped_column(default=dict)
     contract_version: Mapped[int | None]  # The one in effect.
-    layout: Mapped[dict[str, Any] | None]  # Of the tables as last written; null before any.
+    schema: Mapped[dict[str, Any] | None]  # Of the tables as last written; null before any.
     # Set while the silver rows of several files are rewritten, so that a retry does them all.
-    unsettled: Mapped[bool] = mapped_column(default=False)
+    silver_is_stale: Mapped[bool] = mapped_column(default=False)
     refreshed_at: Mapped[datetime | None]
     frozen_at: Mapped[datetime | None]  # When its key was shredded.
 

@@ -111,7 +111,7 @@ def _check_content(
     tables: Tables, state: FolderState, readable: Sequence[File]
 ) -> Iterator[Breach]:
     """Each layer must be what the pipeline would now make of the one before it."""
-    if not state.members:
+    if not state.files:
         return
     if missing := [layer for layer in Layer if not tables.exists(layer)]:
         yield Breach(3, f"These tables are missing: {', '.join(missing)}.")
@@ -121,7 +121,7 @@ def _check_content(
     yield from _compare(tables, Layer.GOLD, expected_gold, "silver")
     if state.is_frozen:
         return  # The key that opened its bronze is gone.
-    if folders.layout_of(state.folder) != state.layout:
+    if folders.schema_of(state.folder) != state.schema:
         yield Breach(3, "The folder's recorded columns are not those of its processed files.")
     try:
         yield from _check_silver(tables, state)
@@ -133,8 +133,10 @@ def _check_content(
 
 def _check_silver(tables: Tables, state: FolderState) -> Iterator[Breach]:
     plan = state.plan("verify", "verify")
-    with layers.judged(tables, state, plan, state.members) as verdict:
-        yield from _compare(tables, Layer.SILVER, verdict.silver, "bronze", _times_and_runs(state))
+    with layers.validate_rows(tables, state, plan, state.files) as validation:
+        yield from _compare(
+            tables, Layer.SILVER, validation.silver, "bronze", _times_and_runs(state)
+        )
 
 
 def _check_bronze(tables: Tables, state: FolderState, loaded: Sequence[File]) -> Iterator[Breach]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import yaml
 
-from lakedock.contracts.meanings import Meaning
 from lakedock.contracts.model import Personal
+from lakedock.contracts.name_hints import Meaning
 from lakedock.crypto import Masking
 
 _HEADING = """\

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from lakedock.contracts.drafts import DraftField, write_draft
 from lakedock.contracts.expressions.terms import Kind
-from lakedock.contracts.meanings import Meaning, is_identifier, personal_meaning
 from lakedock.contracts.model import Contract
+from lakedock.contracts.name_hints import Meaning, is_identifier, personal_meaning
 from lakedock.contracts.values import read_value
 from lakedock.errors import FileError
 from lakedock.names import ERROR
@@ -34,7 +34,7 @@ _SHAPES = {
 }
 
 
-class FolderColumn(Protocol):
+class NamedColumn(Protocol):
     @property
     def name(self) -> str: ...
     @property
@@ -44,7 +44,7 @@ class FolderColumn(Protocol):
 
 
 def infer_contract(
-    dataset: str, columns: Iterable[FolderColumn], current: Contract | None = None
+    dataset: str, columns: Iterable[NamedColumn], current: Contract | None = None
 ) -> str:
     """YAML for a folder's columns. What its `current` contract masks stays masked."""
     personal = current.personal_fields if current else {}

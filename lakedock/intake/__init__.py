@@ -1,7 +1,7 @@
 """Requests that change a folder. Each queues its job in the transaction that records it."""
 
 from lakedock.intake.lifecycle import archive, delete, reprocess, restore
-from lakedock.intake.rules import set_contract, set_reading
+from lakedock.intake.rebuilds import set_contract, set_reading
 from lakedock.intake.upload import check_declared_size, receive
 
 __all__ = [

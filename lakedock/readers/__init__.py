@@ -6,7 +6,7 @@ with open_table(path, "orders.csv", ReadingSettings()) as table:
     profile = table.profile()
 """
 
-from lakedock.readers.columns import Column
+from lakedock.readers.columns import FileColumn
 from lakedock.readers.profile import ColumnProfile, FileProfile
 from lakedock.readers.profiler import Profiler
 from lakedock.readers.reading_settings import ReadingSettings
@@ -15,8 +15,8 @@ from lakedock.readers.table import Table, open_table
 
 __all__ = [
     "NOT_DATA_PREFIX",
-    "Column",
     "ColumnProfile",
+    "FileColumn",
     "FileProfile",
     "Profiler",
     "ReadingSettings",

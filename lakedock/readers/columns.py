@@ -10,7 +10,7 @@ _PLAIN_LETTERS = str.maketrans(
 )
 
 
-class Column(NamedTuple):
+class FileColumn(NamedTuple):
     name: str
     header: str
 
@@ -31,7 +31,7 @@ def snake_case(header: str) -> str:
 
 def name_columns(
     headers: Sequence[str], aliases: Mapping[str, str] | None = None
-) -> tuple[Column, ...]:
+) -> tuple[FileColumn, ...]:
     """Give each header a name of its own, after replacing those that have an alias."""
     renamed = {_alias_key(header): name for header, name in (aliases or {}).items()}
     wanted = [
@@ -48,7 +48,7 @@ def name_columns(
             name = f"{base}_{copies[base]}"
         copies.setdefault(base, 1)
         taken.add(name)
-        columns.append(Column(name, header))
+        columns.append(FileColumn(name, header))
     return tuple(columns)
 
 

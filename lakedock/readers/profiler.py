@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lakedock.names import ERROR, ROW_ID
-from lakedock.readers.columns import Column
+from lakedock.readers.columns import FileColumn
 from lakedock.readers.fits import ISO, PLAIN, ColumnFits, DateStyle, Misfits, NumberStyle
 from lakedock.readers.profile import ColumnProfile, FileProfile
 from lakedock.readers.reading_settings import ReadingSettings
@@ -27,9 +27,9 @@ class Profiler:
 
     def __init__(self, columns: Iterable[tuple[str, str]], settings: ReadingSettings) -> None:
         self._settings = settings
-        self._fits = {Column(*pair): ColumnFits(iso_only=settings.iso_only) for pair in columns}
+        self._fits = {FileColumn(*pair): ColumnFits(iso_only=settings.iso_only) for pair in columns}
         self._blanks = dict.fromkeys(self._fits, 0)
-        self._padded: set[Column] = set()
+        self._padded: set[FileColumn] = set()
         self._null_words = pa.array(sorted(null_words(settings.null_values)), pa.string())
         self._records = 0
         self._set_aside = 0

@@ -9,12 +9,12 @@ import pyarrow as pa
 from lakedock.errors import FileError
 from lakedock.names import ERROR, ROW_ID
 from lakedock.readers import limits
-from lakedock.readers.ahead import one_ahead
 from lakedock.readers.columns import name_columns
 from lakedock.readers.content import Content
 from lakedock.readers.formats import format_of
 from lakedock.readers.notes import Notes, RowList
 from lakedock.readers.packing import unpack
+from lakedock.readers.prefetch import prefetch
 from lakedock.readers.profile import FileProfile
 from lakedock.readers.profiler import Profiler
 from lakedock.readers.reading_settings import ReadingSettings
@@ -35,7 +35,7 @@ class Table:
         self._damaged = RowList()
         self._not_data = RowList()
         self._first_damage = ""
-        self._parsed = one_ahead(to_batches(extract.rows, self.schema))
+        self._parsed = prefetch(to_batches(extract.rows, self.schema))
         self._batches = self._read()
         self._complete = False
 

@@ -8,10 +8,10 @@ from sqlalchemy.orm import Session
 
 from lakedock.contracts import Contract, load_contract
 from lakedock.errors import ConflictError, InvalidError, NotFoundError
-from lakedock.layout import Column, Layout
 from lakedock.names import FolderPath, check_code, is_code
 from lakedock.readers import ReadingSettings
 from lakedock.registry import jobs
+from lakedock.schema import FolderColumn, FolderSchema
 from registry_schema import ContractVersion, Folder, Project, Vendor
 
 LONGEST_NAME = 200
@@ -94,14 +94,14 @@ def is_busy(session: Session, folder: Folder) -> bool:
     return jobs.has_work(session, folder.table)
 
 
-def layout_of(folder: Folder) -> Layout | None:
-    return None if folder.layout is None else Layout.model_validate(folder.layout)
+def schema_of(folder: Folder) -> FolderSchema | None:
+    return None if folder.schema is None else FolderSchema.model_validate(folder.schema)
 
 
-def columns_of(folder: Folder) -> list[Column]:
+def columns_of(folder: Folder) -> list[FolderColumn]:
     """The data columns of silver and gold."""
-    layout = layout_of(folder)
-    return list(layout.silver_columns) if layout else []
+    schema = schema_of(folder)
+    return list(schema.silver_columns) if schema else []
 
 
 def reading_of(folder: Folder) -> ReadingSettings:

@@ -17,9 +17,9 @@ from lakedock.errors import ForbiddenError, LakedockError, NotSignedInError
 from lakedock.registry.db import transaction
 from lakedock.registry.views import folders_behind
 from lakedock.settings import get_settings
-from lakedock.sql import locks, rules, running, trino
-from lakedock.sql.clear import ClearReader
+from lakedock.sql import checks, running, trino, trino_rules
 from lakedock.sql.errors import CancelledError, QueryError, TrinoDownError
+from lakedock.sql.result_decryption import ClearReader
 from lakedock.sql.rights import Rights, TableName
 from lakedock.sql.statements import Statement
 from lakedock.sql.trino import Context, Page
@@ -77,9 +77,9 @@ class Query:
         try:
             with _bookkeeping() as session:
                 require(session, actor, Action.QUERY if purpose.is_users_text else Action.READ)
-                statement = locks.read_text(sql, context)
+                statement = checks.read_text(sql, context)
                 rights = Rights.of(session, actor)
-                locks.check_text(statement, rights, may_travel=not purpose.is_users_text)
+                checks.check_text(statement, rights, may_travel=not purpose.is_users_text)
                 running.admit(session, query_id, actor, purpose, statement)
                 reader = _reader(session, actor, statement.tables)
         except LakedockError as error:
@@ -162,16 +162,16 @@ class Query:
 
 def check_with_trino(statement: Statement, rights: Rights, context: Context) -> None:
     """Pass the second and third locks, without running the statement."""
-    rules.wait_until_loaded(context.user, rights)
+    trino_rules.wait_until_loaded(context.user, rights)
     if rights.recent_changes:
         # A grant that was revoked and given again looks unchanged to us, but not to Trino.
-        rules.wait_until_loaded("anyone", rights.recent_changes)
-    locks.check_plan(statement, rights, context)
+        trino_rules.wait_until_loaded("anyone", rights.recent_changes)
+    checks.check_plan(statement, rights, context)
 
 
 def describe(statement: Statement, rights: Rights, context: Context) -> list[tuple[str, str]]:
     """Pass the second and third locks, and give a query's names and types without running it."""
-    time.sleep(rules.REFRESH_SECONDS)  # These `rights` may not tell of a recent change.
+    time.sleep(trino_rules.REFRESH_SECONDS)  # These `rights` may not tell of a recent change.
     check_with_trino(statement, rights, context)
     context = replace(context, prepared={"q": statement.text})
     described = trino.run("DESCRIBE OUTPUT q", context)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from lakedock.access import Action, Actor, actor_now, may, require
 from lakedock.names import ERRORS, FILE_ID, ROW_ID, SOURCE_INPUT, Layer
 from lakedock.registry.db import transaction
-from lakedock.sql.clear import SentValues
 from lakedock.sql.queries import Purpose, Query
+from lakedock.sql.result_decryption import SentValues
 from lakedock.sql.results import gather
 from lakedock.sql.selection import Filter, Operator, Selection
 from lakedock.sql.snapshots import find_snapshot

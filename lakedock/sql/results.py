@@ -15,14 +15,14 @@ MOST_ROWS = 100_000
 MOST_BYTES = 32 * 1024 * 1024
 
 
-class Column(NamedTuple):
+class ResultColumn(NamedTuple):
     name: str
     type: str
 
 
 @dataclass(frozen=True)
 class Result:
-    columns: list[Column]
+    columns: list[ResultColumn]
     rows: list[Row]
     truncated: bool
 
@@ -30,7 +30,7 @@ class Result:
 def gather(query: Query, limit: int = MOST_ROWS) -> Result:
     """The first `limit` rows. If there are more, the query is stopped."""
     limit = min(limit, MOST_ROWS)
-    columns: list[Column] = []
+    columns: list[ResultColumn] = []
     rows: list[Row] = []
     size = 0
     with closing(query):
@@ -46,13 +46,13 @@ def gather(query: Query, limit: int = MOST_ROWS) -> Result:
     return Result(columns, rows, truncated=False)
 
 
-def stream(query: Query) -> tuple[list[Column], Iterator[list[Row]]]:
+def stream(query: Query) -> tuple[list[ResultColumn], Iterator[list[Row]]]:
     """The columns, and the rows in batches. The caller closes `query`.
 
     It waits for the first rows, so that most failures come before an answer has begun.
     """
     pages = query.pages()
-    columns: list[Column] = []
+    columns: list[ResultColumn] = []
     for page in pages:
         columns = columns or columns_of(page)
         if page.rows:
@@ -60,5 +60,5 @@ def stream(query: Query) -> tuple[list[Column], Iterator[list[Row]]]:
     return columns, iter(())
 
 
-def columns_of(page: Page) -> list[Column]:
-    return [Column(column["name"], column["type"]) for column in page.columns]
+def columns_of(page: Page) -> list[ResultColumn]:
+    return [ResultColumn(column["name"], column["type"]) for column in page.columns]

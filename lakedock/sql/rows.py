@@ -11,7 +11,7 @@ from lakedock.registry.db import transaction
 from lakedock.registry.views import epoch_of
 from lakedock.sql.errors import QueryError
 from lakedock.sql.queries import Purpose, Query
-from lakedock.sql.results import MOST_ROWS, Column, gather
+from lakedock.sql.results import MOST_ROWS, ResultColumn, gather
 from lakedock.sql.rights import Rights, TableName
 from lakedock.sql.sealing import seal, unseal
 from lakedock.sql.selection import Selection
@@ -21,7 +21,7 @@ from lakedock.sql.trino import Row
 
 @dataclass(frozen=True)
 class RowPage:
-    columns: list[Column]
+    columns: list[ResultColumn]
     rows: list[Row]
     next: str | None
     offset: int  # How many rows came before this page.

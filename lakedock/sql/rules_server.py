@@ -15,7 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from lakedock.registry.db import transaction
 from lakedock.settings import get_settings
-from lakedock.sql.rules import generate
+from lakedock.sql.trino_rules import generate
 
 log = logging.getLogger(__name__)
 

@@ -37,12 +37,12 @@ class ColumnsError(InvalidError):
     code = "view_columns"
 
 
-class ResultColumn(NamedTuple):
+class ViewColumn(NamedTuple):
     name: str
     cast: str | None  # The type that it must be given before Iceberg takes it.
 
 
-def check_columns(described: Sequence[tuple[str, str]]) -> list[ResultColumn]:
+def check_columns(described: Sequence[tuple[str, str]]) -> list[ViewColumn]:
     """Judge pairs of name and Trino type, and report every fault at once."""
     # Trino does not tell names apart by letter case, so lowering them changes no query.
     columns = [(name.lower(), type_) for name, type_ in described]
@@ -50,7 +50,7 @@ def check_columns(described: Sequence[tuple[str, str]]) -> list[ResultColumn]:
     problems += filter(None, (_type_problem(name, type_) for name, type_ in columns))
     if problems:
         raise ColumnsError(" ".join(dict.fromkeys(problems)))
-    return [ResultColumn(name, _cast(type_)) for name, type_ in columns]
+    return [ViewColumn(name, _cast(type_)) for name, type_ in columns]
 
 
 def check_written_names(select_list: Sequence[exp.Expr]) -> None:

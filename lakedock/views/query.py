@@ -7,15 +7,15 @@ from lakedock.errors import InvalidError
 from lakedock.names import STAGING, Layer
 from lakedock.registry.views import Graph
 from lakedock.settings import get_settings
-from lakedock.sql import locks, queries, trino
+from lakedock.sql import checks, queries, trino
 from lakedock.sql.errors import QueryError
 from lakedock.sql.lexer import keys, quote_name, quote_text, tokenize
 from lakedock.sql.parsing import parse_query
 from lakedock.sql.rights import Rights
-from lakedock.sql.rules import PIPELINE_CATALOG
 from lakedock.sql.statements import Statement
 from lakedock.sql.trino import Context
-from lakedock.views.columns import ResultColumn, check_columns, check_written_names
+from lakedock.sql.trino_rules import PIPELINE_CATALOG
+from lakedock.views.columns import ViewColumn, check_columns, check_written_names
 
 
 def context_of(user: str) -> Context:
@@ -30,8 +30,8 @@ def sources_of(statement: Statement) -> list[str]:
 
 def read_query(sql: str, rights: Rights) -> Statement:
     """Pass the first lock, and refuse what only makes sense outside a view."""
-    statement = locks.read_text(sql, context_of(""))
-    locks.check_text(statement, rights)
+    statement = checks.read_text(sql, context_of(""))
+    checks.check_text(statement, rights)
     if not statement.is_query or statement.inner:
         raise InvalidError("A view is one query. Begin it with SELECT or WITH.", code="view_query")
     if "?" in keys(tokenize(statement.text)):
@@ -58,7 +58,7 @@ def check_no_cycle(graph: Graph, table: str, sources: list[str]) -> None:
         sources = graph.sources_of(path[-1])
 
 
-def describe(statement: Statement, rights: Rights, user: str) -> list[ResultColumn]:
+def describe(statement: Statement, rights: Rights, user: str) -> list[ViewColumn]:
     """Pass the other two locks and check the result's columns, without running the query."""
     return check_columns(queries.describe(statement, rights, context_of(user)))
 
@@ -74,7 +74,7 @@ def staged_name(position: int) -> str:
 
 def stage(
     statement: Statement,
-    columns: list[ResultColumn],
+    columns: list[ViewColumn],
     table: str,
     user: str,
     carry_on: Callable[[], None],
@@ -109,6 +109,6 @@ def is_fault_of_the_query(error: QueryError) -> bool:
     return error.failure.get("errorType") in ("USER_ERROR", "INSUFFICIENT_RESOURCES")
 
 
-def _value(column: ResultColumn) -> str:
+def _value(column: ViewColumn) -> str:
     quoted = quote_name(column.name)
     return f"CAST({quoted} AS {column.cast})" if column.cast else quoted

@@ -15,7 +15,7 @@ from registry_schema import View
 KEPT_RUNS = 3
 
 
-class Run(TypedDict):
+class ViewRun(TypedDict):
     id: str
     version: int  # Of the SQL.
     columns: list[str]
@@ -30,19 +30,19 @@ def note_reading(session: Session, graph: Graph, view: View, sources: Sequence[s
     return sorted(folders)
 
 
-def note_writing(access: ViewAccess, view: View, run: Run) -> list[Run]:
+def note_writing(access: ViewAccess, view: View, run: ViewRun) -> list[ViewRun]:
     """Record that `run` is about to be written, and return the earlier runs that stay with it."""
     view.holds = sorted({*view.holds, *run["folders"]})
     earlier = [
         old
-        for old in cast(list[Run], view.runs)
+        for old in cast(list[ViewRun], view.runs)
         if old["version"] == run["version"] and access.may_read(view.owner, old["folders"])
     ]
     return earlier[-(KEPT_RUNS - 1) :]
 
 
 def note_built(
-    session: Session, view: View, runs: list[Run], columns: list[dict[str, str]]
+    session: Session, view: View, runs: list[ViewRun], columns: list[dict[str, str]]
 ) -> None:
     """Record that the tables now hold just these `runs`."""
     holds = sorted({folder for run in runs for folder in run["folders"]})

@@ -14,7 +14,7 @@ from sqlalchemy.exc import OperationalError, SQLAlchemyError
 from lakedock import access
 from lakedock.errors import LakedockError, NotSignedInError
 from lakedock.registry import db, migrate
-from lakedock.registry.places import bind_stores, check_places
+from lakedock.registry.store_locations import bind_stores, check_places
 from lakedock.settings import Settings, get_settings
 from lakedock.storage import open_store
 from lakedock.storage.base import StoreUnavailableError

@@ -25,7 +25,7 @@ _AT_REST = ("STOPPED", "FATAL")
 
 
 @dataclass(frozen=True)
-class Run:
+class ServiceStart:
     """The latest start of a service."""
 
     pid: int | None
@@ -66,9 +66,9 @@ class Supervisor:
     def pids(self) -> dict[str, int | None]:
         return {info["name"]: info["pid"] or None for info in self._api.getAllProcessInfo()}
 
-    def run_of(self, name: str) -> Run:
+    def run_of(self, name: str) -> ServiceStart:
         info = self._api.getProcessInfo(name)
-        return Run(info["pid"] or None, info["start"])
+        return ServiceStart(info["pid"] or None, info["start"])
 
     def start(self, names: Iterable[str]) -> None:
         for name in names:

@@ -22,7 +22,7 @@ from lakedock.names import (
     STAGING,
     column_keys,
 )
-from lakedock.readers.ahead import one_ahead
+from lakedock.readers.prefetch import prefetch
 from lakedock.settings import get_settings
 from lakedock.storage.catalog import catalog
 from spark_jobs.lake.erasure import drop_table
@@ -72,7 +72,7 @@ class Staging:
         with (
             output.create() as sink,
             pq.ParquetWriter(sink, schema, **_PARQUET) as writer,
-            closing(one_ahead(batches)) as coming,
+            closing(prefetch(batches)) as coming,
         ):
             for batch in coming:
                 same = [

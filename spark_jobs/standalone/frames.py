@@ -16,13 +16,13 @@ from lakedock.contracts import Contract, load_contract
 from lakedock.contracts.protection import protection_of
 from lakedock.crypto.batches import check_personal_columns
 from lakedock.errors import FileError
-from lakedock.layout import FileFacts, fields_by_key
-from lakedock.layout.inspector import Inspector
 from lakedock.names import ERROR, LINEAGE, ROW_ID, SOURCE_INPUT, column_keys
 from lakedock.readers.columns import name_columns
+from lakedock.schema import FileFacts, fields_by_key
+from lakedock.schema.inspector import Inspector
 from spark_jobs.standalone.frame_text import as_text, numbered, restored
 from spark_jobs.standalone.lone_file import plan_alone, with_lineage
-from spark_jobs.transforms import Parent, Plan, judge, masks, to_bronze
+from spark_jobs.transforms import Parent, Plan, masks, to_bronze, validate
 from spark_jobs.transforms.naming import commented, named
 
 log = logging.getLogger(__name__)
@@ -65,16 +65,16 @@ def apply_contract(
     }
     reading = readers.ReadingSettings()
     plan, warnings = plan_alone(frame.sparkSession, "DataFrame", facts, terms, reading, found)
-    (file,) = plan.members
+    (file,) = plan.files
     bronze = to_bronze(with_lineage(_sealed(text, keys, terms), file), plan)
-    with judge(bronze, plan, [file], parents=found) as verdict:
-        tally = verdict.tallies[file.id]
+    with validate(bronze, plan, [file], parents=found) as validation:
+        tally = validation.outcomes[file.id]
     if tally.failure:
         raise FileError(tally.failure)
     log.info(protection_of(terms).describe())
     for warning in (*warnings, *tally.warnings):
         log.warning(warning)
-    return Split(_in_own_types(verdict.silver, sources, plan), verdict.quarantine)
+    return Split(_in_own_types(validation.silver, sources, plan), validation.quarantine)
 
 
 def _loaded(contract: Contract | Path | str) -> Contract:
@@ -106,7 +106,9 @@ def _as_text(frame: DataFrame, sources: Mapping[str, DataType], contract: Contra
     return numbered(frame.toDF(*sources).select(*values)).select("*", *nothing)
 
 
-def _survey(text: DataFrame, columns: Sequence[readers.Column], contract: Contract) -> FileFacts:
+def _survey(
+    text: DataFrame, columns: Sequence[readers.FileColumn], contract: Contract
+) -> FileFacts:
     """One task streams every row through the code that surveys a file."""
     names = [column.name for column in columns]
 
@@ -142,7 +144,7 @@ def _sealed(text: DataFrame, keys: Mapping[str, str], contract: Contract) -> Dat
 def _in_own_types(silver: DataFrame, sources: Mapping[str, DataType], plan: Plan) -> DataFrame:
     fields = fields_by_key(plan.contract)
     values: list[Column] = []
-    for column in plan.layout.silver_columns:
+    for column in plan.schema.silver_columns:
         value, source, field = named(column.name), sources.get(column.key), fields.get(column.key)
         is_settled = plan.terms.policy.cast_to_string or (
             field and (field.type or field.personal or field.generated)

@@ -12,14 +12,15 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import LongType, StringType, StructField, StructType
 
 from lakedock.contracts import Contract
-from lakedock.layout import FileFacts, Member, Survey, admit, plan_layout
+from lakedock.ingest import Ingestion
 from lakedock.names import FILE_ID, INGESTED_AT, ROW_ID, SOURCE_FILE, column_keys
 from lakedock.readers import ReadingSettings
+from lakedock.schema import FileFacts, FolderFile, admit, plan_schema
 from spark_jobs.transforms import Plan, check_rules
 from spark_jobs.transforms.per_file import Fact, with_file_facts
 
 
-def stage(spark: SparkSession, read: Survey, path: Path) -> DataFrame:
+def stage(spark: SparkSession, read: Ingestion, path: Path) -> DataFrame:
     """The survey's batches, with data columns named by key, by way of a scratch file."""
     keys = column_keys(column.name for column in read.columns)
     # Plain names keep odd characters out of the Parquet schema.
@@ -35,7 +36,7 @@ def stage(spark: SparkSession, read: Survey, path: Path) -> DataFrame:
     return rows.toDF(*(keys.get(name, name) for name in read.schema.names))
 
 
-def with_lineage(staged: DataFrame, file: Member) -> DataFrame:
+def with_lineage(staged: DataFrame, file: FolderFile) -> DataFrame:
     lineage: dict[str, Fact] = {
         FILE_ID: [file.id],
         SOURCE_FILE: [file.name],
@@ -54,7 +55,7 @@ def plan_alone(
 ) -> tuple[Plan, list[str]]:
     """The plan whose one member is this file, and the file's warnings so far."""
     now, run_id = datetime.now(UTC), str(uuid.uuid4())
-    file = Member(str(uuid.uuid4()), 1, name, facts, "", now, now)
+    file = FolderFile(str(uuid.uuid4()), 1, name, facts, "", now, now)
     warnings = [*facts.profile.warnings, *admit(file, [], contract, entering=True)]
     if contract:
         keys = contract.foreign_keys
@@ -64,6 +65,6 @@ def plan_alone(
             if key.contract not in parents
         ]
         contract = replace(contract, foreign_keys=tuple(k for k in keys if k.contract in parents))
-    layout = plan_layout([file], contract)
-    check_rules(spark, contract, layout)
-    return Plan(layout, (file,), contract, reading, run_id, run_id), warnings
+    schema = plan_schema([file], contract)
+    check_rules(spark, contract, schema)
+    return Plan(schema, (file,), contract, reading, run_id, run_id), warnings

@@ -10,11 +10,12 @@ from pyspark.sql import functions as F
 
 from lakedock.contracts import Contract
 from lakedock.errors import FileError, UnsupportedTypeError
-from lakedock.layout import Layout, survey
+from lakedock.ingest import ingest
 from lakedock.names import ERROR, ERRORS, ROW_ID
 from lakedock.readers import ReadingSettings
+from lakedock.schema import FolderSchema
 from spark_jobs.standalone.lone_file import plan_alone, stage, with_lineage
-from spark_jobs.transforms import Plan, judge, to_bronze
+from spark_jobs.transforms import Plan, to_bronze, validate
 from spark_jobs.transforms.naming import named
 
 Rows = list[list[Any]]
@@ -34,7 +35,7 @@ class Preview:
     status: Literal["processed", "failed", "quarantined"] = "processed"
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
-    layout: Layout = field(default_factory=Layout)
+    schema: FolderSchema = field(default_factory=FolderSchema)
     counts: dict[str, int] = field(default_factory=dict)
     bronze: Rows = field(default_factory=list)
     silver: Rows = field(default_factory=list)
@@ -53,12 +54,12 @@ def preview_file(
     reading = reading or ReadingSettings()
     with tempfile.TemporaryDirectory(prefix="lakedock-preview-") as scratch:
         try:
-            with survey(path, path.name, reading, contract) as read:
+            with ingest(path, path.name, reading, contract) as read:
                 staged = stage(spark, read, Path(scratch, "staged.parquet"))
                 facts = read.facts()
             plan, warnings = plan_alone(spark, path.name, facts, contract, reading)
-            result = Preview(path.name, warnings=warnings, layout=plan.layout)
-            _judge(result, to_bronze(with_lineage(staged, plan.members[0]), plan), plan, limit)
+            result = Preview(path.name, warnings=warnings, schema=plan.schema)
+            _judge(result, to_bronze(with_lineage(staged, plan.files[0]), plan), plan, limit)
         except UnsupportedTypeError as error:
             return Preview(path.name, "quarantined", error.message)
         except FileError as error:
@@ -67,23 +68,23 @@ def preview_file(
 
 
 def _judge(result: Preview, bronze: DataFrame, plan: Plan, limit: int | None) -> None:
-    (file,) = plan.members
-    with judge(bronze, plan, [file]) as verdict:
-        tally = verdict.tallies[file.id]
+    (file,) = plan.files
+    with validate(bronze, plan, [file]) as validation:
+        tally = validation.outcomes[file.id]
         result.warnings += tally.warnings
         if tally.rejected:
             result.rejected = [
                 Rejected(row, [error["message"] for error in errors])
-                for row, errors in _in_order(verdict.quarantine, [ROW_ID, ERRORS], limit)
+                for row, errors in _in_order(validation.quarantine, [ROW_ID, ERRORS], limit)
             ]
         if tally.failure:
             result.status, result.error = "failed", tally.failure
             return
         records = bronze.where(F.col(ERROR).isNull())
-        result.bronze = _in_order(records, [each.name for each in plan.layout.columns], limit)
-        names = [each.name for each in plan.layout.silver_columns]
-        result.silver = _in_order(verdict.silver, names, limit)
-        silver = verdict.silver.count() if len(result.silver) == limit else len(result.silver)
+        result.bronze = _in_order(records, [each.name for each in plan.schema.columns], limit)
+        names = [each.name for each in plan.schema.silver_columns]
+        result.silver = _in_order(validation.silver, names, limit)
+        silver = validation.silver.count() if len(result.silver) == limit else len(result.silver)
     read = file.facts.profile.records
     result.counts = {
         "read": read,

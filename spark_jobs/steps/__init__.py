@@ -1,13 +1,13 @@
 """The steps of each kind of job. Airflow's tasks call `run_step`."""
 
-from spark_jobs.steps.claim import NothingToDo, Run
+from spark_jobs.steps.claim import DagRun, NothingToDo
 from spark_jobs.steps.maintain import queue_maintenance
 from spark_jobs.steps.runner import StepError, StepFailedForGood, run_step
-from spark_jobs.steps.warm import warm_up
+from spark_jobs.steps.warm_up import warm_up
 
 __all__ = [
+    "DagRun",
     "NothingToDo",
-    "Run",
     "StepError",
     "StepFailedForGood",
     "queue_maintenance",

@@ -14,7 +14,7 @@ from registry_schema import Job, JobKind, JobState, Status
 
 
 @dataclass(frozen=True)
-class Run:
+class DagRun:
     dag_id: str
     run_id: str
     clear_number: int = 0
@@ -26,7 +26,7 @@ class NothingToDo(Exception):
     """The task should be skipped, for the reason given."""
 
 
-def claim_job(run: Run) -> uuid.UUID:
+def claim_job(run: DagRun) -> uuid.UUID:
     with transaction() as session:
         of_run = select(Job).filter_by(dag_id=run.dag_id, run_id=run.run_id)
         job = session.scalar(of_run.order_by(Job.seq.desc()).limit(1))
@@ -42,7 +42,7 @@ def claim_job(run: Run) -> uuid.UUID:
     return job.id
 
 
-def _rerun(session: Session, run: Run) -> Job:
+def _rerun(session: Session, run: DagRun) -> Job:
     file = files.find_file(session, run.file_id or "")
     folder = folders.lock_folder(session, file.folder_id)
     session.refresh(file)

@@ -12,16 +12,18 @@ from sqlalchemy.orm import Session
 
 from lakedock.contracts import Contract
 from lakedock.errors import FileError
-from lakedock.layout import FileFacts, Layout, Member, plan_layout
 from lakedock.names import column_keys
 from lakedock.readers import ReadingSettings
 from lakedock.registry import folders
+from lakedock.schema import FileFacts, FolderFile, FolderSchema, plan_schema
 from registry_schema import File, Folder, Project
 from spark_jobs.transforms import Plan
 
 
-def as_member(file: File, facts: FileFacts | None = None, now: datetime | None = None) -> Member:
-    return Member(
+def as_folder_file(
+    file: File, facts: FileFacts | None = None, now: datetime | None = None
+) -> FolderFile:
+    return FolderFile(
         id=str(file.id),
         seq=file.seq,
         name=file.name,
@@ -37,8 +39,8 @@ class FolderState:
     folder: Folder
     contract: Contract | None
     reading: ReadingSettings
-    members: Sequence[Member]  # The files whose rows belong in the lake, in upload order.
-    reports: Sequence[Member]  # Failed files that keep quarantine rows.
+    files: Sequence[FolderFile]  # The files whose rows belong in the lake, in upload order.
+    reports: Sequence[FolderFile]  # Failed files that keep quarantine rows.
 
     @classmethod
     def load(cls, session: Session, folder_id: uuid.UUID | None) -> Self:
@@ -50,26 +52,26 @@ class FolderState:
             folder=folder,
             contract=folders.contract_of(session, folder),
             reading=folders.reading_of(folder),
-            members=[as_member(file) for file in files if file.loaded],
-            reports=[as_member(file) for file in files if not file.loaded],
+            files=[as_folder_file(file) for file in files if file.loaded],
+            reports=[as_folder_file(file) for file in files if not file.loaded],
         )
 
     def without(self, file_id: str) -> Self:
         return replace(
             self,
-            members=[member for member in self.members if member.id != file_id],
+            files=[member for member in self.files if member.id != file_id],
             reports=[report for report in self.reports if report.id != file_id],
         )
 
-    def including(self, new: Member) -> Self:
+    def including(self, new: FolderFile) -> Self:
         rest = self.without(new.id)
-        return replace(rest, members=sorted([*rest.members, new], key=lambda member: member.seq))
+        return replace(rest, files=sorted([*rest.files, new], key=lambda member: member.seq))
 
     @cached_property
-    def layout(self) -> Layout:
+    def schema(self) -> FolderSchema:
         # Without its key, a frozen folder's rows cannot be worked out again.
-        frozen = folders.layout_of(self.folder) if self.is_frozen else None
-        return frozen or plan_layout(self.members, self.contract)
+        frozen = folders.schema_of(self.folder) if self.is_frozen else None
+        return frozen or plan_schema(self.files, self.contract)
 
     @property
     def is_frozen(self) -> bool:
@@ -78,7 +80,7 @@ class FolderState:
     @property
     def is_reshaped(self) -> bool:
         """Whether the silver rows of every file must be worked out again."""
-        return self.folder.unsettled or folders.layout_of(self.folder) != self.layout
+        return self.folder.silver_is_stale or folders.schema_of(self.folder) != self.schema
 
     @property
     def report_keys(self) -> set[str]:
@@ -88,8 +90,8 @@ class FolderState:
 
     def plan(self, run_id: str, pipeline_run_id: str) -> Plan:
         return Plan(
-            layout=self.layout,
-            members=tuple(self.members),
+            schema=self.schema,
+            files=tuple(self.files),
             contract=self.contract,
             reading=self.reading,
             run_id=run_id,

@@ -12,20 +12,29 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from lakedock.errors import FileError
-from lakedock.layout import FileFacts, Member, survey
+from lakedock.ingest import ingest
 from lakedock.names import ERRORS, FILE_ID, ROW_ID, STAGING, Layer
 from lakedock.registry import files
 from lakedock.registry.db import transaction
 from lakedock.registry.keys import check_keys
+from lakedock.schema import FileFacts, FolderFile
 from lakedock.storage import raw_store
 from lakedock.views.schedule import source_changed
 from registry_schema import File, Folder
 from spark_jobs.lake.erasure import drop_table
 from spark_jobs.lake.staging import Staging
 from spark_jobs.lake.tables import Tables, of_files
+from spark_jobs.steps.attempt import Attempt
 from spark_jobs.steps.folder import FolderState, find_parents
-from spark_jobs.steps.turn import Turn
-from spark_jobs.transforms import Parent, Plan, Standing, Verdict, judge, to_bronze, to_gold
+from spark_jobs.transforms import (
+    Parent,
+    PastReferences,
+    Plan,
+    Validation,
+    to_bronze,
+    to_gold,
+    validate,
+)
 from spark_jobs.transforms.masks import secret_error_in
 
 # Fewer take less time to shuffle than a Spark job takes to start. The hashes of more would take
@@ -33,8 +42,8 @@ from spark_jobs.transforms.masks import secret_error_in
 _LARGE_FILE_ROWS = range(200_000, 10_000_000)
 
 
-def plan_of(turn: Turn, state: FolderState) -> Plan:
-    return state.plan(f"{turn.job.id}.{turn.job.runs}", turn.run_id)
+def plan_of(attempt: Attempt, state: FolderState) -> Plan:
+    return state.plan(f"{attempt.job.id}.{attempt.job.runs}", attempt.run_id)
 
 
 def stage(staging: Staging, file: File, state: FolderState, scratch: Path) -> FileFacts:
@@ -47,7 +56,7 @@ def stage(staging: Staging, file: File, state: FolderState, scratch: Path) -> Fi
                     "from a backup, or upload the file again.",
                     code="original_changed",
                 )
-        with survey(path, file.name, state.reading, state.contract) as read:
+        with ingest(path, file.name, state.reading, state.contract) as read:
             names = [name for name, _ in read.columns]
             staging.add(str(file.id), file.name, names, read.batches())
             return read.facts()
@@ -58,15 +67,15 @@ def staged_bronze(tables: Tables, plan: Plan) -> DataFrame:
 
 
 @contextmanager
-def judged(
+def validate_rows(
     tables: Tables,
     state: FolderState,
     plan: Plan,
-    chosen: Sequence[Member],
+    chosen: Sequence[FolderFile],
     *,
-    running: Sequence[Member] = (),
+    running: Sequence[FolderFile] = (),
     bronze: DataFrame | None = None,
-) -> Iterator[Verdict]:
+) -> Iterator[Validation]:
     """Judge the chosen files' rows. If values carry over, they are the folder's last files.
 
     Only those that are `running` meet their foreign keys' parents. Otherwise one file's coming or
@@ -75,21 +84,21 @@ def judged(
     with transaction() as session:
         check_keys(session, state.contract)
     ids = {member.id for member in chosen}
-    earlier = [member.id for member in state.members if member.id not in ids]
+    earlier = [member.id for member in state.files if member.id not in ids]
     carried = None
     if plan.carries_values and earlier:
         carried = tables.read(Layer.SILVER).where(of_files(earlier))
     rows = (tables.read(Layer.BRONZE) if bronze is None else bronze).where(of_files(sorted(ids)))
     try:
-        with judge(
+        with validate(
             rows,
             plan,
             chosen,
             parents=_parents(tables, state) if running else {},
-            standing=_standing(tables, plan, sorted(ids - {member.id for member in running})),
+            past=_past_references(tables, plan, sorted(ids - {member.id for member in running})),
             earlier_silver=carried,
-        ) as verdict:
-            yield verdict
+        ) as validation:
+            yield validation
     except PythonException as error:
         if refusal := secret_error_in(error):  # Spark's workers have another key than we do.
             raise refusal from None
@@ -102,74 +111,79 @@ def _parents(tables: Tables, state: FolderState) -> dict[str, Parent]:
     return {
         name: Parent(tables.of(folder.table).read(Layer.GOLD), contract)
         for name, (folder, contract) in found.items()
-        if folder.layout is not None and tables.of(folder.table).exists(Layer.GOLD)
+        if folder.schema is not None and tables.of(folder.table).exists(Layer.GOLD)
     }
 
 
-def _standing(tables: Tables, plan: Plan, file_ids: list[str]) -> Standing | None:
+def _past_references(tables: Tables, plan: Plan, file_ids: list[str]) -> PastReferences | None:
     if not (plan.terms.foreign_keys and file_ids):
         return None
     rejected = tables.read_as_now(Layer.QUARANTINE).where(of_files(file_ids))
     broken = rejected.select(FILE_ID, ROW_ID, F.col(ERRORS)["rule"].alias("rules"))
-    return Standing(file_ids, broken)
+    return PastReferences(file_ids, broken)
 
 
-def touched_by(state: FolderState, changed: Member) -> list[Member]:
+def touched_by(state: FolderState, changed: FolderFile) -> list[FolderFile]:
     """The files whose silver rows depend on that file's coming or going."""
     if state.is_reshaped:
-        return list(state.members)
+        return list(state.files)
     if state.contract and state.contract.milestones:
-        return [member for member in state.members if member.seq >= changed.seq]
-    return [member for member in state.members if member.id == changed.id]
+        return [member for member in state.files if member.seq >= changed.seq]
+    return [member for member in state.files if member.id == changed.id]
 
 
 def write_silver(
-    turn: Turn,
+    attempt: Attempt,
     state: FolderState,
-    verdict: Verdict,
-    chosen: Sequence[Member],
+    validation: Validation,
+    chosen: Sequence[FolderFile],
     *,
     had_rejects: bool = True,
 ) -> None:
     """Replace the silver and quarantine rows of the chosen files, and record their counts."""
-    tables, reshaped = turn.tables, state.is_reshaped
+    tables, reshaped = attempt.tables, state.is_reshaped
     ids = [member.id for member in chosen]
     if reshaped or len(ids) > 1:
-        with turn.registry() as session:
-            session.get_one(Folder, state.folder.id).unsettled = True
+        with attempt.transaction() as session:
+            session.get_one(Folder, state.folder.id).silver_is_stale = True
 
     # Quarantine comes first: the verdict may rest on silver as it is now.
-    has_rejects = any(tally.rejected for tally in verdict.tallies.values())
+    has_rejects = any(tally.rejected for tally in validation.outcomes.values())
     if has_rejects or had_rejects or reshaped or len(ids) > 1:
-        tables.replace_files(Layer.QUARANTINE, verdict.quarantine, ids, keep=state.report_keys)
+        tables.replace_files(Layer.QUARANTINE, validation.quarantine, ids, keep=state.report_keys)
     if reshaped:
-        tables.replace_all(Layer.SILVER, verdict.silver, FILE_ID, spread=len(chosen) > 1)
+        tables.replace_all(Layer.SILVER, validation.silver, FILE_ID, spread=len(chosen) > 1)
     else:
-        tables.replace_files(Layer.SILVER, verdict.silver, ids)
+        tables.replace_files(Layer.SILVER, validation.silver, ids)
 
     if len(chosen) == 1:
         kept = {chosen[0].id: tables.last_commit(Layer.SILVER, "added-records")}
     else:
         kept = rows_by_file(tables.read(Layer.SILVER))
-    with turn.registry() as session:
+    with attempt.transaction() as session:
         by_id = {member.id: member for member in chosen}
         for file in session.scalars(select(File).where(File.id.in_(by_id))):
-            files.set_counts(file, **counts(by_id[str(file.id)], verdict, kept))
+            files.set_counts(file, **counts(by_id[str(file.id)], validation, kept))
         folder = session.get_one(Folder, state.folder.id)
-        folder.layout, folder.unsettled = state.layout.model_dump(mode="json"), False
+        folder.schema, folder.silver_is_stale = state.schema.model_dump(mode="json"), False
 
 
 def rewrite_silver(
-    turn: Turn, state: FolderState, chosen: Sequence[Member], running: Sequence[Member] = ()
+    attempt: Attempt,
+    state: FolderState,
+    chosen: Sequence[FolderFile],
+    running: Sequence[FolderFile] = (),
 ) -> None:
     """Work these files' silver out again from bronze. They are in, so nothing can fail them."""
     if chosen:
-        with judged(turn.tables, state, plan_of(turn, state), chosen, running=running) as verdict:
-            write_silver(turn, state, verdict, chosen)
+        with validate_rows(
+            attempt.tables, state, plan_of(attempt, state), chosen, running=running
+        ) as validation:
+            write_silver(attempt, state, validation, chosen)
 
 
-def counts(member: Member, verdict: Verdict, kept: dict[str, int]) -> dict[str, int]:
-    read, rejected = member.facts.profile.records, verdict.tallies[member.id].rejected
+def counts(member: FolderFile, validation: Validation, kept: dict[str, int]) -> dict[str, int]:
+    read, rejected = member.facts.profile.records, validation.outcomes[member.id].rejected
     silver = kept.get(member.id, 0)
     return {
         "read": read,
@@ -183,20 +197,20 @@ def rows_by_file(rows: DataFrame) -> dict[str, int]:
     return {row[0]: row[1] for row in rows.groupBy(FILE_ID).count().collect()}
 
 
-def write_gold(turn: Turn, state: FolderState) -> None:
-    plan = plan_of(turn, state)
+def write_gold(attempt: Attempt, state: FolderState) -> None:
+    plan = plan_of(attempt, state)
     rows = to_gold(
-        turn.tables.read(Layer.SILVER),
+        attempt.tables.read(Layer.SILVER),
         plan,
         of_one_file=plan.gold_is_of_one_file,
-        is_large=any(file.facts.profile.records in _LARGE_FILE_ROWS for file in plan.members[-1:]),
+        is_large=any(file.facts.profile.records in _LARGE_FILE_ROWS for file in plan.files[-1:]),
     )
-    turn.tables.replace_all(Layer.GOLD, rows)
+    attempt.tables.replace_all(Layer.GOLD, rows)
 
 
-def drop_staging(turn: Turn) -> None:
-    turn.fence()
-    drop_table(STAGING, turn.job.target)
+def drop_staging(attempt: Attempt) -> None:
+    attempt.fence()
+    drop_table(STAGING, attempt.job.target)
 
 
 def announce_change(session: Session, folder: Folder) -> None:

@@ -13,7 +13,7 @@ from lakedock.storage.catalog import find_table
 from registry_schema import Job, JobKind, JobState
 from spark_jobs.lake.erasure import expire
 from spark_jobs.steps import layers
-from spark_jobs.steps.turn import Turn
+from spark_jobs.steps.attempt import Attempt
 
 MANY_MANIFESTS = 10
 MANY_DATA_FILES = 5  # Iceberg's compaction leaves fewer alone.
@@ -41,17 +41,17 @@ def queue_maintenance() -> int:
     return len(targets)
 
 
-def maintain(turn: Turn) -> None:
-    tables = turn.tables
-    layers.drop_staging(turn)
+def maintain(attempt: Attempt) -> None:
+    tables = attempt.tables
+    layers.drop_staging(attempt)
     if tables.last_commit(Layer.GOLD, "total-data-files") >= MANY_DATA_FILES:
         tables.call("rewrite_data_files", Layer.GOLD)
     for layer in Layer:
         if _manifests(layer, tables.name) >= MANY_MANIFESTS:
             tables.call("rewrite_manifests", layer)
-        expire(layer, tables.name, turn.fence, replaced_before=datetime.now(UTC) - _retention())
-    with turn.registry() as session:
-        turn.finish(session)
+        expire(layer, tables.name, attempt.fence, replaced_before=datetime.now(UTC) - _retention())
+    with attempt.transaction() as session:
+        attempt.finish(session)
 
 
 def _retention() -> timedelta:

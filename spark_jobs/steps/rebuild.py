@@ -15,25 +15,25 @@ from lakedock import intake
 from lakedock.contracts import load_contract
 from lakedock.contracts.protection import protection_of
 from lakedock.errors import ConflictError, FileError, InvalidError
-from lakedock.layout import Member, admit
 from lakedock.names import FILE_ID, Layer
 from lakedock.readers import ReadingSettings
 from lakedock.registry import files, folders, jobs
 from lakedock.registry.keys import check_keys
+from lakedock.schema import FolderFile, admit
 from registry_schema import File, Folder, JobState, Status
 from spark_jobs.lake.staging import Staging
 from spark_jobs.steps import layers
-from spark_jobs.steps.folder import FolderState, as_member
+from spark_jobs.steps.attempt import Attempt
+from spark_jobs.steps.folder import FolderState, as_folder_file
 from spark_jobs.steps.remove import erase
-from spark_jobs.steps.turn import Turn
 from spark_jobs.transforms import check_rules
 
 
 class _Trial:
     """What the new rules would make of each processed file."""
 
-    def __init__(self, turn: Turn, state: FolderState, loaded: Sequence[File]) -> None:
-        self.turn = turn
+    def __init__(self, attempt: Attempt, state: FolderState, loaded: Sequence[File]) -> None:
+        self.attempt = attempt
         self.state = state
         self.loaded = {str(file.id): file for file in loaded}
         self.warnings: dict[str, list[str]] = {}
@@ -42,45 +42,45 @@ class _Trial:
 
     def run(self) -> None:
         try:
-            with self.turn.registry() as session:
+            with self.attempt.transaction() as session:
                 folders.check_not_frozen(session.get_one(Folder, self.state.folder.id))
                 check_keys(session, self.state.contract)
             self._read()
             if self.state.contract and not self.problems:
-                check_rules(self.turn.tables.spark, self.state.contract, self.state.layout)
+                check_rules(self.attempt.tables.spark, self.state.contract, self.state.schema)
             if self.loaded and not self.problems:
                 self._judge()
         except (InvalidError, ConflictError) as error:
             self._refuse(None, error.message)
 
     def _read(self) -> None:
-        staging = Staging(self.turn.job.target)
-        members: list[Member] = []
+        staging = Staging(self.attempt.job.target)
+        files: list[FolderFile] = []
         for file in self.loaded.values():
             try:
-                facts = layers.stage(staging, file, self.state, self.turn.scratch)
-                member = as_member(file, facts)
-                warnings = admit(member, members, self.state.contract, entering=True)
+                facts = layers.stage(staging, file, self.state, self.attempt.scratch)
+                member = as_folder_file(file, facts)
+                warnings = admit(member, files, self.state.contract, entering=True)
             except FileError as error:
                 self._refuse(file, error.message)
             else:
                 self.warnings[member.id] = [*facts.profile.warnings, *warnings]
-                members.append(member)
+                files.append(member)
         staging.commit()
-        self.state = replace(self.state, members=members)
+        self.state = replace(self.state, files=files)
 
     def _judge(self) -> None:
-        tables, state = self.turn.tables, self.state
-        plan = layers.plan_of(self.turn, state)
+        tables, state = self.attempt.tables, self.state
+        plan = layers.plan_of(self.attempt, state)
         bronze = layers.staged_bronze(tables, plan)
-        with layers.judged(
-            tables, state, plan, state.members, running=state.members, bronze=bronze
-        ) as verdict:
-            kept = layers.rows_by_file(verdict.silver)
-            for member in state.members:
-                file, tally = self.loaded[member.id], verdict.tallies[member.id]
+        with layers.validate_rows(
+            tables, state, plan, state.files, running=state.files, bronze=bronze
+        ) as validation:
+            kept = layers.rows_by_file(validation.silver)
+            for member in state.files:
+                file, tally = self.loaded[member.id], validation.outcomes[member.id]
                 self.warnings[member.id] += tally.warnings
-                before, after = files.counts_of(file), layers.counts(member, verdict, kept)
+                before, after = files.counts_of(file), layers.counts(member, validation, kept)
                 if failure := member.facts.profile.failure or tally.failure:
                     self._refuse(file, failure)
                 elif before != after:
@@ -97,10 +97,10 @@ class _Trial:
         self.problems.append(named | {"error": error})
 
 
-def check(turn: Turn) -> None:
-    request = turn.job.request
-    with turn.registry() as session:
-        old = FolderState.load(session, turn.job.folder_id)
+def check(attempt: Attempt) -> None:
+    request = attempt.job.request
+    with attempt.transaction() as session:
+        old = FolderState.load(session, attempt.job.folder_id)
         query = select(File).where(File.folder_id == old.folder.id, File.loaded).order_by(File.seq)
         loaded = session.scalars(query).all()
     if "contract" in request:
@@ -108,61 +108,61 @@ def check(turn: Turn) -> None:
     else:
         new = replace(old, reading=ReadingSettings.model_validate(request["reading"]))
 
-    trial = _Trial(turn, new, loaded)
+    trial = _Trial(attempt, new, loaded)
     trial.run()
     applies = not trial.problems and not request.get("dry_run")
     if not applies:
-        layers.drop_staging(turn)
-    with turn.registry() as session:
-        turn.note(applied=applies, problems=trial.problems, changes=trial.changes)
+        layers.drop_staging(attempt)
+    with attempt.transaction() as session:
+        attempt.note(applied=applies, problems=trial.problems, changes=trial.changes)
         if applies:
-            _apply(session, turn, trial)
-            turn.note(erases=protection_of(old.contract) != protection_of(new.contract))
-            turn.job.steps_done = 1  # With the switch, so that no retry judges it again.
+            _apply(session, attempt, trial)
+            attempt.note(erases=protection_of(old.contract) != protection_of(new.contract))
+            attempt.job.steps_done = 1  # With the switch, so that no retry judges it again.
         else:
-            turn.finish(session, JobState.FAILED if trial.problems else JobState.DONE)
+            attempt.finish(session, JobState.FAILED if trial.problems else JobState.DONE)
 
 
-def bronze(turn: Turn) -> None:
-    state, tables = _load(turn), turn.tables
-    if turn.job.result["erases"]:
+def bronze(attempt: Attempt) -> None:
+    state, tables = _load(attempt), attempt.tables
+    if attempt.job.result["erases"]:
         # The reports of failed files hold their values as the old rules had them.
         tables.remove_files(Layer.QUARANTINE, [report.id for report in state.reports])
-        with turn.registry() as session:
+        with attempt.transaction() as session:
             _forget_unloaded_files(session, state.folder)
-    if state.members:
-        rows = layers.staged_bronze(tables, layers.plan_of(turn, state))
-        tables.replace_all(Layer.BRONZE, rows, FILE_ID, spread=len(state.members) > 1)
+    if state.files:
+        rows = layers.staged_bronze(tables, layers.plan_of(attempt, state))
+        tables.replace_all(Layer.BRONZE, rows, FILE_ID, spread=len(state.files) > 1)
 
 
-def silver(turn: Turn) -> None:
-    state = _load(turn)
+def silver(attempt: Attempt) -> None:
+    state = _load(attempt)
     try:
-        layers.rewrite_silver(turn, state, state.members, running=state.members)
+        layers.rewrite_silver(attempt, state, state.files, running=state.files)
     except FileError:
         # A parent has changed since `check`, and there is no way back.
-        layers.rewrite_silver(turn, state, state.members)
+        layers.rewrite_silver(attempt, state, state.files)
 
 
-def gold(turn: Turn) -> None:
-    state = _load(turn)
-    if state.members:
-        layers.write_gold(turn, state)
-    layers.drop_staging(turn)
-    if turn.job.result["erases"]:
-        erase(turn)
-    with turn.registry() as session:
+def gold(attempt: Attempt) -> None:
+    state = _load(attempt)
+    if state.files:
+        layers.write_gold(attempt, state)
+    layers.drop_staging(attempt)
+    if attempt.job.result["erases"]:
+        erase(attempt)
+    with attempt.transaction() as session:
         folder = session.get_one(Folder, state.folder.id)
-        if state.members or turn.job.result["erases"]:
+        if state.files or attempt.job.result["erases"]:
             layers.announce_change(session, folder)
-        if "reading" in turn.job.request and folder.frozen_at is None:
-            _retry_failed_files(session, turn)
-        turn.finish(session)
+        if "reading" in attempt.job.request and folder.frozen_at is None:
+            _retry_failed_files(session, attempt)
+        attempt.finish(session)
 
 
-def _load(turn: Turn) -> FolderState:
-    with turn.registry() as session:
-        return FolderState.load(session, turn.job.folder_id)
+def _load(attempt: Attempt) -> FolderState:
+    with attempt.transaction() as session:
+        return FolderState.load(session, attempt.job.folder_id)
 
 
 def _forget_unloaded_files(session: Session, folder: Folder) -> None:
@@ -174,20 +174,20 @@ def _forget_unloaded_files(session: Session, folder: Folder) -> None:
     jobs.forget_problems(session, folder.id)
 
 
-def _apply(session: Session, turn: Turn, trial: _Trial) -> None:
-    folder, request = session.get_one(Folder, turn.job.folder_id), turn.job.request
+def _apply(session: Session, attempt: Attempt, trial: _Trial) -> None:
+    folder, request = session.get_one(Folder, attempt.job.folder_id), attempt.job.request
     if "contract" in request:
         folder.contract_version = request["version"]
     else:
         folder.reading = request["reading"]
-    folder.unsettled = bool(trial.state.members)
-    for member in trial.state.members:
+    folder.silver_is_stale = bool(trial.state.files)
+    for member in trial.state.files:
         file = files.find_file(session, member.id)
         file.facts, file.warnings = member.facts.model_dump(mode="json"), trial.warnings[member.id]
 
 
-def _retry_failed_files(session: Session, turn: Turn) -> None:
-    failed = select(File).filter_by(folder_id=turn.job.folder_id, status=Status.FAILED)
+def _retry_failed_files(session: Session, attempt: Attempt) -> None:
+    failed = select(File).filter_by(folder_id=attempt.job.folder_id, status=Status.FAILED)
     for file in session.scalars(failed.order_by(File.seq)).all():
         note = "Tried again, because the reading settings changed."
-        intake.reprocess(session, file, actor=turn.job.actor, note=note)
+        intake.reprocess(session, file, actor=attempt.job.actor, note=note)

@@ -12,15 +12,15 @@ from lakedock.registry import jobs
 from lakedock.settings import get_settings
 from registry_schema import JobKind, JobState
 from spark_jobs.steps import maintain, process, rebuild, remove, views
-from spark_jobs.steps.claim import NothingToDo, Run, claim_job
+from spark_jobs.steps.attempt import Attempt, SupersededError, begin_attempt
+from spark_jobs.steps.claim import DagRun, NothingToDo, claim_job
 from spark_jobs.steps.outages import outage_behind
-from spark_jobs.steps.turn import SupersededError, Turn, take_turn
 
 log = logging.getLogger(__name__)
 
 # Every step is safe to repeat. The last one, or any that meets a fault in the input, finishes
 # the job in the transaction that records the outcome.
-STEPS: dict[JobKind, Sequence[Callable[[Turn], None]]] = {
+STEPS: dict[JobKind, Sequence[Callable[[Attempt], None]]] = {
     JobKind.PROCESS: (process.bronze, process.silver, process.gold),
     JobKind.ARCHIVE: (remove.remove_rows, remove.finish_archive),
     JobKind.DELETE: (remove.remove_rows, remove.finish_delete),
@@ -39,43 +39,47 @@ class StepFailedForGood(Exception):
     """Another try of this task cannot help."""
 
 
-def run_step(run: Run, index: int) -> None:
+def run_step(run: DagRun, index: int) -> None:
     """Run the job's step `index`, after any earlier one that it has not done."""
     try:
         job_id = claim_job(run)
     except NotFoundError:
         raise StepFailedForGood("No file has that file_id. Copy it from the file's page.") from None
     try:
-        with take_turn(job_id) as turn:
-            run_steps(turn, index)
+        with begin_attempt(job_id) as attempt:
+            run_steps(attempt, index)
     except SupersededError:
         raise NothingToDo("A newer attempt has taken over this job.") from None
 
 
-def run_steps(turn: Turn, last: int) -> None:
-    while turn.job.state is JobState.RUNNING and turn.job.steps_done <= last:
-        if jobs.may_give_up(turn.job):
+def run_steps(attempt: Attempt, last: int) -> None:
+    while attempt.job.state is JobState.RUNNING and attempt.job.steps_done <= last:
+        if jobs.may_give_up(attempt.job):
             raise StepFailedForGood("The job has failed too often. The dispatcher cleans up.")
-        _attempt(turn, turn.job.steps_done)
-    if turn.job.state is JobState.FAILED:
-        raise StepFailedForGood(f"The {turn.job.kind} job failed. Lakedock's site says why.")
+        _try_step(attempt, attempt.job.steps_done)
+    if attempt.job.state is JobState.FAILED:
+        raise StepFailedForGood(f"The {attempt.job.kind} job failed. Lakedock's site says why.")
 
 
-def _attempt(turn: Turn, index: int) -> None:
-    step = STEPS[turn.job.kind][index]
+def _try_step(attempt: Attempt, index: int) -> None:
+    step = STEPS[attempt.job.kind][index]
     log.info(
-        "%s of %s, job=%s file=%s", step.__name__, turn.job.target, turn.job.id, turn.job.file_id
+        "%s of %s, job=%s file=%s",
+        step.__name__,
+        attempt.job.target,
+        attempt.job.id,
+        attempt.job.file_id,
     )
-    failures = turn.job.failures
+    failures = attempt.job.failures
     try:
-        turn.tables  # noqa: B018 - While Spark is down nothing counts against the job.
-        with turn.registry():
+        attempt.tables  # noqa: B018 - While Spark is down nothing counts against the job.
+        with attempt.transaction():
             # Counted in advance, because a killed task records nothing.
-            turn.job.failures = failures + 1
-        step(turn)
-        if turn.job.state is JobState.RUNNING:
-            with turn.registry():
-                turn.job.steps_done, turn.job.failures = index + 1, failures
+            attempt.job.failures = failures + 1
+        step(attempt)
+        if attempt.job.state is JobState.RUNNING:
+            with attempt.transaction():
+                attempt.job.steps_done, attempt.job.failures = index + 1, failures
     except SupersededError:
         raise
     except Exception as error:
@@ -85,12 +89,12 @@ def _attempt(turn: Turn, index: int) -> None:
     else:
         return
     finally:
-        shutil.rmtree(turn.scratch, ignore_errors=True)
+        shutil.rmtree(attempt.scratch, ignore_errors=True)
     # Out here, so that Airflow finds no original error to print.
-    with turn.registry():
-        turn.job.last_failure = cause
+    with attempt.transaction():
+        attempt.job.last_failure = cause
         if outage:
-            turn.job.failures = failures
+            attempt.job.failures = failures
     raise StepError(cause)
 
 

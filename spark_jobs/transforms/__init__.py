@@ -2,19 +2,19 @@
 
 from spark_jobs.transforms.bronze import to_bronze
 from spark_jobs.transforms.gold import shrink_failure, to_gold
-from spark_jobs.transforms.plan import Parent, Plan, Standing, Tally, Verdict
-from spark_jobs.transforms.rules import check_rules
-from spark_jobs.transforms.verdicts import judge
+from spark_jobs.transforms.plan import FileOutcome, Parent, PastReferences, Plan, Validation
+from spark_jobs.transforms.rule_sql import check_rules
+from spark_jobs.transforms.validation import validate
 
 __all__ = [
+    "FileOutcome",
     "Parent",
+    "PastReferences",
     "Plan",
-    "Standing",
-    "Tally",
-    "Verdict",
+    "Validation",
     "check_rules",
-    "judge",
     "shrink_failure",
     "to_bronze",
     "to_gold",
+    "validate",
 ]

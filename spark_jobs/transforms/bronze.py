@@ -3,8 +3,8 @@
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from lakedock.layout import upstream_by_key
 from lakedock.names import ERROR, INGESTED_AT, LINEAGE, SOURCE_FILE, SOURCE_INPUT
+from lakedock.schema import upstream_by_key
 from spark_jobs.transforms.naming import commented, named
 from spark_jobs.transforms.per_file import Fact, with_file_facts
 from spark_jobs.transforms.plan import Plan
@@ -21,8 +21,8 @@ def to_bronze(staged: DataFrame, plan: Plan) -> DataFrame:
         return named(key) if key in present else F.lit(None).cast("string")
 
     captured = _captured(plan)
-    return with_file_facts(staged, plan.members, _file_facts(plan)).select(
-        *(commented(text(column.key), column) for column in plan.layout.columns),
+    return with_file_facts(staged, plan.files, _file_facts(plan)).select(
+        *(commented(text(column.key), column) for column in plan.schema.columns),
         *LINEAGE,
         *(captured[fact].alias(name) for fact, name in plan.terms.lineage.columns),
         *(text(key).alias(name) for key, name in upstream_by_key(plan.contract).items()),
@@ -36,8 +36,8 @@ def _file_facts(plan: Plan) -> dict[str, Fact]:
     if not lineage.columns:
         return {}
     return {
-        _CREATED_AT: [file.first_processed_at for file in plan.members],
-        _CREATED_BY: [lineage.created_by_override or file.uploaded_by for file in plan.members],
+        _CREATED_AT: [file.first_processed_at for file in plan.files],
+        _CREATED_BY: [lineage.created_by_override or file.uploaded_by for file in plan.files],
     }
 
 

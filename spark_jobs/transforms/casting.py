@@ -5,8 +5,8 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from lakedock.contracts import DataType
-from lakedock.layout import Spelling, patterns
 from lakedock.readers.spellings import DATE_PATTERNS, MONTHS, WHITE_SPACE, is_exact_double
+from lakedock.schema import Spelling, patterns
 
 _AS_ISO = {"dmy": "$3-$2-$1", "mdy": "$3-$1-$2"}
 _TIME_PARTS = (

@@ -7,8 +7,8 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from lakedock.contracts import DataType, Evolution, Rule, Severity, UnknownFields
-from lakedock.layout import Column as LayoutColumn
-from spark_jobs.transforms import rules
+from lakedock.schema import FolderColumn
+from spark_jobs.transforms import rule_sql
 from spark_jobs.transforms.naming import named, text_name
 from spark_jobs.transforms.plan import Plan
 from spark_jobs.transforms.typed_rows import TypedRows
@@ -39,7 +39,7 @@ class Check:
 
 
 def row_checks(typed: TypedRows, plan: Plan) -> list[Check]:
-    columns = {column.name: column for column in plan.layout.columns}
+    columns = {column.name: column for column in plan.schema.columns}
     return [
         *_type_checks(typed, plan, columns),
         *_unknown_field_checks(plan),
@@ -47,7 +47,7 @@ def row_checks(typed: TypedRows, plan: Plan) -> list[Check]:
     ]
 
 
-def _type_checks(typed: TypedRows, plan: Plan, columns: dict[str, LayoutColumn]) -> Iterator[Check]:
+def _type_checks(typed: TypedRows, plan: Plan, columns: dict[str, FolderColumn]) -> Iterator[Check]:
     # Text loses nothing by a misfit, but rules cannot judge it, and somebody should know.
     severity = Severity.WARNING if plan.terms.policy.cast_to_string else Severity.ERROR
     for field in plan.terms.fields:
@@ -68,7 +68,7 @@ def _wanted(declared: DataType) -> str:
 def _unknown_field_checks(plan: Plan) -> Iterator[Check]:
     if plan.terms.policy.unknown_fields is not UnknownFields.QUARANTINE:
         return
-    for column in plan.layout.columns:
+    for column in plan.schema.columns:
         if not column.in_silver:
             message = f"The contract has no column {column.name}. Leave it empty, or remove it."
             is_filled = named(text_name(column)).isNotNull()
@@ -76,7 +76,7 @@ def _unknown_field_checks(plan: Plan) -> Iterator[Check]:
 
 
 def _rule_check(
-    rule: Rule, typed: TypedRows, plan: Plan, columns: dict[str, LayoutColumn]
+    rule: Rule, typed: TypedRows, plan: Plan, columns: dict[str, FolderColumn]
 ) -> Check:
     column = columns.get(rule.column or "")
     if rule.is_required and column and not typed.is_generated(column):
@@ -88,7 +88,7 @@ def _rule_check(
         if may_lack and is_absent is not None and column.name not in contract.primary_key:
             broken &= ~is_absent
     else:
-        broken = rules.outcome(rule.sql) == F.lit(rules.FALSE)
+        broken = rule_sql.outcome(rule.sql) == F.lit(rule_sql.FALSE)
         if column and rule.columns == (column.name,):
             # A value that is not of the declared type reaches the rule as a null, but is none.
             broken &= named(column.name).isNotNull() | named(text_name(column)).isNull()

@@ -8,9 +8,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from lakedock.contracts import DatasetRule
-from lakedock.layout import Member
-from lakedock.layout.wording import counted
 from lakedock.names import FILE_ID
+from lakedock.schema import FolderFile
+from lakedock.schema.wording import counted
 from spark_jobs.transforms.naming import named
 
 _ROWS = "rows"
@@ -23,7 +23,7 @@ class Breach:
 
 
 def find_breaches(
-    distinct: DataFrame, rules: Sequence[DatasetRule], files: Sequence[Member]
+    distinct: DataFrame, rules: Sequence[DatasetRule], files: Sequence[FolderFile]
 ) -> dict[str, list[Breach]]:
     """By file id, in one action."""
     breaches: dict[str, list[Breach]] = defaultdict(list)

@@ -21,13 +21,13 @@ def to_gold(
 
     If that file `is_large`, a hash of each row may be fetched here, to spare them a shuffle.
     """
-    columns = plan.layout.silver_columns
+    columns = plan.schema.silver_columns
     names = [named(column.name) for column in columns]
     match plan.terms.strategy:
         case Strategy.APPEND:
             rows = silver.select(*names)
         case Strategy.OVERWRITE:
-            latest = [file.id for file in plan.members[-1:]]
+            latest = [file.id for file in plan.files[-1:]]
             rows = silver.where(F.col(FILE_ID).isin(latest)).select(*names)
         case Strategy.MERGE:
             rows = _last_of_each_key(silver, plan)
@@ -45,7 +45,7 @@ def _differ_in_clear(rows: DataFrame, plan: Plan) -> bool:
     Rows with different hashes differ. A collision only costs the shortcut.
     """
     personal = plan.terms.personal_fields
-    clear = [named(each.name) for each in plan.layout.silver_columns if each.name not in personal]
+    clear = [named(each.name) for each in plan.schema.silver_columns if each.name not in personal]
     if not clear:
         return False
     hashes = np.sort(rows.select(F.xxhash64(*clear)).toArrow().column(0).to_numpy())
@@ -76,10 +76,10 @@ def _last_of_each_key(silver: DataFrame, plan: Plan) -> DataFrame:
         F.first(named(column.name), ignorenulls=True).over(all_in_order).alias(column.name)
         if column.name in contract.milestones
         else named(column.name)
-        for column in plan.layout.silver_columns
+        for column in plan.schema.silver_columns
     ]
     return (
-        with_upload_order(silver, plan.members)
+        with_upload_order(silver, plan.files)
         .select(*values, F.row_number().over(latest_first).alias(_PLACE))
         .where(F.col(_PLACE) == 1)
     )

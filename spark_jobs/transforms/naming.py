@@ -3,7 +3,7 @@
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from lakedock.layout import Column as LayoutColumn
+from lakedock.schema import FolderColumn
 
 # Working columns start with two underscores, which no data column does.
 REJECTED = "__rejected"
@@ -14,25 +14,25 @@ def named(name: str) -> Column:
     return F.col("`" + name.replace("`", "``") + "`")
 
 
-def commented(value: Column, column: LayoutColumn) -> Column:
+def commented(value: Column, column: FolderColumn) -> Column:
     return value.alias(column.name, metadata={"comment": column.comment})
 
 
-def sent_name(column: LayoutColumn) -> str:
+def sent_name(column: FolderColumn) -> str:
     """Of a working column: the value as bronze holds it."""
     return f"__sent_{column.name}"
 
 
-def clear_name(column: LayoutColumn) -> str:
+def clear_name(column: FolderColumn) -> str:
     """Of a working column: a personal value as it was sent, decrypted."""
     return f"__clear_{column.name}"
 
 
-def masked_name(column: LayoutColumn) -> str:
+def masked_name(column: FolderColumn) -> str:
     """Of a working column: a personal value as silver will hold it."""
     return f"__masked_{column.name}"
 
 
-def text_name(column: LayoutColumn) -> str:
+def text_name(column: FolderColumn) -> str:
     """Of a working column: the value trimmed, and null if blank."""
     return f"__text_{column.name}"

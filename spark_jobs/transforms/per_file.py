@@ -7,8 +7,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import LongType, StringType, StructField, StructType, TimestampType
 
-from lakedock.layout import Member
 from lakedock.names import FILE_ID
+from lakedock.schema import FolderFile
 
 SEQ = "__seq"
 
@@ -17,7 +17,7 @@ _TYPES = {int: LongType(), str: StringType(), datetime: TimestampType()}
 
 
 def with_file_facts(
-    rows: DataFrame, files: Sequence[Member], facts: Mapping[str, Fact]
+    rows: DataFrame, files: Sequence[FolderFile], facts: Mapping[str, Fact]
 ) -> DataFrame:
     """Add a column for each of `facts`, whose values are in the order of `files`."""
     varying = {name: values for name, values in facts.items() if len(set(values)) > 1}
@@ -45,5 +45,5 @@ def _literal(value: int | str | datetime | None) -> Column:
     return F.lit(value)
 
 
-def with_upload_order(rows: DataFrame, files: Sequence[Member]) -> DataFrame:
+def with_upload_order(rows: DataFrame, files: Sequence[FolderFile]) -> DataFrame:
     return with_file_facts(rows, files, {SEQ: [file.seq for file in files]})

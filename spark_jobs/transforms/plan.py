@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from pyspark.sql import DataFrame
 
 from lakedock.contracts import Contract, Strategy
-from lakedock.layout import Layout, Member
 from lakedock.readers import ReadingSettings
+from lakedock.schema import FolderFile, FolderSchema
 
 
 @dataclass(frozen=True)
 class Plan:
-    layout: Layout
-    members: tuple[Member, ...] | list[Member]  # All of the folder's files, in upload order.
+    schema: FolderSchema
+    files: tuple[FolderFile, ...] | list[FolderFile]  # All of the folder's files, in upload order.
     contract: Contract | None = None
     reading: ReadingSettings = field(default_factory=ReadingSettings)
     run_id: str = ""  # Our own id for this attempt.
@@ -30,7 +30,7 @@ class Plan:
 
     @property
     def gold_is_of_one_file(self) -> bool:
-        return len(self.members) == 1 or self.terms.strategy is Strategy.OVERWRITE
+        return len(self.files) == 1 or self.terms.strategy is Strategy.OVERWRITE
 
     @property
     def lineage_names(self) -> list[str]:
@@ -48,7 +48,7 @@ class Parent:
 
 
 @dataclass(frozen=True)
-class Standing:
+class PastReferences:
     """Files whose foreign-key verdicts stay as they were given, whatever the parents hold now."""
 
     file_ids: list[str]
@@ -56,14 +56,14 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Tally:
+class FileOutcome:
     rejected: int = 0  # All of the file's quarantine rows, the damaged ones too.
     warnings: list[str] = field(default_factory=list)
     failure: str | None = None
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Validation:
     silver: DataFrame
     quarantine: DataFrame
-    tallies: dict[str, Tally]  # By file id.
+    outcomes: dict[str, FileOutcome]  # By file id.

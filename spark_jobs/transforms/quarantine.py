@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from lakedock.layout import Column as LayoutColumn
 from lakedock.names import ERROR, ERRORS, LINEAGE, SOURCE_INPUT
 from lakedock.readers import NOT_DATA_PREFIX
+from lakedock.schema import FolderColumn
 from spark_jobs.transforms import findings
 from spark_jobs.transforms.checks import Check
 from spark_jobs.transforms.naming import commented, named
@@ -22,7 +22,7 @@ def is_not_data() -> Column:
 
 
 def to_quarantine(
-    rejected: DataFrame, plan: Plan, checks: Sequence[Check], sent: Callable[[LayoutColumn], str]
+    rejected: DataFrame, plan: Plan, checks: Sequence[Check], sent: Callable[[FolderColumn], str]
 ) -> DataFrame:
     """`rejected` has the findings of any checks, and bronze's values as `sent` names them."""
     category = F.when(is_not_data(), "not_data").otherwise("damaged")
@@ -30,7 +30,7 @@ def to_quarantine(
     if checks:
         errors = F.when(F.col(ERROR).isNull(), _explained(checks)).otherwise(errors)
     return rejected.select(
-        *(commented(named(sent(column)), column) for column in plan.layout.columns),
+        *(commented(named(sent(column)), column) for column in plan.schema.columns),
         *map(named, (*LINEAGE, *plan.lineage_names, ERROR, SOURCE_INPUT)),
         errors.alias(ERRORS),
     )

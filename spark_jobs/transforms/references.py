@@ -9,26 +9,26 @@ from pyspark.sql.types import NumericType
 from lakedock.contracts import ForeignKey
 from lakedock.contracts.protection import protection_of
 from lakedock.errors import FileError
-from lakedock.layout import Column as LayoutColumn
-from lakedock.layout.patterns import NUMBERS
 from lakedock.names import FILE_ID, ROW_ID, column_keys
+from lakedock.schema import FolderColumn
+from lakedock.schema.patterns import NUMBERS
 from spark_jobs.transforms import masks
 from spark_jobs.transforms.checks import Check
 from spark_jobs.transforms.naming import named
-from spark_jobs.transforms.plan import Parent, Plan, Standing
+from spark_jobs.transforms.plan import Parent, PastReferences, Plan
 from spark_jobs.transforms.typed_rows import TypedRows
 
 _BROKEN_BEFORE = "__broken_before"
 
 
 def with_references(
-    typed: TypedRows, plan: Plan, parents: Mapping[str, Parent], standing: Standing | None
+    typed: TypedRows, plan: Plan, parents: Mapping[str, Parent], past: PastReferences | None
 ) -> tuple[DataFrame, list[Check]]:
     """The rows joined to each parent's keys, and a check for each. An absent parent has none."""
-    columns = {column.name: column for column in plan.layout.columns}
+    columns = {column.name: column for column in plan.schema.columns}
     rows, checks = typed.rows, []
-    if standing:
-        earlier = standing.broken.withColumnRenamed("rules", _BROKEN_BEFORE)
+    if past:
+        earlier = past.broken.withColumnRenamed("rules", _BROKEN_BEFORE)
         rows = rows.join(earlier, on=[FILE_ID, ROW_ID], how="left")
     for number, key in enumerate(plan.terms.foreign_keys):
         column = columns[key.column]
@@ -42,15 +42,15 @@ def with_references(
             rows = rows.select("*", ours.alias(wanted))
             rows = rows.join(keys, F.col(wanted) == F.col(found), how="left")
             broken &= F.col(found).isNull()
-        if standing:
+        if past:
             before = F.array_contains(_BROKEN_BEFORE, key.name).eqNullSafe(True)
-            broken = F.when(F.col(FILE_ID).isin(standing.file_ids), before).otherwise(broken)
+            broken = F.when(F.col(FILE_ID).isin(past.file_ids), before).otherwise(broken)
         checks.append(Check(key.name, key.column, key.category, key.message, broken, key.severity))
     return rows, checks
 
 
 def _comparable(
-    typed: TypedRows, column: LayoutColumn, key: ForeignKey, parent: Parent
+    typed: TypedRows, column: FolderColumn, key: ForeignKey, parent: Parent
 ) -> tuple[Column, Column]:
     """Our value and the parent's, in one type that neither loses anything by."""
     schema = parent.gold.schema

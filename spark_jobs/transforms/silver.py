@@ -8,9 +8,8 @@ from pyspark.sql import functions as F
 from lakedock.contracts import Strategy
 from lakedock.contracts.protection import protection_of
 from lakedock.crypto import Masking
-from lakedock.layout import Column as LayoutColumn
-from lakedock.layout import Member
 from lakedock.names import LAST_ROW_ID, LINEAGE, ROW_ID
+from lakedock.schema import FolderColumn, FolderFile
 from spark_jobs.transforms import masks
 from spark_jobs.transforms.naming import (
     clear_name,
@@ -27,7 +26,7 @@ from spark_jobs.transforms.typed_rows import TypedRows
 _KEEPING_APART = (Masking.HASH, Masking.ENCRYPT)
 
 
-def comparable_value(typed: TypedRows, column: LayoutColumn, plan: Plan) -> Column:
+def comparable_value(typed: TypedRows, column: FolderColumn, plan: Plan) -> Column:
     """What silver will hold, short of any mask that could make different values equal."""
     if (masked := typed.already_masked(column)) is not None:
         return masked
@@ -40,7 +39,7 @@ def comparable_value(typed: TypedRows, column: LayoutColumn, plan: Plan) -> Colu
     return masks.mask(value, column.name, protection, None if typed.is_generated(column) else sent)
 
 
-def _unmasked(typed: TypedRows, column: LayoutColumn, plan: Plan) -> Column:
+def _unmasked(typed: TypedRows, column: FolderColumn, plan: Plan) -> Column:
     if column.type == column.rule_type:
         return named(column.name)
     is_canonical = typed.is_personal(column) and not plan.terms.policy.cast_to_string
@@ -57,7 +56,7 @@ def first_of_equals(accepted: DataFrame, plan: Plan) -> DataFrame:
     if plan.terms.strategy is Strategy.MERGE:
         of_the_row.append(F.max(ROW_ID).alias(LAST_ROW_ID))
     shared = [name for name in (*LINEAGE, *plan.lineage_names) if name not in (ROW_ID, *upstream)]
-    data = [column.name for column in plan.layout.silver_columns]
+    data = [column.name for column in plan.schema.silver_columns]
     return accepted.groupBy(*map(named, (*shared, *data))).agg(*of_the_row)
 
 
@@ -70,14 +69,14 @@ def may_repeat_rows(plan: Plan) -> bool:
 def to_silver(
     distinct: DataFrame,
     plan: Plan,
-    files: Sequence[Member],
+    files: Sequence[FolderFile],
     earlier: DataFrame | None,
 ) -> DataFrame:
-    columns = plan.layout.silver_columns
+    columns = plan.schema.silver_columns
     protection = protection_of(plan.contract)
     personal = plan.terms.personal_fields
 
-    def masked(column: LayoutColumn) -> Column:
+    def masked(column: FolderColumn) -> Column:
         value = named(column.name)
         if column.name not in personal or personal[column.name].masking in _KEEPING_APART:
             return value
@@ -95,7 +94,7 @@ def to_silver(
 
 
 def _with_milestones(
-    silver: DataFrame, plan: Plan, files: Sequence[Member], earlier: DataFrame | None
+    silver: DataFrame, plan: Plan, files: Sequence[FolderFile], earlier: DataFrame | None
 ) -> tuple[DataFrame, dict[str, Column]]:
     """The rows, and over them each milestone's first value up to the row in hand."""
     key = [named(name) for name in plan.terms.primary_key]

@@ -13,17 +13,16 @@ from pyspark.sql import functions as F
 
 from lakedock.contracts import NOW, DataType
 from lakedock.contracts.protection import protection_of
-from lakedock.layout import Column as LayoutColumn
-from lakedock.layout import FileFacts, Member, Spelling, fields_by_key
-from lakedock.layout.widening import WHOLE, widens
 from lakedock.names import ERROR, LINEAGE, SOURCE_INPUT
 from lakedock.readers import ColumnProfile
 from lakedock.readers.spellings import null_words
+from lakedock.schema import FileFacts, FolderColumn, FolderFile, Spelling, fields_by_key
+from lakedock.schema.widening import WHOLE, widens
 from spark_jobs.transforms import casting, masks
 from spark_jobs.transforms.naming import clear_name, masked_name, named, sent_name, text_name
 from spark_jobs.transforms.per_file import Fact, with_file_facts
 from spark_jobs.transforms.plan import Plan
-from spark_jobs.transforms.rules import holds
+from spark_jobs.transforms.rule_sql import holds
 
 _GROUP = "__group"
 
@@ -40,12 +39,12 @@ class _Way(NamedTuple):
 class TypedRows:
     """`rows` has every column under its own name, and working columns beside them."""
 
-    def __init__(self, bronze: DataFrame, plan: Plan, files: Sequence[Member]) -> None:
+    def __init__(self, bronze: DataFrame, plan: Plan, files: Sequence[FolderFile]) -> None:
         self._plan = plan
         self._files = files
         self._fields = fields_by_key(plan.contract)
         self._protection = protection_of(plan.contract)
-        columns = plan.layout.columns
+        columns = plan.schema.columns
 
         groups: dict[tuple[_Way, ...], int] = {}
         self._group_of = [
@@ -62,7 +61,7 @@ class TypedRows:
         self._masked = {c.name: m for c in columns if (m := self._mask_as_sent(c)) is not None}
         self.rows = self._stamped(self._typed(self._cleaned(bronze)))
 
-    def misfits(self, column: LayoutColumn) -> Column | None:
+    def misfits(self, column: FolderColumn) -> Column | None:
         """Whether a value misfits its declared type. None if no file has such a value."""
         groups = [g for way, found in self._ways[column.key].items() if way.check for g in found]
         if not groups:
@@ -70,12 +69,12 @@ class TypedRows:
         is_lost = named(text_name(column)).isNotNull() & named(column.name).isNull()
         return self._in(groups) & is_lost
 
-    def is_absent(self, column: LayoutColumn) -> Column | None:
+    def is_absent(self, column: FolderColumn) -> Column | None:
         """Whether the row's file lacks the column. None if no file does."""
         groups = self._ways[column.key].get(_Way(is_absent=True))
         return self._in(groups) if groups else None
 
-    def as_text(self, column: LayoutColumn) -> Column:
+    def as_text(self, column: FolderColumn) -> Column:
         """The value in one spelling for all files, where Spark has a faithful one."""
         text = named(text_name(column))
         if column.rule_type in ("string", "double") and not self.is_generated(column):
@@ -85,16 +84,16 @@ class TypedRows:
             value = casting.in_utc(value)
         return F.coalesce(value.cast("string"), text)
 
-    def is_generated(self, column: LayoutColumn) -> bool:
+    def is_generated(self, column: FolderColumn) -> bool:
         return column.key in self._fields and self._fields[column.key].generated
 
-    def is_personal(self, column: LayoutColumn) -> bool:
+    def is_personal(self, column: FolderColumn) -> bool:
         return column.name in self._plan.terms.personal_fields
 
-    def already_masked(self, column: LayoutColumn) -> Column | None:
+    def already_masked(self, column: FolderColumn) -> Column | None:
         return named(masked_name(column)) if column.name in self._masked else None
 
-    def _mask_as_sent(self, column: LayoutColumn) -> Column | None:
+    def _mask_as_sent(self, column: FolderColumn) -> Column | None:
         if not self.is_personal(column) or self.is_generated(column):
             return None
         if self._is_padded(column) or self._blanks != {""} or not self._keeps_spelling(column):
@@ -102,23 +101,23 @@ class TypedRows:
         masked = masks.mask_as_sent(named(column.name), column.name, self._protection)
         return None if masked is None else masked.alias(masked_name(column))
 
-    def _keeps_spelling(self, column: LayoutColumn) -> bool:
+    def _keeps_spelling(self, column: FolderColumn) -> bool:
         """Whether each typed value reads as it was sent. With a sign it might not: -0 is 0."""
         if column.rule_type not in WHOLE:
             return column.rule_type == "string"
         filled = (each for each in self._profiles(column) if each.type)
         return all(each.type == "bigint" and each.only_digits for each in filled)
 
-    def _is_padded(self, column: LayoutColumn) -> bool:
+    def _is_padded(self, column: FolderColumn) -> bool:
         return any(each.padded for each in self._profiles(column))
 
-    def _profiles(self, column: LayoutColumn) -> list[ColumnProfile]:
+    def _profiles(self, column: FolderColumn) -> list[ColumnProfile]:
         return [found for file in self._files if (found := file.facts.columns.get(column.key))]
 
     def _in(self, groups: list[int]) -> Column:
         return F.lit(True) if len(groups) == self._group_count else F.col(_GROUP).isin(groups)
 
-    def _way(self, column: LayoutColumn, file: FileFacts) -> _Way:
+    def _way(self, column: FolderColumn, file: FileFacts) -> _Way:
         if self.is_generated(column):
             return _Way()
         inferred = file.columns.get(column.key)
@@ -138,7 +137,7 @@ class TypedRows:
         return _Way(spelling=facts.spelling, check=declared, fits_double=facts.fits_double)
 
     def _cleaned(self, bronze: DataFrame) -> DataFrame:
-        columns = self._plan.layout.columns
+        columns = self._plan.schema.columns
         personal = [c for c in columns if self.is_personal(c) and not self.is_generated(c)]
         if personal:
             clear = [
@@ -147,7 +146,7 @@ class TypedRows:
             ]
             bronze = bronze.select("*", *clear, *self._masked.values())
 
-        def text(column: LayoutColumn) -> Column:
+        def text(column: FolderColumn) -> Column:
             if self.is_generated(column):
                 return F.lit(None).cast("string")
             sent = named(clear_name(column) if column in personal else column.name)
@@ -166,11 +165,11 @@ class TypedRows:
         if self._plan.contract:
             # Stamps and rules both take this for the present, so reprocessing changes neither.
             facts[NOW] = [file.first_processed_at for file in self._files]
-        columns = [each for each in self._plan.layout.columns if not self.is_generated(each)]
+        columns = [each for each in self._plan.schema.columns if not self.is_generated(each)]
         values = [self._value(column).alias(column.name) for column in columns]
         return with_file_facts(rows, self._files, facts).select("*", *values)
 
-    def _value(self, column: LayoutColumn) -> Column:
+    def _value(self, column: FolderColumn) -> Column:
         text = named(text_name(column))
         if column.rule_type == "string":
             return text
@@ -188,7 +187,7 @@ class TypedRows:
 
     def _stamped(self, rows: DataFrame) -> DataFrame:
         stamps = []
-        for column in filter(self.is_generated, self._plan.layout.columns):
+        for column in filter(self.is_generated, self._plan.schema.columns):
             when = self._fields[column.key].when
             stamp = F.when(holds(when) if when else F.lit(False), _time_as(column.rule_type))
             stamps.append(stamp.alias(column.name))

@@ -7,10 +7,10 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DataType, TimestampType
 
-from lakedock.layout import Spelling
 from lakedock.names import MATERIALIZED_AT, RUN_ID
 from lakedock.readers import ColumnProfile
 from lakedock.readers.spellings import null_words
+from lakedock.schema import Spelling
 from spark_jobs.transforms import casting
 from spark_jobs.transforms.naming import named
 

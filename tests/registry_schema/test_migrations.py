@@ -42,6 +42,7 @@ ROWS = {
     f"VALUES ({ID}, 'big', {ID}, 'SELECT 1 AS n', 1, '[]', true, '[]', '[]', '[]', '[]', "
     "0, false, false, false)",
 }
+RENAMED = {"layout": "schema", "unsettled": "silver_is_stale"}
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +85,8 @@ def test_rows_of_each_earlier_revision_survive_the_migrations(stack, revision):
         with engine.connect() as connection:
             assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
             for table, row in before.items():
-                assert dict(row).items() <= dict(row_of(connection, table)).items()
+                renamed = {RENAMED.get(name, name): value for name, value in row.items()}
+                assert renamed.items() <= dict(row_of(connection, table)).items()
 
 
 def test_registry_of_a_later_release_is_refused(stack):

@@ -8,8 +8,8 @@ from sqlalchemy import update
 
 from lakedock.registry.db import exclusive, transaction
 from registry_schema import Job, JobState
+from spark_jobs.steps.attempt import Attempt
 from spark_jobs.steps.runner import run_steps
-from spark_jobs.steps.turn import Turn
 from spark_jobs.transforms import views
 from tests.support.api import PATIENCE
 from tests.support.waiting import wait_for
@@ -27,4 +27,4 @@ if __name__ == "__main__":
     # Airflow's task waits for this lock, so its run ends only after this process has died.
     with exclusive(sys.argv[1]) as lock:
         print("ready", flush=True)
-        run_steps(Turn(wait_for(lambda: take_job(sys.argv[1]), PATIENCE), lock), 0)
+        run_steps(Attempt(wait_for(lambda: take_job(sys.argv[1]), PATIENCE), lock), 0)

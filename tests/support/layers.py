@@ -5,12 +5,13 @@ from functools import reduce
 
 from pyspark.sql import DataFrame
 
-from lakedock.layout import admit, plan_layout, survey
+from lakedock.ingest import ingest
 from lakedock.readers import ReadingSettings
+from lakedock.schema import admit, plan_schema
 from spark_jobs.standalone.lone_file import stage, with_lineage
-from spark_jobs.transforms import Plan, judge, to_bronze, to_gold
+from spark_jobs.transforms import Plan, to_bronze, to_gold, validate
 from spark_jobs.transforms.naming import named
-from tests.support.members import as_member
+from tests.support.folder_files import numbered_file
 
 
 @dataclass
@@ -19,7 +20,7 @@ class Layers:
     bronze: DataFrame
     silver: DataFrame
     quarantine: DataFrame
-    tallies: list
+    outcomes: list
     warnings: list  # For each file.
 
     @property
@@ -29,7 +30,7 @@ class Layers:
     @property
     def data(self):
         """Silver's data columns, in upload and file order."""
-        names = [column.name for column in self.plan.layout.silver_columns]
+        names = [column.name for column in self.plan.schema.silver_columns]
         return self.silver.orderBy("_file_id", "_ROW_ID").select(*map(named, names))
 
     def rows(self):
@@ -53,18 +54,18 @@ def load_layers(spark, scratch, *texts, terms=None, parents=None, **settings):
     for number, text in enumerate(texts, 1):
         path = scratch / f"{number}.csv"
         path.write_bytes(text.encode())
-        with survey(path, path.name, reading, terms) as read:
+        with ingest(path, path.name, reading, terms) as read:
             staged = stage(spark, read, path.with_suffix(".parquet"))
-            file = as_member(read.facts(), number)
+            file = numbered_file(read.facts(), number)
         warnings.append([*file.facts.profile.warnings, *admit(file, files, terms, entering=True)])
         files.append(file)
         frames.append(with_lineage(staged, file))
 
-    plan = Plan(plan_layout(files, terms), tuple(files), terms, reading, "attempt", "airflow-run")
+    plan = Plan(plan_schema(files, terms), tuple(files), terms, reading, "attempt", "airflow-run")
     staged = reduce(lambda one, other: one.unionByName(other, allowMissingColumns=True), frames)
     bronze = to_bronze(staged, plan)
-    with judge(bronze, plan, files, parents=parents or {}) as verdict:
-        tallies = [verdict.tallies[file.id] for file in files]
-    for told, tally in zip(warnings, tallies, strict=True):
+    with validate(bronze, plan, files, parents=parents or {}) as validation:
+        outcomes = [validation.outcomes[file.id] for file in files]
+    for told, tally in zip(warnings, outcomes, strict=True):
         told += tally.warnings
-    return Layers(plan, bronze, verdict.silver, verdict.quarantine, tallies, warnings)
+    return Layers(plan, bronze, validation.silver, validation.quarantine, outcomes, warnings)

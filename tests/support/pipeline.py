@@ -13,8 +13,8 @@ from lakedock.registry.migrate import upgrade
 from lakedock.settings import get_settings
 from lakedock.storage.catalog import find_table
 from registry_schema import FileEvent, Job, JobState, Project
+from spark_jobs.steps.attempt import begin_attempt
 from spark_jobs.steps.runner import STEPS, StepFailedForGood, run_steps
-from spark_jobs.steps.turn import take_turn
 from tests.support.api import random_code
 
 ACTOR = "tester@example.com"
@@ -123,11 +123,11 @@ class Pipeline:
     def run(self, job, steps=None):
         """Run the job to its end, or only its first so many steps."""
         job = self.start(job)
-        with take_turn(job.id) as turn:
+        with begin_attempt(job.id) as attempt:
             try:
-                run_steps(turn, (steps or len(STEPS[job.kind])) - 1)
+                run_steps(attempt, (steps or len(STEPS[job.kind])) - 1)
             except StepFailedForGood:
-                if turn.job.state is not JobState.FAILED:
+                if attempt.job.state is not JobState.FAILED:
                     raise
         return self.fresh(job)
 

@@ -43,7 +43,7 @@ class ColumnOut(Model):
     type: str
 
     @classmethod
-    def all_of(cls, columns: Iterable[results.Column]) -> list[Self]:
+    def all_of(cls, columns: Iterable[results.ResultColumn]) -> list[Self]:
         return [cls(name=name, type=kind) for name, kind in columns]
 
 

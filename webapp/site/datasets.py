@@ -40,14 +40,14 @@ class FolderForm(Form):
 def dataset_matching(words: str) -> ColumnElement[bool]:
     """Searches names, the table's name and its columns. Needs the joins of `visible_folders`."""
     table = func.concat_ws("__", Vendor.code, Project.code, Folder.code, type_=Text)
-    columns = func.jsonb_path_query_array(Folder.layout, cast("$.columns[*].name", JSONPATH))
+    columns = func.jsonb_path_query_array(Folder.schema, cast("$.columns[*].name", JSONPATH))
     return matching(words, Folder.name, Project.name, Vendor.name, table, columns.cast(Text))
 
 
 @pages.get("/")
 @in_transaction
 def home(session: Session) -> Answer:
-    rows = visible_folders(actor()).where(dataset_matching(search())).options(defer(Folder.layout))
+    rows = visible_folders(actor()).where(dataset_matching(search())).options(defer(Folder.schema))
     if vendor := request.args.get("vendor"):
         rows = rows.where(Vendor.code == vendor)
     if project := request.args.get("project"):

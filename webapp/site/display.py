@@ -9,7 +9,7 @@ from flask import Flask, g, request
 from flask_wtf.csrf import generate_csrf
 
 from lakedock.access import Action, may
-from lakedock.layout.wording import counted
+from lakedock.schema.wording import counted
 from lakedock.settings import get_settings
 from webapp.site.base import folder_url
 

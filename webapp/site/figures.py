@@ -9,8 +9,8 @@ from sqlalchemy import BigInteger, column, func, select, true
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Session, defer
 
-from lakedock.layout import Column
 from lakedock.names import Layer
+from lakedock.schema import FolderColumn
 from lakedock.storage.catalog import find_table
 from registry_schema import File, Folder, Status
 
@@ -44,7 +44,9 @@ def latest_uploads(session: Session, folder: Folder) -> list[File]:
     return list(session.scalars(loaded.order_by(File.seq.desc()).limit(CHARTED_UPLOADS)))[::-1]
 
 
-def blank_shares(session: Session, folder: Folder, columns: Iterable[Column]) -> dict[str, float]:
+def blank_shares(
+    session: Session, folder: Folder, columns: Iterable[FolderColumn]
+) -> dict[str, float]:
     """By column name, the share of blanks in what was sent. A column never sent has no entry."""
     profile = File.facts["profile"]
     records = profile["records"].as_numeric(20, 0) - profile["set_aside"].as_numeric(20, 0)

@@ -75,7 +75,7 @@ def _report(file: File) -> dict[str, Any]:
 
 
 def _show(session: Session, file: File, rebuilding: bool, **context: Any) -> Answer:
-    fix = None if rebuilding else fix_for(file, folders.layout_of(file.folder))
+    fix = None if rebuilding else fix_for(file, folders.schema_of(file.folder))
     if fix is not None and fix.accepted():
         with fix.reporting(session):
             job = change_reading(session, file.folder, fix.changes(file.folder))

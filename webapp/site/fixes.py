@@ -6,9 +6,9 @@ from wtforms import IntegerField, RadioField, SelectField
 from wtforms.validators import InputRequired, NumberRange
 
 from lakedock.errors import InvalidError
-from lakedock.layout import Column, FileFacts, Layout
-from lakedock.layout.wording import likely_renames
 from lakedock.readers.profile import ColumnProfile
+from lakedock.schema import FileFacts, FolderColumn, FolderSchema
+from lakedock.schema.wording import likely_renames
 from registry_schema import File, Folder, Status
 from webapp.site.forms import Form
 
@@ -73,15 +73,15 @@ class RenameFix(Fix):
 _BY_SETTING = {"date_order": DateOrderFix, "decimal": DecimalFix, "header_row": HeaderRowFix}
 
 
-def fix_for(file: File, layout: Layout | None) -> Fix | None:
+def fix_for(file: File, schema: FolderSchema | None) -> Fix | None:
     if file.status is Status.FAILED and file.error_code in _BY_SETTING:
         return _BY_SETTING[file.error_code]()
     if file.facts is None:
         return None
     facts = FileFacts.model_validate(file.facts)
-    if file.status is Status.FAILED and file.error_code == "other_columns" and layout:
-        known = {column.key for column in layout.columns}
-        missing = [column for column in layout.columns if column.key not in facts.columns]
+    if file.status is Status.FAILED and file.error_code == "other_columns" and schema:
+        known = {column.key for column in schema.columns}
+        missing = [column for column in schema.columns if column.key not in facts.columns]
         unexpected = [column for key, column in facts.columns.items() if key not in known]
         return _rename_fix(missing, unexpected[:_MOST_ASKED]) if missing and unexpected else None
     if file.status is Status.PROCESSED:  # The column stayed text, with a warning.
@@ -90,7 +90,7 @@ def fix_for(file: File, layout: Layout | None) -> Fix | None:
     return None
 
 
-def _rename_fix(missing: list[Column], unexpected: list[ColumnProfile]) -> Fix:
+def _rename_fix(missing: list[FolderColumn], unexpected: list[ColumnProfile]) -> Fix:
     names = [c.name for c in missing[:_MOST_ASKED]], [c.name for c in unexpected]
     likely = {sent: wanted for wanted, sent in likely_renames(*names)}
     choices = {"": "None of these"} | {

@@ -75,7 +75,7 @@ def _start(form: SqlForm, purpose: Purpose) -> Query:
 
 
 def _schema(session: Session) -> dict[str, Any]:
-    rows = visible_folders(actor()).where(Folder.layout.is_not(None), dataset_matching(search()))
+    rows = visible_folders(actor()).where(Folder.schema.is_not(None), dataset_matching(search()))
     page = page_of(session, rows, Vendor.code, Project.code, Folder.code)
     built = visible_views(actor()).where(View.built_at.is_not(None), matching(search(), View.name))
     saved = page_of(session, built, View.name)

@@ -78,14 +78,14 @@ def template(session: Session, /, **codes: str) -> Answer:
 
 
 def _expected_headers(session: Session, folder: Folder) -> list[str]:
-    contract, layout = folders.contract_of(session, folder), folders.layout_of(folder)
+    contract, schema = folders.contract_of(session, folder), folders.schema_of(folder)
     fields = contract.fields if contract else ()
-    if layout is None or not layout.columns:
+    if schema is None or not schema.columns:
         return [field.name for field in fields if not field.generated]
     generated = {field.name for field in fields if field.generated}
     return [
         column.header if snake_case(column.header) == column.name else column.name
-        for column in layout.silver_columns
+        for column in schema.silver_columns
         if column.name not in generated
     ]
 

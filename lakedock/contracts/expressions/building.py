@@ -4,7 +4,14 @@ from collections.abc import Sequence
 
 from lakedock.contracts.expressions import patterns
 from lakedock.contracts.expressions.functions import ALL, COMPARISONS, Function, Takes
-from lakedock.contracts.expressions.terms import Call, Column, Constant, ExpressionError, Kind, Term
+from lakedock.contracts.expressions.terms import (
+    Call,
+    ColumnRef,
+    Constant,
+    ExpressionError,
+    Kind,
+    Term,
+)
 from lakedock.contracts.model import DataType, Field
 from lakedock.contracts.values import KINDS, MOST_DIGITS, read_value, write_value
 
@@ -20,8 +27,8 @@ _TIMES = {Kind.DATE, Kind.TIMESTAMP}
 
 def column(field: Field) -> Term:
     if field.type is None:  # Its type changes with the files, and any type has a text.
-        return _cast(Column(field.name, Kind.TEXT), DataType("string"))
-    return Column(field.name, KINDS[field.type.name], field.type.name)
+        return _cast(ColumnRef(field.name, Kind.TEXT), DataType("string"))
+    return ColumnRef(field.name, KINDS[field.type.name], field.type.name)
 
 
 def call(name: str, *args: Term) -> Call:
@@ -77,7 +84,7 @@ def _cast(term: Term, target: DataType) -> Call:
 
 def _is_untyped(term: Term) -> bool:
     inner = term.args[0] if isinstance(term, Call) and term.function == "cast" else None
-    return isinstance(inner, Column) and inner.type is None and term.kind is Kind.TEXT
+    return isinstance(inner, ColumnRef) and inner.type is None and term.kind is Kind.TEXT
 
 
 def _parameters(name: str, function: Function, count: int) -> Sequence[Kind | Takes]:
@@ -113,7 +120,7 @@ def _fit(name: str, term: Term, wanted: Kind | Takes) -> Term:
     value = term.value if isinstance(term, Constant) else None
     if wanted is Kind.BOOLEAN and term.kind not in (Kind.BOOLEAN, Kind.NULL):
         raise ExpressionError(f"It has {_show(term)} where a condition is needed.")
-    if wanted is Kind.NUMBER and isinstance(term, Column) and term.type == "int":
+    if wanted is Kind.NUMBER and isinstance(term, ColumnRef) and term.type == "int":
         return _cast(term, DataType("bigint"))  # So that a product does not overflow.
     if isinstance(wanted, Kind):
         return convert(term, wanted)
@@ -145,7 +152,7 @@ def _check_group(pattern: object, group: object = 1) -> None:
 
 def _show(term: Term) -> str:
     match term:
-        case Column():
+        case ColumnRef():
             return f"{term.name} ({term.kind})"
         case Constant() if term.kind in _TYPES:
             return f"{write_value(term.value)} ({term.kind})"

@@ -17,7 +17,7 @@ from lakedock.contracts.expressions.respelling import respelt
 from lakedock.contracts.expressions.terms import (
     NOW,
     NULL,
-    Column,
+    ColumnRef,
     Constant,
     ExpressionError,
     Interval,
@@ -52,7 +52,7 @@ _BINARY: dict[type, str] = {
 _UNITS = ("year", "month", "week", "day", "hour", "minute", "second")
 _CAST_NAMES = ("string", "int", "bigint", "double", "boolean", "date", "timestamp")
 _AGGREGATES = ("count", "sum", "avg", "min", "max", "mean", "stddev", "first", "last", "any")
-_NOW = Column(NOW, Kind.TIMESTAMP, "timestamp")
+_NOW = ColumnRef(NOW, Kind.TIMESTAMP, "timestamp")
 
 
 # Spark reserves none of the words that start a statement, so `comment` or `set` may be a column.

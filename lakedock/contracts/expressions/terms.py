@@ -46,7 +46,7 @@ class Constant:
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnRef:
     name: str
     kind: Kind
     type: str | None = None  # As declared.
@@ -59,7 +59,7 @@ class Call:
     kind: Kind
 
 
-Term = Constant | Column | Call
+Term = Constant | ColumnRef | Call
 NULL = Constant(None, Kind.NULL)
 
 
@@ -71,5 +71,5 @@ def walk(term: Term) -> Iterator[Term]:
 
 
 def columns_of(term: Term) -> tuple[str, ...]:
-    names = (part.name for part in walk(term) if isinstance(part, Column))
+    names = (part.name for part in walk(term) if isinstance(part, ColumnRef))
     return tuple(name for name in dict.fromkeys(names) if name != NOW)

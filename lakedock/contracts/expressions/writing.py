@@ -4,7 +4,15 @@ from datetime import date, datetime
 from decimal import Decimal
 
 from lakedock.contracts.expressions.functions import ALL
-from lakedock.contracts.expressions.terms import NOW, Call, Column, Constant, Interval, Kind, Term
+from lakedock.contracts.expressions.terms import (
+    NOW,
+    Call,
+    ColumnRef,
+    Constant,
+    Interval,
+    Kind,
+    Term,
+)
 from lakedock.contracts.values import MOST_DIGITS, write_value
 
 _MOST_LISTED = 12
@@ -29,7 +37,7 @@ def quote_text(text: str) -> str:
 
 
 def to_sql(term: Term) -> str:
-    if isinstance(term, Column):
+    if isinstance(term, ColumnRef):
         return quote_name(term.name)
     if isinstance(term, Constant):
         return _constant(term)
@@ -69,7 +77,7 @@ def explain(term: Term) -> str | None:
         case Call("and", parts):
             said = [explain(part) for part in parts]
             return " and ".join(filter(None, said)) if all(said) else None
-        case Call("or", (Call("isnull", (Column(),)), rest)):
+        case Call("or", (Call("isnull", (ColumnRef(),)), rest)):
             return explain(rest)  # An empty cell passes anyway.
         case Call("not", (Call("isnull", (subject,)),)) | Call("isnotnull", (subject,)):
             return _sentence(subject, "have a value")
@@ -97,7 +105,7 @@ def _sentence(subject: Term, demand: str) -> str | None:
 
 def _noun(term: Term) -> str | None:
     match term:
-        case Column(name):
+        case ColumnRef(name):
             return "the time of upload" if name == NOW else name
         case Constant(value):
             return write_value(value) or "empty"

@@ -9,8 +9,8 @@ from random import Random
 from faker import Faker
 
 from lakedock.contracts.expressions.terms import Kind, Value
-from lakedock.contracts.meanings import Meaning, is_identifier, personal_meaning
 from lakedock.contracts.model import DataType, Field
+from lakedock.contracts.name_hints import Meaning, is_identifier, personal_meaning
 from lakedock.contracts.values import (
     KINDS,
     number_range,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from lakedock.contracts.expressions.judging import can_judge, evaluate
+from lakedock.contracts.expressions.evaluation import can_judge, evaluate
 from lakedock.contracts.expressions.terms import Term, Value
 from lakedock.contracts.generation.cells import Cells
 from lakedock.contracts.generation.search import Demand, Row

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from random import Random
 
-from lakedock.contracts.expressions.judging import evaluate
+from lakedock.contracts.expressions.evaluation import evaluate
 from lakedock.contracts.expressions.patterns import like_as_regex
 from lakedock.contracts.expressions.terms import (
     Call,

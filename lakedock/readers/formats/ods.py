@@ -34,14 +34,14 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
     with open_zip(content) as archive:
         _refuse_password(archive)
         # All sheets are in one part, so a first pass finds their names and first rows.
-        survey = OdsCells(Findings(Notes()), wanted=None)
+        ingest = OdsCells(Findings(Notes()), wanted=None)
         openings: dict[int, list[Record]] = {}
-        for row in survey.read(archive):
+        for row in ingest.read(archive):
             opening = openings.setdefault(row.sheet, [])
             opening += [row.record] * min(row.repeats, OPENING_ROWS - len(opening))
         sheets = [
             Sheet(name, hidden, partial(_records, archive, at), openings.get(at, ()))
-            for at, (name, hidden) in enumerate(survey.sheets)
+            for at, (name, hidden) in enumerate(ingest.sheets)
         ]
         yield read_workbook(sheets, settings)
 

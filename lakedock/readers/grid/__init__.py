@@ -12,7 +12,7 @@ from lakedock.readers.grid.footer import may_be_footer
 from lakedock.readers.grid.header import Header, find_header
 from lakedock.readers.grid.interruptions import Interruptions
 from lakedock.readers.grid.kinds import TYPED, is_label, kind_of
-from lakedock.readers.grid.records import Record, Run
+from lakedock.readers.grid.records import Record, RecordBlock
 from lakedock.readers.grid.shape import Shape
 from lakedock.readers.notes import Notes
 from lakedock.readers.reading_settings import ReadingSettings
@@ -33,7 +33,7 @@ class Grid(NamedTuple):
 
 
 def find_table(
-    source: Iterable[Record | Run],
+    source: Iterable[Record | RecordBlock],
     settings: ReadingSettings,
     notes: Notes,
     *,
@@ -81,16 +81,18 @@ def find_table(
     return Grid(headers, rows, shape.usual_length, lines[-1].number if lines else 0)
 
 
-def _from_row(items: Iterator[Record | Run], row: int, notes: Notes) -> Iterator[Record | Run]:
+def _from_row(
+    items: Iterator[Record | RecordBlock], row: int, notes: Notes
+) -> Iterator[Record | RecordBlock]:
     for item in items:
-        if isinstance(item, Run) or item.number >= row:
+        if isinstance(item, RecordBlock) or item.number >= row:
             return chain([item], items)
         if not item.is_blank():
             notes.warn_of_row("Skipped above the header, as header_row says: {rows}.", item.number)
     return items
 
 
-def _read_opening(items: Iterator[Record | Run]) -> list[Record]:
+def _read_opening(items: Iterator[Record | RecordBlock]) -> list[Record]:
     """Enough records to learn the table's shape from. Blank ones show as gaps in the numbers."""
     records: list[Record] = []
     cells = characters = 0

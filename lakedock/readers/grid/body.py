@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from lakedock.readers.grid.footer import find_footer, may_be_total
 from lakedock.readers.grid.interruptions import Interruptions
-from lakedock.readers.grid.records import Record, Run
+from lakedock.readers.grid.records import Record, RecordBlock
 from lakedock.readers.grid.shape import Shape
 from lakedock.readers.notes import Notes
 from lakedock.readers.rows import NOT_DATA_PREFIX, Block, Row
@@ -27,7 +27,7 @@ class Body:
         self._waiting: deque[tuple[Record, bool, str | None]] = deque()
         self._previous: int | None = None
 
-    def rows(self, items: Iterable[Record | Run]) -> Iterator[Row | Block]:
+    def rows(self, items: Iterable[Record | RecordBlock]) -> Iterator[Row | Block]:
         yield from self._all_but_last(items)
         undecided = [(record, gap) for record, gap, reason in self._waiting if reason is None]
         reasons = find_footer(undecided, self._shape)
@@ -44,7 +44,7 @@ class Body:
         for record, _, reason in self._waiting:
             yield self._judge(record, reason or footer.get(record.number))
 
-    def _all_but_last(self, items: Iterable[Record | Run]) -> Iterator[Row | Block]:
+    def _all_but_last(self, items: Iterable[Record | RecordBlock]) -> Iterator[Row | Block]:
         for item in items:
             if isinstance(item, Record):
                 if item.is_blank():
@@ -66,7 +66,7 @@ class Body:
             record, _, reason = self._waiting.popleft()
             yield self._judge(record, reason)
 
-    def _as_data(self, run: Run) -> Block | None:
+    def _as_data(self, run: RecordBlock) -> Block | None:
         """The run less its blank rows, unless some record in it needs a closer look."""
         surplus = run.columns[self._shape.width :]
         if any(pc.max(pc.binary_length(column)).as_py() for column in surplus):

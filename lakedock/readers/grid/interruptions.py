@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lakedock.readers.grid.kinds import TYPED, is_label, kind_of
-from lakedock.readers.grid.records import Record, Run
+from lakedock.readers.grid.records import Record, RecordBlock
 from lakedock.readers.grid.shape import Shape
 from lakedock.readers.spellings import WHITE_SPACE
 
@@ -36,7 +36,7 @@ class Interruptions:
         self._in_other_table = False
         self._until_header = False
 
-    def may_occur_in(self, run: Run, after_gaps: Iterable[Record]) -> bool:
+    def may_occur_in(self, run: RecordBlock, after_gaps: Iterable[Record]) -> bool:
         if self._in_other_table or self._probe >= len(run.columns):
             return True
         probed = pc.utf8_lower(pc.utf8_trim(run.columns[self._probe], _IGNORED))

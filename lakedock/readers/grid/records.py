@@ -36,9 +36,9 @@ class Record(NamedTuple):
         return line.getvalue().removesuffix("\r\n")
 
 
-class Run(NamedTuple):
+class RecordBlock(NamedTuple):
     """Consecutive well-formed records of one width, already in Arrow."""
 
     first: int
     columns: Sequence[pa.Array]
-    records: Callable[[], Iterable["Record | Run"]]  # The same again, one by one.
+    records: Callable[[], Iterable["Record | RecordBlock"]]  # The same again, one by one.

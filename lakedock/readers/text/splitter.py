@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lakedock.errors import FileError
 from lakedock.readers import limits
-from lakedock.readers.grid.records import Record, Run
+from lakedock.readers.grid.records import Record, RecordBlock
 from lakedock.readers.notes import Notes
 from lakedock.readers.text.chunks import Chunks
 from lakedock.readers.text.clean_text import may_hold_rows, parse_clean
@@ -44,7 +44,7 @@ class Splitter:
         self._limit = limits.record_bytes()
         self._rereads_left = _FREE_REREADS
 
-    def __iter__(self) -> Iterator[Record | Run]:
+    def __iter__(self) -> Iterator[Record | RecordBlock]:
         while text := self._chunks.take():
             # Totals and footnotes are judged record by record, so the end never goes in bulk.
             if self.bulk and not self._chunks.near_end() and (run := self._as_run(text)):
@@ -56,12 +56,12 @@ class Splitter:
             while self._at < len(self._lines):
                 yield self._next_record()
 
-    def _as_run(self, text: str) -> Run | None:
+    def _as_run(self, text: str) -> RecordBlock | None:
         columns = parse_clean(text, self._dialect, self.width)
         if columns is None:
             return None
         again = partial(Splitter, [text], self._dialect, self.width, self._notes, self._row)
-        run = Run(self._row, columns, again)
+        run = RecordBlock(self._row, columns, again)
         self._row += len(columns[0])
         return run
 

@@ -9,47 +9,49 @@ from lakedock.access.views import ViewAccess, follow_access
 from lakedock.errors import ForbiddenError, InvalidError, TooLargeError
 from lakedock.names import Layer
 from lakedock.registry.views import is_view, lock_graph, view_of
-from lakedock.sql import rules
+from lakedock.sql import trino_rules
 from lakedock.sql.errors import QueryError
 from lakedock.sql.rights import Rights
 from lakedock.views import query, runs
 from lakedock.views.saving import record_view
 from lakedock.views.state import BLOCKED
 from registry_schema import JobState, View
+from spark_jobs.steps.attempt import Attempt
 from spark_jobs.steps.layers import drop_staging
-from spark_jobs.steps.turn import Turn
 from spark_jobs.steps.views.erasing import clear_leftovers
 from spark_jobs.steps.views.writing import write_layers
 
 log = logging.getLogger(__name__)
 
 
-def build(turn: Turn) -> None:
-    clear_leftovers(turn.job.target)
-    with turn.registry() as session:
+def build(attempt: Attempt) -> None:
+    clear_leftovers(attempt.job.target)
+    with attempt.transaction() as session:
         access = follow_access(session)
-        view = view_of(session, turn.job.target)
+        view = view_of(session, attempt.job.target)
         if view is None:
-            turn.finish(session)
+            attempt.finish(session)
             return
-        turn.note(view=str(view.id))
+        attempt.note(view=str(view.id))
         if obstacle := _obstacle(access, view):
-            _fail(session, turn, view, obstacle)
+            _fail(session, attempt, view, obstacle)
             return
         rights = Rights.of(session, Actor.of(view.owner))
         folders = runs.note_reading(session, access.graph, view, view.sources)
 
     try:
-        columns = _stage(turn, view, rights)
+        columns = _stage(attempt, view, rights)
     except (InvalidError, ForbiddenError, TooLargeError) as error:
         if isinstance(error, QueryError) and not query.is_fault_of_the_query(error):
             raise
         clear_leftovers(view.table)
-        with turn.registry() as session:
-            _fail(session, turn, view, error.message)
+        with attempt.transaction() as session:
+            _fail(session, attempt, view, error.message)
         return
-    run = runs.Run(id=str(turn.job.id), version=view.version, columns=columns, folders=folders)
-    _write(turn, view, run)
+    run = runs.ViewRun(
+        id=str(attempt.job.id), version=view.version, columns=columns, folders=folders
+    )
+    _write(attempt, view, run)
 
 
 def _obstacle(access: ViewAccess, view: View) -> str | None:
@@ -60,17 +62,17 @@ def _obstacle(access: ViewAccess, view: View) -> str | None:
     return None
 
 
-def _stage(turn: Turn, view: View, rights: Rights) -> list[str]:
-    builder = rules.builder_of(view.table)
+def _stage(attempt: Attempt, view: View, rights: Rights) -> list[str]:
+    builder = trino_rules.builder_of(view.table)
     statement = query.read_query(view.sql, rights)
     columns = query.describe(statement, rights, builder)
-    query.stage(statement, columns, view.table, builder, turn.fence)
+    query.stage(statement, columns, view.table, builder, attempt.fence)
     return [column.name for column in columns]
 
 
-def _write(turn: Turn, built: View, run: runs.Run) -> None:
+def _write(attempt: Attempt, built: View, run: runs.ViewRun) -> None:
     """`built` is the view as the query saw it. It may have been edited or deleted since."""
-    with turn.registry() as session:
+    with attempt.transaction() as session:
         access = ViewAccess(session, lock_graph(session))
         view = session.get_one(View, built.id)
         # Again, since a view upstream may have been edited and built while the query began.
@@ -78,27 +80,27 @@ def _write(turn: Turn, built: View, run: runs.Run) -> None:
         run["folders"] = sorted({*run["folders"], *later})
         earlier = runs.note_writing(access, view, run)
 
-    columns = write_layers(turn.tables, run, earlier)
-    rows = turn.tables.last_commit(Layer.GOLD, "total-records")
-    drop_staging(turn)
-    with turn.registry() as session:
+    columns = write_layers(attempt.tables, run, earlier)
+    rows = attempt.tables.last_commit(Layer.GOLD, "total-records")
+    drop_staging(attempt)
+    with attempt.transaction() as session:
         lock_graph(session)
         view = session.get_one(View, built.id)
-        turn.note(rows=rows)
-        turn.finish(session)
+        attempt.note(rows=rows)
+        attempt.finish(session)
         runs.note_built(session, view, [*earlier, run], columns)
         record_view(session, built.owner.email, "view:build", built, audit.OK)
 
 
-def _fail(session: Session, turn: Turn, built: View, error: str) -> None:
+def _fail(session: Session, attempt: Attempt, built: View, error: str) -> None:
     log.warning("The build of %s failed. Its page says why.", built.table)
     is_blocked = follow_access(session).is_blocked(built)
     view = session.get_one(View, built.id)
     # The error of SQL that has since been edited is of no use, and `blocked` is no error.
     if view.version == built.version and not is_blocked:
         view.error = error
-    turn.note(error=BLOCKED if is_blocked else error)
-    turn.finish(session, JobState.FAILED)
+    attempt.note(error=BLOCKED if is_blocked else error)
+    attempt.finish(session, JobState.FAILED)
     record_view(
         session,
         built.owner.email,

@@ -6,37 +6,37 @@ from sqlalchemy import delete, select, update
 
 from lakedock.names import STAGING, VIEW_PREFIX, Layer
 from lakedock.registry import db
-from lakedock.sql import rules, trino
+from lakedock.sql import trino, trino_rules
 from lakedock.views import runs
 from registry_schema import Job, JobKind, JobState, View
 from spark_jobs.lake.erasure import drop_table, erase_history
 from spark_jobs.lake.session import join_session
 from spark_jobs.lake.tables import Tables
-from spark_jobs.steps.turn import Turn
+from spark_jobs.steps.attempt import Attempt
 
 log = logging.getLogger(__name__)
 
 
-def erase_downstream(turn: Turn) -> None:
+def erase_downstream(attempt: Attempt) -> None:
     """Empty and erase every view that may hold the folder's rows, then queue their builds.
 
     The folder's job does it all itself. Waiting for the views' own jobs could wait for ever,
     since those wait for the folder.
     """
-    with turn.registry() as session:
-        runs.mark_for_erasure(session, turn.job.target)
+    with attempt.transaction() as session:
+        runs.mark_for_erasure(session, attempt.job.target)
     while True:
-        with turn.registry() as session:
+        with attempt.transaction() as session:
             table = runs.next_to_erase(session)
         if table is None:
             return
-        _erase(turn, table)
+        _erase(attempt, table)
 
 
 def clear_leftovers(table: str) -> None:
     """Remove what a dead build or a deleted view has left under this name. Hold its lock."""
     # The query of a killed task goes on in Trino, and would write its result later.
-    trino.cancel_all(rules.builder_of(table))
+    trino.cancel_all(trino_rules.builder_of(table))
     drop_table(STAGING, table)
     with db.transaction() as session:
         deleted = select(View.id).filter_by(name=table.removeprefix(VIEW_PREFIX), deleted=True)
@@ -48,16 +48,16 @@ def clear_leftovers(table: str) -> None:
             session.execute(delete(View).where(View.id.in_(ids)))
 
 
-def _erase(turn: Turn, table: str) -> None:
-    log.info("Erasing %s, job=%s", table, turn.job.id)
+def _erase(attempt: Attempt, table: str) -> None:
+    log.info("Erasing %s, job=%s", table, attempt.job.id)
     _stop_build(table)
     with db.exclusive(table):
-        tables = Tables(join_session(table), table, turn.fence)
+        tables = Tables(join_session(table), table, attempt.fence)
         clear_leftovers(table)
         for layer in Layer:
             tables.empty(layer)
-        erase_history(table, turn.fence)
-        with turn.registry() as session:
+        erase_history(table, attempt.fence)
+        with attempt.transaction() as session:
             runs.note_erased(session, table)
 
 

@@ -12,12 +12,12 @@ from lakedock.readers import ColumnProfile, Profiler, ReadingSettings
 from lakedock.storage.catalog import catalog
 from lakedock.storage.contents import Contents
 from lakedock.views.query import staged_name
-from lakedock.views.runs import Run
+from lakedock.views.runs import ViewRun
 from spark_jobs.lake.tables import Tables
 from spark_jobs.transforms import views as transforms
 
 
-def write_layers(tables: Tables, run: Run, earlier: list[Run]) -> list[dict[str, str]]:
+def write_layers(tables: Tables, run: ViewRun, earlier: list[ViewRun]) -> list[dict[str, str]]:
     """Make the staged result the view's latest run, and return gold's names and types."""
     names, at = list(map(_stored, run["columns"])), datetime.now(UTC)
     profiles = _text_profiles(catalog().load_table((STAGING, tables.name)))
@@ -31,7 +31,7 @@ def write_layers(tables: Tables, run: Run, earlier: list[Run]) -> list[dict[str,
     return [{"name": name.lower(), "type": type_} for name, type_ in gold.dtypes]
 
 
-def _write_bronze(tables: Tables, rows: DataFrame, run: Run, earlier: list[Run]) -> None:
+def _write_bronze(tables: Tables, rows: DataFrame, run: ViewRun, earlier: list[ViewRun]) -> None:
     if not earlier:
         tables.replace_all(Layer.BRONZE, rows, RUN_ID)
         return

@@ -7,7 +7,7 @@ import pytest
 
 from lakedock.contracts import load_contract
 from lakedock.contracts.inference import infer_contract, infer_from_file
-from lakedock.contracts.meanings import personal_meaning
+from lakedock.contracts.name_hints import personal_meaning
 from lakedock.readers import ReadingSettings, open_table
 from spark_jobs import apply_contract
 from tests.support.contract_text import field_of, with_fields

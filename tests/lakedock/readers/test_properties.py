@@ -10,7 +10,7 @@ from datetime import date
 import pytest
 
 from lakedock.errors import FileError
-from lakedock.readers.grid.records import Run
+from lakedock.readers.grid.records import RecordBlock
 from lakedock.readers.text import splitter
 from tests.support import saving
 from tests.support.reading import read
@@ -90,7 +90,7 @@ def test_bulk_path_reads_what_the_careful_path_does(set_chunk_size, monkeypatch)
         monkeypatch.setattr(splitter.Splitter, "_as_run", lambda *_: None)
         careful = read(text)
         assert (quick.records, quick.profile) == (careful.records, careful.profile), seed
-    assert sum(isinstance(run, Run) for run in runs) > len(runs) / 3
+    assert sum(isinstance(run, RecordBlock) for run in runs) > len(runs) / 3
 
 
 def damage(data, rng):

@@ -8,8 +8,8 @@ from chispa import assert_df_equality
 
 from lakedock.errors import FileError
 from spark_jobs import apply_contract
+from tests.support.folder_files import contract
 from tests.support.layers import tuples
-from tests.support.members import contract
 from tests.support.personal import stock_decrypt
 
 ORDERS = """

@@ -5,7 +5,7 @@ import pytest
 from lakedock.readers import ReadingSettings
 from lakedock_cli.preview_report import as_json, show
 from spark_jobs.standalone.preview import preview_file
-from tests.support.members import contract
+from tests.support.folder_files import contract
 
 SHOPS = (
     "ZIP Code,Opened,Rent\n 02134,31.01.2024,1.50\n"

@@ -15,7 +15,7 @@ from registry_schema import Job
 from spark_jobs.lake.session import join_session
 from spark_jobs.lake.tables import Tables
 from spark_jobs.steps import StepError
-from spark_jobs.steps.turn import SupersededError, Turn, take_turn
+from spark_jobs.steps.attempt import Attempt, SupersededError, begin_attempt
 from spark_jobs.verify import verify_folder
 from tests.support.pipeline import read_table, settings_with, values
 from tests.support.waiting import wait_for
@@ -27,14 +27,14 @@ WIDENING = "item,price\nb,ask\nc,2\nd,3,surplus\ne,4\n"
 
 def die_before_write(monkeypatch, number):
     """Stop the job at its nth write from now, as a kill would, with an error that quotes a cell."""
-    count, fence = itertools.count(), Turn.fence
+    count, fence = itertools.count(), Attempt.fence
 
-    def dying(turn):
-        fence(turn)
+    def dying(attempt):
+        fence(attempt)
         if next(count) == number:
             raise ValueError(CELL)
 
-    monkeypatch.setattr(Turn, "fence", dying)
+    monkeypatch.setattr(Attempt, "fence", dying)
 
 
 def give_up(pipeline, job):
@@ -127,7 +127,7 @@ def test_older_attempt_may_not_commit(pipeline):
     folder = pipeline.make_folder()
     pipeline.receive(folder, FIRST)
     job = pipeline.start(pipeline.next_job(folder))
-    with take_turn(job.id) as older:
+    with begin_attempt(job.id) as older:
         retry = threading.Thread(target=pipeline.run, args=[job])
         retry.start()
         wait_for(lambda: pipeline.fresh(job).attempt > older.attempt)

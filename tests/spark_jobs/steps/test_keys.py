@@ -6,7 +6,7 @@ from lakedock.errors import ConflictError, NotFoundError
 from lakedock.intake.shred import shred
 from lakedock.names import Layer
 from lakedock.registry.db import transaction
-from lakedock.sql.clear import SentValues
+from lakedock.sql.result_decryption import SentValues
 from lakedock.storage import raw_store, warehouse_store
 from registry_schema import Status
 from tests.support.api import random_code

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from tests.support.members import contract, member, table
+from tests.support.folder_files import contract, folder_file, table
 
 MISFIT = object()
 
@@ -113,7 +113,7 @@ def test_the_survey_agrees_on_what_fits(name):
     declared, fitting, misfits = COLUMNS[name]
     terms = contract(f"value {declared}")
     for sent in (*fitting, *misfits):
-        file = member(table(value=[sent]), terms=terms, date_order="mdy", decimal=".")
+        file = folder_file(table(value=[sent]), terms=terms, date_order="mdy", decimal=".")
         assert file.facts.declared["value"].retyped is (sent in misfits), sent
 
 

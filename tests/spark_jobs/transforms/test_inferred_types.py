@@ -4,9 +4,9 @@ from datetime import date
 
 from chispa import assert_df_equality
 
-from spark_jobs.transforms import judge
+from spark_jobs.transforms import validate
+from tests.support.folder_files import table
 from tests.support.layers import tuples
-from tests.support.members import table
 
 LINEAGE = ["_file_id", "_source_file", "_ingested_at", "_ROW_ID"]
 
@@ -94,15 +94,15 @@ def test_records_that_were_set_aside_go_to_quarantine(load):
     layers = load("item,qty,note\na,1,x\nb,2,y,surplus\nc,3,z\nitem,qty,note\nd,4,w\n")
     assert layers.errors("category") == {(1, 3): ["damaged"], (1, 5): ["not_data"]}
     assert layers.quarantine.columns == [*layers.bronze.columns, "_errors"]
-    assert layers.tallies[0].rejected == 2
+    assert layers.outcomes[0].rejected == 2
     assert [row[0] for row in layers.rows()] == ["a", "c", "d"]
 
 
 def test_judging_needs_no_action(load):
     layers = load("a,b\n1,x\n2,y\n3,z,surplus\n")
     unreadable = layers.bronze.where("raise_error('ran') IS NULL")
-    with judge(unreadable, layers.plan, layers.plan.members) as verdict:
-        assert verdict.tallies["f1"].rejected == 1
+    with validate(unreadable, layers.plan, layers.plan.files) as validation:
+        assert validation.outcomes["f1"].rejected == 1
 
 
 def test_any_header_names_a_column_and_becomes_its_comment(load):

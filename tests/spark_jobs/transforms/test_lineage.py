@@ -1,4 +1,4 @@
-from tests.support.members import contract, day
+from tests.support.folder_files import contract, day
 
 STANDARD = ["_file_id", "_source_file", "_ingested_at", "_ROW_ID"]
 INFO = {"title": "Orders", "domain": "sales", "system": "shop"}

@@ -8,8 +8,8 @@ from contextlib import redirect_stdout
 import pytest
 
 from spark_jobs.transforms import to_gold
+from tests.support.folder_files import contract
 from tests.support.layers import tuples
-from tests.support.members import contract
 from tests.support.personal import stock_decrypt
 
 

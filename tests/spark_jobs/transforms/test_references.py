@@ -2,7 +2,7 @@ import pytest
 
 from lakedock.errors import FileError
 from spark_jobs.transforms import Parent
-from tests.support.members import contract, table
+from tests.support.folder_files import contract, table
 
 
 def refers(name, declared, parent, column="id", **more):

@@ -6,10 +6,10 @@ import pytest
 
 from lakedock.contracts import Contract, Rule
 from lakedock.errors import FileError
-from lakedock.layout import plan_layout
-from spark_jobs.transforms import check_rules, judge
+from lakedock.schema import plan_schema
+from spark_jobs.transforms import check_rules, validate
+from tests.support.folder_files import contract, table
 from tests.support.layers import tuples
-from tests.support.members import contract, table
 
 ORDERS = contract(
     {"name": "id", "type": "string", "required": True, "max_length": 3},
@@ -73,7 +73,7 @@ def test_a_rejected_row_carries_every_broken_rule_and_its_values_as_sent(load):
     assert "999" in too_many.message
     assert (large.category, "alone" in large.message) == ("accuracy", True)
 
-    (tally,) = layers.tallies
+    (tally,) = layers.outcomes
     assert (tally.rejected, tally.failure) == (11, None)
     summary, warning, info = tally.warnings
     assert summary.startswith("The contract rejected 11 rows (the first is row 6), by qty_type (1)")
@@ -98,18 +98,18 @@ def test_a_rule_that_throws_costs_only_its_row_and_quotes_nothing(load):
     messages = layers.errors("message")
     assert {row: len(found) for row, found in messages.items()} == {(1, 3): 2, (1, 4): 1}
     assert "r2 could not be worked out" in messages[1, 4][0]
-    assert "secret" not in str(messages) + str(layers.tallies)
+    assert "secret" not in str(messages) + str(layers.outcomes)
 
 
 def test_rules_that_spark_cannot_run_are_each_named(spark):
     unusable = ["qty + 1", "nothing(qty)", "other > 1", "max(qty) > 1", "note RLIKE '('"]
     terms = with_sql("qty > 0", *unusable)
     with pytest.raises(FileError) as raised:
-        check_rules(spark, terms, plan_layout([], terms))
+        check_rules(spark, terms, plan_schema([], terms))
     assert raised.value.code == "bad_rule"
     assert [n for n in range(6) if f"The rule r{n} " in raised.value.message] == [1, 2, 3, 4, 5]
     assert "r1 gives bigint, and must give true or false" in raised.value.message
-    check_rules(spark, ORDERS, plan_layout([], ORDERS))
+    check_rules(spark, ORDERS, plan_schema([], ORDERS))
 
 
 def test_judging_blames_a_rule_that_cannot_run(load):
@@ -121,19 +121,19 @@ def test_twenty_rules_read_bronze_once(load):
     terms = with_sql(*(f"qty <> {number}" for number in range(20)))
     layers = load(table(qty=["7", "500"], note=["a", "b"]), terms=Contract(fields=terms.fields))
     plan = replace(layers.plan, contract=terms)
-    with judge(layers.bronze, plan, plan.members) as verdict:
+    with validate(layers.bronze, plan, plan.files) as validation:
         (source,) = layers.bronze.inputFiles()
         Path(urlparse(source).path).unlink()
-        assert verdict.tallies["f1"].rejected == 1
-        assert tuples(verdict.silver.select("qty")) == [(500,)]
-        assert tuples(verdict.quarantine.select("qty")) == [("7",)]
+        assert validation.outcomes["f1"].rejected == 1
+        assert tuples(validation.silver.select("qty")) == [(500,)]
+        assert tuples(validation.quarantine.select("qty")) == [("7",)]
 
 
 def test_fail_on_quarantine_minds_every_rejected_row_but_those_that_are_not_data(load):
     terms = contract("item string", "qty int", quarantine={"fail_on_quarantine": True})
     start = "item,qty\na,1\nb,2\n"
     layers = load(start + "c,x\n", start + "c,3,surplus\n", start + "item,qty\nc,3\n", terms=terms)
-    stray, damaged, repeated_header = layers.tallies
+    stray, damaged, repeated_header = layers.outcomes
     assert "1 row (row 4)" in stray.failure
     assert "1 row (row 4)" in damaged.failure
     assert (repeated_header.rejected, repeated_header.failure) == (1, None)
@@ -157,7 +157,7 @@ FILES = {
 def test_dataset_rules_judge_each_file(load, fails):
     quality = {"dataset_rules": DATASET_RULES, "fail_pipeline_on_dataset_error": fails}
     layers = load(*FILES, terms=contract("id int", "note string", quality=quality))
-    for tally, findings in zip(layers.tallies, FILES.values(), strict=True):
+    for tally, findings in zip(layers.outcomes, FILES.values(), strict=True):
         failures = [tally.failure] if tally.failure else []
         told, untold = (failures, tally.warnings) if fails else (tally.warnings, failures)
         assert untold == []

@@ -4,8 +4,8 @@ import pytest
 from chispa import assert_df_equality
 
 from lakedock.errors import FileError
+from tests.support.folder_files import contract
 from tests.support.layers import tuples
-from tests.support.members import contract
 
 FIELDS = ("id int", {"name": "qty", "type": "int", "required": True}, "note string")
 FIRST = "id,qty,note\n1,5,a\n"
@@ -66,7 +66,7 @@ def test_evolution(load, spark, evolution, change):
     layers = load(FIRST, SECOND[change], terms=terms)
     expected = spark.createDataFrame(rows, schema)
     assert_df_equality(layers.data, expected, ignore_metadata=True, ignore_nullable=True)
-    assert [tally.rejected for tally in layers.tallies] == [0, len(rejected)]
+    assert [tally.rejected for tally in layers.outcomes] == [0, len(rejected)]
     if rejected:
         assert layers.errors() == {(2, row): rules for row, rules in rejected.items()}
     assert [warning in each for each in layers.warnings[1]] == ([True] if warning else [])

@@ -3,10 +3,10 @@ from datetime import date
 
 import pytest
 
-from lakedock.layout import Layout
-from spark_jobs.transforms import Plan, judge, shrink_failure, to_gold
+from lakedock.schema import FolderSchema
+from spark_jobs.transforms import Plan, shrink_failure, to_gold, validate
+from tests.support.folder_files import contract, day
 from tests.support.layers import tuples
-from tests.support.members import contract, day
 
 WEEKS = ("id,team\n1,red\n2,red\n3,red\n", "id,team\n1,red\n2,blue\n")
 GOLD = {
@@ -55,10 +55,10 @@ def test_merge_takes_the_last_row_before_duplicates_are_removed(load):
     ("before", "after", "fails"), [(10, 7, False), (10, 6, True), (0, 0, False), (10, 50, False)]
 )
 def test_max_delete_ratio(before, after, fails):
-    plan = Plan(Layout(), (), keyed("id int", strategy="overwrite", max_delete_ratio=0.3))
+    plan = Plan(FolderSchema(), (), keyed("id int", strategy="overwrite", max_delete_ratio=0.3))
     failure = shrink_failure(plan, before, after)
     assert ("from 10 to 6 rows" in (failure or "")) is fails is bool(failure)
-    assert shrink_failure(Plan(Layout(), ()), before, after) is None
+    assert shrink_failure(Plan(FolderSchema(), ()), before, after) is None
 
 
 PAID = contract(
@@ -80,10 +80,12 @@ def test_a_milestone_keeps_its_first_value(load):
     # As when the last file arrives: only its rows are judged, beside the silver that is there.
     is_last = "_file_id = 'f3'"
     earlier = layers.silver.where(f"NOT {is_last}")
-    new = layers.plan.members[2:]
-    with judge(layers.bronze.where(is_last), layers.plan, new, earlier_silver=earlier) as verdict:
-        assert verdict.silver.schema.names == layers.silver.schema.names
-        assert sorted(tuples(verdict.silver.select("id", "state", "paid"))) == last_file
+    new = layers.plan.files[2:]
+    with validate(
+        layers.bronze.where(is_last), layers.plan, new, earlier_silver=earlier
+    ) as validation:
+        assert validation.silver.schema.names == layers.silver.schema.names
+        assert sorted(tuples(validation.silver.select("id", "state", "paid"))) == last_file
 
 
 ORDERS = contract(
@@ -110,7 +112,9 @@ def test_generated_fields_are_stamped_when_the_file_was_first_processed(load):
     ]
     assert tuples(layers.gold) == [(1, "delivered", day(2), date(2024, 3, 3))]
 
-    first, _, third = layers.plan.members
-    plan = replace(layers.plan, members=(first, third))
-    with judge(layers.bronze.where("_file_id <> 'f2'"), plan, plan.members) as verdict:
-        assert tuples(to_gold(verdict.silver, plan)) == [(1, "delivered", None, date(2024, 3, 3))]
+    first, _, third = layers.plan.files
+    plan = replace(layers.plan, files=(first, third))
+    with validate(layers.bronze.where("_file_id <> 'f2'"), plan, plan.files) as validation:
+        assert tuples(to_gold(validation.silver, plan)) == [
+            (1, "delivered", None, date(2024, 3, 3))
+        ]

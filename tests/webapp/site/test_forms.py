@@ -3,9 +3,9 @@
 import pytest
 from sqlalchemy import select
 
-from lakedock.layout import FileFacts
 from lakedock.readers.profile import ColumnProfile, FileProfile
 from lakedock.registry.db import transaction
+from lakedock.schema import FileFacts
 from registry_schema import Folder, Job
 from tests.support.site import Html, page_url, upload_of
 
@@ -70,7 +70,7 @@ def test_renamed_columns_become_aliases_beside_the_earlier_ones(site, browser):
     folder = site.folder()
     text = {"type": "string", "rule_type": "string", "comment": ""}
     columns = [{"key": n, "name": n, "header": n, **text} for n in ("id", "city", "quantity")]
-    change_folder(folder, layout={"columns": columns}, reading={"aliases": {"No": "id"}})
+    change_folder(folder, schema={"columns": columns}, reading={"aliases": {"No": "id"}})
     state = {"status": "failed", "error_code": "other_columns", "facts": facts("id", "town", "qty")}
     url = f"/files/{site.upload(folder, **state)['id']}"
 

@@ -6,7 +6,7 @@ from tests.support.site import Html, page_url
 
 FACTS = """{"profile": {"format": "csv", "records": 4, "set_aside": 0,
     "columns": [{"name": "a", "header": "a", "blanks": 1}]}}"""
-LAYOUT = """{"columns": [{"key": "a", "name": "a", "header": "a", "type": "string",
+SCHEMA = """{"columns": [{"key": "a", "name": "a", "header": "a", "type": "string",
     "rule_type": "string", "comment": "a"}]}"""
 
 MORE_FILES = """
@@ -20,8 +20,8 @@ MORE_FOLDERS = """
         SELECT gen_random_uuid(), 'vendor_' || n, 'V' FROM generate_series(1, 1000) n RETURNING id),
     p AS (INSERT INTO projects (id, vendor_id, code, name)
         SELECT gen_random_uuid(), id, 'main', 'P' FROM v RETURNING id)
-    INSERT INTO folders (id, project_id, code, name, reading, unsettled, layout)
-    SELECT gen_random_uuid(), id, 'small', 'F', '{}', false, CAST(:layout AS jsonb) FROM p"""
+    INSERT INTO folders (id, project_id, code, name, reading, silver_is_stale, schema)
+    SELECT gen_random_uuid(), id, 'small', 'F', '{}', false, CAST(:schema AS jsonb) FROM p"""
 
 
 def run(statement, **values):
@@ -47,14 +47,14 @@ def queries_for(browser, url):
 def grown(site):
     """A folder, and the queries that each page took before and after the registry grew."""
     folder, browser = site.folder(code="large"), site.admin.browser()
-    run("UPDATE folders SET layout = CAST(:layout AS jsonb)", layout=LAYOUT)
+    run("UPDATE folders SET schema = CAST(:schema AS jsonb)", schema=SCHEMA)
     run(MORE_FILES, facts=FACTS, count=1, code="large")
     urls = [page_url(folder), page_url(folder, "files"), f"{folder.url}/files"]
     urls += ["/", "/?q=a", "/sql", "/folders/new", "/admin/files", "/admin/vendors"]
     urls += [f"/admin/people/{site.admin.id}", "/api/folders", "/api/projects"]
     before = {url: queries_for(browser, url) for url in urls}
     run(MORE_FILES, facts=FACTS, count=9999, code="large")
-    run(MORE_FOLDERS, layout=LAYOUT)
+    run(MORE_FOLDERS, schema=SCHEMA)
     run(MORE_FILES, facts=FACTS, count=1, code="small")
     run("ANALYZE")
     return folder, browser, before, {url: queries_for(browser, url) for url in urls}

@@ -1,7 +1,7 @@
 import pytest
 
 from lakedock.contracts import load_contract
-from lakedock.contracts.expressions.judging import evaluate
+from lakedock.contracts.expressions.evaluation import evaluate
 from tests.support.contract_text import with_rules
 
 WORDS = "no number"

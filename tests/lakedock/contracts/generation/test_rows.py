@@ -29,7 +29,7 @@ def test_the_pipeline_passes_the_valid_rows_and_rejects_the_others(spark, tmp_pa
     expected = {row: broken for row, broken in enumerate(data.broken, 2) if broken}
     assert errors.keys() == expected.keys()
     assert all(rule in errors[row] for row, rule in expected.items() if "the type of" not in rule)
-    assert (data.caveats, layers.tallies[0].failure, len(expected)) == ((), None, 80)
+    assert (data.caveats, layers.outcomes[0].failure, len(expected)) == ((), None, 80)
 
 
 @pytest.mark.parametrize("seed", range(10, 20))

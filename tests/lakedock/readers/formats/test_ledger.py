@@ -5,8 +5,9 @@ import pytest
 
 from lakedock.contracts import load_contract
 from lakedock.errors import FileError
-from lakedock.layout import Member, admit, survey
+from lakedock.ingest import ingest
 from lakedock.readers import ReadingSettings
+from lakedock.schema import FolderFile, admit
 from tests.support.ledgers import EXAMPLE_LEDGER, line
 
 
@@ -14,7 +15,7 @@ from tests.support.ledgers import EXAMPLE_LEDGER, line
 def read(tmp_path):
     def read(content, name="run.ledger.jsonl", contract=None):
         (tmp_path / "sent").write_bytes(content)
-        with survey(tmp_path / "sent", name, ReadingSettings(), contract) as table:
+        with ingest(tmp_path / "sent", name, ReadingSettings(), contract) as table:
             return [row for batch in table.batches() for row in batch.to_pylist()], table.facts()
 
     return read
@@ -80,7 +81,7 @@ def test_job_errors_stay_out_of_a_folder_with_personal_data(read, monkeypatch):
 def test_fields_of_unfinished_items_may_be_missing(read):
     def member(seq, content):
         now = datetime.now(UTC)
-        return Member(str(seq), seq, "run", read(content)[1], "someone", now, now)
+        return FolderFile(str(seq), seq, "run", read(content)[1], "someone", now, now)
 
     whole, failed = member(1, line(0, output='{"a": 1}')), member(2, line(0, status="failed"))
     strict = "{schema_policy: {evolution: strict}, model: {fields: [{name: a, type: int}]}}"

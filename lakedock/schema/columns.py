@@ -1,0 +1,108 @@
+"""A folder's columns, worked out from its files and its contract alone."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from lakedock.contracts import Contract, Field
+from lakedock.readers.profile import ColumnProfile
+from lakedock.schema.facts import FileFacts, FolderFile
+from lakedock.schema.fields import fields_by_key, keeps_unknown, upstream_by_key
+from lakedock.schema.widening import declared_types, inferred_type
+
+
+class FolderColumn(BaseModel, frozen=True):
+    key: str
+    name: str
+    header: str
+    type: str  # In silver and gold.
+    # What rules see. Masking, widening and `cast_to_string` can leave silver with text instead.
+    rule_type: str
+    comment: str
+    in_silver: bool = True
+    description: str | None = None
+    classification: str | None = None
+
+
+class FolderSchema(BaseModel, frozen=True):
+    """While it stays equal, the silver rows of older files need no rewrite."""
+
+    columns: tuple[FolderColumn, ...] = ()
+
+    @property
+    def silver_columns(self) -> tuple[FolderColumn, ...]:
+        return tuple(column for column in self.columns if column.in_silver)
+
+
+def plan_schema(members: Sequence[FolderFile], contract: Contract | None) -> FolderSchema:
+    """The contract's fields, then every other column in the order of its first arrival."""
+    files = [member.facts for member in sorted(members, key=lambda member: member.seq)]
+    earliest: dict[str, ColumnProfile] = {}
+    for file in files:
+        if not file.columns.keys() <= earliest.keys():
+            earliest |= {key: each for key, each in file.columns.items() if key not in earliest}
+
+    fields = fields_by_key(contract)
+    upstream = upstream_by_key(contract)
+    own = {key for file in files for key in file.own_keys}
+    names = {key: field.name for key, field in fields.items()}
+    columns = [
+        _column(key, field, earliest.get(key), files, contract) for key, field in fields.items()
+    ]
+    names = _in_key_order({key: first.name for key, first in earliest.items()} | names)
+    for key, first in earliest.items():
+        if key not in fields and key not in upstream:
+            is_kept = keeps_unknown(contract) or key in own
+            # One that stays in bronze has no type to widen, which would rewrite silver in vain.
+            column = _column(key, Field(names[key]), first, files if is_kept else [], contract)
+            columns.append(column.model_copy(update={"in_silver": is_kept}))
+    return FolderSchema(columns=tuple(columns))
+
+
+def _column(
+    key: str,
+    field: Field,
+    first: ColumnProfile | None,
+    files: Sequence[FileFacts],
+    contract: Contract | None,
+) -> FolderColumn:
+    if field.generated:
+        rule_type = stored = str(field.type or "timestamp")
+    elif contract and field.type:
+        rule_type, stored = declared_types(contract, key, field.type, files)
+    else:
+        rule_type = stored = inferred_type(key, files) or "string"
+
+    if field.personal or (contract and contract.policy.cast_to_string):
+        stored = "string"
+
+    header = first.header if first else field.name
+    return FolderColumn(
+        key=key,
+        name=field.name,
+        header=header,
+        type=stored,
+        rule_type=rule_type,
+        comment=_comment(header, field),
+        description=field.description,
+        classification=field.classification,
+    )
+
+
+def _comment(header: str, field: Field) -> str:
+    comment = f"{header}: {field.description}" if field.description else header
+    return f"{comment} ({field.classification})" if field.classification else comment
+
+
+def _in_key_order(names: dict[str, str]) -> dict[str, str]:
+    """Make each key follow from the table's names again, as `column_keys` derives it.
+
+    Names that differ only in underscores may come from different files, and so clash or be in
+    another order.
+    """
+    twins = [key.partition("#") for key in names if "#" in key]
+    for bare, number in sorted((bare, int(number)) for bare, _, number in twins):
+        before = names[bare if number == 2 else f"{bare}#{number - 1}"]
+        if names[f"{bare}#{number}"] <= before:
+            names[f"{bare}#{number}"] = before + "_"
+    return names
