@@ -14,7 +14,7 @@ from tests.support.stack import Stack, lakedock
 
 def pytest_configure(config):
     # A `-m` on the command line replaces the default one, and would let the slow tests in.
-    for slow in ("soak", "deployment"):
+    for slow in ("soak", "deployment", "upgrade"):
         if (chosen := config.option.markexpr) and slow not in chosen:
             config.option.markexpr = f"({chosen}) and not {slow}"
     config.addinivalue_line("markers", "stack: needs the running stack (set automatically)")
