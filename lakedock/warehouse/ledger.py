@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lakedock.errors import FileError
+from lakedock.json_members import Members, Number, ObjectError, as_text, is_text, members_of
 from lakedock.warehouse.numbers import read_number
-from lakedock.warehouse.spelling import Members, Number, ObjectError, as_text, is_text, members_of
 
 COMPLETED = "completed"
 STATUSES = (COMPLETED, "failed", "escalated")

@@ -6,10 +6,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lakedock.json_members import Number, ObjectError, is_text, members_of
 from lakedock.warehouse.job import Type
 from lakedock.warehouse.ledger import Item
 from lakedock.warehouse.numbers import Reading, read_number
-from lakedock.warehouse.spelling import Number, ObjectError, is_text, members_of
 
 # A number waits in both forms until the ledger's end decides between them.
 _PENDING_NUMBER = pa.struct(

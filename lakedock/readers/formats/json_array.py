@@ -16,7 +16,8 @@ from lakedock.readers.text.json_objects import DECODER, extract_objects
 
 _START = re.compile(r"\s*\[\s*(\{|\]\s*$|null\s*,)")
 _SPACE = re.compile(r"[ \t\r\n]*")
-_LONGEST_TOKEN = 32  # A fault this near the end of the text in hand may be a word cut in two.
+# An error this close to the end of the buffer may only be a token that continues in the next piece.
+_LONGEST_TOKEN = 32
 
 
 def matches(content: Content) -> bool:
@@ -31,7 +32,7 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
 
 
 class _Elements:
-    """The text of each element, with no more than one of them in memory."""
+    """Yields the text of each element of the array, without reading the whole file into memory."""
 
     def __init__(self, pieces: Iterator[str]) -> None:
         self._pieces = pieces
@@ -40,18 +41,18 @@ class _Elements:
         self._row = 0
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
-        self._take_mark("[")
+        self._expect("[")
         while self._peek() != "]":
             self._row += 1
             yield self._row, self._take_value()
             if self._peek() != "]":
-                self._take_mark(",")
-        self._take_mark("]")
+                self._expect(",")
+        self._expect("]")
         if self._peek():
             raise FileError("Text follows the end of the JSON array. Send one array in each file.")
 
     def _read_more(self) -> bool:
-        """At least double the text in hand, so that a long element is parsed only a few times."""
+        """At least double the buffer, so that a long element is parsed only a few times."""
         text = rest = self._text[self._at :]
         for piece in self._pieces:
             text += piece
@@ -68,8 +69,8 @@ class _Elements:
             if self._at < len(self._text) or not self._read_more():
                 return self._text[self._at : self._at + 1]
 
-    def _take_mark(self, mark: str) -> None:
-        if (found := self._peek()) != mark:
+    def _expect(self, character: str) -> None:
+        if (found := self._peek()) != character:
             raise self._invalid() if found else self._cut_off()
         self._at += 1
 
@@ -88,7 +89,7 @@ class _Elements:
                     whole = self._text.rstrip().endswith("]")
                     raise self._invalid() if whole else self._cut_off() from None
                 continue
-            # A number at the end of the text in hand may go on in the next piece.
+            # A number at the end of the buffer may go on in the next piece.
             value = self._text[self._at : end]
             self._check_size(value)
             if value[0] in '{["' or end + 2 < len(self._text) or not self._read_more():

@@ -1,4 +1,4 @@
-"""JSON Lines: an object on each line. A record's row number is its line's."""
+"""JSON Lines: an object on each line. A record's row number is its line number."""
 
 import json
 import re
@@ -15,12 +15,12 @@ from lakedock.readers.text.json_objects import DECODER, extract_objects
 from lakedock.readers.text.lines import numbered_lines, split_lines
 
 _OBJECT = re.compile(r'\s*\{\s*["}]')
-_LINES_LOOKED_AT = 3
+_SAMPLE_LINES = 3
 
 
 def matches(content: Content) -> bool:
     lines = [line for line in split_lines(opening_text(content) or "") if not line.isspace()]
-    lines = lines[:_LINES_LOOKED_AT]
+    lines = lines[:_SAMPLE_LINES]
     if not lines:
         return False
     if _OBJECT.match(lines[0]) and (len(lines) == 1 or lines[0].rstrip().endswith("}")):

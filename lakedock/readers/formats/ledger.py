@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lakedock.errors import FileError
+from lakedock.json_members import Number, ObjectError, as_text, is_text, members_of
 from lakedock.names import ERROR
 from lakedock.readers import limits
 from lakedock.readers.content import Content
@@ -18,7 +19,6 @@ from lakedock.readers.rows import Extract, Row
 from lakedock.readers.text.decoding import Text
 from lakedock.readers.text.json_objects import check_depth
 from lakedock.warehouse.ledger import COMPLETED, Item, Ledger, LedgerError
-from lakedock.warehouse.spelling import Number, ObjectError, as_text, is_text, members_of
 
 OWN_COLUMNS = ("node", "item", "status", "concluded_at")
 _UNFINISHED = {"failed": "The item failed", "escalated": "The item was escalated"}
@@ -27,7 +27,7 @@ _NAME = re.compile(r"\.ledger( \(\d+\))?\.jsonl[. ]*$", re.IGNORECASE)
 
 
 def matches(content: Content) -> bool:
-    # By name alone: the same keys in any other JSON Lines file are just its columns.
+    # Only the name counts, since an ordinary JSON Lines file may have the same keys.
     return _NAME.search(content.name) is not None
 
 
@@ -42,7 +42,7 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
 
 
 def without_job_errors(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """For a folder with personal fields: a job's error is free text, and may quote one."""
+    """Remove the text of a job's errors, which could quote a personal value."""
     errors = pc.replace_substring_regex(
         batch[ERROR],
         rf"(?s)^({'|'.join(_UNFINISHED.values())}): .*",
@@ -62,17 +62,17 @@ def _items(text: Text) -> Iterator[tuple[str, Item | LedgerError]]:
 
 
 def _output_fields(text: Text) -> list[str]:
-    """A first pass, since any item may bring a new field."""
+    """Find the columns in a first pass, since any item may add a field."""
     fields: dict[str, None] = {}
-    balance, first_fault = 0, None
+    good_minus_bad, first_fault = 0, None
     for _, item in _items(text):
         if isinstance(item, LedgerError):
-            balance, first_fault = balance - 1, first_fault or item
+            good_minus_bad, first_fault = good_minus_bad - 1, first_fault or item
         else:
-            balance += 1
+            good_minus_bad += 1
             fields.update(dict.fromkeys(_output(item)))
             limits.check_columns(len(fields))
-    if first_fault and balance < 0:
+    if first_fault and good_minus_bad < 0:
         raise FileError(
             f"Most lines are not items of a ledger. Line {first_fault.line} {first_fault.fault}. "
             "Correct the file or, if it is plain JSON Lines, take .ledger out of its name.",
@@ -82,7 +82,7 @@ def _output_fields(text: Text) -> list[str]:
 
 
 def _output(item: Item) -> dict[str, str]:
-    """An output that is no plain object is the one field `output`."""
+    """Return the output's fields. An output that is not an object becomes the field `output`."""
     if item.output in (None, "null"):
         return {}
     try:
@@ -92,8 +92,8 @@ def _output(item: Item) -> dict[str, str]:
     if members is None or not all(map(is_text, members)):
         members = members_of(f'{{"output": {item.output}}}')
     return {
-        name: value if isinstance(value, Number) else as_text(value, spelt) or ""
-        for name, (value, spelt) in members.items()
+        name: value if isinstance(value, Number) else as_text(value, raw) or ""
+        for name, (value, raw) in members.items()
     }
 
 
@@ -111,5 +111,5 @@ def _rows(text: Text, fields: list[str], extract: Extract) -> Iterator[Row]:
         if item.status != COMPLETED:
             extract.notes.warn_of_row("Rejected, as the item did not complete: {rows}.", item.line)
             error = _UNFINISHED[item.status] + (f": {item.error}" if item.error else ".")
-        # A rollup has no input. Its line is then all there is to say where the row came from.
+        # A rollup has no input, so its whole line is recorded as the row's source.
         yield Row(item.line, cells, error, item.input or line)

@@ -1,4 +1,4 @@
-"""JSON objects as rows: keys are columns, numbers keep their digits, nested values their text."""
+"""Turns JSON objects into rows. Keys become columns; numbers and nested values keep their text."""
 
 import json
 import re
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from lakedock.errors import FileError
+from lakedock.json_members import Members, ObjectError, is_text, members_of
 from lakedock.readers import limits
 from lakedock.readers.notes import Notes
 from lakedock.readers.rows import Extract, Row
@@ -14,10 +15,7 @@ from lakedock.settings import get_settings
 
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 _BRACKET = re.compile(r"[\[\]{}]")
-_BEFORE_KEY = re.compile(r"[ \t\r\n]*[{,][ \t\r\n]*")
-_BEFORE_VALUE = re.compile(r"[ \t\r\n]*:[ \t\r\n]*")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_WORDS = {None: "", True: "true", False: "false"}
+_LITERALS = {None: "", True: "true", False: "false"}
 
 
 class _Fraction(str):
@@ -27,28 +25,25 @@ class _Fraction(str):
 
 
 class _Pairs(list[tuple[str, Any]]):
-    """An object's members, in which a repeated key still shows."""
+    """An object's members as a list, so that a repeated key can be detected."""
 
     __slots__ = ()
 
 
-class _DamageError(Exception):
-    """Why a record is no usable object."""
-
-
+# Unlike a ledger, a record may hold NaN or Infinity, which is kept as text.
 DECODER = json.JSONDecoder(
     object_pairs_hook=_Pairs, parse_int=str, parse_float=_Fraction, parse_constant=str
 )
 
 
 def extract_objects(texts: Callable[[], Iterable[tuple[int, str]]], notes: Notes) -> Extract:
-    """Read `texts`, which are numbered JSON values, twice: any of them may bring a new key."""
+    """Read the numbered JSON values twice, since any of them may add a column."""
     keys: dict[str, None] = {}
     for number, text in texts():
         check_depth(text, number)
         try:
-            keys.update(dict.fromkeys(_members(text)))
-        except _DamageError:
+            keys.update(dict.fromkeys(_values(text)))
+        except ObjectError:
             continue
         limits.check_columns(len(keys))
     if not keys:
@@ -75,51 +70,39 @@ def check_depth(text: str, row: int) -> None:
 def _rows(texts: Iterable[tuple[int, str]], extract: Extract) -> Iterator[Row]:
     for number, text in texts:
         try:
-            members = _members(text)
-        except _DamageError as damage:
-            yield Row(number, None, str(damage), text)
+            values = _values(text)
+        except ObjectError as error:
+            yield Row(number, None, f"The record {error}.", text)
             continue
-        cells = [members.get(key, "") for key in extract.headers]
-        written: dict[str, str] = {}
+        cells = [values.get(key, "") for key in extract.headers]
+        members: Members = {}
         for at, cell in enumerate(cells):
             if type(cell) is str:
                 continue
             if type(cell) is _Fraction:
                 extract.stored_numbers.add(at)
             elif isinstance(cell, list):
-                written = written or _as_written(text)
-                cells[at] = written[extract.headers[at]]
+                members = members or members_of(text, DECODER)
+                cells[at] = members[extract.headers[at]][1]
             else:
-                cells[at] = _WORDS[cell]
+                cells[at] = _LITERALS[cell]
         if "".join(cells).strip(WHITE_SPACE):
             yield Row(number, cells)
 
 
-def _members(text: str) -> dict[str, Any]:
+def _values(text: str) -> dict[str, Any]:
+    """Decode a record in one call, which is much faster than splitting it into members."""
     try:
         pairs = DECODER.decode(text)
     except json.JSONDecodeError as error:
-        raise _DamageError(f"The record is not valid JSON at character {error.pos + 1}.") from None
+        raise ObjectError(f"is not valid JSON at character {error.pos + 1}") from None
     if not isinstance(pairs, _Pairs):
-        raise _DamageError("The record is not a JSON object.")
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        raise _DamageError("The record has the same key twice.")
+        raise ObjectError("is not a JSON object")
+    values = dict(pairs)
+    if len(values) < len(pairs):
+        raise ObjectError("has the same key twice")
     if ("\\ud" in text or "\\uD" in text) and any(
-        isinstance(part, str) and _SURROGATE.search(part) for pair in pairs for part in pair
+        type(part) is str and not is_text(part) for pair in pairs for part in pair
     ):
-        raise _DamageError("The record has an escape for half a character.")
-    return members
-
-
-def _as_written(text: str) -> dict[str, str]:
-    """The text of each value of an object that is known to be valid."""
-    written = {}
-    end = 0
-    while before_key := _BEFORE_KEY.match(text, end):
-        key, end = DECODER.raw_decode(text, before_key.end())
-        before_value = _BEFORE_VALUE.match(text, end)
-        assert before_value
-        _, end = DECODER.raw_decode(text, before_value.end())
-        written[key] = text[before_value.end() : end]
-    return written
+        raise ObjectError("has an escape for half a character")
+    return values

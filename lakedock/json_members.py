@@ -1,4 +1,8 @@
-"""JSON read so that nothing is respelt: each member keeps its text, and each number its digits."""
+"""Splits a JSON object into its members, each with its value and its original text.
+
+The `json` module gives only values, and writing them out again would change spaces, escapes and
+digits. Ledgers, JSON Lines and JSON arrays must all keep them as they were sent.
+"""
 
 import json
 import re
@@ -10,28 +14,28 @@ _FIRST_KEY = re.compile(rf"{_SPACE}\{{{_KEY}")
 _NEXT_KEY = re.compile(rf"{_SPACE},{_KEY}")
 _END = re.compile(rf"{_SPACE}\}}{_SPACE}\Z")
 
-# Each key's value, and the text that spelt the value.
+# For each key, the decoded value and the JSON text of that value.
 Members = dict[str, tuple[Any, str]]
 
 
 class Number(str):
-    """A JSON number, as written."""
+    """A JSON number, kept as text so that it loses no digit."""
 
     __slots__ = ()
 
 
 class ObjectError(ValueError):
-    """The text is not one JSON object. The message completes a sentence about that text."""
+    """The text is not one JSON object. The message is a phrase to follow "The line"."""
 
 
 def _refuse_constant(_: str) -> NoReturn:
     raise ObjectError("is not valid JSON, which has no NaN or Infinity")
 
 
-_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=_refuse_constant)
+_STRICT = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=_refuse_constant)
 
 
-def members_of(text: str) -> Members:
+def members_of(text: str, decoder: json.JSONDecoder = _STRICT) -> Members:
     """Split a JSON object into its members, or raise ObjectError."""
     members: Members = {}
     end = 0
@@ -43,10 +47,10 @@ def members_of(text: str) -> Members:
                 key = json.loads(f'"{key}"')
             if key in members:
                 raise ObjectError("has the same key twice")
-            value, end = _DECODER.raw_decode(text, start)
+            value, end = decoder.raw_decode(text, start)
             members[key] = value, text[start:end]
             found = _NEXT_KEY.match(text, end)
-        if (members and _END.match(text, end)) or _DECODER.decode(text) == {}:
+        if (members and _END.match(text, end)) or _STRICT.decode(text) == {}:
             return members
     except json.JSONDecodeError as error:
         raise ObjectError(f"is not valid JSON (at character {error.pos + 1})") from None
@@ -67,8 +71,8 @@ def is_text(value: object) -> bool:
     return True
 
 
-def as_text(value: object, spelt: str) -> str | None:
-    """A string's content, None for null, and for all else the JSON as written."""
+def as_text(value: object, raw: str) -> str | None:
+    """Return a string's content, None for null, and the raw JSON of any other value."""
     if value is None:
         return None
-    return str(value) if is_text(value) else spelt
+    return str(value) if is_text(value) else raw
