@@ -1,4 +1,4 @@
-"""One real stack for the whole run, started by the first test that needs it.
+"""The real services that tests share. A run starts only those that its tests ask for.
 
 With LAKEDOCK_TEST_HOME, the stack that is already running there is used instead.
 """
@@ -17,7 +17,7 @@ def pytest_configure(config):
     for slow in ("soak", "deployment", "upgrade"):
         if (chosen := config.option.markexpr) and slow not in chosen:
             config.option.markexpr = f"({chosen}) and not {slow}"
-    config.addinivalue_line("markers", "stack: needs the running stack (set automatically)")
+    config.addinivalue_line("markers", "stack: needs a running service (set automatically)")
     config.addinivalue_line("markers", "disruptive: kills or restarts services, so it runs last")
 
 
@@ -26,7 +26,7 @@ def pytest_collection_modifyitems(items):
     borrowed = os.environ.get("LAKEDOCK_TEST_HOME")
     may_disrupt = not borrowed or os.environ.get("LAKEDOCK_TEST_DISRUPT") == "1"
     for item in items:
-        if "stack" in item.fixturenames:
+        if "services" in item.fixturenames:
             item.add_marker("stack")
         if item.get_closest_marker("disruptive") and not may_disrupt:
             reason = "would disturb the stack in LAKEDOCK_TEST_HOME; set LAKEDOCK_TEST_DISRUPT=1"
@@ -35,12 +35,14 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def stack(tmp_path_factory):
-    """The running stack. Code in this process reaches it too, through the usual settings."""
+def services(request, tmp_path_factory):
+    """Starts what the selected tests need. This process reaches it through the usual settings."""
+    asked = {name for item in request.session.items for name in item.fixturenames}
+    only = () if "stack" in asked else asked & {"postgres", "spark"}
     borrowed = os.environ.get("LAKEDOCK_TEST_HOME")
     home = borrowed or tmp_path_factory.mktemp("home")
     try:
-        running = Stack.attach(home) if borrowed else Stack.start(home)
+        running = Stack.attach(home) if borrowed else Stack.start(home, only)
         apply_settings(running.env)
         yield running
     finally:
@@ -49,13 +51,24 @@ def stack(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def spark(stack):
-    """A session on the stack's Spark Connect server, so that no test starts a JVM of its own."""
+def postgres(services):
+    """PostgreSQL, with the registry and the Iceberg catalog."""
+
+
+@pytest.fixture(scope="session")
+def spark(services):
+    """A session on the Spark Connect server, so that no test starts a JVM of its own."""
     from pyspark.sql import SparkSession
 
-    session = SparkSession.builder.remote(stack.env["LAKEDOCK_SPARK_URL"]).create()
+    session = SparkSession.builder.remote(services.env["LAKEDOCK_SPARK_URL"]).create()
     yield session
     session.stop()
+
+
+@pytest.fixture(scope="session")
+def stack(services):
+    """Every service, as `lakedock up` starts them."""
+    return services
 
 
 @pytest.fixture(scope="session")
@@ -65,9 +78,17 @@ def admin(stack):
 
 
 @pytest.fixture(scope="module")
-def pipeline(stack):
-    """Runs jobs in this process, from a registry of its own that no dispatcher watches."""
-    from tests.support.pipeline import own_pipeline
+def registry(postgres):
+    """A registry of the module's own. No dispatcher watches it, so its jobs stay queued."""
+    from tests.support.pipeline import Registry, own_registry
 
-    with own_pipeline() as own:
-        yield own
+    with own_registry():
+        yield Registry()
+
+
+@pytest.fixture(scope="module")
+def pipeline(registry, spark):
+    """Runs that registry's jobs in this process."""
+    from tests.support.pipeline import Pipeline
+
+    return Pipeline()

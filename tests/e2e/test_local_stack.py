@@ -6,6 +6,7 @@ import signal
 from contextlib import suppress
 
 import grpc
+import httpx
 import psutil
 import pytest
 from pyspark.errors import PySparkException
@@ -45,6 +46,15 @@ def test_status_lists_every_service_as_healthy(stack):
         SERVICES, True
     )
     assert stack.url.endswith(f":{status['services']['web']['port']}")
+
+
+def test_health_covers_each_dependency(stack):
+    def healthy():
+        response = httpx.get(f"{stack.url}/healthz", timeout=60, trust_env=False)
+        return response.status_code == 200 and response.json()
+
+    names = ("registry", "raw", "warehouse", "airflow", "spark", "trino")
+    assert wait_for(healthy)["checks"] == dict.fromkeys(names, True)
 
 
 def test_everything_listens_on_loopback_only(stack):

@@ -34,7 +34,7 @@ EXAMPLES = settings(
 
 
 @pytest.fixture(scope="module")
-def site(pipeline, tmp_path_factory):
+def site(registry, tmp_path_factory):
     """On a registry of its own, so that what is made up here starts no work."""
     with settings_with(LAKEDOCK_RAW_URL=f"file://{tmp_path_factory.mktemp('raw')}"):
         yield Site()

@@ -46,7 +46,7 @@ RENAMED = {"layout": "schema", "unsettled": "silver_is_stale"}
 
 
 @pytest.fixture(scope="module")
-def engine(stack):
+def engine(postgres):
     with empty_database() as url:
         engine = create_engine(url, poolclass=NullPool)
         upgrade(engine)
@@ -67,7 +67,7 @@ def test_history_is_permanent(engine, table, change):
 
 
 @pytest.mark.parametrize("revision", revisions()[1:])
-def test_rows_of_each_earlier_revision_survive_the_migrations(stack, revision):
+def test_rows_of_each_earlier_revision_survive_the_migrations(postgres, revision):
     def row_of(connection, table):
         return connection.exec_driver_sql(f"SELECT * FROM {table}").mappings().one()
 
@@ -89,7 +89,7 @@ def test_rows_of_each_earlier_revision_survive_the_migrations(stack, revision):
                 assert renamed.items() <= dict(row_of(connection, table)).items()
 
 
-def test_registry_of_a_later_release_is_refused(stack):
+def test_registry_of_a_later_release_is_refused(postgres):
     with empty_database() as url:
         engine = create_engine(url, poolclass=NullPool)
         upgrade(engine)

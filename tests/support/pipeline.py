@@ -53,41 +53,64 @@ def settings_with(**variables):
 
 
 @contextmanager
-def own_pipeline():
+def own_registry():
     with empty_database() as url, settings_with(LAKEDOCK_DATABASE_URL=url):
         upgrade()
-        yield Pipeline()
+        yield
         db.engine().dispose()
 
 
-class Pipeline:
-    def make_folder(self, contract=None, beside=None):
+class Registry:
+    """Makes folders and asks for work, which needs only PostgreSQL."""
+
+    def make_folder(self, beside=None):
         with db.transaction() as session:
             if beside:
                 project = session.get_one(Project, beside.project_id)
             else:
                 vendor = folders.create_vendor(session, random_code(), "Vendor")
                 project = folders.create_project(session, vendor, "main", "Project")
-            folder = folders.create_folder(
-                session, project, "other" if beside else "data", "Folder"
-            )
-        if contract:
-            assert self.set_contract(folder, contract).result["applied"]
-        return folder
+            return folders.create_folder(session, project, "other" if beside else "data", "Folder")
 
     def receive(self, folder, content, name="file.csv"):
         content = content.encode() if isinstance(content, str) else content
         return intake.receive(folder, name, io.BytesIO(content), actor=ACTOR)
 
-    def upload(self, folder, content, name="file.csv"):
-        file = self.receive(folder, content, name)
-        self.drain(folder)
-        return self.fresh(file)
-
     def ask(self, action, file):
         """Queue a reprocess, archive, restore or delete, and return its job."""
         with db.transaction() as session:
             return getattr(intake, action)(session, files.find_file(session, file.id), actor=ACTOR)
+
+    def next_job(self, folder):
+        waiting = select(Job).where(Job.target == folder.table, Job.state.in_(jobs.OPEN))
+        with db.transaction() as session:
+            return session.scalar(waiting.order_by(Job.seq).limit(1))
+
+    def start(self, job):
+        with db.transaction() as session:
+            job = session.get_one(Job, job.id)
+            if job.state is JobState.QUEUED:
+                jobs.start(session, job, f"{job.id}-{job.runs}")
+        return job
+
+    def fresh(self, row):
+        with db.transaction() as session:
+            return session.get_one(type(row), row.id)
+
+
+class Pipeline(Registry):
+    """Also does the work, which needs Spark."""
+
+    def make_folder(self, contract=None, beside=None):
+        folder = super().make_folder(beside)
+        if contract:
+            assert self.set_contract(folder, contract).result["applied"]
+        return folder
+
+    def upload(self, folder, content, name="file.csv"):
+        file = self.receive(folder, content, name)
+        self.drain(folder)
+        return self.fresh(file)
 
     def do(self, action, file):
         self.run(self.ask(action, file))
@@ -104,21 +127,9 @@ class Pipeline:
         self.drain(folder)
         return self.fresh(job)
 
-    def next_job(self, folder):
-        waiting = select(Job).where(Job.target == folder.table, Job.state.in_(jobs.OPEN))
-        with db.transaction() as session:
-            return session.scalar(waiting.order_by(Job.seq).limit(1))
-
     def drain(self, folder):
         while job := self.next_job(folder):
             self.run(job)
-
-    def start(self, job):
-        with db.transaction() as session:
-            job = session.get_one(Job, job.id)
-            if job.state is JobState.QUEUED:
-                jobs.start(session, job, f"{job.id}-{job.runs}")
-        return job
 
     def run(self, job, steps=None):
         """Run the job to its end, or only its first so many steps."""
@@ -130,10 +141,6 @@ class Pipeline:
                 if attempt.job.state is not JobState.FAILED:
                     raise
         return self.fresh(job)
-
-    def fresh(self, row):
-        with db.transaction() as session:
-            return session.get_one(type(row), row.id)
 
 
 def read_table(layer, name):

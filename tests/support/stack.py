@@ -14,16 +14,21 @@ from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.supervisor import Supervisor
 from tests.support.waiting import wait_for
 
+ROOT = Path(__file__).parents[2]
 # On small data, the optimising compiler takes half of Spark's time and earns none back.
 QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 
 
-def lakedock(*arguments, home, check=True, cwd=None, **variables):
-    """Run the command as a user would, with none of another stack's settings."""
+def lakedock(*arguments, **options):
+    return run_module("lakedock_cli.main", *arguments, **options)
+
+
+def run_module(module, *arguments, home, check=True, cwd=None, **variables):
+    """Run it as a user would, with none of another stack's settings."""
     foreign = {*given_settings(os.environ), "LAKEDOCK_URL", "LAKEDOCK_TOKEN"}
     environment = {name: value for name, value in os.environ.items() if name not in foreign}
     done = subprocess.run(
-        [sys.executable, "-m", "lakedock_cli.main", *map(str, arguments)],
+        [sys.executable, "-m", module, *map(str, arguments)],
         env={**environment, "LAKEDOCK_HOME": str(home), **variables},
         cwd=cwd,
         capture_output=True,
@@ -42,10 +47,12 @@ class Stack:
     given: dict[str, str]
 
     @classmethod
-    def start(cls, home):
+    def start(cls, home, only=()):
+        """Start every service, or `only` postgres, spark or both."""
         names = ("OTHER", "SHRED")
         keys = {f"LAKELOGIC_PII_KEY_TEST_{name}": secrets.token_hex(32) for name in names}
-        lakedock("up", home=home, LAKEDOCK_SPARK_JAVA_OPTIONS=QUICK_JAVA, **keys)
+        command = ("tests.support.partial_up", *only) if only else ("lakedock_cli.main", "up")
+        run_module(*command, home=home, cwd=ROOT, LAKEDOCK_SPARK_JAVA_OPTIONS=QUICK_JAVA, **keys)
         return cls.attach(home)
 
     @classmethod

@@ -10,7 +10,7 @@ from tests.support.pipeline import settings_with
 
 
 @pytest.fixture(autouse=True)
-def empty_queue(pipeline):
+def empty_queue(registry):
     change(state=JobState.DONE)
     with settings_with(LAKEDOCK_MAX_RUNNING_JOBS="3", LAKEDOCK_MAX_JOB_FAILURES="2"):
         yield

@@ -16,18 +16,18 @@ MOVES = {
 
 @pytest.mark.parametrize("status", list(Status))
 @pytest.mark.parametrize("action", MOVES)
-def test_only_the_listed_moves_are_allowed(pipeline, action, status):
-    file = pipeline.receive(pipeline.make_folder(), b"a\n1\n")
+def test_only_the_listed_moves_are_allowed(registry, action, status):
+    file = registry.receive(registry.make_folder(), b"a\n1\n")
     with transaction() as session:
         session.get_one(File, file.id).status = status
     allowed_from, to = MOVES[action]
 
     if status not in allowed_from:
         with pytest.raises(ConflictError, match=status):
-            pipeline.ask(action, file)
-        assert pipeline.fresh(file).status == status
+            registry.ask(action, file)
+        assert registry.fresh(file).status == status
         return
-    assert pipeline.ask(action, file).file_id == file.id
+    assert registry.ask(action, file).file_id == file.id
     with transaction() as session:
         event = events_of(session, file)[-1]
-    assert (event.from_status, event.status, pipeline.fresh(file).status) == (status, to, to)
+    assert (event.from_status, event.status, registry.fresh(file).status) == (status, to, to)

@@ -22,8 +22,8 @@ from tests.support.pipeline import settings_with
 
 
 @pytest.fixture
-def folder(pipeline):
-    return pipeline.make_folder()
+def folder(registry):
+    return registry.make_folder()
 
 
 @pytest.fixture

@@ -130,7 +130,7 @@ def test_older_attempt_may_not_commit(pipeline):
     with begin_attempt(job.id) as older:
         retry = threading.Thread(target=pipeline.run, args=[job])
         retry.start()
-        wait_for(lambda: pipeline.fresh(job).attempt > older.attempt)
+        wait_for(lambda: pipeline.fresh(job).attempt > older.number)
         with pytest.raises(SupersededError):
             older.tables.replace_all("gold", older.tables.spark.range(1))
         assert pipeline.fresh(job).steps_done == 0  # The retry waits for us.

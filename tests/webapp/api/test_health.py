@@ -8,16 +8,6 @@ from lakedock.registry.db import transaction
 from registry_schema import FileEvent
 from tests.support.pipeline import settings_with
 from tests.support.site import refusal
-from tests.support.waiting import wait_for
-
-
-def test_health_covers_each_dependency(site):
-    def healthy():
-        response = site.app.test_client().get("/healthz")
-        return response.status_code == 200 and response.json
-
-    names = ("registry", "raw", "warehouse", "airflow", "spark", "trino")
-    assert wait_for(healthy)["checks"] == dict.fromkeys(names, True)
 
 
 def test_what_is_down_is_named_and_gives_503(site):
