@@ -1,4 +1,4 @@
-"""Filling a folder with years of files in minutes."""
+"""Quickly fills a folder with many files, for the scenarios that load into a grown folder."""
 
 from collections.abc import Sequence
 
@@ -15,9 +15,9 @@ from registry_schema import File, Job, JobState, Stage, Status
 
 
 def grown_folder(home: Home, loader: Loader, files: Sequence[Orders]) -> FolderPath:
-    """One rebuild loads all the files, which leaves the tables as maintenance would.
+    """Make a folder of these files with one rebuild, which leaves the tables as maintenance would.
 
-    Each file has its original, its profile and its partitions, but no run of its own.
+    Each file has its original, its profile and its partitions, but no Airflow run of its own.
     """
     stack, folder = RunningStack.attach(home), loader.new_folder()
     first = loader.upload(folder, files[0])

@@ -18,9 +18,10 @@ VENDOR = "bench"
 
 _STAGES = ("reading", "bronze", "silver", "gold")
 _POLL_SECONDS = 0.2
-_POLL_SHARE = 0.03  # Of the time so far. Asking takes CPU from the load.
-_PATIENCE_SECONDS = 1800
-_REST_SECONDS = 1  # Airflow is still closing a run when its file is done.
+# Poll at this share of the time waited so far, since polling takes CPU from the load.
+_POLL_SHARE = 0.03
+_TIMEOUT_SECONDS = 1800
+_SETTLE_SECONDS = 1  # Airflow is still closing a run when its file is done.
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Loader:
         return self._time(orders, self.new_folder(contract), dict.fromkeys(orders.counts, 0))
 
     def time_addition(self, orders: Orders, folder: FolderPath, *, again: bool = False) -> Load:
-        """The same for a folder that has other orders already, and these too if sent `again`."""
+        """Time a load into a folder with other orders. With `again`, it has these orders too."""
         before = {layer: self.count(folder, layer) for layer in orders.counts}
         if again:
             before["gold"] -= orders.distinct
@@ -52,7 +53,7 @@ class Loader:
 
     def _time(self, orders: Orders, folder: FolderPath, before: dict[str, int]) -> Load:
         with watch_memory(self._home) as memory:
-            started = time.time()  # The clock of the file's events.
+            started = time.time()  # The file's events use the wall clock too.
             file = self.upload(folder, orders)
             uploaded = time.time()
             self.wait_processed(file)
@@ -67,7 +68,7 @@ class Loader:
         marks = [started, uploaded, *(began[s].timestamp() for s in (*_STAGES, "done")), answered]
         spans = (end - start for start, end in itertools.pairwise(marks))
         stages = dict(zip(("upload", "waiting", *_STAGES, "query"), spans, strict=True))
-        time.sleep(_REST_SECONDS)
+        time.sleep(_SETTLE_SECONDS)
         return Load(folder, stages, memory)
 
     def new_folder(self, contract: str | None = None) -> FolderPath:
@@ -86,7 +87,7 @@ class Loader:
 
     def _wait_idle(self, folder: FolderPath) -> None:
         _wait(lambda: not self._client.get(folder_url(folder))["busy"])
-        time.sleep(_REST_SECONDS)
+        time.sleep(_SETTLE_SECONDS)
 
     def upload(self, folder: FolderPath, orders: Orders) -> Json:
         with orders.path.open("rb") as stream:
@@ -112,6 +113,6 @@ class Loader:
 def _wait(condition: Callable[[], bool]) -> None:
     started = time.monotonic()
     while not condition():
-        if (waited := time.monotonic() - started) > _PATIENCE_SECONDS:
-            raise BenchError(f"The stack did not finish a job in {_PATIENCE_SECONDS} seconds.")
+        if (waited := time.monotonic() - started) > _TIMEOUT_SECONDS:
+            raise BenchError(f"The stack did not finish a job in {_TIMEOUT_SECONDS} seconds.")
         time.sleep(min(max(waited * _POLL_SHARE, _POLL_SECONDS), 1))

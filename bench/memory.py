@@ -11,7 +11,7 @@ from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.supervisor import Supervisor
 
 _WATCHED = ("spark", "scheduler", "web")
-_SAMPLE_SECONDS = 1  # Finding a service's processes is too dear to do more often.
+_SAMPLE_SECONDS = 1  # Listing a service's processes costs too much CPU to do more often.
 
 
 @dataclass
@@ -19,34 +19,34 @@ class Usage:
     """The resident bytes of one service's processes, by process id."""
 
     first: dict[int, int] = field(default_factory=dict)
-    most: dict[int, int] = field(default_factory=dict)
+    peaks: dict[int, int] = field(default_factory=dict)
 
     @property
     def peak(self) -> int:
-        return max(self.most.values())
+        return max(self.peaks.values())
 
     @property
     def growth(self) -> int:
-        return max(size - self.first[pid] for pid, size in self.most.items())
+        return max(size - self.first[pid] for pid, size in self.peaks.items())
 
     def sample(self, processes: list[psutil.Process]) -> None:
         for process in processes:
             with suppress(psutil.NoSuchProcess):
                 size = process.memory_info().rss
                 self.first.setdefault(process.pid, size)
-                self.most[process.pid] = max(size, self.most.get(process.pid, 0))
+                self.peaks[process.pid] = max(size, self.peaks.get(process.pid, 0))
 
 
 @contextmanager
 def watch_memory(home: Home) -> Iterator[dict[str, Usage]]:
-    """Sample resident sizes. Proportional ones cost enough CPU to slow the load down."""
+    """Sample resident set sizes. Reading proportional set sizes would slow the load down."""
     mains = _main_processes(home)
     usage = {service: Usage() for service in _WATCHED}
     finished = threading.Event()
 
     def sample() -> None:
         for service in _WATCHED:
-            usage[service].sample(_family(mains[service]))
+            usage[service].sample(_process_tree(mains[service]))
 
     def keep_sampling() -> None:
         while not finished.wait(_SAMPLE_SECONDS):
@@ -63,9 +63,9 @@ def watch_memory(home: Home) -> Iterator[dict[str, Usage]]:
 
 
 def proportional_sizes(home: Home) -> dict[str, int]:
-    """Each service's bytes, with a page that forked workers share counted once."""
+    """Each service's proportional set size, which counts a page shared by workers only once."""
     mains = _main_processes(home)
-    sizes = {name: sum(map(_proportional, _family(main))) for name, main in mains.items()}
+    sizes = {name: sum(map(_proportional, _process_tree(main))) for name, main in mains.items()}
     return {**sizes, "supervisor": _proportional(psutil.Process(mains["web"].ppid()))}
 
 
@@ -73,7 +73,7 @@ def _main_processes(home: Home) -> dict[str, psutil.Process]:
     return {name: psutil.Process(pid) for name, pid in Supervisor(home).pids().items() if pid}
 
 
-def _family(main: psutil.Process) -> list[psutil.Process]:
+def _process_tree(main: psutil.Process) -> list[psutil.Process]:
     return [main, *main.children(recursive=True)]
 
 

@@ -35,7 +35,7 @@ def analyst_routes(home: Home, admin: Client) -> Iterator[dict[str, httpx.Client
 
 
 def time_queries(routes: dict[str, httpx.Client], texts: Sequence[str]) -> dict[str, list[float]]:
-    """Run each text by each route. They take turns to go first, since Trino keeps compiled code."""
+    """Time each query by each route. The order alternates, since Trino caches compiled code."""
     seconds: dict[str, list[float]] = {name: [] for name in routes}
     for turn, text in enumerate(texts):
         answers = []

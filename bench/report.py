@@ -1,11 +1,11 @@
-"""Printing figures, and refusing those of a load that went wrong."""
+"""Prints the measurements, and checks that a load left the right row counts."""
 
 from collections.abc import Mapping, Sequence
 from statistics import median
 
 
 class BenchError(Exception):
-    """Something did not do its work, so its time means nothing."""
+    """A step of the benchmark failed, so its time would be meaningless."""
 
 
 def require_counts(who: str, found: Mapping[str, int], expected: Mapping[str, int]) -> None:

@@ -21,7 +21,7 @@ from lakedock_cli.stack.home import Home
 _MASKS = {"email": "encrypt", "customer_id": "hash", "zip": "partial"}
 _WARM_UP = (SMALL, SMALL, MEDIUM // 4, SMALL, SMALL, SMALL)
 _WARM_UP_QUERIES = 30
-_IDLE_SECONDS = 130  # The JVMs hand memory back in their second quiet minute at the latest.
+_IDLE_SECONDS = 130  # The JVMs release unused memory within two idle minutes.
 
 
 class Bench:
@@ -131,7 +131,8 @@ class Bench:
         show("File", str(orders))
         loads = []
         peers: dict[str, list[PeerLoad]] = {name: [] for name in PEERS}
-        for _ in range(repeats):  # In turns, so that a slow minute costs all alike.
+        # The loaders alternate, so that a slow minute affects them all alike.
+        for _ in range(repeats):
             loads.append(self._loader.time_load(orders))
             for name, runs in peers.items():
                 runs.append(time_peer(name, orders))

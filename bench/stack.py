@@ -36,7 +36,7 @@ def _lakedock(command: str, home: Home) -> None:
 
 
 def _pause_maintenance(home: Home) -> None:
-    """On the hour it would tidy every folder of the run, in the middle of some measurement."""
+    """Pause the hourly maintenance, which could otherwise run in the middle of a measurement."""
     given = home.read("environment")
     names = ("airflow_url", "airflow_user", "airflow_password")
     settings = Settings.model_validate({n: given[f"LAKEDOCK_{n.upper()}"] for n in names})

@@ -22,7 +22,7 @@ class ForbiddenError(LakedockError):
 
 
 class NotFoundError(LakedockError):
-    """Unknown, or not this user's: the two must look alike."""
+    """The thing does not exist, or the user may not see it. The two cases must look alike."""
 
     code = "not_found"
 

@@ -1,4 +1,4 @@
-"""Whether each thing that Lakedock depends on answers."""
+"""Health checks of the services that Lakedock depends on."""
 
 import logging
 import socket
@@ -17,7 +17,7 @@ from lakedock.storage import raw_store, warehouse_store
 
 log = logging.getLogger(__name__)
 
-_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 _SPARK_CONNECT_PORT = 15002
 
 
@@ -28,18 +28,18 @@ def _registry() -> None:
 
 def _airflow() -> None:
     url = f"{get_settings().airflow_url.rstrip('/')}/api/v2/monitor/health"
-    parts = httpx.get(url, timeout=_SECONDS, trust_env=False).raise_for_status().json()
+    parts = httpx.get(url, timeout=_TIMEOUT_SECONDS, trust_env=False).raise_for_status().json()
     if any(parts[part]["status"] != "healthy" for part in ("metadatabase", "scheduler")):
         raise UnavailableError("Airflow reports that it is unhealthy.")
 
 
 def _spark() -> None:
-    # The site has no Spark client, so an open port is all that it can tell.
+    # The web app has no Spark client, so it can only check that the port is open.
     address = urlsplit(get_settings().spark_url.get_secret_value())
     if not address.hostname:
         raise UnavailableError("LAKEDOCK_SPARK_URL is not set.")
     port = address.port or _SPARK_CONNECT_PORT
-    socket.create_connection((address.hostname, port), _SECONDS).close()
+    socket.create_connection((address.hostname, port), _TIMEOUT_SECONDS).close()
 
 
 CHECKS: dict[str, Callable[[], None]] = {
@@ -53,15 +53,19 @@ CHECKS: dict[str, Callable[[], None]] = {
 
 
 def check_health(names: Collection[str] = CHECKS.keys()) -> dict[str, bool]:
-    """Causes go only to the log: they hold addresses, and anyone may ask."""
+    """Return whether each service is healthy.
+
+    The cause of a failure goes only to the log, because it can hold an address and the health route
+    is public.
+    """
     pool = ThreadPoolExecutor(len(names))
     running = {name: pool.submit(CHECKS[name]) for name in names}
-    wait(running.values(), _SECONDS)
+    wait(running.values(), _TIMEOUT_SECONDS)
     pool.shutdown(wait=False)
-    faults = {
+    errors = {
         name: run.exception() if run.done() else TimeoutError() for name, run in running.items()
     }
-    for name, fault in faults.items():
-        if fault is not None:
-            log.warning("Health check %s failed: %s", name, type(fault).__name__)
-    return {name: fault is None for name, fault in faults.items()}
+    for name, error in errors.items():
+        if error is not None:
+            log.warning("Health check %s failed: %s", name, type(error).__name__)
+    return {name: error is None for name, error in errors.items()}

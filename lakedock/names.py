@@ -20,7 +20,8 @@ INGESTED_AT = "_ingested_at"
 # Iceberg's Spark reader reserves the lower-case name. Trino shows this one as `_row_id`.
 ROW_ID = "_ROW_ID"
 LINEAGE = (FILE_ID, SOURCE_FILE, INGESTED_AT, ROW_ID)
-LAST_ROW_ID = "_last_row_id"  # Under `merge`: the last source row that a silver row stands for.
+# With the `merge` strategy, this is the last source row that went into a silver row.
+LAST_ROW_ID = "_last_row_id"
 ERROR = "_error"
 SOURCE_INPUT = "_source_input"
 ERRORS = "_errors"
@@ -32,7 +33,7 @@ ICEBERG_COLUMNS = frozenset(
 )
 
 _CODE = re.compile(r"[a-z0-9]+(_[a-z0-9]+)*")
-_LONGEST_FILE_NAME = 200
+_MAX_FILE_NAME_LENGTH = 200
 
 
 class Layer(StrEnum):
@@ -94,8 +95,8 @@ def view_table(name: str) -> str:
 def column_keys(names: Iterable[str]) -> dict[str, str]:
     """Map each data column's name to the key by which it is matched across files.
 
-    Underscores make no difference. Names of one table that differ in nothing else are told
-    apart in sorted order, so that the order of the columns makes no difference either.
+    Underscores are ignored. Names in one table that differ only in underscores are numbered in
+    sorted order, so that the keys do not depend on the order of the columns.
     """
     seen: Counter[str] = Counter()
     keys = {}
@@ -111,5 +112,5 @@ def clean_file_name(sent: str) -> str:
     base = re.split(r"[/\\]", sent)[-1]
     folded = "".join(c for c in unicodedata.normalize("NFKD", base) if not unicodedata.combining(c))
     cleaned = re.sub(r"[^A-Za-z0-9._ -]", "_", folded).rstrip(". ").lstrip(" ")
-    # The end holds the extension, which readers take as a hint.
-    return cleaned[-_LONGEST_FILE_NAME:] or "file"
+    # Keep the end of a long name, because readers use the extension as a hint.
+    return cleaned[-_MAX_FILE_NAME_LENGTH:] or "file"

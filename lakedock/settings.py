@@ -24,7 +24,7 @@ class Settings(BaseSettings):
     raw_url: str = ""
     warehouse_url: str = ""
     task_log_url: str = ""  # Without it, Airflow keeps task logs on its own disk.
-    s3_endpoint: str = ""  # Of a store other than Amazon's.
+    s3_endpoint: str = ""  # Set this for a store other than Amazon S3.
     scratch_dir: Path = Field(default_factory=lambda: Path(tempfile.gettempdir()) / "lakedock")
     spark_url: SecretStr = SecretStr("")
     airflow_url: str = ""
@@ -32,7 +32,7 @@ class Settings(BaseSettings):
     airflow_password: SecretStr = SecretStr("")
     trino_url: str = ""
     trino_secret: SecretStr = SecretStr("")
-    trino_rules_url: SecretStr = SecretStr("")  # Its path is the secret.
+    trino_rules_url: SecretStr = SecretStr("")  # The path of this URL is a secret.
     secret_key: SecretStr = SecretStr("")
 
     # The site. Each proxy in front of it must set X-Forwarded-For, -Proto and -Host.
@@ -46,7 +46,7 @@ class Settings(BaseSettings):
     max_columns: int = Field(default=2000, gt=0)
     max_record_mb: float = Field(default=16, gt=0, le=1000)
     max_json_depth: int = Field(default=64, gt=0, le=500)
-    max_unpacked_ratio: float = Field(default=20, gt=0)  # Times `upload_max_mb`.
+    max_unpacked_ratio: float = Field(default=20, gt=0)  # This is a multiple of `upload_max_mb`.
     max_sheet_cells: int = Field(default=50_000_000, gt=0)
     max_workbook_text_mb: float = Field(default=250, gt=0)
 
@@ -61,7 +61,8 @@ class Settings(BaseSettings):
     # Jobs.
     max_running_jobs: int = Field(default=3, gt=0)
     max_job_failures: int = Field(default=5, gt=0)
-    view_wait_seconds: float = Field(default=300, ge=0)  # For busy sources to become idle.
+    # How long a view's build waits for busy sources to become idle.
+    view_wait_seconds: float = Field(default=300, ge=0)
     large_folder_rows: int = Field(default=100_000, gt=0)
     keep_snapshots_hours: float = Field(default=2, ge=1)
     log_error_details: bool = False  # The text of a library's error may quote a cell.
@@ -93,9 +94,9 @@ class Settings(BaseSettings):
 
 
 def s3_region(environ: Mapping[str, str], endpoint: str) -> str | None:
-    """One region for every client. Amazon's libraries each read only one of these variables."""
+    """Choose one region for all clients, since each AWS library reads only one of the variables."""
     named = environ.get("AWS_REGION") or environ.get("AWS_DEFAULT_REGION")
-    # With none, a client of another maker's store would ask Amazon where the bucket is.
+    # Without a region, the client of a store other than S3 would ask AWS where the bucket is.
     return named or ("us-east-1" if endpoint else None)
 
 

@@ -51,7 +51,8 @@ class File(Base):
     status: Mapped[Status] = mapped_column(index=True)
     stage: Mapped[Stage | None]
     updated_at: Mapped[Now]
-    # Whether the lake holds its rows. The status cannot say: it changes when work is asked for.
+    # Whether the lake holds the file's rows. The status cannot tell, because it changes as soon as
+    # a job is queued, before any rows do.
     loaded: Mapped[bool] = mapped_column(default=False)
     first_processed_at: Mapped[datetime | None]
     facts: Mapped[dict[str, Any] | None]  # Its columns and their type profile.
@@ -79,12 +80,13 @@ class FileEvent(Base):
     from_status: Mapped[Status | None]
     status: Mapped[Status]
     stage: Mapped[Stage | None]
-    note: Mapped[str | None]  # Never text from inside the file, since it cannot be erased.
+    # A note must not quote the file's content, since events cannot be erased.
+    note: Mapped[str | None]
     run_id: Mapped[str | None]
 
 
 class PendingUpload(Base):
-    """An original on its way to the store. A row that stays marks an object that no file owns."""
+    """An upload in progress. A row that is left behind marks a stored object that no file owns."""
 
     __tablename__ = "pending_uploads"
 

@@ -1,4 +1,4 @@
-"""Vendors, their projects and folders, and what governs a folder."""
+"""Vendors, projects and folders, with the folders' contracts and key fingerprints."""
 
 import uuid
 from datetime import datetime
@@ -43,9 +43,11 @@ class Folder(Base):
     created_at: Mapped[Now]
 
     reading: Mapped[dict[str, Any]] = mapped_column(default=dict)
-    contract_version: Mapped[int | None]  # The one in effect.
-    schema: Mapped[dict[str, Any] | None]  # Of the tables as last written; null before any.
-    # Set while the silver rows of several files are rewritten, so that a retry does them all.
+    contract_version: Mapped[int | None]  # The version in effect.
+    # The schema of the tables as last written, or null before the first write.
+    schema: Mapped[dict[str, Any] | None]
+    # This is set while the silver rows of several files are being rewritten, so that a retry
+    # rewrites all of them.
     silver_is_stale: Mapped[bool] = mapped_column(default=False)
     refreshed_at: Mapped[datetime | None]
     frozen_at: Mapped[datetime | None]  # When its key was shredded.
@@ -73,7 +75,8 @@ class ContractVersion(Base):
     folder_id: Mapped[uuid.UUID] = mapped_column(ForeignKey("folders.id"), primary_key=True)
     version: Mapped[int] = mapped_column(primary_key=True)
     text: Mapped[str]
-    # The operator's defaults at that time: editing them must not change a loaded folder.
+    # A copy of the operator's defaults at that time, so that editing them later does not change a
+    # loaded folder.
     system_text: Mapped[str]
     job_id: Mapped[uuid.UUID] = mapped_column(ForeignKey("jobs.id"))
     created_by: Mapped[str]

@@ -51,7 +51,8 @@ class Job(Base):
     dag_id: Mapped[str | None]
     run_id: Mapped[str | None] = mapped_column(index=True)
     runs: Mapped[int] = mapped_column(default=0)
-    clear_number: Mapped[int] = mapped_column(default=0)  # Airflow's count of admins' re-runs.
+    # How often the run has been cleared in Airflow.
+    clear_number: Mapped[int] = mapped_column(default=0)
     attempt: Mapped[int] = mapped_column(default=0)  # Only the newest attempt may commit.
     failures: Mapped[int] = mapped_column(default=0)  # Steps that began and did not end.
     last_failure: Mapped[str | None]

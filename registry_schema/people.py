@@ -61,7 +61,7 @@ class Grant(Base):
 
 
 class AuditEntry(Base):
-    """A trigger refuses updates and deletes."""
+    """One entry of the audit log. A trigger refuses updates and deletes."""
 
     __tablename__ = "audit_log"
     __table_args__ = (Index(None, "action", postgresql_where=text("outcome = 'refused'")),)

@@ -1,4 +1,4 @@
-"""What signing in needs to remember, so that no web process has to."""
+"""Sign-in state. It is in the registry so that the web processes need keep none."""
 
 import uuid
 from datetime import datetime
@@ -28,7 +28,10 @@ class Invitation(Base):
 
 
 class PasswordAttempt(Base):
-    """A recent try at a password that has not proved right."""
+    """A recent password attempt that failed or is still being checked.
+
+    The throttle counts these.
+    """
 
     __tablename__ = "password_attempts"
 

@@ -13,7 +13,7 @@ from registry_schema.people import User
 
 
 class View(Base):
-    """Its status is not stored: it follows from its jobs and its owner's grants."""
+    """A saved view. Its status is not stored, but derived from its jobs and its owner's grants."""
 
     __tablename__ = "views"
     __table_args__ = (Index(None, "name", unique=True, postgresql_where=text("NOT deleted")),)
@@ -22,26 +22,31 @@ class View(Base):
     name: Mapped[str]
     owner_id: Mapped[uuid.UUID] = mapped_column(ForeignKey("users.id"), index=True)
     sql: Mapped[str]
-    version: Mapped[int] = mapped_column(default=1)  # Of the SQL.
+    version: Mapped[int] = mapped_column(default=1)  # This rises with each edit of the SQL.
     sources: Mapped[list[str]]  # The tables of folders and views that the SQL names.
     auto_refresh: Mapped[bool]
     created_at: Mapped[Now]
 
     built_at: Mapped[datetime | None]
-    error: Mapped[str | None]  # Of the last build.
-    columns: Mapped[list[dict[str, str]]] = mapped_column(JSONB, default=list)  # Of gold.
-    runs: Mapped[list[dict[str, Any]]] = mapped_column(JSONB, default=list)  # Kept in bronze.
-    # The folders whose rows its tables may hold, through other views too. An edit changes
-    # `sources` at once, and this only when a build has replaced those rows.
+    error: Mapped[str | None]  # The last build's error.
+    # The columns of the gold table.
+    columns: Mapped[list[dict[str, str]]] = mapped_column(JSONB, default=list)
+    # The runs that bronze still holds.
+    runs: Mapped[list[dict[str, Any]]] = mapped_column(JSONB, default=list)
+    # The folders whose rows the view's tables may hold, also through other views. An edit changes
+    # `sources` at once, but `holds` changes only when a build has replaced those rows.
     holds: Mapped[list[str]] = mapped_column(default=list)
-    # The same, counting old snapshots: all since it was last erased.
+    # The folders whose rows may remain in old snapshots too: all that the view has read since it
+    # was last erased.
     traces: Mapped[list[str]] = mapped_column(default=list)
-    # Rises when `holds` loses a folder, which ends the cursors that could still reach its rows.
+    # This rises when `holds` loses a folder, to invalidate cursors that could still reach its rows.
     epoch: Mapped[int] = mapped_column(default=0)
 
-    was_blocked: Mapped[bool] = mapped_column(default=False)  # To notice when access returns.
+    # Whether the view was blocked when last checked, so that it is rebuilt when access returns.
+    was_blocked: Mapped[bool] = mapped_column(default=False)
     must_erase: Mapped[bool] = mapped_column(default=False)
-    deleted: Mapped[bool] = mapped_column(default=False)  # The row goes once its tables have.
+    # The row is removed once the view's tables have been dropped.
+    deleted: Mapped[bool] = mapped_column(default=False)
 
     owner: Mapped[User] = relationship(lazy="joined", innerjoin=True)
 

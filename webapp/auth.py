@@ -15,17 +15,17 @@ from lakedock.access import Actor, authenticate_token
 from lakedock.access.sign_in import authenticate_session
 from lakedock.errors import ForbiddenError, NotSignedInError
 from lakedock.registry.db import transaction
-from webapp.errors import is_for_programs
+from webapp.errors import is_api_request
 
-View = TypeVar("View", bound=Callable[..., object])
+ViewFunction = TypeVar("ViewFunction", bound=Callable[..., object])
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _public: set[Callable[..., object]] = set()
 
 
 @dataclass
-class SignedIn(UserMixin):  # type: ignore[misc]
-    """What Flask-Login keeps. Its id is the session's secret, so signing out really ends it."""
+class SessionUser(UserMixin):  # type: ignore[misc]
+    """Flask-Login's user. Its id is the session's secret, so the server can end the session."""
 
     id: str
     actor: Actor
@@ -37,7 +37,8 @@ def init_app(app: Flask) -> None:
     app.config.update(
         SESSION_COOKIE_NAME=f"lakedock_{home}",
         SESSION_COOKIE_SAMESITE="Lax",
-        WTF_CSRF_TIME_LIMIT=None,  # The session has its own.
+        # The token lasts as long as the session, which has its own expiry.
+        WTF_CSRF_TIME_LIMIT=None,
     )
     app.session_interface = _Cookies()
     logins = LoginManager(app, add_context_processor=False)
@@ -46,7 +47,7 @@ def init_app(app: Flask) -> None:
     app.before_request(lambda: _authenticate(app))
 
 
-def public(view: View) -> View:
+def public(view: ViewFunction) -> ViewFunction:
     """Mark a route as open to all. Every other route needs a user."""
     _public.add(view)
     return view
@@ -71,12 +72,12 @@ def _authenticate(app: Flask) -> None:
     view = app.view_functions.get(request.endpoint or "")
     if view in _public or getattr(view, "__wrapped__", None) in _public:
         return
-    if is_for_programs() and (token := _token()) is not None:
+    if is_api_request() and (token := _token()) is not None:
         with transaction() as session:
             g.actor = authenticate_token(session, token)
     elif current_user.is_authenticated:
         g.actor = current_user.actor
-        if is_for_programs() and request.method not in SAFE_METHODS:
+        if is_api_request() and request.method not in SAFE_METHODS:
             check_csrf(request.headers.get("X-CSRFToken"))
     elif view is not None:
         raise NotSignedInError("Sign in, or send a token as `Authorization: Bearer TOKEN`.")
@@ -87,10 +88,10 @@ def _token() -> str | None:
     return (sent.token or "") if sent is not None and sent.type == "bearer" else None
 
 
-def _load_user(secret: str) -> SignedIn | None:
+def _load_user(secret: str) -> SessionUser | None:
     with transaction() as session:
         found = authenticate_session(session, secret)
-    return SignedIn(secret, found) if found else None
+    return SessionUser(secret, found) if found else None
 
 
 class _Cookies(SecureCookieSessionInterface):

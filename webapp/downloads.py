@@ -1,4 +1,4 @@
-"""Answers that a browser saves as a file."""
+"""Responses that a browser saves as a file."""
 
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote
@@ -13,7 +13,7 @@ from lakedock.sql.safe_csv import csv_chunks
 
 
 def attachment(body: Iterable[bytes] | Iterable[str], name: str, mimetype: str) -> Response:
-    """`name` may be anything that a user typed."""
+    """Send `body` as a download. `name` is made safe here, so a user may have typed it."""
     base = "".join(c if c.isprintable() else "_" for c in name.replace("\\", "/").split("/")[-1])
     disposition = (
         f"attachment; filename=\"{clean_file_name(name)}\"; filename*=UTF-8''{quote(base, safe='')}"
@@ -29,7 +29,7 @@ def csv_download(query: Query, name: str, *, bom: bool = False) -> Response:
 
 
 def csv_attachment(chunks: Iterable[bytes], name: str) -> Response:
-    """A failure midway breaks the connection, so that a part cannot pass for the whole."""
+    """Stream a CSV. A failure aborts the connection, so a partial file cannot look complete."""
 
     def guarded() -> Iterator[bytes]:
         try:

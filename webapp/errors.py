@@ -1,4 +1,4 @@
-"""Turning every failure into an answer: JSON for programs, a page for people."""
+"""Turns every error into a response: JSON for programs, and a page for people."""
 
 import logging
 import traceback
@@ -42,14 +42,14 @@ _HTTP_ERRORS = {
 
 
 def init_app(app: Flask) -> None:
-    app.register_error_handler(errors.LakedockError, _ours)
-    app.register_error_handler(HTTPException, _http)
+    app.register_error_handler(errors.LakedockError, _lakedock_error)
+    app.register_error_handler(HTTPException, _http_error)
     for kind in (exc.OperationalError, exc.InterfaceError, exc.TimeoutError):
         app.register_error_handler(kind, _registry_down)
     app.register_error_handler(Exception, _unexpected)
 
 
-def is_for_programs() -> bool:
+def is_api_request() -> bool:
     return request.path.startswith(("/api/", "/v1/")) or request.path in ("/healthz", "/metrics")
 
 
@@ -57,26 +57,26 @@ def status_of(error: errors.LakedockError) -> int:
     return next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 500)
 
 
-def refuse_invalid(error: ValidationError) -> NoReturn:
-    """Name each faulty field. Values stay out, since one may be a password."""
-    faults = (
-        f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg'].rstrip('.')}."
-        for fault in error.errors()
+def raise_invalid(error: ValidationError) -> NoReturn:
+    """Raise an error that names each invalid field, but not its value, which may be a password."""
+    messages = (
+        f"{'.'.join(map(str, detail['loc'])) or 'body'}: {detail['msg'].rstrip('.')}."
+        for detail in error.errors()
     )
-    raise errors.InvalidError(" ".join(faults).replace("Value error, ", "")) from None
+    raise errors.InvalidError(" ".join(messages).replace("Value error, ", "")) from None
 
 
-def _ours(error: errors.LakedockError) -> Response:
+def _lakedock_error(error: errors.LakedockError) -> Response:
     if isinstance(error, ContractError):
         problems = [{"line": each.line, "message": each.message} for each in error.problems]
-        return _answer(422, error.code, error.message, problems=problems)
-    return _answer(status_of(error), error.code, error.message)
+        return _respond(422, error.code, error.message, problems=problems)
+    return _respond(status_of(error), error.code, error.message)
 
 
-def _http(error: HTTPException) -> Response:
+def _http_error(error: HTTPException) -> Response:
     status = error.code or 500
     code, message = _HTTP_ERRORS.get(status, ("bad_request", error.description or error.name))
-    response = _answer(status, code, message)
+    response = _respond(status, code, message)
     if isinstance(error, MethodNotAllowed):
         response.allow.update(error.valid_methods or ())
     return response
@@ -84,19 +84,21 @@ def _http(error: HTTPException) -> Response:
 
 def _registry_down(error: Exception) -> Response:
     log.error("The registry is unavailable: %s", error)
-    return _answer(503, "unavailable", "The registry cannot be reached. Try again in a minute.")
+    return _respond(503, "unavailable", "The registry cannot be reached. Try again in a minute.")
 
 
 def _unexpected(error: Exception) -> Response:
     # The error's own text stays out of the log, since it may quote a cell.
     where = "".join(traceback.format_tb(error.__traceback__))
     log.error("%s in %s\n%s", type(error).__name__, request.endpoint, where)
-    return _answer(500, "internal", "Something went wrong on our side. Tell an admin if it recurs.")
+    return _respond(
+        500, "internal", "Something went wrong on our side. Tell an admin if it recurs."
+    )
 
 
-def _answer(status: int, code: str, message: str, **more: object) -> Response:
-    if not is_for_programs():
-        return _page(status, message)
+def _respond(status: int, code: str, message: str, **more: object) -> Response:
+    if not is_api_request():
+        return _error_page(status, message)
     response = jsonify(error={"code": code, "message": message, **more})
     response.status_code = status
     if status == 401:
@@ -104,7 +106,7 @@ def _answer(status: int, code: str, message: str, **more: object) -> Response:
     return response
 
 
-def _page(status: int, message: str) -> Response:
+def _error_page(status: int, message: str) -> Response:
     if status == 401:
         back = request.full_path.rstrip("?") if request.method == "GET" else "/"
         return make_response(

@@ -1,4 +1,4 @@
-"""Headers that every answer carries."""
+"""Security headers that every response carries."""
 
 from flask import Flask, Response, request
 
@@ -18,13 +18,13 @@ CONTENT_SECURITY_POLICY = "; ".join(
 
 
 def init_app(app: Flask) -> None:
-    app.after_request(_protect)
+    app.after_request(_add_headers)
 
 
-def _protect(response: Response) -> Response:
+def _add_headers(response: Response) -> Response:
     response.headers["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
     response.headers["X-Content-Type-Options"] = "nosniff"
-    # An invitation's address is its secret, and a proxy logs the referrer of each stylesheet.
+    # An invitation's URL is secret, and a proxy would log it as the referrer of each stylesheet.
     is_secret = request.path.startswith("/invitation/")
     response.headers["Referrer-Policy"] = "strict-origin" if is_secret else "same-origin"
     response.headers.setdefault("Cache-Control", "no-store")

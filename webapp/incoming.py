@@ -8,15 +8,15 @@ from flask import Flask, Request, request
 
 from lakedock.errors import InvalidError, NotFoundError, TooLargeError
 
-LARGEST_BODY = 2 * 1024 * 1024  # Of anything but an upload.
+MAX_BODY_BYTES = 2 * 1024 * 1024  # This limits every request except an upload.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_DEEPEST = 32
+_MAX_DEPTH = 32
 
 
 def init_app(app: Flask) -> None:
     app.request_class = StrictRequest
-    app.config.update(MAX_CONTENT_LENGTH=LARGEST_BODY, MAX_FORM_MEMORY_SIZE=LARGEST_BODY)
-    app.before_request(_check_address)
+    app.config.update(MAX_CONTENT_LENGTH=MAX_BODY_BYTES, MAX_FORM_MEMORY_SIZE=MAX_BODY_BYTES)
+    app.before_request(_check_url)
 
 
 class StrictRequest(Request):
@@ -33,10 +33,10 @@ class StrictRequest(Request):
 
 
 def body_text() -> str:
-    """The whole body. One that was cut short must never pass for a shorter one."""
+    """Return the whole body as text. A body that was cut short is refused."""
     data = request.get_data()
-    if len(data) >= LARGEST_BODY:
-        raise TooLargeError(f"The body must be smaller than {LARGEST_BODY // 1024**2} MB.")
+    if len(data) >= MAX_BODY_BYTES:
+        raise TooLargeError(f"The body must be smaller than {MAX_BODY_BYTES // 1024**2} MB.")
     if len(data) < (request.content_length or 0):
         raise InvalidError("The request broke off. Send it again.", code="broken_off")
     try:
@@ -46,7 +46,7 @@ def body_text() -> str:
 
 
 def check_storable(value: object, depth: int = 0) -> None:
-    if depth > _DEEPEST:
+    if depth > _MAX_DEPTH:
         raise InvalidError("The body is nested too deeply.")
     if isinstance(value, str) and _UNSTORABLE.search(value):
         raise InvalidError("Text may hold neither a NUL character nor half of a surrogate pair.")
@@ -57,7 +57,7 @@ def check_storable(value: object, depth: int = 0) -> None:
             check_storable(item, depth + 1)
 
 
-def _check_address() -> None:
+def _check_url() -> None:
     if _UNSTORABLE.search(request.path):
         raise NotFoundError("There is nothing at this address.")
     check_storable(request.args.to_dict(flat=False))

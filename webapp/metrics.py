@@ -14,7 +14,7 @@ from lakedock.registry import jobs
 from lakedock.registry.db import transaction
 from lakedock.sql.errors import TooManyQueriesError
 from lakedock.sql.queries import Purpose
-from lakedock.views.saving import SAVING
+from lakedock.views.saving import SAVE_AUDIT_ACTION
 from registry_schema import AuditEntry, File, FileEvent, Job, JobState, Stage, Status
 
 _RECENT_EVENTS = 5000
@@ -81,7 +81,7 @@ def _stage_times(session: Session) -> Metric:
 def _refused_queries(session: Session) -> Metric:
     refused = select(func.count()).where(
         AuditEntry.outcome == audit.REFUSED,
-        AuditEntry.action.in_((Purpose.SQL, Purpose.SQL_DOWNLOAD, SAVING)),
+        AuditEntry.action.in_((Purpose.SQL, Purpose.SQL_DOWNLOAD, SAVE_AUDIT_ACTION)),
         AuditEntry.detail["error"].astext.not_in((TooManyQueriesError.code, ConflictError.code)),
     )
     return CounterMetricFamily(

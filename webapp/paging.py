@@ -1,4 +1,4 @@
-"""Paging by key, so that a page costs the same wherever it lies and new rows shift nothing."""
+"""Keyset paging, so that every page costs the same and new rows do not shift later pages."""
 
 import base64
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _BIGINT = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 @dataclass(frozen=True)
-class Page(Generic[Row]):
+class KeysetPage(Generic[Row]):
     items: list[Row]
     next: str | None
 
@@ -31,15 +31,15 @@ def page_of(
     cursor: str | None,
     limit: int,
     descending: bool = False,
-) -> Page[Row]:
+) -> KeysetPage[Row]:
     """One page of `rows` in the order of `keys`, which together must be unique."""
     if cursor:
-        place, after = tuple_(*keys), tuple_(*_decode(cursor, keys))
-        rows = rows.where(place < after if descending else place > after)
+        position, after = tuple_(*keys), tuple_(*_decode(cursor, keys))
+        rows = rows.where(position < after if descending else position > after)
     order = [key.desc() if descending else key.asc() for key in keys]
     found = session.execute(rows.add_columns(*keys).order_by(*order).limit(limit + 1)).all()
-    following = _encode(found[limit - 1][1:]) if len(found) > limit else None
-    return Page([row[0] for row in found[:limit]], following)
+    next_cursor = _encode(found[limit - 1][1:]) if len(found) > limit else None
+    return KeysetPage([row[0] for row in found[:limit]], next_cursor)
 
 
 def matching(search: str | None, *columns: Key | ColumnElement[str]) -> ColumnElement[bool]:
@@ -66,6 +66,7 @@ def _decode(cursor: str, keys: tuple[Key, ...]) -> list[ColumnElement[Any]]:
 
 
 def _typed(value: object, key: Key) -> ColumnElement[Any]:
-    if key.type.python_type is int:  # Its column may be narrower, and still compares with this.
+    # Bind it as a bigint, which can be compared with an integer column of any width.
+    if key.type.python_type is int:
         return literal(TypeAdapter(_BIGINT).validate_python(value), BigInteger)
     return literal(TypeAdapter(key.type.python_type).validate_python(value), key.type)

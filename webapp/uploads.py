@@ -15,7 +15,7 @@ from lakedock import intake
 from lakedock.errors import InvalidError, TooLargeError
 
 _CHUNK = 256 * 1024
-_ENVELOPE = 16 * 1024  # The most that boundaries, headers and other fields may add to a file.
+_MAX_OVERHEAD = 16 * 1024  # The most that boundaries, headers and other fields may add to a file.
 _NO_FILE = "Choose a file to upload. Programs send it as the multipart field `file`."
 _BROKEN_OFF = "The upload broke off before its end, so nothing was stored. Send the file again."
 
@@ -27,16 +27,16 @@ class _Part:
 
 
 class Upload:
-    """The `file` field of this request, as a stream. `fields` holds those that came before it.
+    """The request's `file` field as a stream. `fields` holds the fields that came before it.
 
     The stream ends only once the whole body has arrived intact. Otherwise reading raises.
     """
 
     def __init__(self) -> None:
-        intake.check_declared_size((request.content_length or 0) - _ENVELOPE)
-        request.max_content_length = sys.maxsize  # The intake counts the bytes.
+        intake.check_declared_size((request.content_length or 0) - _MAX_OVERHEAD)
+        request.max_content_length = sys.maxsize  # `intake.receive` enforces the size limit itself.
         self.fields: dict[str, str] = {}
-        self._events = _Parser().events()
+        self._events = _MultipartReader().events()
         self._buffer = bytearray()
         self.name = self._skip_to_file()
         self._chunks = self._file_chunks()
@@ -70,7 +70,7 @@ class Upload:
                 yield event
 
 
-class _Parser:
+class _MultipartReader:
     """Turns python-multipart's callbacks into a stream of parts, each followed by its bytes.
 
     Werkzeug's parser also takes a bare CR or LF before a boundary, so it cannot be byte-exact.
@@ -95,7 +95,7 @@ class _Parser:
                 received += len(chunk)
                 yield from self._ready
                 self._ready.clear()
-                if received - self._file_bytes > _ENVELOPE + _CHUNK:
+                if received - self._file_bytes > _MAX_OVERHEAD + _CHUNK:
                     raise TooLargeError("Send the file as the multipart field `file`, on its own.")
         except (FormParserError, UnicodeError):
             raise InvalidError("The body is not valid multipart/form-data.") from None

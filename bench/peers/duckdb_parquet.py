@@ -1,4 +1,4 @@
-"""The floor: DuckDB writes the layers of SOURCE as Parquet, under OUTPUT/lake."""
+"""DuckDB writes the layers of SOURCE as Parquet, under OUTPUT/lake. Its time is a lower bound."""
 
 import sys
 from pathlib import Path

@@ -49,6 +49,9 @@ def build_layers(source: Path) -> duckdb.DuckDBPyConnection:
 
 
 def print_peak_memory() -> None:
-    """In bytes. The figure that a parent gets from `wait4` is never less than its own size."""
+    """Print this process's peak memory in bytes.
+
+    The parent cannot use `wait4` for this, whose figure is never below the parent's own size.
+    """
     [kibibytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     print(int(kibibytes) * 1024)

@@ -9,7 +9,10 @@ from registry_schema import Role, User
 
 @dataclass(frozen=True)
 class Actor:
-    """Read from the registry for each request, so that a change of access applies at once."""
+    """A user's identity and role.
+
+    It is read for each request, so a change of access applies at once.
+    """
 
     id: uuid.UUID
     email: str

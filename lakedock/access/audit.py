@@ -13,9 +13,9 @@ LOCAL_ACTOR = "local"  # Whoever runs a command on the machine that holds the re
 
 
 def record(session: Session, actor: str, action: str, outcome: str, **detail: object) -> None:
-    """Add an entry. It can never be erased, so `detail` holds no secret and no cell.
+    """Add an entry. It can never be erased, so `detail` must hold no secret and no cell value.
 
-    The entry commits with `session`: record a refusal in a transaction that does not raise.
+    The entry commits with `session`, so record a refusal in a transaction that is not rolled back.
     """
     session.add(
         AuditEntry(actor=actor, action=action, outcome=outcome, detail=to_jsonable_python(detail))

@@ -9,8 +9,8 @@ from argon2.exceptions import VerificationError
 
 from lakedock.errors import InvalidError
 
-SHORTEST_PASSWORD = 8
-LONGEST_PASSWORD = 1024
+MIN_PASSWORD_LENGTH = 8
+MAX_PASSWORD_LENGTH = 1024
 
 # OWASP's profile. The library's default takes 64 MB for each sign-in in flight.
 _hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
@@ -21,21 +21,24 @@ def new_secret() -> str:
 
 
 def digest(secret: str) -> str:
-    """A fast hash is enough for a secret of 256 random bits."""
+    """Hash a token or session secret. A fast hash is enough, since these have 256 random bits."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def hash_password(password: str) -> str:
-    if not SHORTEST_PASSWORD <= len(password) <= LONGEST_PASSWORD:
+    if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
         raise InvalidError(
-            f"Choose a password of {SHORTEST_PASSWORD} to {LONGEST_PASSWORD} characters.",
+            f"Choose a password of {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH} characters.",
             code="invalid_password",
         )
     return _hasher.hash(password)
 
 
 def password_matches(stored: str | None, password: str) -> bool:
-    """Takes as long when there is no hash, so that timing does not tell who has an account."""
+    """Check a password.
+
+    It takes as long without a hash, so timing does not reveal who has an account.
+    """
     try:
         return _hasher.verify(stored or _decoy(), password) and stored is not None
     except VerificationError:

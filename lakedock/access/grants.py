@@ -13,7 +13,8 @@ from registry_schema import Grant, Project, Role, User, Vendor
 
 
 def add_grant(session: Session, user: User, scope: Vendor | Project, *, by: str) -> Grant:
-    # Holding the user keeps out a second, equal grant, which a revocation would miss.
+    # Lock the user, so that two requests cannot add the same grant. Revoking one would leave the
+    # other.
     session.refresh(user, with_for_update={"of": User, "key_share": True})
     if user.role is not Role.ANALYST:
         raise InvalidError(

@@ -1,4 +1,4 @@
-"""Find something on a user's behalf. Unknown and not theirs give the very same answer."""
+"""Look-ups on a user's behalf. What is missing and what is not theirs give the same error."""
 
 import uuid
 

@@ -1,4 +1,4 @@
-"""The one policy, which answers for pages, API and SQL.
+"""The access policy, shared by the pages, the API and SQL.
 
 A role decides what someone may do. Their vendor, or their grants, decide what they can see.
 """
@@ -61,7 +61,7 @@ def may(actor: Actor, action: Action) -> bool:
 def require(
     session: Session, actor: Actor, action: Action, resource: Resource | None = None
 ) -> None:
-    """Raise unless `actor` may do `action`. What they cannot see answers as if it were absent."""
+    """Raise unless `actor` may do `action`. A resource they cannot see is reported as not found."""
     if resource is not None and not _can_see(session, actor, resource):
         raise not_found(type(resource).__name__.lower())
     require_role(actor, action)
@@ -100,7 +100,7 @@ def visible_vendors(actor: Actor) -> Select[Vendor]:
 
 
 def visible_projects(actor: Actor) -> Select[Project]:
-    """Joined to `Vendor`, so that callers can filter and sort by it."""
+    """Select the actor's projects, joined to `Vendor` so that callers can filter and sort by it."""
     return (
         select(Project)
         .join(Project.vendor)
@@ -110,7 +110,7 @@ def visible_projects(actor: Actor) -> Select[Project]:
 
 
 def visible_folders(actor: Actor) -> Select[Folder]:
-    """Joined to `Project` and `Vendor`, so that callers can filter and sort by them."""
+    """Select the actor's folders, joined to `Project` and `Vendor` for filtering and sorting."""
     return (
         select(Folder)
         .join(Folder.project)

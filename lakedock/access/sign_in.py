@@ -8,16 +8,16 @@ from sqlalchemy.orm import Session
 from lakedock.access import audit
 from lakedock.access.actor import Actor
 from lakedock.access.credentials import digest, new_secret, password_matches
-from lakedock.access.users import LONGEST_EMAIL, normal_email, set_password
+from lakedock.access.users import MAX_EMAIL_LENGTH, normalize_email, set_password
 from lakedock.errors import ConflictError, LakedockError, NotFoundError, NotSignedInError
 from lakedock.registry.db import lock_until_commit, transaction
 from registry_schema import BrowserSession, Invitation, PasswordAttempt, User
 
-SESSION_LIFE = timedelta(hours=12)
-INVITATION_LIFE = timedelta(days=7)
+SESSION_TTL = timedelta(hours=12)
+INVITATION_TTL = timedelta(days=7)
 
 THROTTLE_MINUTES = 15
-# The first is lower, so that a stranger at one address cannot lock the owner out.
+# The limit for one address is lower, so that a stranger there cannot lock the owner out.
 TRIES_FROM_ONE_ADDRESS = 5
 TRIES_FROM_ANYWHERE = 20
 
@@ -27,24 +27,28 @@ class ThrottledError(LakedockError):
 
 
 def check_password(email: str, password: str, address: str, *, action: str = "sign_in") -> User:
-    """Return the active user with this password. Uses its own transactions: failures must last."""
-    email = normal_email(email)[:LONGEST_EMAIL]
+    """Return the active user with this password.
+
+    It uses its own transactions, so that a failed attempt is recorded although this raises.
+    """
+    email = normalize_email(email)[:MAX_EMAIL_LENGTH]
     with transaction() as session:
         user = session.scalar(select(User).where(User.email == email))
-        # People type passwords into the wrong box, and the log can never be erased.
-        named = email if user else "unknown"
+        # An unknown address is not logged: it may be a password typed into the wrong box, and the
+        # audit log can never be erased.
+        who = email if user else "unknown"
         allowed = _claim_attempt(session, email, address)
         if not allowed:
-            audit.record(session, named, action, "throttled", address=address)
+            audit.record(session, who, action, "throttled", address=address)
     if not allowed:
         raise ThrottledError(
             f"There have been too many wrong passwords. Try again in {THROTTLE_MINUTES} minutes."
         )
 
-    right = password_matches(user.password_hash if user and user.active else None, password)
+    matches = password_matches(user.password_hash if user and user.active else None, password)
     with transaction() as session:
-        audit.record(session, named, action, audit.OK if right else audit.REFUSED, address=address)
-        if user and right:
+        audit.record(session, who, action, audit.OK if matches else audit.REFUSED, address=address)
+        if user and matches:
             session.execute(
                 delete(PasswordAttempt).filter_by(email_sha256=digest(email), address=address)
             )
@@ -53,7 +57,8 @@ def check_password(email: str, password: str, address: str, *, action: str = "si
 
 
 def _claim_attempt(session: Session, email: str, address: str) -> bool:
-    # Counted before the slow check, and one at a time, so that guesses in parallel gain nothing.
+    # Attempts are counted one at a time and before the slow hash, so that parallel guesses cannot
+    # exceed the limit.
     lock_until_commit(session, "password_attempts")
     too_old = PasswordAttempt.at < func.now() - timedelta(minutes=THROTTLE_MINUTES)
     session.execute(delete(PasswordAttempt).where(too_old))
@@ -70,7 +75,7 @@ def open_session(session: Session, user: User) -> str:
     """Return the secret for a browser's cookie."""
     session.execute(delete(BrowserSession).where(BrowserSession.expires_at < func.now()))
     secret = new_secret()
-    expires_at = func.now() + SESSION_LIFE
+    expires_at = func.now() + SESSION_TTL
     session.add(BrowserSession(sha256=digest(secret), user_id=user.id, expires_at=expires_at))
     return secret
 
@@ -96,14 +101,17 @@ def invite(session: Session, user: User, *, by: str) -> str:
         raise ConflictError(f"{user.email} is switched off. Make them active first.")
     session.execute(delete(Invitation).filter_by(user_id=user.id))
     secret = new_secret()
-    expires_at = func.now() + INVITATION_LIFE
+    expires_at = func.now() + INVITATION_TTL
     session.add(Invitation(sha256=digest(secret), user_id=user.id, expires_at=expires_at))
     audit.record(session, by, "user:invite", audit.OK, user=user.email)
     return secret
 
 
 def invited_user(session: Session, secret: str) -> User:
-    """Locks the invitation, so that of two requests with one link only the first succeeds."""
+    """Return the invited user.
+
+    The invitation is locked, so that two requests cannot both use it.
+    """
     invitation = session.scalar(
         select(Invitation)
         .where(Invitation.sha256 == digest(secret), Invitation.expires_at > func.now())

@@ -42,7 +42,7 @@ def live_tokens(user: User) -> Select[Token]:
     return select(Token).where(Token.user_id == user.id, Token.revoked_at.is_(None))
 
 
-def token_with(session: Session, user: User, secret: str) -> Token:
+def find_token(session: Session, user: User, secret: str) -> Token:
     return session.scalars(live_tokens(user).where(Token.sha256 == digest(secret))).one()
 
 

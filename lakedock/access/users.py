@@ -15,29 +15,29 @@ from lakedock.errors import ConflictError, InvalidError, NotFoundError, NotSigne
 from lakedock.registry.db import lock_until_commit
 from registry_schema import BrowserSession, Grant, Invitation, Role, Token, User, Vendor
 
-LONGEST_EMAIL = 254
+MAX_EMAIL_LENGTH = 254
 # An address also names its user to Trino, in headers and in rule files.
 _EMAIL = re.compile(r"[a-z0-9._%+'-]+@[a-z0-9-]+(\.[a-z0-9-]+)*")
-_LONGEST_GROUP = 100
+_MAX_GROUP_LEN = 100
 
 
-def normal_email(email: str) -> str:
+def normalize_email(email: str) -> str:
     return email.strip().lower()
 
 
 def find_user(session: Session, email: str) -> User:
-    user = session.scalar(select(User).where(User.email == normal_email(email)))
+    user = session.scalar(select(User).where(User.email == normalize_email(email)))
     if user is None:
         raise NotFoundError(f"No user has the address {email}.")
     return user
 
 
 def actor_now(session: Session, actor: Actor) -> Actor:
-    """`actor` as they are now, for a long answer. Raises once they could not ask for it again."""
+    """Reload `actor` during a long response. Raise if their account, token or session has ended."""
     user = session.get(User, actor.id, populate_existing=True)
     if user is None or not user.active:
         raise NotSignedInError("Your account has been switched off.")
-    if actor.credential and not _still_works(session, actor.credential):
+    if actor.credential and not _credential_is_valid(session, actor.credential):
         raise NotSignedInError("Your token has been revoked, or your session has ended.")
     return Actor.of(user, actor.credential)
 
@@ -74,7 +74,7 @@ def create_user(
         raise ConflictError(
             f"{user.email} already has an account.", code="duplicate_email"
         ) from None
-    audit.record(session, by, "user:create", audit.OK, **_access_of(user))
+    audit.record(session, by, "user:create", audit.OK, **_audit_fields(user))
     return user
 
 
@@ -93,7 +93,7 @@ def update_user(
     # One change at a time, or two admins could each remove the other.
     lock_until_commit(session, "users")
     session.refresh(user)
-    before = _access_of(user)
+    before = _audit_fields(user)
     role = role or user.role
     if vendor is None and role is Role.VENDOR and user.vendor:
         vendor = user.vendor.code
@@ -112,9 +112,10 @@ def update_user(
         session.execute(delete(Grant).where(Grant.user_id == user.id))
     if not user.active:
         _end_sign_ins(session, user)
-    after = _access_of(user)
+    after = _audit_fields(user)
     if any(after[key] != before[key] for key in ("user", "role", "vendor")):
-        # The link was sent to somebody else, or for another kind of account.
+        # Withdraw the invitation, since it was sent to another address or for another kind of
+        # account.
         session.execute(delete(Invitation).where(Invitation.user_id == user.id))
     if after != before:
         audit.record(session, by, "user:update", audit.OK, **after, before=before)
@@ -128,7 +129,7 @@ def set_password(session: Session, user: User, password: str, *, by: str) -> Non
     audit.record(session, by, "user:set_password", audit.OK, user=user.email)
 
 
-def _still_works(session: Session, credential: str) -> bool:
+def _credential_is_valid(session: Session, credential: str) -> bool:
     token = exists().where(Token.sha256 == credential, Token.revoked_at.is_(None))
     browser = exists().where(
         BrowserSession.sha256 == credential, BrowserSession.expires_at > func.now()
@@ -150,17 +151,17 @@ def _require_another_admin(session: Session, user: User) -> None:
 
 
 def _checked_email(email: str) -> str:
-    email = normal_email(email)
-    if len(email) > LONGEST_EMAIL or not _EMAIL.fullmatch(email):
+    email = normalize_email(email)
+    if len(email) > MAX_EMAIL_LENGTH or not _EMAIL.fullmatch(email):
         raise InvalidError("Enter an email address such as name@example.com.", code="invalid_email")
     return email
 
 
 def _checked_groups(groups: Iterable[str]) -> list[str]:
     names = sorted({group.strip() for group in groups})
-    if not all(0 < len(name) <= _LONGEST_GROUP and name.isprintable() for name in names):
+    if not all(0 < len(name) <= _MAX_GROUP_LEN and name.isprintable() for name in names):
         raise InvalidError(
-            f"A group's name is 1 to {_LONGEST_GROUP} characters on one line, such as pii-readers.",
+            f"A group's name is 1 to {_MAX_GROUP_LEN} characters on one line, such as pii-readers.",
             code="invalid_groups",
         )
     return names
@@ -183,7 +184,7 @@ def _vendor_of(session: Session, role: Role, code: str | None) -> Vendor | None:
     return vendor
 
 
-def _access_of(user: User) -> dict[str, object]:
+def _audit_fields(user: User) -> dict[str, object]:
     return {
         "user": user.email,
         "role": user.role,

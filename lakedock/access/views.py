@@ -1,4 +1,4 @@
-"""Which views are open. That is worked out from the grants each time, so it is never late."""
+"""Which views may be read. This is computed from the grants each time, so it is never stale."""
 
 import uuid
 from collections import defaultdict
@@ -26,7 +26,7 @@ class ViewAccess:
         self.graph = graph
         self._prefixes = _granted_prefixes(session, {v.owner_id for v in graph.views.values()})
         self._blocked: set[str] = set()
-        for table in graph.in_order(graph.views):
+        for table in graph.build_order(graph.views):
             view = graph.views[table]
             may_query = view.owner.active and view.owner.role is not Role.VENDOR
             if not may_query or not self.may_read(view.owner, view.sources):
@@ -42,15 +42,19 @@ class ViewAccess:
         return all(self._may_read(owner, table) for table in tables)
 
     def is_blocked(self, view: View) -> bool:
-        """Whether its owner may no longer run its SQL."""
+        """Whether the view's owner may no longer run its SQL."""
         return view.table in self._blocked
 
     def is_withheld(self, view: View) -> bool:
-        """Whether its tables are closed. After an edit they can hold what its SQL does not read."""
+        """Whether nobody may read the view's tables.
+
+        That is so if the view is blocked, or still holds rows that its owner may not read. After an
+        edit, the tables can hold rows from folders that the new SQL does not name.
+        """
         return self.is_blocked(view) or not self.may_read(view.owner, view.holds)
 
     def open_tables(self) -> set[str]:
-        # Until its first build, the tables of its name may be those of a deleted view.
+        # Until a view's first build, the tables with its name may be those of a deleted view.
         views = self.graph.views.values()
         return {view.table for view in views if view.built_at and not self.is_withheld(view)}
 
@@ -64,9 +68,9 @@ class ViewAccess:
 
 
 def follow_access(session: Session) -> ViewAccess:
-    """Call after a change of access, in its transaction: views that may build again, do."""
+    """Queue the view builds that a change of access calls for. Call it in that transaction."""
     access = ViewAccess(session, lock_graph(session))
-    for table in access.graph.in_order(access.graph.views):
+    for table in access.graph.build_order(access.graph.views):
         view = access.graph.views[table]
         is_blocked = access.is_blocked(view)
         if view.was_blocked and not is_blocked:
@@ -80,7 +84,10 @@ def follow_access(session: Session) -> ViewAccess:
 
 
 def _granted_prefixes(session: Session, users: set[uuid.UUID]) -> dict[uuid.UUID, list[str]]:
-    """How the tables of each analyst's grants begin. No code holds two underscores in a row."""
+    """The table name prefixes that each analyst's grants cover.
+
+    A prefix cannot match another vendor or project, since no code has two underscores in a row.
+    """
     prefixes = defaultdict(list)
     grants = (
         select(Grant.user_id, Vendor.code, Project.code)

@@ -1,1 +1,1 @@
-"""Starts each job's Airflow run when its turn comes, and recovers the runs that die."""
+"""Starts an Airflow run for each queued job, in order, and recovers jobs whose runs die."""

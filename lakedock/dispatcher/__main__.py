@@ -55,7 +55,7 @@ def dispatch(airflow: Airflow, *, check: bool) -> None:
 
 
 def serve(airflow: Airflow) -> None:
-    # One dispatcher leads. Any other waits here, and takes over when that one is gone.
+    # Only one dispatcher is active. Any other waits here, and takes over when that one stops.
     with db.exclusive("dispatcher") as connection:
         connection.exec_driver_sql(f"LISTEN {jobs.CHANNEL}")
         listener = connection.connection.driver_connection

@@ -18,16 +18,17 @@ class Airflow:
 
     def trigger(self, dag_id: str, run_id: str, conf: dict[str, str]) -> None:
         body = {"dag_run_id": run_id, "logical_date": None, "conf": conf}
-        answer = self._send("POST", f"/api/v2/dags/{dag_id}/dagRuns", body)
-        if answer.status_code != HTTPStatus.CONFLICT:  # An earlier try got through.
-            answer.raise_for_status()
+        response = self._send("POST", f"/api/v2/dags/{dag_id}/dagRuns", body)
+        # A conflict means that an earlier try already created the run.
+        if response.status_code != HTTPStatus.CONFLICT:
+            response.raise_for_status()
 
     def run_state(self, dag_id: str, run_id: str) -> str | None:
         """`queued`, `running`, `success` or `failed`; None if there is no such run."""
-        answer = self._send("GET", f"/api/v2/dags/{dag_id}/dagRuns/{quote(run_id, safe='')}")
-        if answer.status_code == HTTPStatus.NOT_FOUND:
+        response = self._send("GET", f"/api/v2/dags/{dag_id}/dagRuns/{quote(run_id, safe='')}")
+        if response.status_code == HTTPStatus.NOT_FOUND:
             return None
-        return str(answer.raise_for_status().json()["state"])
+        return str(response.raise_for_status().json()["state"])
 
     def is_paused(self, dag_id: str) -> bool:
         return bool(self.call("GET", f"/api/v2/dags/{dag_id}")["is_paused"])
@@ -39,11 +40,11 @@ class Airflow:
         self._http.close()
 
     def _send(self, method: str, path: str, body: Any = None) -> httpx.Response:
-        answer = self._http.request(method, path, json=body)
-        if answer.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        response = self._http.request(method, path, json=body)
+        if response.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
             self._sign_in()
-            answer = self._http.request(method, path, json=body)
-        return answer
+            response = self._http.request(method, path, json=body)
+        return response
 
     def _sign_in(self) -> None:
         self._http.headers.pop("Authorization", None)
@@ -51,5 +52,5 @@ class Airflow:
             "username": self._settings.airflow_user,
             "password": self._settings.airflow_password.get_secret_value(),
         }
-        answer = self._http.post("/auth/token", json=credentials).raise_for_status()
-        self._http.headers["Authorization"] = f"Bearer {answer.json()['access_token']}"
+        response = self._http.post("/auth/token", json=credentials).raise_for_status()
+        self._http.headers["Authorization"] = f"Bearer {response.json()['access_token']}"

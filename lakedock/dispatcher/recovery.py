@@ -1,4 +1,4 @@
-"""What becomes of a job whose Airflow run ended before the job did."""
+"""Retries, cleans up or fails a job whose Airflow run ended before the job was finished."""
 
 import logging
 import uuid
@@ -13,7 +13,7 @@ from registry_schema import File, Job, JobKind, JobState
 
 log = logging.getLogger(__name__)
 
-LONGEST_PAUSE = 30  # Seconds.
+MAX_DELAY_SECONDS = 30
 
 
 def recover(session: Session, job_id: uuid.UUID, run_id: str | None) -> None:
@@ -24,11 +24,11 @@ def recover(session: Session, job_id: uuid.UUID, run_id: str | None) -> None:
     if job.state is not JobState.RUNNING or job.run_id != run_id:
         return  # It ended properly while we were asking Airflow.
 
-    job.attempt += 1  # A task of that run which is somehow still alive may commit no more.
+    job.attempt += 1  # This stops any surviving task of that run from committing.
     if not jobs.may_give_up(job):
         _retry(session, job)
     elif job.kind is JobKind.PROCESS:
-        # The same row, so that the clean-up keeps its place ahead of later uploads.
+        # Reuse the job's row, so that the clean-up stays ahead of later uploads in the queue.
         job.kind, job.steps_done, job.failures = JobKind.CLEAN_UP, 0, 0
         job.result = job.result | {"cause": job.last_failure}
         _retry(session, job)
@@ -39,8 +39,8 @@ def recover(session: Session, job_id: uuid.UUID, run_id: str | None) -> None:
 def _retry(session: Session, job: Job) -> None:
     log.warning("Run %s ended early; job=%s file=%s goes again", job.run_id, job.id, job.file_id)
     job.state = JobState.QUEUED
-    job.not_before = func.now() + timedelta(seconds=min((job.runs - 1) * 5, LONGEST_PAUSE))
-    # A long outage must not bury the timeline.
+    job.not_before = func.now() + timedelta(seconds=min((job.runs - 1) * 5, MAX_DELAY_SECONDS))
+    # Only the first retries get an event, or a long outage would flood the file's timeline.
     if job.file_id and job.runs <= 3:
         file = session.get_one(File, job.file_id)
         note = "The run ended before its work did. Trying again."

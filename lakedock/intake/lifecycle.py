@@ -1,4 +1,4 @@
-"""Reprocess, archive, restore and delete."""
+"""Requests to reprocess, archive, restore or delete a file."""
 
 import logging
 from collections.abc import Set
@@ -14,17 +14,17 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Move:
-    done: str
-    start: Set[Status]
+class Operation:
+    verb: str  # In the past tense, for messages.
+    allowed_from: Set[Status]
     to: Status
     kind: JobKind
 
 
-REPROCESS = Move("reprocessed", files.OUTCOMES, Status.PROCESSING, JobKind.PROCESS)
-ARCHIVE = Move("archived", files.OUTCOMES, Status.ARCHIVING, JobKind.ARCHIVE)
-RESTORE = Move("restored", {Status.ARCHIVED}, Status.PROCESSING, JobKind.PROCESS)
-DELETE = Move("deleted", files.OUTCOMES | {Status.ARCHIVED}, Status.DELETING, JobKind.DELETE)
+REPROCESS = Operation("reprocessed", files.OUTCOMES, Status.PROCESSING, JobKind.PROCESS)
+ARCHIVE = Operation("archived", files.OUTCOMES, Status.ARCHIVING, JobKind.ARCHIVE)
+RESTORE = Operation("restored", {Status.ARCHIVED}, Status.PROCESSING, JobKind.PROCESS)
+DELETE = Operation("deleted", files.OUTCOMES | {Status.ARCHIVED}, Status.DELETING, JobKind.DELETE)
 
 
 def reprocess(
@@ -51,21 +51,21 @@ def delete(session: Session, file: File, *, actor: str) -> Job:
 
 
 def _request(
-    session: Session, file: File, move: Move, actor: str, note: str, run_id: str | None = None
+    session: Session, file: File, op: Operation, actor: str, note: str, run_id: str | None = None
 ) -> Job:
     folder = folders.lock_folder(session, file.folder_id)
     session.refresh(file)
-    if move is not DELETE:
+    if op is not DELETE:
         folders.check_not_frozen(folder)
-    if file.status not in move.start:
-        raise ConflictError(_refusal(file.status, move), code="wrong_status")
-    files.change_status(session, file, move.to, actor=actor, note=note, run_id=run_id)
-    log.info("Asked to be %s: file=%s", move.done, file.id)
-    return jobs.enqueue(session, move.kind, folder.table, actor=actor, folder=folder, file=file)
+    if file.status not in op.allowed_from:
+        raise ConflictError(_refusal(file.status, op), code="wrong_status")
+    files.change_status(session, file, op.to, actor=actor, note=note, run_id=run_id)
+    log.info("Asked to be %s: file=%s", op.verb, file.id)
+    return jobs.enqueue(session, op.kind, folder.table, actor=actor, folder=folder, file=file)
 
 
-def _refusal(status: Status, move: Move) -> str:
+def _refusal(status: Status, op: Operation) -> str:
     if status not in files.SETTLED:
-        return f"This file is still {status}, so it cannot be {move.done} yet. Wait until it ends."
-    remedy = " Restore it instead." if status is Status.ARCHIVED and move is REPROCESS else ""
-    return f"This file is {status}, so it cannot be {move.done}.{remedy}"
+        return f"This file is still {status}, so it cannot be {op.verb} yet. Wait until it ends."
+    remedy = " Restore it instead." if status is Status.ARCHIVED and op is REPROCESS else ""
+    return f"This file is {status}, so it cannot be {op.verb}.{remedy}"

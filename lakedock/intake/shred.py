@@ -18,14 +18,17 @@ AUDIT_ACTION = "pii:shred"
 
 
 @dataclass(frozen=True)
-class Shredded:
+class ShredResult:
     variable: str
     folders: list[str]
     originals: int
 
 
 def find_key(session: Session, name: str) -> str:
-    """The variable of a key in use, given that variable, a contract's `pii_key`, or `default`."""
+    """Return the environment variable of a key that has been used.
+
+    `name` is that variable, a contract's `pii_key`, or `default`.
+    """
     used = set(session.scalars(select(PiiKey.name))) - {SALT_VARIABLE}
     spellings = [name, key_variable(name)] if name else []
     if name.lower() == "default":
@@ -36,32 +39,34 @@ def find_key(session: Session, name: str) -> str:
     raise NotFoundError(f"No key named {name} has been used. `lakedock pii keys` lists the keys.")
 
 
-def shred(name: str, *, actor: str) -> Shredded:
+def shred(name: str, *, actor: str) -> ShredResult:
     """Safe to repeat: after an interruption, a second call erases the remaining originals."""
     with transaction() as session:
         variable = find_key(session, name)
         frozen = _freeze(session, variable, actor)
         paths = sorted(folder.path for folder in frozen)
         audit.record(session, actor, AUDIT_ACTION, audit.OK, key=variable, folders=paths)
-    # Only now, since a folder that is not yet frozen could still need its originals.
+    # Erase only after the freeze has committed, since a folder that is not frozen may still need
+    # its originals.
     store = raw_store()
     originals = [key for path in paths for key in store.list(path)]
     for key in originals:
         store.delete(key)
     for path in paths:
         store.purge(path)
-    return Shredded(variable, paths, len(originals))
+    return ShredResult(variable, paths, len(originals))
 
 
 def _freeze(session: Session, variable: str, actor: str) -> list[Folder]:
-    # Folders before the key, as a load takes them. Once the key is locked no folder can join it.
+    # Lock the folders before the key, in the same order as a load, to avoid a deadlock. Once the
+    # key is locked, no other folder can start to use it.
     for folder in keys.folders_by_secret(session).get(variable, []):
         folders.lock_folder(session, folder.id)
     keys.retire(session, variable)
-    moving = _moving_under(session, variable)
-    under_key = keys.folders_by_secret(session).get(variable, [])
-    to_freeze = [folders.lock_folder(session, f.id) for f in under_key if f.frozen_at is None]
-    busy = {folder.path for folder in to_freeze if folders.is_busy(session, folder)} | moving
+    switching = _folders_switching_to(session, variable)
+    using_key = keys.folders_by_secret(session).get(variable, [])
+    to_freeze = [folders.lock_folder(session, f.id) for f in using_key if f.frozen_at is None]
+    busy = {folder.path for folder in to_freeze if folders.is_busy(session, folder)} | switching
     if busy:
         raise ConflictError(
             f"Work is waiting or running in {', '.join(sorted(busy))}, so nothing was shredded. "
@@ -74,10 +79,10 @@ def _freeze(session: Session, variable: str, actor: str) -> list[Folder]:
         for file in session.scalars(kept).all():
             note = "The folder's key was shredded, which erases the original."
             files.record_event(session, file, file.status, actor=actor, note=note)
-    return under_key
+    return using_key
 
 
-def _moving_under(session: Session, variable: str) -> set[str]:
+def _folders_switching_to(session: Session, variable: str) -> set[str]:
     """The folders that are being rebuilt with a new contract which names this key."""
     pending = (
         select(Folder, ContractVersion.version)

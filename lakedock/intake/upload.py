@@ -1,4 +1,4 @@
-"""Taking in a file."""
+"""Accepts an upload: stores the original, registers the file and queues its job."""
 
 import hashlib
 import logging
@@ -28,9 +28,9 @@ from registry_schema import File, Folder, JobKind, PendingUpload, Status
 
 log = logging.getLogger(__name__)
 
-PROGRAMS = ("exe", "dll", "bat", "cmd", "com", "msi", "scr", "ps1", "vbs", "jar", "sh")
-LONGEST_NAME = 1000
-LONGEST_UPLOAD = timedelta(hours=12)
+PROGRAM_EXTENSIONS = ("exe", "dll", "bat", "cmd", "com", "msi", "scr", "ps1", "vbs", "jar", "sh")
+MAX_NAME = 1000
+MAX_UPLOAD_TIME = timedelta(hours=12)
 
 
 def check_declared_size(size: int) -> None:
@@ -46,7 +46,7 @@ def receive(folder: Folder, name: str, stream: Readable, *, actor: str) -> File:
     """Store the original and queue its job, or leave nothing behind."""
     folders.check_not_frozen(folder)
     # PostgreSQL can hold neither NUL nor half a surrogate pair.
-    name = re.sub("[\0\ud800-\udfff]", "\ufffd", name)[-LONGEST_NAME:]
+    name = re.sub("[\0\ud800-\udfff]", "\ufffd", name)[-MAX_NAME:]
     cleaned = clean_file_name(name)
     _refuse_programs(name, cleaned)
     file_id = uuid.uuid4()
@@ -69,7 +69,8 @@ def receive(folder: Folder, name: str, stream: Readable, *, actor: str) -> File:
         with transaction() as session:
             _register(session, folder.id, file)
     except BaseException:
-        with suppress(SQLAlchemyError, LakedockError):  # Then maintenance removes it later.
+        # If this fails too, maintenance removes the original later.
+        with suppress(SQLAlchemyError, LakedockError):
             _discard(key)
         raise
     log.info("Accepted %d bytes for %s, file=%s", file.size, folder.path, file_id)
@@ -79,7 +80,7 @@ def receive(folder: Folder, name: str, stream: Readable, *, actor: str) -> File:
 def discard_stale_uploads() -> None:
     """Remove originals whose web worker died before it could register them."""
     with transaction() as session:
-        is_stale = PendingUpload.started_at < func.now() - LONGEST_UPLOAD
+        is_stale = PendingUpload.started_at < func.now() - MAX_UPLOAD_TIME
         keys = session.scalars(select(PendingUpload.key).where(is_stale)).all()
     for key in keys:
         _discard(key)
@@ -99,7 +100,7 @@ def _store(key: str, body: Readable) -> None:
 def _refuse_programs(name: str, cleaned: str) -> None:
     for spelling in (re.sub(r"[\s.]+\Z", "", name), cleaned):
         _, dot, extension = spelling.lower().rpartition(".")
-        if dot and extension in PROGRAMS:
+        if dot and extension in PROGRAM_EXTENSIONS:
             raise InvalidError(
                 f"{name} is a program (.{extension}), and programs are not accepted. "
                 "Upload the data itself, for example as CSV or Excel.",
@@ -110,7 +111,7 @@ def _refuse_programs(name: str, cleaned: str) -> None:
 def _register(session: Session, folder_id: uuid.UUID, file: File) -> None:
     file.folder = folder = folders.lock_folder(session, folder_id)
     folders.check_not_frozen(folder)
-    if not _claim(session, file.key):
+    if not _remove_pending(session, file.key):
         raise ConflictError("The upload took too long and was discarded. Send the file again.")
     file.duplicate_of = session.scalar(
         select(File.id)
@@ -129,21 +130,21 @@ def _register(session: Session, folder_id: uuid.UUID, file: File) -> None:
 
 
 def _discard(key: str) -> None:
-    # A commit that seemed to fail may have landed. Then the pending row is gone, and the
-    # original stays.
+    # A commit that seemed to fail may have succeeded. In that case the pending row is gone and the
+    # file is registered, so its original must stay.
     with transaction() as session:
-        if _claim(session, key):
+        if _remove_pending(session, key):
             raw_store().delete(key)
             raw_store().purge(key)
 
 
-def _claim(session: Session, key: str) -> bool:
+def _remove_pending(session: Session, key: str) -> bool:
     removed = delete(PendingUpload).where(PendingUpload.key == key).returning(PendingUpload.key)
     return session.scalar(removed) is not None
 
 
 class _MeasuredStream:
-    """Counts and hashes what passes, and refuses a body that is empty or too large."""
+    """Counts and hashes the bytes as they are read, and refuses an empty or oversized body."""
 
     def __init__(self, stream: Readable, name: str) -> None:
         self._stream = stream

@@ -1,1 +1,1 @@
-"""Operations on the registry, which is the truth about every folder, file and job."""
+"""Operations on the registry, the database that records every folder, file and job."""

@@ -54,5 +54,5 @@ def exclusive(name: str) -> Iterator[Connection]:
         connection.execute(select(func.pg_advisory_lock(lock_key(name))))
         yield connection
     finally:
-        connection.invalidate()  # Back in the pool, it would keep the lock.
+        connection.invalidate()  # If it went back to the pool, the connection would keep the lock.
         connection.close()

@@ -8,10 +8,12 @@ from sqlalchemy.orm import Session
 from lakedock.errors import ConflictError, NotFoundError
 from registry_schema import File, FileEvent, Stage, Status
 
+# Processing ends in one of these statuses.
 OUTCOMES = frozenset({Status.PROCESSED, Status.FAILED, Status.QUARANTINED})
+# A file in one of these statuses is not waiting for a job.
 SETTLED = OUTCOMES | {Status.ARCHIVED, Status.DELETED}
 
-MOVES: dict[Status, frozenset[Status]] = {
+TRANSITIONS: dict[Status, frozenset[Status]] = {
     Status.UPLOADED: frozenset({Status.PROCESSING}),
     Status.PROCESSING: OUTCOMES,
     **dict.fromkeys(OUTCOMES, frozenset({Status.PROCESSING, Status.ARCHIVING, Status.DELETING})),
@@ -57,7 +59,7 @@ def change_status(
     note: str | None = None,
     run_id: str | None = None,
 ) -> None:
-    if to not in MOVES[file.status]:
+    if to not in TRANSITIONS[file.status]:
         raise ConflictError(
             f"A file that is {file.status} cannot become {to}.", code="wrong_status"
         )

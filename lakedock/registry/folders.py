@@ -14,14 +14,14 @@ from lakedock.registry import jobs
 from lakedock.schema import FolderColumn, FolderSchema
 from registry_schema import ContractVersion, Folder, Project, Vendor
 
-LONGEST_NAME = 200
+MAX_NAME = 200
 
 
 def check_name(name: str) -> str:
     """Return a display name, trimmed."""
     name = name.strip()
-    if not name or len(name) > LONGEST_NAME or "\0" in name:
-        raise InvalidError(f"Enter a name of 1 to {LONGEST_NAME} characters.", code="invalid_name")
+    if not name or len(name) > MAX_NAME or "\0" in name:
+        raise InvalidError(f"Enter a name of 1 to {MAX_NAME} characters.", code="invalid_name")
     return name
 
 
@@ -68,9 +68,9 @@ def find_folder(session: Session, path: FolderPath) -> Folder:
 
 
 def lock_folder(session: Session, folder_id: uuid.UUID) -> Folder:
-    """Hold the folder until this transaction ends, so that its jobs commit in their own order.
+    """Lock the folder until the transaction ends, so that its jobs commit in queue order.
 
-    Take this before locking any of its files or jobs.
+    Take this lock before locking any of the folder's files or jobs.
     """
     lock = {"of": Folder, "key_share": True}
     return session.get_one(Folder, folder_id, with_for_update=lock, populate_existing=True)
@@ -109,7 +109,7 @@ def reading_of(folder: Folder) -> ReadingSettings:
 
 
 def contract_of(session: Session, folder: Folder, version: int | None = None) -> Contract | None:
-    """The contract in effect, or else the given version."""
+    """Load the given version of the folder's contract, or by default the one in effect."""
     if (version := version or folder.contract_version) is None:
         return None
     stored = session.get_one(ContractVersion, (folder.id, version))

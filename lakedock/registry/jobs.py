@@ -1,4 +1,4 @@
-"""Asking for work, and recording how it ended."""
+"""Queues jobs, and records when they start and end."""
 
 import uuid
 from typing import Any
@@ -11,9 +11,9 @@ from registry_schema import File, Folder, Job, JobKind, JobState
 
 CHANNEL = "lakedock_jobs"
 OPEN = (JobState.QUEUED, JobState.RUNNING)
-# Maintenance changes no row, so nobody need wait for it.
+# Maintenance changes no rows, so it does not make a folder or view count as busy.
 IS_WORK = Job.state.in_(OPEN) & (Job.kind != JobKind.MAINTAIN)
-SYSTEM = "lakedock"  # The actor of what nobody asked for.
+SYSTEM = "lakedock"  # The actor that is recorded when no user asked for the work.
 
 DAGS = {
     JobKind.PROCESS: "process_file",
@@ -72,7 +72,7 @@ def wake_dispatcher(session: Session) -> None:
 
 
 def start(session: Session, job: Job, run_id: str, clear_number: int = 0) -> None:
-    """Give the job's folder or view to this Airflow run."""
+    """Mark the job as running under this Airflow run, which reserves its folder or view."""
     job.state = JobState.RUNNING
     job.dag_id, job.run_id, job.clear_number = DAGS[job.kind], run_id, clear_number
     job.runs += 1
@@ -81,9 +81,10 @@ def start(session: Session, job: Job, run_id: str, clear_number: int = 0) -> Non
 
 
 def may_give_up(job: Job) -> bool:
-    """Whether the job has failed too often, and the lake can be right without it.
+    """Whether the job has failed too often, and can be dropped without leaving the lake wrong.
 
-    Removals, and a rebuild whose new rules are in effect, can only go forward.
+    A removal must be retried until it succeeds, and so must a rebuild whose new contract or
+    settings are already in effect.
     """
     if job.failures < get_settings().max_job_failures:
         return False
@@ -100,7 +101,10 @@ def failure_message(cause: str | None) -> str:
 
 
 def forget_problems(session: Session, folder_id: uuid.UUID, file_id: str | None = None) -> None:
-    """Erase what refused rebuilds said of one file's content, or of any file's."""
+    """Erase the errors that refused rebuilds stored about one file, or by default every file.
+
+    Those errors can quote a file's content.
+    """
     refused = Job.result.contains({"problems": [{"file": file_id} if file_id else {}]})
     for job in session.scalars(select(Job).where(Job.folder_id == folder_id, refused)):
         problems = [

@@ -1,4 +1,4 @@
-"""Fingerprints of the keys and the salt, so that a changed one never mixes into a table."""
+"""Fingerprints of the keys and the salt, so that no table mixes rows from two different keys."""
 
 import os
 from collections import defaultdict
@@ -54,7 +54,7 @@ def is_retired(session: Session, variable: str) -> bool:
 
 
 def retire(session: Session, variable: str) -> None:
-    """From now on nothing is written or opened with this key, even while it is still set."""
+    """Stop all encryption and decryption with this key, even while its variable is still set."""
     known = session.get_one(PiiKey, variable, with_for_update=True, populate_existing=True)
     known.retired_at = known.retired_at or func.clock_timestamp()
     session.flush()

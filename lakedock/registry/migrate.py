@@ -23,7 +23,10 @@ def upgrade(engine: Engine | None = None, *, to: str = "head") -> None:
 
 
 def revision_of(connection: Connection) -> str | None:
-    """None for a registry with no tables yet. Refuses that of a later release."""
+    """Return the registry's revision, or None if it has no tables.
+
+    Raise if a later release wrote it.
+    """
     current = MigrationContext.configure(connection).get_current_revision()
     if current is not None and current not in revisions():
         raise ConflictError(
@@ -35,7 +38,7 @@ def revision_of(connection: Connection) -> str | None:
 
 
 def revisions() -> list[str]:
-    """Those that this release knows, the newest first."""
+    """The revisions that this release knows, newest first."""
     return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
 
 

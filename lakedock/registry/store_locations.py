@@ -1,4 +1,7 @@
-"""Tying a registry to its stores. Given others, a delete would report success and erase nothing."""
+"""Checks that the configured raw bucket and warehouse are those that hold the registry's data.
+
+With the wrong stores, a delete would report success and erase nothing.
+"""
 
 from urllib.parse import urlsplit
 
@@ -24,7 +27,8 @@ def check_places(session: Session) -> None:
     """Refuse a raw bucket or a warehouse that does not have the data."""
     settings = get_settings()
     raw, recorded = settings.raw_url.rstrip("/"), session.get(SharedValue, _RAW)
-    # Only after a change, so that one lost original does not keep the stack from starting.
+    # Look for the originals only when the URL has changed, so that one lost original does not keep
+    # the stack from starting.
     if recorded and recorded.value != raw and (missing := _missing_originals(session)):
         raise ConflictError(
             f"This registry's originals are in {recorded.value}, but LAKEDOCK_RAW_URL is now "
@@ -32,7 +36,7 @@ def check_places(session: Session) -> None:
         )
     warehouse = settings.warehouse_url.rstrip("/")
     for location in table_locations():
-        if not _plain(location).startswith(f"{_plain(warehouse)}/"):
+        if not _normalized(location).startswith(f"{_normalized(warehouse)}/"):
             raise ConflictError(
                 f"The catalog has a table in {location.rpartition('/metadata/')[0]}, but "
                 f"LAKEDOCK_WAREHOUSE_URL is now {warehouse}. {_ADVICE}"
@@ -45,7 +49,7 @@ def _missing_originals(session: Session) -> set[str]:
     return set(keys) - set(raw_store().list(""))
 
 
-def _plain(url: str) -> str:
-    """Engines spell one path in several ways (file:/a, file:///a)."""
+def _normalized(url: str) -> str:
+    """Reduce a URL to its host and path, since engines vary its spelling (file:/a, file:///a)."""
     parts = urlsplit(url)
     return "/".join(filter(None, [parts.netloc, *parts.path.split("/")]))

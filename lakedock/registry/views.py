@@ -1,4 +1,4 @@
-"""Saved views as the registry has them: what reads what, and asking for builds."""
+"""Saved views in the registry: their dependency graph, and requests to build them."""
 
 from collections.abc import Callable, Iterable
 
@@ -23,8 +23,8 @@ def view_of(session: Session, table: str) -> View | None:
     return session.scalar(live_views().where(View.name == table.removeprefix(VIEW_PREFIX)))
 
 
-def folders_behind(session: Session, tables: Iterable[str]) -> set[str]:
-    """The folders whose rows these tables may hold: a folder itself, and all behind a view."""
+def source_folders(session: Session, tables: Iterable[str]) -> set[str]:
+    """The folders whose rows these tables may hold, directly or through views."""
     tables = set(tables)
     folders = {table for table in tables if not is_view(table)}
     if names := [table.removeprefix(VIEW_PREFIX) for table in tables - folders]:
@@ -33,13 +33,16 @@ def folders_behind(session: Session, tables: Iterable[str]) -> set[str]:
 
 
 def epoch_of(session: Session, table: str) -> int:
-    """A cursor into this table ends when this number changes."""
+    """A number whose change invalidates the cursors into this table.
+
+    It is always 0 for a folder.
+    """
     view = view_of(session, table) if is_view(table) else None
     return view.epoch if view else 0
 
 
 class Graph:
-    """Views by their table names, which are also the names in their `sources`."""
+    """The dependencies between views. Each is keyed by its table name, as used in `sources`."""
 
     def __init__(self, views: Iterable[View]) -> None:
         self.views = {view.table: view for view in views}
@@ -51,13 +54,13 @@ class Graph:
         return [reader for reader, view in self.views.items() if table in view.sources]
 
     def upstream(self, table: str) -> set[str]:
-        return _reached(table, self.sources_of)
+        return _reachable(table, self.sources_of)
 
     def downstream(self, table: str) -> set[str]:
-        return _reached(table, self.readers_of)
+        return _reachable(table, self.readers_of)
 
-    def in_order(self, tables: Iterable[str]) -> list[str]:
-        """Each after all that it reads."""
+    def build_order(self, tables: Iterable[str]) -> list[str]:
+        """Sort the tables so that each comes after all the tables that it reads."""
         return sorted(tables, key=lambda table: len(self.upstream(table)))
 
 
@@ -66,7 +69,7 @@ def load_graph(session: Session) -> Graph:
 
 
 def lock_graph(session: Session) -> Graph:
-    """The views as they are now. Nobody else changes one until this transaction ends."""
+    """Load the current views, and keep others from changing any until this transaction ends."""
     _lock(session)
     return Graph(session.scalars(live_views().execution_options(populate_existing=True)))
 
@@ -74,7 +77,7 @@ def lock_graph(session: Session) -> Graph:
 def request_build(session: Session, table: str, *, actor: str, reason: str) -> None:
     """Queue a build, unless one is waiting already: it will see this change too."""
     _lock(session)
-    # Held, so that it cannot start before what we are changing has been committed.
+    # Lock the waiting job, so that it cannot start before this transaction's change commits.
     waiting = select(Job.id).filter_by(kind=JobKind.BUILD_VIEW, target=table, state=JobState.QUEUED)
     if session.scalar(waiting.limit(1).with_for_update()) is None:
         jobs.enqueue(session, JobKind.BUILD_VIEW, table, actor=actor, request={"reason": reason})
@@ -90,7 +93,7 @@ def _lock(session: Session) -> None:
     lock_until_commit(session, "views")
 
 
-def _reached(start: str, step: Callable[[str], list[str]]) -> set[str]:
+def _reachable(start: str, step: Callable[[str], list[str]]) -> set[str]:
     reached: set[str] = set()
     waiting = [start]
     while waiting:

@@ -1,4 +1,4 @@
-"""The first two locks: a statement's text, and its plan. The third is in `rules`."""
+"""The text check and the plan check. The third check, Trino's access rules, is in `trino_rules`."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ from lakedock.sql.rights import Rights, TableName
 from lakedock.sql.statements import Statement, parse
 from lakedock.sql.trino import Context
 
-_PLAN_SECONDS = 600
+_PLAN_CACHE_SECONDS = 600
 # Statistics cost a read of every manifest, and we want only the names.
 _PLAN_PROPERTIES = {"lake.statistics_enabled": "false"}
 _SCANNED = re.compile(r"(\w+):(\w+)\.([\w$]+?)(?:\$data)?(?:@.*)?")
@@ -31,10 +31,10 @@ def read_text(sql: str, context: Context) -> Statement:
     return parse(sql, context)
 
 
-def check_text(statement: Statement, rights: Rights, *, may_travel: bool = False) -> None:
+def check_text(statement: Statement, rights: Rights, *, allow_time_travel: bool = False) -> None:
     for table in sorted(statement.tables):
         rights.require(table)
-    if statement.travels and not (rights.is_admin or may_travel):
+    if statement.time_travel and not (rights.is_admin or allow_time_travel):
         raise RefusedError("Only admins may use time travel, since it shows archived rows.")
 
 
@@ -45,7 +45,8 @@ def check_plan(statement: Statement, rights: Rights, context: Context) -> frozen
         try:
             rights.require(table)
         except RefusedError:
-            # The user may not have written this name, so it is not repeated.
+            # The message omits the table's name, since the user may not have written it or know of
+            # it.
             raise RefusedError("The query's plan reads a table that is not yours.") from None
     return inputs
 
@@ -54,8 +55,8 @@ def _plan_key(statement: Statement, context: Context) -> bytes:
     return hashlib.sha256(repr((statement.text, context)).encode()).digest()
 
 
-# What is kept is the plan's inputs, never the verdict, so a revoked grant still tells at once.
-@cached(TTLCache(maxsize=4096, ttl=_PLAN_SECONDS), key=_plan_key, lock=threading.Lock())
+# Only the plan's input tables are cached, not the decision, so a revoked grant applies at once.
+@cached(TTLCache(maxsize=4096, ttl=_PLAN_CACHE_SECONDS), key=_plan_key, lock=threading.Lock())
 def _inputs(statement: Statement, context: Context) -> frozenset[TableName]:
     context = replace(context, properties={**context.properties, **_PLAN_PROPERTIES})
     try:
@@ -64,7 +65,7 @@ def _inputs(statement: Statement, context: Context) -> frozenset[TableName]:
         if not error.message.startswith("Cannot cast"):
             raise
         # This kind of plan cannot print a constant that an array is compared with.
-        return frozenset(_scanned(_explain("LOGICAL", statement, context)))
+        return frozenset(_scanned_tables(_explain("LOGICAL", statement, context)))
     tables = (entry["table"] for entry in plan["inputTableColumnInfos"])
     return frozenset(
         TableName(table["catalog"], table["schemaTable"]["schema"], table["schemaTable"]["table"])
@@ -76,22 +77,23 @@ def _explain(kind: str, statement: Statement, context: Context) -> Any:
     try:
         [[plan]] = trino.run(f"EXPLAIN (TYPE {kind}, FORMAT JSON)\n{statement.text}", context)
     except QueryError as error:
-        raise (error if statement.inner else _one_line_up(error)) from None
+        raise (error if statement.inner else _with_original_line_numbers(error)) from None
     return json.loads(plan)
 
 
-def _scanned(node: dict[str, Any]) -> Iterator[TableName]:
+def _scanned_tables(node: dict[str, Any]) -> Iterator[TableName]:
     if (table := node["descriptor"].get("table")) is not None:
         found = _SCANNED.fullmatch(table)
-        yield TableName(*found.groups()) if found else TableName("", "", table)  # Then refused.
+        # A name that cannot be parsed gets no catalog, so it is refused.
+        yield TableName(*found.groups()) if found else TableName("", "", table)
     for child in node["children"]:
-        yield from _scanned(child)
+        yield from _scanned_tables(child)
 
 
-def _one_line_up(error: QueryError) -> QueryError:
-    """Count lines as the user does, without the line that EXPLAIN took."""
+def _with_original_line_numbers(error: QueryError) -> QueryError:
+    """Correct the error's line number for the line that EXPLAIN added."""
     message = re.sub(r"^line (\d+):", lambda found: f"line {int(found[1]) - 1}:", error.message)
     failure = dict(error.failure)
-    if isinstance(place := failure.get("errorLocation"), dict):
-        failure["errorLocation"] = {**place, "lineNumber": max(place["lineNumber"] - 1, 1)}
+    if isinstance(location := failure.get("errorLocation"), dict):
+        failure["errorLocation"] = {**location, "lineNumber": max(location["lineNumber"] - 1, 1)}
     return QueryError(message, error.name, failure)

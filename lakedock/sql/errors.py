@@ -4,20 +4,23 @@ from lakedock.errors import ForbiddenError, InvalidError, TooLargeError, Unavail
 
 
 class RefusedError(ForbiddenError):
-    """One of the three locks said no. The message repeats nothing but the user's own words."""
+    """One of the three checks refused the query. The message quotes only what the user wrote."""
 
     code = "sql_refused"
 
 
 class DeniedError(RefusedError):
-    """Trino's rules said no. Its own words are left out: they list the columns of a `*`."""
+    """Trino's access rules refused the query.
+
+    Trino's own message is left out, because it lists the columns behind a `*`.
+    """
 
     def __init__(self) -> None:
         super().__init__("The query reads something that does not exist or is not yours.")
 
 
 class UnparsedError(RefusedError):
-    """Text that cannot be parsed cannot be checked."""
+    """The text could not be parsed, so it cannot be checked and is refused."""
 
     code = "sql_not_parsed"
 

@@ -1,7 +1,7 @@
-"""Splits SQL where Trino's own grammar does.
+"""Splits SQL into tokens exactly as Trino's grammar does.
 
-sqlglot knows more kinds of comment and string than Trino. It is given a copy that has neither,
-so the two cannot disagree on what is code.
+sqlglot knows more kinds of comment and string than Trino. It is given a copy without comments or
+string values, so the two cannot disagree on what is code.
 """
 
 import re
@@ -26,7 +26,7 @@ _TOKEN = re.compile(
 _PLAIN_NAME = re.compile(r'"[A-Za-z0-9_$]*[A-Za-z][A-Za-z0-9_$]*"')
 
 
-class Token(NamedTuple):
+class SqlToken(NamedTuple):
     kind: str
     text: str
     start: int
@@ -37,7 +37,10 @@ class Token(NamedTuple):
 
     @property
     def key(self) -> str:
-        """What to compare with a keyword or a symbol."""
+        """The upper-case text of a word or symbol, for matching keywords.
+
+        Empty for other tokens.
+        """
         return self.text.upper() if self.kind in ("word", "symbol") else ""
 
     @property
@@ -49,7 +52,7 @@ class Token(NamedTuple):
         return self.text[self.text.index(quote) + 1 : -1].replace(quote * 2, quote)
 
 
-def tokenize(sql: str) -> list[Token]:
+def tokenize(sql: str) -> list[SqlToken]:
     """The tokens of `sql`, without white space and comments."""
     tokens = [token for token in _scan(sql) if token.kind != "space"]
     if tokens and tokens[-1].kind == "unclosed":
@@ -64,7 +67,7 @@ def unparsed(sql: str, offset: int, *hint: str) -> UnparsedError:
     return UnparsedError(sql.count("\n", 0, offset) + 1, offset - sql.rfind("\n", 0, offset), *hint)
 
 
-def keys(tokens: Sequence[Token]) -> list[str]:
+def keys(tokens: Sequence[SqlToken]) -> list[str]:
     return [token.key for token in tokens]
 
 
@@ -83,13 +86,14 @@ def quote_text(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def _scan(sql: str) -> list[Token]:
-    return [Token(str(m.lastgroup), m.group(), m.start()) for m in _TOKEN.finditer(sql)]
+def _scan(sql: str) -> list[SqlToken]:
+    return [SqlToken(str(m.lastgroup), m.group(), m.start()) for m in _TOKEN.finditer(sql)]
 
 
-def _redacted(token: Token, before: str, after: str) -> str:
+def _redacted(token: SqlToken, before: str, after: str) -> str:
     if token.kind == "space":
         return " "
-    # People put values in double quotes by mistake. Only a part of a dotted name is surely none.
+    # People put values in double quotes by mistake, so quoted text is kept only where it is part of
+    # a dotted name.
     is_name = "." in (before, after) and _PLAIN_NAME.fullmatch(token.text)
     return token.text if token.key or is_name else "?"

@@ -1,4 +1,4 @@
-"""Has sqlglot parse a query, from a copy in which it can misread as little as possible."""
+"""Parses a query with sqlglot, from a simplified copy that sqlglot is unlikely to misread."""
 
 import re
 from collections.abc import Sequence
@@ -9,39 +9,39 @@ from sqlglot.errors import ParseError
 from sqlglot.parsers.trino import TrinoParser
 
 from lakedock.sql.errors import RefusedError, UnparsedError
-from lakedock.sql.lexer import Token, keys, unparsed
+from lakedock.sql.lexer import SqlToken, keys, unparsed
 
 _OPERATORS = ("<=", ">=", "<>", "!=", "||", "->", "=>", "{-", "-}")
-# Keywords to sqlglot, but plain names to Trino, and so possible names of a vendor's columns.
-_NAMES = re.compile(
+# These are keywords to sqlglot but plain names to Trino, so a vendor's columns may use them.
+_NOT_KEYWORDS = re.compile(
     "ANTI|APPLY|ASOF|COLLATE|CONNECT_BY_ROOT|DIV|GLOB|GRANT|ILIKE|ISNULL|LOCK|NOTNULL|OVERLAPS|"
     "PARTITIONED_BY|PIVOT|QUALIFY|REGEXP|REVOKE|RLIKE|ROLLBACK|SEMI|UNCACHE|UNPIVOT|XOR"
 )
-# These begin a clause, except where a value must come.
+# These begin a clause, except where a value is expected. There they are column names.
 _CLAUSES = ("FETCH", "LIMIT", "OFFSET", "RETURNING", "WINDOW")
 _BEFORE_A_VALUE = re.compile(r"SELECT|DISTINCT|BY|WHERE|HAVING|AND|OR|NOT|AS|ON|WHEN|[,.(=<>/+-]")
-_STEPS_FOR_A_TOKEN, _SPARE_STEPS = 5, 50_000
+_STEPS_PER_TOKEN, _SPARE_STEPS = 5, 50_000
 _TOO_DEEP = "It is nested too deeply. Name its parts with WITH."
 
 
-class _Parser(TrinoParser):
+class _StepLimitedParser(TrinoParser):
     # Whether a function exists, and what it takes, is for Trino to say.
     FUNCTIONS = {}  # noqa: RUF012
     steps_left = 0
 
     def _advance(self, times: int = 1) -> None:
-        # It backtracks, and for some nestings its time doubles with each level.
+        # sqlglot backtracks, and for some nestings its time doubles with each level.
         self.steps_left -= 1
         if self.steps_left < 0:
             raise TimeoutError
         super()._advance(times)
 
 
-def parse_query(sql: str, tokens: Sequence[Token]) -> exp.Query:
-    lines = _plain_copy(tokens)
+def parse_query(sql: str, tokens: Sequence[SqlToken]) -> exp.Query:
+    lines = _simplified_copy(tokens)
     text = "\n".join(line.text for line in lines)
-    parser = _Parser(dialect=Trino)
-    parser.steps_left = _STEPS_FOR_A_TOKEN * len(lines) + _SPARE_STEPS
+    parser = _StepLimitedParser(dialect=Trino)
+    parser.steps_left = _STEPS_PER_TOKEN * len(lines) + _SPARE_STEPS
     try:
         [tree] = parser.parse(Trino().tokenize(text), text)
     except TimeoutError:
@@ -58,21 +58,24 @@ def parse_query(sql: str, tokens: Sequence[Token]) -> exp.Query:
     return tree
 
 
-def _plain_copy(tokens: Sequence[Token]) -> list[Token]:
-    """The lines that sqlglot is given. Each is one token, so that its errors can be placed."""
-    lines: list[Token] = []
+def _simplified_copy(tokens: Sequence[SqlToken]) -> list[SqlToken]:
+    """The lines to give sqlglot.
+
+    Each is one token, so an error's line number identifies the token.
+    """
+    lines: list[SqlToken] = []
     words = ["", *keys(tokens), ""]
     for token, before, after in zip(tokens, words, words[2:], strict=False):
         if lines and lines[-1].end == token.start and lines[-1].text + token.text in _OPERATORS:
             lines[-1] = lines[-1]._replace(text=lines[-1].text + token.text)
         else:
-            lines.append(token._replace(text=_plain_text(token, before, after)))
+            lines.append(token._replace(text=_simplified_text(token, before, after)))
     return lines
 
 
-def _plain_text(token: Token, before: str, after: str) -> str:
+def _simplified_text(token: SqlToken, before: str, after: str) -> str:
     if token.kind == "string":
-        return "'1'"  # sqlglot logs what it does not understand.
+        return "'1'"  # The value is hidden because sqlglot logs text that it does not understand.
     if token.kind == "quoted":
         return re.sub(r"[\r\n]", "\ufffd", token.text)
     if token.key == "TABLE":
@@ -82,4 +85,4 @@ def _plain_text(token: Token, before: str, after: str) -> str:
     if token.key == "VALUES":
         return "SELECT"  # It reads the same tables, and sqlglot knows fewer forms of VALUES.
     is_value = token.key in _CLAUSES and _BEFORE_A_VALUE.fullmatch(before)
-    return f'"{token.text}"' if is_value or _NAMES.fullmatch(token.key) else token.text
+    return f'"{token.text}"' if is_value or _NOT_KEYWORDS.fullmatch(token.key) else token.text

@@ -1,4 +1,4 @@
-"""Running a user's query: the locks first, then page after page for as long as access lasts."""
+"""Runs a user's query: checks it, then fetches its pages for as long as the user has access."""
 
 import math
 import time
@@ -15,21 +15,24 @@ from sqlalchemy.orm import Session
 from lakedock.access import Action, Actor, actor_now, audit, require
 from lakedock.errors import ForbiddenError, LakedockError, NotSignedInError
 from lakedock.registry.db import transaction
-from lakedock.registry.views import folders_behind
+from lakedock.registry.views import source_folders
 from lakedock.settings import get_settings
 from lakedock.sql import checks, running, trino, trino_rules
 from lakedock.sql.errors import CancelledError, QueryError, TrinoDownError
-from lakedock.sql.result_decryption import ClearReader
+from lakedock.sql.result_decryption import ResultDecryptor
 from lakedock.sql.rights import Rights, TableName
 from lakedock.sql.statements import Statement
-from lakedock.sql.trino import Context, Page
+from lakedock.sql.trino import Context, TrinoPage
 
-# Each request checks access. One that reads many pages checks again this often.
+# Each request checks access. A request that reads many pages checks again at this interval.
 _TRUSTED_SECONDS = 1.0
 
 
 class Purpose(StrEnum):
-    """The action in the audit log. The text of all but the first two is written by us."""
+    """Why a query runs, as named in the audit log.
+
+    Lakedock writes the SQL of all but the first two.
+    """
 
     SQL = "query"
     SQL_DOWNLOAD = "download:query"
@@ -39,21 +42,21 @@ class Purpose(StrEnum):
     REJECTS_DOWNLOAD = "download:rejects"
 
     @property
-    def is_users_text(self) -> bool:
+    def is_user_sql(self) -> bool:
         return self in (Purpose.SQL, Purpose.SQL_DOWNLOAD)
 
 
 @dataclass
 class Query:
-    """A query that has passed the locks. Read it to its end, or close it."""
+    """A query that has passed the checks. Read it to its end, or close it."""
 
     id: uuid.UUID
     actor: Actor
     tables: frozenset[TableName]
-    reader: ClearReader
+    decryptor: ResultDecryptor
     next_path: str | None = None
     statement: Statement | None = None  # Known only to the request that started it.
-    opens_tokens: bool = True
+    decrypt: bool = True
     _checked_at: float = -math.inf
 
     @classmethod
@@ -65,7 +68,7 @@ class Query:
         *,
         purpose: Purpose = Purpose.SQL,
         query_id: uuid.UUID | None = None,
-        opens_tokens: bool = True,
+        decrypt: bool = True,
     ) -> Self:
         context = replace(
             context or Context(actor.email),
@@ -75,13 +78,13 @@ class Query:
         query_id = query_id or uuid.uuid4()
         statement = None
         try:
-            with _bookkeeping() as session:
-                require(session, actor, Action.QUERY if purpose.is_users_text else Action.READ)
+            with _async_commit_transaction() as session:
+                require(session, actor, Action.QUERY if purpose.is_user_sql else Action.READ)
                 statement = checks.read_text(sql, context)
                 rights = Rights.of(session, actor)
-                checks.check_text(statement, rights, may_travel=not purpose.is_users_text)
+                checks.check_text(statement, rights, allow_time_travel=not purpose.is_user_sql)
                 running.admit(session, query_id, actor, purpose, statement)
-                reader = _reader(session, actor, statement.tables)
+                decryptor = _decryptor(session, actor, statement.tables)
         except LakedockError as error:
             running.record_refusal(actor, purpose, statement or sql, error)
             raise
@@ -89,13 +92,13 @@ class Query:
             query_id,
             actor,
             statement.tables,
-            reader,
+            decryptor,
             statement=statement,
-            opens_tokens=opens_tokens,
+            decrypt=decrypt,
         )
         query._checked_at = time.monotonic()
         with query._ending_on_error():
-            context = replace(context, prepared=statement.uses)
+            context = replace(context, prepared=statement.prepared)
             check_with_trino(statement, rights, context)
             query.next_path = trino.submit(statement.text, context).next_path
         return query
@@ -105,23 +108,23 @@ class Query:
         """Go on with a query that an earlier request started, perhaps in another process."""
         with transaction() as session:
             tables = running.tables_of(session, query_id, actor)
-            return cls(query_id, actor, tables, _reader(session, actor, frozenset()), next_path)
+            return cls(query_id, actor, tables, _decryptor(session, actor, frozenset()), next_path)
 
-    def advance(self) -> Page:
+    def advance(self) -> TrinoPage:
         """The next page. Every row that any user is shown passes through here."""
         assert self.next_path is not None
         with self._ending_on_error():
             if time.monotonic() > self._checked_at + _TRUSTED_SECONDS:
-                self._check_again()
+                self._recheck_access()
             page = trino.fetch(self.next_path)
             self.next_path = page.next_path
-            if page.rows and self.opens_tokens:
-                page.body["data"] = self.reader.open_rows(page.rows)
+            if page.rows and self.decrypt:
+                page.body["data"] = self.decryptor.decrypt_rows(page.rows)
         if self.next_path is None:
             self._end(audit.OK)
         return page
 
-    def pages(self) -> Iterator[Page]:
+    def pages(self) -> Iterator[TrinoPage]:
         while self.next_path:
             yield self.advance()
 
@@ -130,15 +133,15 @@ class Query:
         if self.next_path:
             self._end(outcome)
 
-    def _check_again(self) -> None:
-        with _bookkeeping() as session:
+    def _recheck_access(self) -> None:
+        with _async_commit_transaction() as session:
             if not running.touch(session, self.id, self.actor):
                 raise CancelledError
             self.actor = actor_now(session, self.actor)
             rights = Rights.of(session, self.actor)
             for table in self.tables:
                 rights.require(table)
-            self.reader = _reader(session, self.actor, self.tables)
+            self.decryptor = _decryptor(session, self.actor, self.tables)
         self._checked_at = time.monotonic()
 
     @contextmanager
@@ -161,17 +164,22 @@ class Query:
 
 
 def check_with_trino(statement: Statement, rights: Rights, context: Context) -> None:
-    """Pass the second and third locks, without running the statement."""
+    """Wait for Trino's access rules to be current, then run the plan check under them."""
     trino_rules.wait_until_loaded(context.user, rights)
     if rights.recent_changes:
-        # A grant that was revoked and given again looks unchanged to us, but not to Trino.
+        # A grant that was revoked and given again leaves `rights` unchanged, but Trino may have
+        # loaded its rules in between.
         trino_rules.wait_until_loaded("anyone", rights.recent_changes)
     checks.check_plan(statement, rights, context)
 
 
 def describe(statement: Statement, rights: Rights, context: Context) -> list[tuple[str, str]]:
-    """Pass the second and third locks, and give a query's names and types without running it."""
-    time.sleep(trino_rules.REFRESH_SECONDS)  # These `rights` may not tell of a recent change.
+    """Apply the plan check and Trino's access rules, and return the query's column names and types.
+
+    The query itself is not run.
+    """
+    # These `rights` may not list recent changes, so always wait for Trino to reload its rules.
+    time.sleep(trino_rules.REFRESH_SECONDS)
     check_with_trino(statement, rights, context)
     context = replace(context, prepared={"q": statement.text})
     described = trino.run("DESCRIBE OUTPUT q", context)
@@ -185,16 +193,17 @@ def cancel(actor: Actor, query_id: uuid.UUID) -> bool:
 
 
 @contextmanager
-def _bookkeeping() -> Iterator[Session]:
-    # Not waiting for the disk can lose a running query's row in a crash, which only cancels it.
+def _async_commit_transaction() -> Iterator[Session]:
+    # This commit does not wait for the disk. A crash can then lose a running query's row, which
+    # only cancels the query.
     with transaction() as session:
         session.execute(text("SET LOCAL synchronous_commit = off"))
         yield session
 
 
-def _reader(session: Session, actor: Actor, tables: frozenset[TableName]) -> ClearReader:
-    read = {name.table for name in tables if not name.is_listing}
-    return ClearReader(session, actor, folders_behind(session, read) if actor.groups else ())
+def _decryptor(session: Session, actor: Actor, tables: frozenset[TableName]) -> ResultDecryptor:
+    read = {name.table for name in tables if not name.is_metadata}
+    return ResultDecryptor(session, actor, source_folders(session, read) if actor.groups else ())
 
 
 def _name_of(error: Exception) -> str:

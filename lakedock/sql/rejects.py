@@ -15,7 +15,7 @@ from lakedock.sql.snapshots import find_snapshot
 from registry_schema import File, Role
 
 _ROW = ROW_ID.lower()
-_ROWS_AT_ONCE = 50_000
+_BATCH_ROWS = 50_000
 
 
 class Reject(NamedTuple):
@@ -38,7 +38,7 @@ def rejects_page(actor: Actor, file: File, *, after: int = 0, limit: int = 50) -
 
 def all_rejects(actor: Actor, file: File) -> Iterator[list[Reject]]:
     """Every line in row order, in batches."""
-    pages = _pages(actor, file, Purpose.REJECTS_DOWNLOAD, 0, _ROWS_AT_ONCE)
+    pages = _pages(actor, file, Purpose.REJECTS_DOWNLOAD, 0, _BATCH_ROWS)
     return (page.items for page in pages)
 
 
@@ -53,34 +53,38 @@ def _pages(
     if snapshot is None:
         yield RejectPage([], None)
         return
-    # A query for each batch, since sorting all the rows at once could outgrow Trino's memory.
+    # Each batch is its own query, since sorting all the rows at once could exhaust Trino's memory.
     while after is not None:
         with transaction() as session:
             actor = actor_now(session, actor)
-            sent = SentValues(session, file.folder) if _is_sender(actor, file) else None
+            decryptor = SentValues(session, file.folder) if _is_sender(actor, file) else None
         filters = Filter(FILE_ID, Operator.EQ, str(file.id)), Filter(_ROW, Operator.GT, str(after))
         selection = Selection(table, Layer.QUARANTINE, filters, sort=_ROW)
         sql = f"{selection.sql(snapshot.types, snapshot=snapshot.id)} LIMIT {limit + 1}"
-        # A value is opened once only: what it opens to may be somebody else's token.
-        query = Query.start(actor, sql, purpose=purpose, opens_tokens=sent is None)
+        # Decrypt each value only once, since its plaintext may itself be somebody else's token.
+        query = Query.start(actor, sql, purpose=purpose, decrypt=decryptor is None)
         result = gather(query, limit)
         names = [column.name for column in result.columns]
         records = (dict(zip(names, row, strict=True)) for row in result.rows)
-        lines = [line for record in records for line in _lines(record, sent)]
-        if sent:
-            sent.record(actor, file=file.id)
+        lines = [line for record in records for line in _lines(record, decryptor)]
+        if decryptor:
+            decryptor.record(actor, file=file.id)
         after = result.rows[-1][names.index(_ROW)] if result.truncated else None
         yield RejectPage(lines, after)
 
 
 def _is_sender(actor: Actor, file: File) -> bool:
-    """Anyone else needs a field's group, even an admin. A vendor sees only their own files."""
+    """Whether the actor sent the file, and so may see its rejected personal values in clear.
+
+    Any vendor user counts, since they can see only their own vendor's files. Everyone else, even an
+    admin, must be in the field's security group.
+    """
     has_uploaded = actor.email == file.uploaded_by and may(actor, Action.READ_ORIGINAL)
     return has_uploaded or actor.role is Role.VENDOR
 
 
-def _lines(record: dict[str, Any], sent: SentValues | None) -> Iterator[Reject]:
+def _lines(record: dict[str, Any], decryptor: SentValues | None) -> Iterator[Reject]:
     for _rule, column, _category, message in record[ERRORS]:
         source = column.lower() if column else SOURCE_INPUT
-        value = sent.open(source, record.get(source)) if sent else record.get(source)
+        value = decryptor.open(source, record.get(source)) if decryptor else record.get(source)
         yield Reject(record[_ROW], column or "", value or "", message)

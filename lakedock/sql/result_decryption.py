@@ -1,4 +1,4 @@
-"""Reading in clear: which tokens a reader may open, and the audit entry when some were."""
+"""Decrypts the personal values in a result that a user may read, and audits that it did."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,18 +23,15 @@ from registry_schema import Folder
 AUDIT_ACTION = "pii:read"
 
 
-class ClearReader:
-    """Opens the tokens in a result that are meant for this user.
+class ResultDecryptor:
+    """Decrypts the tokens in a result that this user's security groups may read.
 
-    `tables` are the names, without schema, of the folders that the query reads, directly or
-    through views. Make a new one for each request, so that leaving a group counts at once.
+    `tables` are the names, without schema, of the folders that the query reads, directly or through
+    views. Make a new instance for each request, so that leaving a group applies at once.
     """
 
-    def __init__(
-        self, session: Session, actor: Actor, tables: Iterable[str], **detail: object
-    ) -> None:
+    def __init__(self, session: Session, actor: Actor, tables: Iterable[str]) -> None:
         self._actor = actor
-        self._detail = detail
         self._fields: dict[tuple[bytes, Fernet], set[str]] = defaultdict(set)
         self._audited: set[str] = set()
         by_variable: dict[str, Fernet | None] = {}
@@ -52,45 +49,46 @@ class ClearReader:
             by_label[label].append(key)
         self._opener = Opener(by_label)
 
-    def open_rows(self, rows: Sequence[Sequence[object]]) -> Sequence[Sequence[object]]:
-        """The rows as this user sees them. What was opened is in the audit log on return."""
+    def decrypt_rows(self, rows: Sequence[Sequence[object]]) -> Sequence[Sequence[object]]:
+        """Return the rows as this user may see them, after auditing what was decrypted."""
         if not self._fields:
             return rows
-        opened = [[self._opener.open(cell) for cell in row] for row in rows]
+        decrypted = [[self._opener.open(cell) for cell in row] for row in rows]
         fields = {field for used in self._opener.used for field in self._fields[used]}
         if not fields <= self._audited:
-            _record(self._actor, fields, self._detail)
+            _record(self._actor, fields)
             self._audited = fields
-        return opened
+        return decrypted
 
 
 class SentValues:
-    """Opens a folder's rejected values, for those who sent them."""
+    """Decrypts a folder's rejected values, for the users who sent them."""
 
     def __init__(self, session: Session, folder: Folder) -> None:
         self._protection = protection = protection_of(contract_of(session, folder))
         self._table = folder.table
-        self._opened: set[str] = set()
+        self._decrypted: set[str] = set()
         key = _key_of(session, protection)
         labels = [protection.record_label, *(field.label for field in protection.fields)]
         self._opener = Opener({label: [key] for label in labels} if key else {})
 
     def open(self, column: str, value: str | None) -> str | None:
-        # In any other column a token is the vendor's own text, and may be somebody else's secret.
+        # Only personal columns and the raw record are decrypted. A token in any other column was
+        # sent by the vendor, and may hold somebody else's secret.
         if value is None or not (column == SOURCE_INPUT or self._protection.field_for(column)):
             return value
         if (clear := str(self._opener.open(value))) != value:
-            self._opened.add(f"{self._table}.{column}")
+            self._decrypted.add(f"{self._table}.{column}")
         return clear
 
     def record(self, actor: Actor, **detail: object) -> None:
-        """Put what was opened in the audit log. Call it before any of that is shown."""
-        if self._opened:
-            _record(actor, self._opened, detail)
+        """Audit the fields that were decrypted. Call this before any of their values is shown."""
+        if self._decrypted:
+            _record(actor, self._decrypted, **detail)
 
 
-def _record(actor: Actor, fields: set[str], detail: dict[str, object]) -> None:
-    # A transaction of its own, so that no later failure can take the entry back.
+def _record(actor: Actor, fields: set[str], **detail: object) -> None:
+    # The entry has its own transaction, so that a later failure cannot roll it back.
     with transaction() as session:
         audit.record(session, actor.email, AUDIT_ACTION, audit.OK, **detail, fields=sorted(fields))
 

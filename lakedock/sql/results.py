@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from lakedock.access import audit
 from lakedock.sql.queries import Query
-from lakedock.sql.trino import Page, Row
+from lakedock.sql.trino import Row, TrinoPage
 
-# One answer is held in memory, so it has limits. Larger results are for CSV or a Trino client.
-MOST_ROWS = 100_000
-MOST_BYTES = 32 * 1024 * 1024
+# A gathered result is held in memory, so it has limits. Larger ones need CSV or a Trino client.
+MAX_ROWS = 100_000
+MAX_BYTES = 32 * 1024 * 1024
 
 
 class ResultColumn(NamedTuple):
@@ -27,19 +27,19 @@ class Result:
     truncated: bool
 
 
-def gather(query: Query, limit: int = MOST_ROWS) -> Result:
+def gather(query: Query, limit: int = MAX_ROWS) -> Result:
     """The first `limit` rows. If there are more, the query is stopped."""
-    limit = min(limit, MOST_ROWS)
+    limit = min(limit, MAX_ROWS)
     columns: list[ResultColumn] = []
     rows: list[Row] = []
     size = 0
     with closing(query):
         for page in query.pages():
             columns = columns or columns_of(page)
-            if page.rows and (size > MOST_BYTES or len(rows) + len(page.rows) > limit):
+            if page.rows and (size > MAX_BYTES or len(rows) + len(page.rows) > limit):
                 query.close(audit.OK)
                 return Result(
-                    columns, (rows + page.rows)[:limit] if size <= MOST_BYTES else rows, True
+                    columns, (rows + page.rows)[:limit] if size <= MAX_BYTES else rows, True
                 )
             rows += page.rows
             size += page.size
@@ -47,9 +47,9 @@ def gather(query: Query, limit: int = MOST_ROWS) -> Result:
 
 
 def stream(query: Query) -> tuple[list[ResultColumn], Iterator[list[Row]]]:
-    """The columns, and the rows in batches. The caller closes `query`.
+    """Return the columns, and the rows in batches. The caller must close `query`.
 
-    It waits for the first rows, so that most failures come before an answer has begun.
+    This waits for the first rows, so that most failures happen before the response has begun.
     """
     pages = query.pages()
     columns: list[ResultColumn] = []
@@ -60,5 +60,5 @@ def stream(query: Query) -> tuple[list[ResultColumn], Iterator[list[Row]]]:
     return columns, iter(())
 
 
-def columns_of(page: Page) -> list[ResultColumn]:
+def columns_of(page: TrinoPage) -> list[ResultColumn]:
     return [ResultColumn(column["name"], column["type"]) for column in page.columns]

@@ -13,8 +13,8 @@ from lakedock.sql.errors import RefusedError
 from registry_schema import AuditEntry
 
 _LAYERS = {(CATALOG, layer.value) for layer in Layer}
-# Clients browse with these. Trino's rules keep other people's tables out of them.
-_LISTINGS = {
+# Clients list tables through these schemas. Trino's access rules hide other people's tables there.
+_METADATA_SCHEMAS = {
     (CATALOG, "information_schema"),
     ("system", "information_schema"),
     ("system", "jdbc"),
@@ -38,15 +38,15 @@ class TableName(NamedTuple):
         return ".".join(self)
 
     @property
-    def is_listing(self) -> bool:
-        return (self.catalog, self.schema) in _LISTINGS
+    def is_metadata(self) -> bool:
+        return (self.catalog, self.schema) in _METADATA_SCHEMAS
 
 
 @dataclass(frozen=True)
 class Rights:
     tables: frozenset[str]
     is_admin: bool = False
-    # The audit entries of anyone's changes of access in the last moments.
+    # The ids of the audit entries for any user's changes of access in the last few seconds.
     recent_changes: tuple[int, ...] = field(default=(), compare=False)
 
     @classmethod
@@ -56,10 +56,11 @@ class Rights:
         )
 
     def require(self, name: TableName) -> None:
-        if name.is_listing:
+        if name.is_metadata:
             return
         table, dollar, _ = name.table.partition("$")
-        # Views can be closed to admins too. For other names, Trino tells an admin of a typo.
+        # Views can be closed even to admins. Any other name passes for an admin, so that Trino can
+        # report a misspelt one.
         is_readable = table in self.tables or (self.is_admin and not table.startswith(VIEW_PREFIX))
         if (name.catalog, name.schema) not in _LAYERS or not is_readable:
             raise RefusedError(
@@ -70,11 +71,11 @@ class Rights:
             raise RefusedError("Only admins may read $ tables, since they show archived rows.")
 
 
-def require_place(catalog: str, schema: str | None = None) -> None:
-    """Refuse a catalog or schema that is not for users. That is the same for everyone."""
-    if not any(catalog == c and schema in (None, s) for c, s in _LAYERS | _LISTINGS):
-        place = catalog if schema is None else f"{catalog}.{schema}"
+def require_namespace(catalog: str, schema: str | None = None) -> None:
+    """Refuse a catalog or schema that users may not name. The list is the same for every user."""
+    if not any(catalog == c and schema in (None, s) for c, s in _LAYERS | _METADATA_SCHEMAS):
+        namespace = catalog if schema is None else f"{catalog}.{schema}"
         raise RefusedError(
-            f"{place} does not exist, or you may not read it. The catalog is {CATALOG}, and its "
-            f"schemas are {', '.join(Layer)}."
+            f"{namespace} does not exist, or you may not read it. The catalog is {CATALOG}, and "
+            f"its schemas are {', '.join(Layer)}."
         )

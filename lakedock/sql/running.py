@@ -1,7 +1,7 @@
 """The registry's list of running queries, which all web workers share.
 
-A query leaves the list once, and that writes its audit entry. Removing it is also how it is
-cancelled: whoever reads its pages finds it gone, and tells Trino.
+A query's audit entry is written when it is removed from the list, which happens exactly once.
+Removal also cancels it: the worker that reads its pages finds it gone, and tells Trino.
 """
 
 import re
@@ -28,14 +28,14 @@ ABANDONED = "abandoned"
 
 # Trino drops a query whose client is silent for this long (`query.client.timeout`).
 IDLE_LIMIT = timedelta(minutes=5)
-_LONGEST_AUDITED_SQL = 20_000
+_MAX_AUDITED_SQL_LENGTH = 20_000
 _PLAIN_NAME = re.compile(r"[a-z0-9_$.]{1,200}")
 
 
 def admit(
     session: Session, query_id: uuid.UUID, actor: Actor, action: str, statement: Statement
 ) -> None:
-    # One at a time for each user, or two could both take the last place.
+    # Admit one query at a time for each user, or two could both take the last free slot.
     lock_until_commit(session, f"queries:{actor.id}")
     is_idle = RunningQuery.seen_at < func.now() - IDLE_LIMIT
     counts = select(
@@ -81,7 +81,7 @@ def end(
 
 
 def record_refusal(actor: Actor, action: str, sent: Statement | str, error: LakedockError) -> None:
-    """For a query that was never admitted."""
+    """Audit a query that was refused before it entered the list."""
     tables = () if isinstance(sent, str) else sent.tables
     about = {"sql": audited_sql(sent), "tables": _audited_tables(tables), "error": error.code}
     with transaction() as session:
@@ -90,7 +90,7 @@ def record_refusal(actor: Actor, action: str, sent: Statement | str, error: Lake
 
 def audited_sql(sent: Statement | str) -> str:
     if isinstance(sent, str):
-        return redact(sent[: _LONGEST_AUDITED_SQL * 10])[:_LONGEST_AUDITED_SQL]
+        return redact(sent[: _MAX_AUDITED_SQL_LENGTH * 10])[:_MAX_AUDITED_SQL_LENGTH]
     # What EXECUTE runs is in a string or a header, and that is what an auditor wants to see.
     if sent.inner and not sent.prepares:
         return f"{audited_sql(sent.text)}; {audited_sql(sent.inner.text)}"
@@ -98,7 +98,7 @@ def audited_sql(sent: Statement | str) -> str:
 
 
 def _audited_tables(tables: Iterable[TableName | str]) -> list[str]:
-    """A refused name can be any text at all, and the log is for ever."""
+    """Replace unusual names with `?`. A refused name can be any text, and the log is permanent."""
     return sorted(name if _PLAIN_NAME.fullmatch(name) else "?" for name in map(str, tables))
 
 

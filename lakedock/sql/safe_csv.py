@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-# Some spreadsheets trim a cell first, and some take the full-width signs too.
+# Some spreadsheets trim a cell first, and some also start a formula at a full-width sign.
 _FORMULA = re.compile(r"[\t\r\n]|\s*(?:[=+@＝＋＠]|[-－](?!\s*\Z))")
 _NEGATIVE_NUMBER = re.compile(r"\s*-(?:[.,]?[0-9][0-9.,]*(?:[eE][+-]?[0-9]+)?|Infinity)\s*")
 

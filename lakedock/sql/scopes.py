@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from lakedock.sql.errors import RefusedError
-from lakedock.sql.lexer import Token
+from lakedock.sql.lexer import SqlToken
 from lakedock.sql.parsing import parse_query
 
 Name = tuple[str, ...]
@@ -13,8 +13,8 @@ Name = tuple[str, ...]
 _NOT_READS = (exp.Command, exp.DDL, exp.DML, exp.Into, exp.Lock)
 
 
-def named_tables(sql: str, tokens: Sequence[Token]) -> set[Name]:
-    """The names, in lower case and as far as they are qualified, in the query `tokens`."""
+def named_tables(sql: str, tokens: Sequence[SqlToken]) -> set[Name]:
+    """The table names in a query, in lower case and qualified only as far as they were written."""
     names = set()
     # Every node is visited, so that no clause can hide a table by being unknown to us.
     for node in parse_query(sql, tokens).walk():

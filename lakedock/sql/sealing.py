@@ -1,4 +1,4 @@
-"""State that a client carries for us, and can neither read nor change."""
+"""Encrypts and signs state, such as a cursor, that a client carries but must not read or change."""
 
 import base64
 import hmac
@@ -11,12 +11,12 @@ from lakedock.settings import get_settings
 
 
 def seal(purpose: str, value: object) -> str:
-    """`purpose` names all that the text is good for, such as one user's pages."""
+    """Encrypt `value`. Only the same `purpose`, such as one user's pages, can decrypt it."""
     return _key(purpose).encrypt(json.dumps(value).encode()).decode().rstrip("=")
 
 
 def unseal(purpose: str, text: str) -> Any:
-    """None unless `text` was sealed for this very purpose."""
+    """Return the sealed value, or None if `text` was not sealed for this `purpose`."""
     try:
         return json.loads(_key(purpose).decrypt(text.encode() + b"=" * (-len(text) % 4)))
     except InvalidToken:

@@ -10,7 +10,7 @@ from lakedock.names import CATALOG, FILE_ID, INGESTED_AT, ROW_ID, Layer
 from lakedock.sql.lexer import quote_name, quote_text
 
 # These put the rows of a folder's table in the order in which they came.
-_ARRIVAL = (INGESTED_AT, FILE_ID, ROW_ID.lower())
+_ARRIVAL_ORDER = (INGESTED_AT, FILE_ID, ROW_ID.lower())
 
 
 class Operator(StrEnum):
@@ -25,7 +25,7 @@ class Operator(StrEnum):
     FILLED = "filled"
 
 
-# Each one's words, and its SQL.
+# Each operator's wording on a page, and its SQL template.
 OPERATORS = {
     Operator.EQ: ("is", "{column} = {typed}"),
     Operator.NE: ("is not", "{column} IS DISTINCT FROM {typed}"),
@@ -52,7 +52,7 @@ class Filter:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From `column:operator:value`, which is how a filter is spelt in an address."""
+        """Parse `column:operator:value`, which is how a filter is written in a URL."""
         column, operator, value, *_ = (*text.split(":", 2), "", "")
         if operator not in OPERATORS:
             raise InvalidError(
@@ -68,22 +68,26 @@ class Filter:
     @property
     def words(self) -> str:
         takes_value = self.operator not in (Operator.BLANK, Operator.FILLED)
-        said = f"{self.column} {OPERATORS[self.operator][0]}"
-        return f'{said} "{self.value}"' if takes_value else said
+        condition = f"{self.column} {OPERATORS[self.operator][0]}"
+        return f'{condition} "{self.value}"' if takes_value else condition
 
     def sql(self, types: Mapping[str, str]) -> str:
-        column, kind, text = _known(self.column, types), types[self.column], quote_text(self.value)
+        column, kind, text = (
+            _quoted(self.column, types),
+            types[self.column],
+            quote_text(self.value),
+        )
         return OPERATORS[self.operator][1].format(
             column=column,
             text=text,
-            typed=_typed(text, kind),
+            typed=_typed_literal(text, kind),
             as_text=_AS_TEXT.get(kind, "CAST({} AS varchar)").format(column),
         )
 
 
 @dataclass(frozen=True)
 class Selection:
-    table: str  # A folder's or a view's, without its schema.
+    table: str  # The name of a folder's or view's table, without its schema.
     layer: Layer = Layer.GOLD
     filters: tuple[Filter, ...] = ()
     sort: str | None = None  # A column, with `-` before it for descending order.
@@ -104,18 +108,18 @@ class Selection:
             parts.append("WHERE " + " AND ".join(each.sql(types) for each in self.filters))
         order = []
         if self.sort:
-            column = _known(self.sort.removeprefix("-"), types)
+            column = _quoted(self.sort.removeprefix("-"), types)
             order.append(f"{column} DESC" if self.sort.startswith("-") else column)
         if total_order:
             # Rows that tie on every column are equal, so their order cannot matter.
-            names = dict.fromkeys([*(name for name in _ARRIVAL if name in types), *types])
+            names = dict.fromkeys([*(name for name in _ARRIVAL_ORDER if name in types), *types])
             order += (quote_name(name) for name in names if types[name] != "json")
         if order:
             parts.append("ORDER BY " + ", ".join(order))
         return "\n".join(parts)
 
 
-def _known(column: str, types: Mapping[str, str]) -> str:
+def _quoted(column: str, types: Mapping[str, str]) -> str:
     if column not in types:
         raise InvalidError(
             f"This table has no column {column}. Its columns are {', '.join(types)}.",
@@ -124,7 +128,7 @@ def _known(column: str, types: Mapping[str, str]) -> str:
     return quote_name(column)
 
 
-def _typed(text: str, kind: str) -> str:
+def _typed_literal(text: str, kind: str) -> str:
     if kind == "varchar":
         return text
     # A cast to the column's own scale would round the value before it is compared.

@@ -1,4 +1,4 @@
-"""A table as of one commit, so that what is read in several steps belongs together."""
+"""Pins a table to one Iceberg snapshot, so that several queries read the same rows."""
 
 from dataclasses import dataclass
 
@@ -32,7 +32,10 @@ class Snapshot:
 
 
 def find_snapshot(layer: str, name: str, snapshot_id: int | None = None) -> Snapshot | None:
-    """The current snapshot, or None if there is no table. One asked for by id must be there."""
+    """Return the snapshot with this id, or the current one. Return None if there is no table.
+
+    If an id is given and that snapshot is gone, raise ExpiredError.
+    """
     table = find_table(layer, name)
     if snapshot_id is not None and not (table and table.snapshot_by_id(snapshot_id)):
         raise ExpiredError

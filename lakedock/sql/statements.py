@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from lakedock.sql.errors import RefusedError
-from lakedock.sql.lexer import Token, keys, tokenize, unparsed
-from lakedock.sql.rights import TableName, require_place
+from lakedock.sql.lexer import SqlToken, keys, tokenize, unparsed
+from lakedock.sql.rights import TableName, require_namespace
 from lakedock.sql.scopes import Name, named_tables
 from lakedock.sql.trino import Context
 
@@ -18,9 +18,9 @@ class Statement:
     text: str  # As it was sent, up to its last token.
     tables: frozenset[TableName] = frozenset()
     is_query: bool = False  # Whether running it runs a query, so that it has a plan.
-    travels: bool = False  # Whether it reads a table as it once was.
+    time_travel: bool = False  # Whether it reads an earlier snapshot of a table.
     inner: "Statement | None" = None  # What it prepares, executes or describes.
-    uses: dict[str, str] = field(default_factory=dict)  # The prepared statement that it needs.
+    prepared: dict[str, str] = field(default_factory=dict)  # The prepared statement that it needs.
     prepares: str | None = None  # The name that it gives to `inner`.
 
 
@@ -33,7 +33,7 @@ def parse(sql: str, context: Context, *, nested: bool = False) -> Statement:
     if ";" in keys(tokens):
         raise RefusedError("Send one statement at a time.")
     text = sql[: tokens[-1].end]
-    statement = _plain(text, tokens, context) or (not nested and _wrapper(text, tokens, context))
+    statement = _direct(text, tokens, context) or (not nested and _indirect(text, tokens, context))
     if not statement:
         raise RefusedError(
             "This kind of statement is not allowed. You can run queries, SHOW CATALOGS, SCHEMAS, "
@@ -42,16 +42,16 @@ def parse(sql: str, context: Context, *, nested: bool = False) -> Statement:
     return statement
 
 
-def _plain(text: str, tokens: Sequence[Token], context: Context) -> Statement | None:
+def _direct(text: str, tokens: Sequence[SqlToken], context: Context) -> Statement | None:
     match keys(tokens):
         case [first, *_] if first in _QUERY_STARTS:
             return _query(text, tokens, context)
         case ["SHOW", "CATALOGS", *_]:
             _shown_name(text, tokens, 0)
         case ["SHOW", "SCHEMAS", *_]:
-            require_place(*_shown_name(text, tokens, 1) or (context.catalog,))
+            require_namespace(*_shown_name(text, tokens, 1) or (context.catalog,))
         case ["SHOW", "TABLES", *_]:
-            require_place(*_schema(_shown_name(text, tokens, 2), context))
+            require_namespace(*_schema(_shown_name(text, tokens, 2), context))
         case ["SHOW", "COLUMNS", "FROM" | "IN", *_]:
             return Statement(text, frozenset({_table(_shown_name(text, tokens, 3), context)}))
         case ["DESCRIBE", "INPUT" | "OUTPUT", _]:
@@ -59,51 +59,53 @@ def _plain(text: str, tokens: Sequence[Token], context: Context) -> Statement | 
         case ["DESCRIBE" | "DESC", *_]:
             return Statement(text, frozenset({_table(_name(text, tokens[1:], 3), context)}))
         case ["USE", *_]:
-            require_place(*_schema(_name(text, tokens[1:], 2), context))
+            require_namespace(*_schema(_name(text, tokens[1:], 2), context))
         case _:
             return None
     return Statement(text)
 
 
-def _wrapper(text: str, tokens: Sequence[Token], context: Context) -> Statement | None:
+def _indirect(text: str, tokens: Sequence[SqlToken], context: Context) -> Statement | None:
     match keys(tokens):
         case ["PREPARE", _, "FROM", _, *_]:
             _name(text, tokens[1:2], 1)
             inner = parse(text[tokens[3].start :], context, nested=True)
-            return replace(_around(text, inner), is_query=False, prepares=tokens[1].value)
+            return replace(_wrap(text, inner), is_query=False, prepares=tokens[1].value)
         case ["DEALLOCATE", "PREPARE", _]:
-            return Statement(text, uses={tokens[2].value: _prepared(tokens[2], context).text})
+            return Statement(text, prepared={tokens[2].value: _prepared(tokens[2], context).text})
         case ["DESCRIBE", "INPUT" | "OUTPUT", _]:
             inner = _prepared(tokens[2], context)
-            return replace(_around(text, inner), is_query=False, uses={tokens[2].value: inner.text})
+            return replace(
+                _wrap(text, inner), is_query=False, prepared={tokens[2].value: inner.text}
+            )
         case ["EXECUTE", "IMMEDIATE", _, *_] if tokens[2].text.startswith("'"):
             _check_arguments(text, tokens[3:], context)
-            return _around(text, parse(tokens[2].value, context, nested=True))
+            return _wrap(text, parse(tokens[2].value, context, nested=True))
         case ["EXECUTE", _, *_]:
             _check_arguments(text, tokens[2:], context)
             inner = _prepared(tokens[1], context)
-            return replace(_around(text, inner), uses={tokens[1].value: inner.text})
+            return replace(_wrap(text, inner), prepared={tokens[1].value: inner.text})
     return None
 
 
-def _query(text: str, tokens: Sequence[Token], context: Context) -> Statement:
+def _query(text: str, tokens: Sequence[SqlToken], context: Context) -> Statement:
     words = keys(tokens)
     tables = frozenset(_table(name, context) for name in named_tables(text, tokens))
     travels = any(words[at : at + 4] in _TIME_TRAVEL for at, w in enumerate(words) if w == "FOR")
-    return Statement(text, tables, is_query=True, travels=travels)
+    return Statement(text, tables, is_query=True, time_travel=travels)
 
 
-def _around(text: str, inner: Statement) -> Statement:
+def _wrap(text: str, inner: Statement) -> Statement:
     return replace(inner, text=text, inner=inner)
 
 
-def _prepared(name: Token, context: Context) -> Statement:
+def _prepared(name: SqlToken, context: Context) -> Statement:
     if name.kind not in ("word", "quoted") or name.value not in context.prepared:
         raise RefusedError("This session has no prepared statement of that name. PREPARE it first.")
     return parse(context.prepared[name.value], context, nested=True)
 
 
-def _check_arguments(text: str, tokens: Sequence[Token], context: Context) -> None:
+def _check_arguments(text: str, tokens: Sequence[SqlToken], context: Context) -> None:
     if not tokens:
         return
     if tokens[0].key != "USING":
@@ -113,7 +115,7 @@ def _check_arguments(text: str, tokens: Sequence[Token], context: Context) -> No
         raise RefusedError("The values after USING must be constants.")
 
 
-def _shown_name(text: str, tokens: Sequence[Token], most_parts: int) -> Name:
+def _shown_name(text: str, tokens: Sequence[SqlToken], max_parts: int) -> Name:
     """The name in `SHOW x [FROM name] [LIKE pattern [ESCAPE character]]`, if it has one."""
     rest = list(tokens[2:])
     for word in ("ESCAPE", "LIKE"):
@@ -121,13 +123,13 @@ def _shown_name(text: str, tokens: Sequence[Token], most_parts: int) -> Name:
             del rest[-2:]
     if rest and rest[0].key not in ("FROM", "IN"):
         raise unparsed(text, rest[0].start)
-    return _name(text, rest[1:], most_parts) if rest else ()
+    return _name(text, rest[1:], max_parts) if rest else ()
 
 
-def _name(text: str, tokens: Sequence[Token], most_parts: int) -> Name:
+def _name(text: str, tokens: Sequence[SqlToken], max_parts: int) -> Name:
     for index, token in enumerate(tokens):
         fits = token.key == "." if index % 2 else token.kind in ("word", "quoted")
-        if not fits or index >= most_parts * 2 - 1:
+        if not fits or index >= max_parts * 2 - 1:
             raise unparsed(text, token.start)
     if len(tokens) % 2 == 0:
         raise unparsed(text, len(text), "A name is missing there.")

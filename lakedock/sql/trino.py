@@ -24,21 +24,22 @@ from lakedock.sql.errors import CancelledError, DeniedError, QueryError, TrinoDo
 
 log = logging.getLogger(__name__)
 
-# Reads the whole lake, for health checks. No person can have this name, since it has no @.
+# This user reads the whole lake, for health checks. No person can have the name, since it has no @.
 SYSTEM_USER = "lakedock:system"
 
 Row = list[Any]
 
-_SIGNATURE_SECONDS = 300
-_PASSING_FAULTS = {"SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "NO_NODES_AVAILABLE"}
+_JWT_SECONDS = 300
+_TRANSIENT_ERRORS = {"SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "NO_NODES_AVAILABLE"}
 
-# Trino has no name for being unable to reach its rules or its catalog. Its stack trace tells.
-_OUTAGES = ("HttpBasedAccessControlRulesProvider", "org.postgresql.util.PSQLException")
+# Trino has no error name for failing to reach its rules or its catalog, so we look for these
+# classes in its stack trace.
+_OUTAGE_CLASSES = ("HttpBasedAccessControlRulesProvider", "org.postgresql.util.PSQLException")
 
 
 @dataclass(frozen=True)
 class Context:
-    """Who asks, and all that gives the text of a statement its meaning."""
+    """The user and the session settings, which together decide what a statement's text means."""
 
     user: str
     catalog: str = CATALOG
@@ -46,17 +47,18 @@ class Context:
     prepared: Mapping[str, str] = field(default_factory=dict)
     properties: Mapping[str, str] = field(default_factory=dict)
     time_zone: str = "UTC"
-    # Without this one, Trino rounds times to milliseconds.
+    # Without this capability, Trino rounds times to milliseconds.
     capabilities: str = "PARAMETRIC_DATETIME"
 
 
 @dataclass
-class Page:
-    """One answer from Trino. Values are as its JSON has them: decimals and NaN are text."""
+class TrinoPage:
+    """One response from Trino. Values are as in its JSON, where decimals and NaN are text."""
 
     body: dict[str, Any]
     headers: dict[str, str]
-    # Whoever has this can read on without credentials, so it never leaves the server in clear.
+    # Anyone with this path can read further pages without credentials, so it never leaves the
+    # server unencrypted.
     next_path: str | None
     size: int  # In bytes.
 
@@ -69,9 +71,9 @@ class Page:
         return self.body.get("data") or []
 
 
-def submit(sql: str, context: Context) -> Page:
+def submit(sql: str, context: Context) -> TrinoPage:
     headers = {
-        **_signed(context.user),
+        **_auth_header(context.user),
         "X-Trino-Source": "lakedock",
         "X-Trino-Catalog": context.catalog,
         "X-Trino-Schema": context.schema,
@@ -84,13 +86,13 @@ def submit(sql: str, context: Context) -> Page:
     return _page(_request("POST", "/v1/statement", sent, sql.encode()))
 
 
-def fetch(path: str) -> Page:
+def fetch(path: str) -> TrinoPage:
     """The page at a `next_path`. Trino answers within about a second, with or without rows."""
     return _page(_request("GET", path))
 
 
 def cancel(path: str) -> None:
-    with suppress(TrinoDownError):  # Then the query is gone anyway.
+    with suppress(TrinoDownError):  # If Trino is down, the query is gone anyway.
         _request("DELETE", path)
 
 
@@ -102,11 +104,11 @@ def cancel_all(user: str) -> None:
         if query["session"]["user"] == user and query["state"] not in ("FINISHED", "FAILED")
     ]:
         for query_id in running:
-            _request("DELETE", f"/v1/query/{query_id}", _signed(user))
+            _request("DELETE", f"/v1/query/{query_id}", _auth_header(user))
         time.sleep(1)  # Its writers close their files a moment after its state changes.
 
 
-def pages(sql: str, context: Context) -> Generator[Page, None, None]:
+def pages(sql: str, context: Context) -> Generator[TrinoPage, None, None]:
     """Every page of a statement. Closing the iterator early cancels the query."""
     page = submit(sql, context)
     try:
@@ -128,14 +130,14 @@ def check() -> None:
     run("SELECT count(*) FROM information_schema.schemata", Context(SYSTEM_USER))
 
 
-def _signed(user: str) -> dict[str, str]:
-    claims = {"sub": user, "exp": int(time.time()) + _SIGNATURE_SECONDS}
-    signature = jwt.encode(claims, get_settings().trino_secret.get_secret_value(), "HS256")
-    return {"Authorization": f"Bearer {signature}"}
+def _auth_header(user: str) -> dict[str, str]:
+    claims = {"sub": user, "exp": int(time.time()) + _JWT_SECONDS}
+    token = jwt.encode(claims, get_settings().trino_secret.get_secret_value(), "HS256")
+    return {"Authorization": f"Bearer {token}"}
 
 
 def queries_of(user: str) -> list[dict[str, Any]]:
-    response = _request("GET", "/v1/query", _signed(user))
+    response = _request("GET", "/v1/query", _auth_header(user))
     if response.status != 200:
         raise TrinoDownError
     return list(orjson.loads(response.data))
@@ -156,7 +158,7 @@ def _request(
     method: str, path: str, headers: Mapping[str, str] | None = None, body: bytes | None = None
 ) -> urllib3.BaseHTTPResponse:
     url = get_settings().trino_url.rstrip("/") + path
-    # Trino accepts a signature only over what it takes for TLS.
+    # Trino accepts a JWT only on a connection that it believes to use TLS.
     sent = {"X-Forwarded-Proto": "https", **(headers or {})}
     try:
         return _pool(os.getpid()).request(method, url, headers=sent, body=body)
@@ -165,7 +167,7 @@ def _request(
         raise TrinoDownError from None
 
 
-def _page(response: urllib3.BaseHTTPResponse) -> Page:
+def _page(response: urllib3.BaseHTTPResponse) -> TrinoPage:
     if response.status in (404, 410):
         raise QueryError(
             "Trino no longer has this page of results. Run the query again.", "ABANDONED_QUERY"
@@ -186,7 +188,9 @@ def _page(response: urllib3.BaseHTTPResponse) -> Page:
     body.pop("infoUri", None)
     body.pop("partialCancelUri", None)
     headers = {name.lower(): value for name, value in response.headers.items()}
-    return Page(body, headers, urlsplit(next_uri).path if next_uri else None, len(response.data))
+    return TrinoPage(
+        body, headers, urlsplit(next_uri).path if next_uri else None, len(response.data)
+    )
 
 
 def _error(failure: dict[str, Any], query_id: str) -> LakedockError:
@@ -195,21 +199,21 @@ def _error(failure: dict[str, Any], query_id: str) -> LakedockError:
         return DeniedError()
     if name == "USER_CANCELED":
         return CancelledError()
-    if name in _PASSING_FAULTS:
+    if name in _TRANSIENT_ERRORS:
         return TrinoDownError()
     shown = {key: failure.get(key) for key in ("errorCode", "errorType", "errorLocation")}
     if failure["errorType"] in ("USER_ERROR", "INSUFFICIENT_RESOURCES"):
         return QueryError(failure.get("message") or name, name, shown)
-    # These messages hold addresses and paths of the servers.
+    # Other errors' messages hold the servers' addresses and paths, so they are not passed on.
     log.warning("Query %s failed inside Trino: %s%s", query_id, name, _causes(failure))
-    if any(part in str(failure.get("failureInfo")) for part in _OUTAGES):
+    if any(part in str(failure.get("failureInfo")) for part in _OUTAGE_CLASSES):
         return TrinoDownError()
     message = f"Trino could not finish the query ({name}). Try again, or give an admin its id"
     return QueryError(f"{message}: {query_id}.", name, shown)
 
 
 def _causes(failure: dict[str, Any]) -> str:
-    """Where Trino failed, without its messages."""
+    """The exception classes and top stack frames of a Trino failure, without the messages."""
     lines = []
     cause = failure.get("failureInfo")
     while cause:

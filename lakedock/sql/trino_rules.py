@@ -1,7 +1,7 @@
-"""The third lock: Trino's own access rules, made from the registry.
+"""The third check: Trino's own access rules, generated from the registry.
 
-They come from the grants by another road than the first two locks take, so that one mistake
-cannot open all three. The first rule that matches decides, and no match means no.
+They are derived from the grants by different code than the text and plan checks use, so that one
+bug cannot defeat all three. The first rule that matches decides, and no match means denial.
 """
 
 import re
@@ -19,7 +19,7 @@ from lakedock.names import CATALOG, STAGING, Layer
 from lakedock.sql.trino import SYSTEM_USER
 from registry_schema import Grant, Job, JobKind, JobState, Project, Role, User, Vendor, View
 
-# The same tables as `lake`, but writable. Only view builds may use it.
+# This catalog has the same tables as `lake`, but is writable. Only view builds may use it.
 PIPELINE_CATALOG = "pipeline"
 # How long Trino keeps the rules (`security.refresh-period` in conf/trino).
 REFRESH_SECONDS = 0.25
@@ -28,7 +28,8 @@ Rule = dict[str, object]
 
 _LAYERS = "|".join(Layer)
 _LISTED = f"{_LAYERS}|information_schema"
-_REST = "[a-z0-9_]+"  # With no $, it leaves out the tables that show history.
+# This matches no `$`, so it excludes the metadata tables that show history.
+_ANY_NAME = "[a-z0-9_]+"
 _NOTHING = "(?!)"
 
 _first_seen: LRUCache[str, tuple[Hashable, float]] = LRUCache(maxsize=4096)
@@ -44,16 +45,16 @@ def generate(session: Session) -> dict[str, list[Rule]]:
     building = [view for view in _building(session, views) if not views.is_blocked(view)]
     return {
         "catalogs": [
-            {"user": builder_of(_REST), "catalog": PIPELINE_CATALOG, "allow": "all"},
+            {"user": builder_of(_ANY_NAME), "catalog": PIPELINE_CATALOG, "allow": "all"},
             {"catalog": f"{CATALOG}|system", "allow": "read-only"},
         ],
         "schemas": [],
         "tables": [
-            _reads(SYSTEM_USER, [".*"]),
-            _closes(views.graph.views.keys() - open_views),
-            *(_reads(email, tables) for email, tables in patterns.items()),
-            *(_reads(builder_of(view.table), patterns[view.owner.email]) for view in building),
-            *map(_writes_staging, building),
+            _read_rule(SYSTEM_USER, [".*"]),
+            _deny_rule(views.graph.views.keys() - open_views),
+            *(_read_rule(email, tables) for email, tables in patterns.items()),
+            *(_read_rule(builder_of(view.table), patterns[view.owner.email]) for view in building),
+            *map(_staging_write_rule, building),
             {"catalog": "system", "schema": "jdbc|metadata", "privileges": ["SELECT"]},
             # This lists the schemas, also to someone who has no grant yet.
             {"catalog": CATALOG, "schema": _LISTED, "table": _NOTHING, "privileges": ["SELECT"]},
@@ -72,10 +73,10 @@ def builder_of(view_table: str) -> str:
 
 
 def wait_until_loaded(user: str, access: Hashable) -> None:
-    """Return once Trino's rules are at least as new as `access`, which was just read.
+    """Wait until Trino's rules are at least as new as `access`, which was just read.
 
-    Trino fetches the rules when it next needs them and its copy is older than the period. So
-    after one period it cannot use an older copy. Only a change of `access` costs that wait.
+    Trino fetches the rules again whenever it needs them and its copy is older than
+    `REFRESH_SECONDS`. So one such wait is enough, and it is needed only when `access` has changed.
     """
     now = time.monotonic()
     with _first_seen_lock:
@@ -90,7 +91,7 @@ def _table_patterns(session: Session) -> dict[str, list[str]]:
     patterns = defaultdict(list)
     users = select(User.email, User.role, Vendor.code).outerjoin(Vendor).where(User.active)
     for email, role, vendor in session.execute(users.where(User.role != Role.ANALYST)):
-        patterns[email].append(".*" if role is Role.ADMIN else f"{vendor}__{_REST}")
+        patterns[email].append(".*" if role is Role.ADMIN else f"{vendor}__{_ANY_NAME}")
     grants = (
         select(User.email, Vendor.code, Project.code)
         .join_from(Grant, User)
@@ -100,7 +101,7 @@ def _table_patterns(session: Session) -> dict[str, list[str]]:
     )
     # No code holds two underscores in a row, so `acme__` cannot match `acme_two`.
     for email, vendor, project in session.execute(grants):
-        patterns[email].append("__".join(filter(None, (vendor, project, _REST))))
+        patterns[email].append("__".join(filter(None, (vendor, project, _ANY_NAME))))
     return patterns
 
 
@@ -109,12 +110,12 @@ def _building(session: Session, views: ViewAccess) -> list[View]:
     return list(filter(None, map(views.graph.views.get, session.scalars(running))))
 
 
-def _closes(tables: set[str]) -> Rule:
-    """To admins too, and with their $ tables."""
+def _deny_rule(tables: set[str]) -> Rule:
+    """A rule that denies these tables, and their `$` tables, to everyone including admins."""
     return {"catalog": CATALOG, "table": f"({'|'.join(sorted(tables))})([$].*)?", "privileges": []}
 
 
-def _writes_staging(view: View) -> Rule:
+def _staging_write_rule(view: View) -> Rule:
     return {
         "user": builder_of(view.table),
         "catalog": PIPELINE_CATALOG,
@@ -124,7 +125,7 @@ def _writes_staging(view: View) -> Rule:
     }
 
 
-def _reads(user: str, tables: list[str]) -> Rule:
+def _read_rule(user: str, tables: list[str]) -> Rule:
     return {
         "user": re.escape(user),
         "catalog": CATALOG,

@@ -1,9 +1,8 @@
-"""Saved views: an analyst's query, kept as tables that follow the data."""
+"""Saved views: an analyst's query, stored as tables that are rebuilt when its sources change."""
 
 from lakedock.access.views import visible_views
 from lakedock.views.saving import create_view, delete_view, rebuild_view, update_view
 from lakedock.views.state import (
-    Build,
     ViewStatus,
     builds_of,
     links_of,
@@ -13,7 +12,6 @@ from lakedock.views.state import (
 )
 
 __all__ = [
-    "Build",
     "ViewStatus",
     "builds_of",
     "create_view",

@@ -1,4 +1,4 @@
-"""Which result columns a view's tables can hold, and the remedy for each that they cannot."""
+"""Checks that a view's tables can hold its result columns, and says how to fix any they cannot."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,10 +9,10 @@ from sqlglot import exp
 from lakedock.errors import InvalidError
 from lakedock.names import ICEBERG_COLUMNS, MATERIALIZED_AT, RUN_ID
 
-# `_row_id` is free, since it is stored under another spelling.
+# `_row_id` is not reserved, because it is stored under another spelling.
 _RESERVED = ICEBERG_COLUMNS | {RUN_ID, MATERIALIZED_AT}
-_KEPT = {"bigint", "boolean", "date", "decimal", "double", "integer", "real", "varchar"}
-# Iceberg lacks these types, and has one that holds all their values.
+_SUPPORTED = {"bigint", "boolean", "date", "decimal", "double", "integer", "real", "varchar"}
+# Iceberg lacks these types, so each is cast to one that can hold all its values.
 _WIDENED = {
     "tinyint": "integer",
     "smallint": "integer",
@@ -22,7 +22,7 @@ _WIDENED = {
     "ipaddress": "varchar",
 }
 _AS_JSON = "json_format(CAST({0} AS JSON))"
-_REFUSED = {
+_UNSUPPORTED = {
     "array": ("an array", f"array_join({{0}}, ', ') or {_AS_JSON}, or spread it with UNNEST"),
     "map": ("a map", f"{_AS_JSON}, or pick one entry with element_at({{0}}, key)"),
     "row": ("a row", f"{_AS_JSON}, or select its fields one by one"),
@@ -43,7 +43,7 @@ class ViewColumn(NamedTuple):
 
 
 def check_columns(described: Sequence[tuple[str, str]]) -> list[ViewColumn]:
-    """Judge pairs of name and Trino type, and report every fault at once."""
+    """Check pairs of column name and Trino type, and report every problem at once."""
     # Trino does not tell names apart by letter case, so lowering them changes no query.
     columns = [(name.lower(), type_) for name, type_ in described]
     problems = [*_name_problems([name for name, _ in columns])]
@@ -54,13 +54,13 @@ def check_columns(described: Sequence[tuple[str, str]]) -> list[ViewColumn]:
 
 
 def check_written_names(select_list: Sequence[exp.Expr]) -> None:
-    """Judge what the text alone tells, for a query that Trino cannot describe yet."""
+    """Check the column names in the SQL text, for a query that Trino cannot describe yet."""
     if problems := [*_name_problems([_written_name(item) for item in select_list])]:
         raise ColumnsError(" ".join(dict.fromkeys(problems)))
 
 
 def _written_name(item: exp.Expr) -> str | None:
-    """As Trino would name it. None for a `*`, whose names are not in the text."""
+    """The column's name as Trino gives it, or None for `*`, whose names are not in the text."""
     while isinstance(item, exp.Paren):
         item = item.this
     if isinstance(item, exp.Aliases | exp.Star):
@@ -83,24 +83,24 @@ def _name_problems(names: Sequence[str | None]) -> Iterator[str]:
 
 
 def _type_problem(name: str, type_: str) -> str | None:
-    kind = _kind(type_)
-    if kind in _KEPT or kind in _WIDENED:
+    kind = _base_type(type_)
+    if kind in _SUPPORTED or kind in _WIDENED:
         return None
     if kind == "timestamp":
         if not re.match(r"timestamp\((7|8|9|1\d)\)", type_):
             return None
         what, remedy = "finer than a microsecond", f"CAST({{0}} AS {_cast(type_)})"
     else:
-        what, remedy = _REFUSED.get(kind, (f"of type {kind}", "a function that gives text"))
+        what, remedy = _UNSUPPORTED.get(kind, (f"of type {kind}", "a function that gives text"))
     fault = f"The column {name} is {what}, which a view cannot hold."
     return f"{fault} Convert it with {remedy.format(name)}."
 
 
 def _cast(type_: str) -> str | None:
-    if _kind(type_) == "timestamp":
+    if _base_type(type_) == "timestamp":
         return "timestamp(6) with time zone" if type_.endswith("zone") else "timestamp(6)"
-    return _WIDENED.get(_kind(type_))
+    return _WIDENED.get(_base_type(type_))
 
 
-def _kind(type_: str) -> str:
+def _base_type(type_: str) -> str:
     return re.split(r"[( ]", type_)[0].lower()

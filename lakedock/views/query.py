@@ -1,4 +1,4 @@
-"""A view's SQL: through the three locks, and then into its staging table."""
+"""Checks a view's SQL, and runs it into the view's staging table."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -24,19 +24,21 @@ def context_of(user: str) -> Context:
 
 
 def sources_of(statement: Statement) -> list[str]:
-    # From the text, because a plan leaves out a table that it can do without.
+    # The sources come from the text, because a plan omits tables that the optimiser drops.
     return sorted({name.table for name in statement.tables})
 
 
 def read_query(sql: str, rights: Rights) -> Statement:
-    """Pass the first lock, and refuse what only makes sense outside a view."""
+    """Parse the SQL, run the text check, and refuse statements that cannot be a view."""
     statement = checks.read_text(sql, context_of(""))
     checks.check_text(statement, rights)
     if not statement.is_query or statement.inner:
         raise InvalidError("A view is one query. Begin it with SELECT or WITH.", code="view_query")
     if "?" in keys(tokenize(statement.text)):
         raise InvalidError("A view takes no parameters. Put a value for each ?.", code="view_query")
-    if statement.travels or any(name.is_listing or "$" in name.table for name in statement.tables):
+    if statement.time_travel or any(
+        name.is_metadata or "$" in name.table for name in statement.tables
+    ):
         raise InvalidError(
             "A view reads datasets and other views as they are now. Remove the time travel, the "
             "$ table or the system table.",
@@ -59,7 +61,10 @@ def check_no_cycle(graph: Graph, table: str, sources: list[str]) -> None:
 
 
 def describe(statement: Statement, rights: Rights, user: str) -> list[ViewColumn]:
-    """Pass the other two locks and check the result's columns, without running the query."""
+    """Apply the plan check and Trino's access rules, and check the result's columns.
+
+    The query itself is not run.
+    """
     return check_columns(queries.describe(statement, rights, context_of(user)))
 
 
@@ -77,9 +82,12 @@ def stage(
     columns: list[ViewColumn],
     table: str,
     user: str,
-    carry_on: Callable[[], None],
+    check_cancelled: Callable[[], None],
 ) -> None:
-    """Run the query into staging. `carry_on` is called every second, and raises to cancel it."""
+    """Run the query into a staging table.
+
+    `check_cancelled` is called about once a second, and cancels the query by raising.
+    """
     values = ", ".join(
         f"{_value(column)} AS {staged_name(position)}" for position, column in enumerate(columns)
     )
@@ -92,11 +100,11 @@ def stage(
     try:
         with closing(trino.pages(sql, context_of(user))) as pages:
             for _ in pages:
-                carry_on()
+                check_cancelled()
     except QueryError as error:
         if not is_fault_of_the_query(error):
             raise
-        # Trino's own words may quote a cell, and a view's error is stored.
+        # Trino's message is left out, because it may quote a cell and a view's error is stored.
         raise InvalidError(
             f"The query failed: {error.name.replace('_', ' ').lower()} ({error.name}). "
             "Run it on the SQL page to see the details, then edit the view.",
@@ -105,7 +113,7 @@ def stage(
 
 
 def is_fault_of_the_query(error: QueryError) -> bool:
-    """Otherwise the fault is Trino's, and another try may work."""
+    """Whether the query itself caused the error. If Trino caused it, a retry may succeed."""
     return error.failure.get("errorType") in ("USER_ERROR", "INSUFFICIENT_RESOURCES")
 
 

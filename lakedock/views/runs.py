@@ -1,4 +1,4 @@
-"""What a build records before and after it writes, so that its rows are always accounted for."""
+"""Records which folders' rows each view holds, so that access and erasure can follow the rows."""
 
 from collections.abc import Sequence
 from typing import TypedDict, cast
@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from lakedock.access.views import ViewAccess, follow_access
 from lakedock.registry import jobs
-from lakedock.registry.views import Graph, folders_behind, lock_graph, request_build
+from lakedock.registry.views import Graph, lock_graph, request_build, source_folders
 from lakedock.views.schedule import source_changed
 from registry_schema import View
 
@@ -17,21 +17,21 @@ KEPT_RUNS = 3
 
 class ViewRun(TypedDict):
     id: str
-    version: int  # Of the SQL.
+    version: int  # The version of the view's SQL.
     columns: list[str]
     folders: list[str]
 
 
 def note_reading(session: Session, graph: Graph, view: View, sources: Sequence[str]) -> list[str]:
     """Record that the view is about to get rows from `sources`, and return their folders."""
-    folders = folders_behind(session, sources)
+    folders = source_folders(session, sources)
     view.traces = sorted(folders.union(view.traces))
     view.must_erase |= any(graph.views[s].must_erase for s in sources if s in graph.views)
     return sorted(folders)
 
 
 def note_writing(access: ViewAccess, view: View, run: ViewRun) -> list[ViewRun]:
-    """Record that `run` is about to be written, and return the earlier runs that stay with it."""
+    """Record that `run` is about to be written, and return the earlier runs that bronze keeps."""
     view.holds = sorted({*view.holds, *run["folders"]})
     earlier = [
         old
@@ -65,9 +65,12 @@ def mark_for_erasure(session: Session, folder_table: str) -> None:
 
 
 def next_to_erase(session: Session) -> str | None:
-    """A marked view's table. Upstream comes first, so that no build can copy the rows back."""
+    """The table of the next view to erase, if any is marked.
+
+    Upstream views come first, so that no build can copy the erased rows back.
+    """
     marked = {view.table for view in session.scalars(select(View).where(View.must_erase))}
-    return next(iter(lock_graph(session).in_order(sorted(marked))), None)
+    return next(iter(lock_graph(session).build_order(sorted(marked))), None)
 
 
 def note_erased(session: Session, table: str) -> None:

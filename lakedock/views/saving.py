@@ -15,18 +15,18 @@ from lakedock.views import query
 from lakedock.views.state import BLOCKED, ViewBlockedError, view_for
 from registry_schema import View
 
-SAVING = "view:save"  # In the audit log: SQL that was refused.
+SAVE_AUDIT_ACTION = "view:save"  # The action under which a view's refused SQL is audited.
 
 
 def create_view(actor: Actor, name: str, sql: str, *, auto_refresh: bool = True) -> View:
     with transaction() as session:
         require(session, actor, Action.SAVE_VIEW)
-        _check_free(lock_graph(session), check_code(name, "view"))
+        _check_name_unused(lock_graph(session), check_code(name, "view"))
     sources = _checked_sources(actor, actor, name, sql)
     with transaction() as session:
         graph = lock_graph(session)
-        _check_free(graph, name)
-        _check_place(graph, view_table(name), sources)
+        _check_name_unused(graph, name)
+        _recheck_sources(graph, view_table(name), sources)
         view = View(
             name=name, owner_id=actor.id, sql=sql, sources=sources, auto_refresh=auto_refresh
         )
@@ -52,7 +52,7 @@ def update_view(
         if view.id != before.id:
             raise ConflictError("The view was deleted and made anew meanwhile. Edit that one.")
         if edited:
-            _check_place(graph, view.table, edited[1])
+            _recheck_sources(graph, view.table, edited[1])
             view.sql, view.sources = edited
             view.version, view.error = view.version + 1, None
             request_build(session, view.table, actor=actor.email, reason="Edited")
@@ -76,7 +76,10 @@ def rebuild_view(actor: Actor, name: str) -> View:
 
 
 def delete_view(actor: Actor, name: str) -> None:
-    """The view is gone at once. A job drops its tables, since a build may still be writing."""
+    """Mark the view as deleted.
+
+    A job drops its tables later, since a build may still be writing.
+    """
     with transaction() as session:
         graph = lock_graph(session)
         view = view_for(session, actor, name)
@@ -96,24 +99,25 @@ def delete_view(actor: Actor, name: str) -> None:
 
 
 def _checked_sources(actor: Actor, owner: Actor, name: str, sql: str) -> list[str]:
-    """Put the SQL through the locks, and return the tables that it reads."""
+    """Check the SQL with the owner's rights, and return the tables that it reads."""
     table = view_table(name)
     with transaction() as session:
         readable = readable_tables(session, owner)
         graph = ViewAccess.of(session, owner).graph
     try:
-        # Its own name passes, to be refused as the cycle that it is.
+        # The view's own name is let through here, so that reading it is reported as a cycle.
         statement = query.read_query(sql, Rights(readable | {table, *graph.views}, owner.is_admin))
         sources = query.sources_of(statement)
         query.check_no_cycle(graph, table, sources)
         _check_not_blocked(owner, sources)
-        # A view that is not built yet has no columns to check against. Our own build does the rest.
+        # Trino cannot describe a query on a view that is not built yet. In that case only the
+        # column names are checked now, and the build checks the rest.
         if all(source in readable for source in sources if is_view(source)):
             query.describe(statement, Rights(readable, owner.is_admin), owner.email)
         else:
             query.check_names(statement)
     except ForbiddenError as error:
-        running.record_refusal(actor, SAVING, sql, error)
+        running.record_refusal(actor, SAVE_AUDIT_ACTION, sql, error)
         raise
     except QueryError as error:
         if error.name == "TABLE_NOT_FOUND" and any(map(FolderPath.from_table, sources)):
@@ -134,13 +138,13 @@ def _check_not_blocked(owner: Actor, sources: list[str]) -> None:
             )
 
 
-def _check_free(graph: Graph, name: str) -> None:
+def _check_name_unused(graph: Graph, name: str) -> None:
     if view_table(name) in graph.views:
         raise ConflictError(f"The name {name} is taken. Choose another.", code="code_taken")
 
 
-def _check_place(graph: Graph, table: str, sources: list[str]) -> None:
-    """Other views may have changed while Trino was checking this one."""
+def _recheck_sources(graph: Graph, table: str, sources: list[str]) -> None:
+    """Check the sources again, since other views may have changed while Trino checked this one."""
     query.check_no_cycle(graph, table, sources)
     if gone := [source for source in sources if is_view(source) and source not in graph.views]:
         raise InvalidError(f"{gone[0]} has just been deleted. Read something else.")

@@ -13,32 +13,33 @@ from registry_schema import Job, JobKind, View
 
 
 def source_changed(session: Session, table: str) -> None:
-    """Queue the views that read this folder's or view's table, in the change's transaction."""
-    # One that has never been built was waiting for this source, whatever its setting.
-    follows = View.auto_refresh | View.built_at.is_(None)
+    """Queue builds of the views that read `table`. Call it in the transaction of the change."""
+    # A view that was never built is waiting for its sources, even if auto-refresh is off.
+    is_due = View.auto_refresh | View.built_at.is_(None)
     if is_view(table):
-        follows |= View.error.is_not(None)  # It may have failed for want of this build.
-    readers = live_views().where(View.sources.contains([table]), follows, ~View.was_blocked)
+        # A failed view may have failed only because this source was not built yet.
+        is_due |= View.error.is_not(None)
+    readers = live_views().where(View.sources.contains([table]), is_due, ~View.was_blocked)
     for view in session.scalars(readers.order_by(View.created_at)).all():
         request_build(session, view.table, actor=jobs.SYSTEM, reason=f"{table} changed")
 
 
-class Holds:
-    """Which queued builds wait, during one round of the dispatcher."""
+class BuildDelays:
+    """Decides which queued view builds must wait, for one round of the dispatcher."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
 
-    def applies_to(self, job: Job) -> bool:
-        """Whether anything upstream has work to do, which would only ask for this build again."""
+    def must_wait(self, job: Job) -> bool:
+        """Whether a table upstream has unfinished jobs, which would only queue this build again."""
         if job.kind is not JobKind.BUILD_VIEW:
             return False
-        # Sources that are never idle must not put it off for ever.
-        patience = timedelta(seconds=get_settings().view_wait_seconds)
+        # The wait is limited, so that a source that is never idle cannot delay the build for ever.
+        max_wait = timedelta(seconds=get_settings().view_wait_seconds)
         ahead = select(Job.id).where(
             Job.target.in_(self._graph.upstream(job.target)),
             jobs.IS_WORK,
-            (Job.seq < job.seq) | (func.now() < job.created_at + patience),
+            (Job.seq < job.seq) | (func.now() < job.created_at + max_wait),
         )
         return bool(self._session.scalar(select(ahead.exists())))
 
@@ -48,7 +49,7 @@ class Holds:
 
 
 def give_up(session: Session, job: Job, error: str) -> None:
-    """Record that a service failed this build too often."""
+    """Record the error of a build that is abandoned because a service kept failing."""
     if view := view_of(session, job.target):
         view.error = error
         job.result = job.result | {"view": str(view.id), "error": error}

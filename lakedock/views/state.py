@@ -1,4 +1,4 @@
-"""Finding a view, and what there is to show of it."""
+"""Looks up a view, and reports its status, lineage and builds."""
 
 import uuid
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ class Build:
 
 
 def view_for(session: Session, actor: Actor, name: str) -> View:
-    """Whoever sees a view may also change it."""
+    """Find a view that `actor` can see. Anyone who can see a view may also change it."""
     view = session.scalar(visible_views(actor).where(View.name == name)) if is_code(name) else None
     if view is None:
         raise not_found("view")
@@ -74,13 +74,14 @@ def require_open(session: Session, view: View) -> None:
 
 
 def statuses_of(session: Session, actor: Actor, views: Sequence[View]) -> list[ViewStatus]:
-    """The status of each of these views, which `actor` sees. Refreshes them to match."""
+    """The status of each view, all of which `actor` must be able to see. Also reloads the views."""
     tables = [view.table for view in views]
     open_builds = select(Job.target, Job.state).where(
         Job.kind == JobKind.BUILD_VIEW, Job.state.in_(jobs.OPEN), Job.target.in_(tables)
     )
     states = {(target, state) for target, state in session.execute(open_builds)}
-    # Read after the jobs, or a build that ends in between would be ready with its old result.
+    # Reload the views after reading the jobs. Otherwise a build that ends in between would show as
+    # ready with its old result.
     again = select(View).where(View.id.in_([view.id for view in views]))
     session.execute(again.execution_options(populate_existing=True)).all()
     access = ViewAccess.of(session, actor)
@@ -98,16 +99,16 @@ def statuses_of(session: Session, actor: Actor, views: Sequence[View]) -> list[V
 
 
 def links_of(session: Session, actor: Actor, table: str) -> list[tuple[str, str]]:
-    """Each (source, reader) pair of tables upstream and downstream of a folder's or view's."""
+    """The (source, reader) pairs of all tables upstream and downstream of `table`."""
     graph = ViewAccess.of(session, actor).graph
     shown = {table, *graph.upstream(table), *graph.downstream(table)}
-    readers = graph.in_order(sorted(shown))
+    readers = graph.build_order(sorted(shown))
     return [(source, r) for r in readers for source in graph.sources_of(r) if source in shown]
 
 
 def builds_of(session: Session, view: View, limit: int = 50) -> list[Build]:
-    """The newest first."""
-    # An earlier view may have had this name.
+    """The view's latest builds, newest first."""
+    # A deleted view may have had the same name, so finished jobs are matched by the view's id.
     is_its_own = Job.finished_at.is_(None) | Job.result.contains({"view": str(view.id)})
     found = select(Job).where(Job.kind == JobKind.BUILD_VIEW, Job.target == view.table, is_its_own)
     kept = {run["id"] for run in view.runs}

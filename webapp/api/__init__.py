@@ -23,7 +23,7 @@ from webapp.api import (
     views,
 )
 from webapp.auth import public
-from webapp.errors import refuse_invalid
+from webapp.errors import raise_invalid
 
 BLUEPRINTS = [
     hierarchy.api,
@@ -45,7 +45,7 @@ BLUEPRINTS = [
 DOCUMENT: dict[str, Any] = {
     "info": {"title": "Lakedock", "version": version("lakedock")},
     "security_schemes": {"token": {"type": "http", "scheme": "bearer"}},
-    "validation_error_callback": refuse_invalid,
+    "validation_error_callback": raise_invalid,
     "doc_ui": False,
 }
 

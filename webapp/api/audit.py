@@ -9,13 +9,13 @@ from sqlalchemy import Select, Text, select
 from lakedock.access import Action
 from lakedock.registry.db import transaction
 from registry_schema import AuditEntry
-from webapp.api.base import Listing, Model, Searched, blueprint, listing, needs
+from webapp.api.base import Listing, Model, SearchParams, blueprint, listing, requires
 from webapp.paging import matching, page_of
 
 api = blueprint("audit")
 
 
-class AuditSearch(Searched):
+class AuditSearch(SearchParams):
     actor: str | None = None
     action: str | None = None
     outcome: str | None = None
@@ -31,7 +31,7 @@ class AuditOut(Model):
 
 
 @api.get("/audit", responses={200: Listing[AuditOut]})
-@needs(Action.OVERSEE)
+@requires(Action.OVERSEE)
 def list_audit(query: AuditSearch) -> Response:
     """List sign-ins, changes of access, downloads and queries, newest first."""
     exact = query.model_dump(include={"actor", "action", "outcome"}, exclude_none=True)

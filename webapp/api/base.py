@@ -1,4 +1,4 @@
-"""What API routes are declared with.
+"""The base models and helpers with which API routes are declared.
 
 flask-openapi validates the parameters named `path`, `query` and `body` against their models, and
 describes them, the docstring and `responses` in /api/openapi.json:
@@ -6,10 +6,10 @@ describes them, the docstring and `responses` in /api/openapi.json:
     api = blueprint("vendors")
 
     @api.post("/vendors", responses={201: VendorOut})
-    @needs(Action.MANAGE_HIERARCHY)
-    def create_vendor(body: NewVendor) -> Response:
+    @requires(Action.MANAGE_HIERARCHY)
+    def create_vendor(body: Named) -> Response:
         ...
-        return answer(VendorOut.of(vendor), 201)
+        return respond(VendorOut.of(vendor), 201)
 """
 
 import uuid
@@ -43,13 +43,13 @@ class Model(BaseModel):
     )
 
 
-class Body(Model):
-    """A misspelt key is an error, so that it cannot pass for a change that was made."""
+class JsonBody(Model):
+    """A request body. Unknown keys are refused, so that a misspelt one is not silently ignored."""
 
     model_config = ConfigDict(extra="forbid")
 
     def check_unchanged(self, **present: object) -> None:
-        """A change may repeat what cannot be changed, as long as it is the same."""
+        """Refuse a new value for a read-only field. Sending its present value is allowed."""
         for key, value in present.items():
             if getattr(self, key) not in (None, value):
                 raise InvalidError(f"`{key}` cannot be changed. Send it as it is, or leave it out.")
@@ -69,12 +69,12 @@ class ByFolder(Model):
         return FolderPath(self.vendor, self.project, self.folder)
 
 
-class Paged(Model):
+class Paging(Model):
     cursor: str | None = Field(None, description="The `next` of the page before.")
     limit: int = Field(100, ge=1, le=1000)
 
 
-class Searched(Paged):
+class SearchParams(Paging):
     q: str | None = Field(None, description="Words that must all be found.")
 
 
@@ -99,7 +99,7 @@ class Error(Model):
 
 
 def blueprint(name: str) -> APIBlueprint:
-    """Routes under /api. List the result in `webapp.api.BLUEPRINTS`."""
+    """Make a blueprint for routes under /api. List it in `webapp.api.BLUEPRINTS`."""
     return APIBlueprint(
         f"api_{name}",
         __name__,
@@ -111,8 +111,11 @@ def blueprint(name: str) -> APIBlueprint:
     )
 
 
-def needs(action: Action) -> Callable[[Callable[..., Response]], Callable[..., Response]]:
-    """Refuse other roles before the request is validated. For routes that name no resource."""
+def requires(action: Action) -> Callable[[Callable[..., Response]], Callable[..., Response]]:
+    """Refuse roles that may not do `action`, before the request is validated.
+
+    Use it on routes that name no resource.
+    """
 
     def decorate(view: Callable[..., Response]) -> Callable[..., Response]:
         validated: Callable[..., Response] = validate_request()(view)  # type: ignore[no-untyped-call]
@@ -127,12 +130,12 @@ def needs(action: Action) -> Callable[[Callable[..., Response]], Callable[..., R
     return decorate
 
 
-def answer(model: BaseModel, status: int = 200) -> Response:
+def respond(model: BaseModel, status: int = 200) -> Response:
     return Response(model.model_dump_json(), status, mimetype="application/json")
 
 
-def listing(items: Iterable[BaseModel], following: str | None) -> Response:
-    return answer(Listing[Any](items=list(items), next=following))
+def listing(items: Iterable[BaseModel], next_cursor: str | None) -> Response:
+    return respond(Listing[Any](items=list(items), next=next_cursor))
 
 
 def content(*media_types: str) -> dict[str, Any]:

@@ -19,11 +19,11 @@ from webapp.api.base import (
     ByFolder,
     Listing,
     Model,
-    Paged,
-    answer,
+    Paging,
     blueprint,
     content,
     listing,
+    respond,
 )
 from webapp.api.jobs import JobOut
 from webapp.auth import actor
@@ -35,11 +35,11 @@ api = blueprint("contracts")
 YAML = "application/yaml"
 
 
-class WhichVersion(Model):
+class VersionParam(Model):
     version: int | None = Field(None, ge=1, lt=2**31, description="By default, the one in effect.")
 
 
-class Trial(Model):
+class DryRunParam(Model):
     dry_run: bool = Field(False, description="Report what would change, and change nothing.")
 
 
@@ -67,7 +67,7 @@ class VersionOut(Model):
 
 
 @api.get(f"{FOLDER}/contract", responses={200: content(YAML)})
-def get_contract(path: ByFolder, query: WhichVersion) -> Response:
+def get_contract(path: ByFolder, query: VersionParam) -> Response:
     """Read a contract as it was sent. The header `Contract-Version` gives its number."""
     with transaction() as session:
         folder = folder_for(session, actor(), Action.MANAGE_CONTRACT, path.codes)
@@ -84,7 +84,7 @@ def get_contract(path: ByFolder, query: WhichVersion) -> Response:
     request_body={"required": True, **content(YAML)},
     responses={202: ContractJob},
 )
-def set_contract(path: ByFolder, query: Trial) -> Response:
+def set_contract(path: ByFolder, query: DryRunParam) -> Response:
     """Set a contract, or try one.
 
     It takes effect only if no processed file would fail under it. Follow the job to find out.
@@ -97,13 +97,13 @@ def set_contract(path: ByFolder, query: Trial) -> Response:
         accepted = ContractJob.of(job)
     accepted.version = job.request.get("version")
     accepted.warnings = [str(warning) for warning in load_contract(text).warnings]
-    response = answer(accepted, 202)
+    response = respond(accepted, 202)
     response.location = url_for("api_jobs.get_job", id=job.id)
     return response
 
 
 @api.get(f"{FOLDER}/contract/versions", responses={200: Listing[VersionOut]})
-def list_contract_versions(path: ByFolder, query: Paged) -> Response:
+def list_contract_versions(path: ByFolder, query: Paging) -> Response:
     """List every version that was sent, newest first."""
     with transaction() as session:
         folder = folder_for(session, actor(), Action.MANAGE_CONTRACT, path.codes)

@@ -27,12 +27,12 @@ _ARROW = "application/vnd.apache.arrow.stream"
 _TRUSTED_SECONDS = 1.0
 
 
-class LayerWanted(Model):
+class LayerParam(Model):
     layer: Layer = Layer.GOLD
 
 
 @api.get(f"{FOLDER}/export", responses={200: content(_ARROW)})
-def export_folder(path: ByFolder, query: LayerWanted) -> Response:
+def export_folder(path: ByFolder, query: LayerParam) -> Response:
     """Stream one snapshot of a folder's layer as Arrow, with exact types and masks on."""
     with transaction() as session:
         table = folder_for(session, actor(), Action.READ, path.codes).table
@@ -41,7 +41,7 @@ def export_folder(path: ByFolder, query: LayerWanted) -> Response:
 
 
 @api.get(f"{VIEW}/export", responses={200: content(_ARROW)})
-def export_view(path: ByName, query: LayerWanted) -> Response:
+def export_view(path: ByName, query: LayerParam) -> Response:
     """Stream one snapshot of a view's layer as Arrow, with exact types and masks on."""
     with transaction() as session:
         view = views.view_for(session, actor(), path.name)
@@ -53,7 +53,8 @@ def _export(name: str, layer: Layer, why_absent: str) -> Response:
     table = find_table(layer, name)
     if table is None:
         raise NotFoundError(why_absent, code=NO_TABLE)
-    # Again, now that the snapshot is chosen: an edit may have given a view other rows meanwhile.
+    # Check access again now that the snapshot is chosen, since an edit may have given a view other
+    # rows in the meantime.
     _require_readable(actor(), name)
     contents = Contents(table)
     entry = contents.describe()

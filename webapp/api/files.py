@@ -1,4 +1,4 @@
-"""Uploading files, following them, and moving them through their life."""
+"""Uploading files, reading their status, and reprocessing, archiving or deleting them."""
 
 import uuid
 from collections.abc import Callable
@@ -26,12 +26,12 @@ from webapp.api.base import (
     ById,
     Listing,
     Model,
-    Paged,
-    Searched,
-    answer,
+    Paging,
+    SearchParams,
     blueprint,
     content,
     listing,
+    respond,
 )
 from webapp.auth import actor
 from webapp.downloads import attachment
@@ -44,7 +44,7 @@ _FILE_FIELD = {"file": {"type": "string", "format": "binary"}}
 _UPLOAD = {"schema": {"type": "object", "properties": _FILE_FIELD, "required": ["file"]}}
 
 
-class FileSearch(Searched):
+class FileSearch(SearchParams):
     status: Status | None = None
 
 
@@ -113,18 +113,18 @@ def upload_file(path: ByFolder) -> Response:
         folder = folder_for(session, actor(), Action.UPLOAD, path.codes)
     upload = Upload()
     file = intake.receive(folder, upload.name, upload, actor=actor().email)
-    return answer(FileOut.of(file), 202)
+    return respond(FileOut.of(file), 202)
 
 
 @api.get(FILE, responses={200: FileOut})
 def get_file(path: ById) -> Response:
     """Read a file's status, counts, warnings and error."""
     with transaction() as session:
-        return answer(FileOut.of(file_for(session, actor(), Action.READ, path.id)))
+        return respond(FileOut.of(file_for(session, actor(), Action.READ, path.id)))
 
 
 @api.get(f"{FILE}/events", responses={200: Listing[EventOut]})
-def list_events(path: ById, query: Paged) -> Response:
+def list_events(path: ById, query: Paging) -> Response:
     """List each change of a file's status or stage, oldest first."""
     with transaction() as session:
         file = file_for(session, actor(), Action.READ, path.id)
@@ -156,29 +156,29 @@ def download_original(path: ById) -> Response:
 @api.post(f"{FILE}/reprocess", responses={202: FileOut})
 def reprocess_file(path: ById) -> Response:
     """Process a file again. Its earlier rows are replaced."""
-    return _move(path, Action.CHANGE_FILE, intake.reprocess)
+    return _request_operation(path, Action.CHANGE_FILE, intake.reprocess)
 
 
 @api.post(f"{FILE}/archive", responses={202: FileOut})
 def archive_file(path: ById) -> Response:
     """Take a file's rows out of the tables, and keep its original."""
-    return _move(path, Action.CHANGE_FILE, intake.archive)
+    return _request_operation(path, Action.CHANGE_FILE, intake.archive)
 
 
 @api.post(f"{FILE}/restore", responses={202: FileOut})
 def restore_file(path: ById) -> Response:
     """Bring an archived file's rows back."""
-    return _move(path, Action.CHANGE_FILE, intake.restore)
+    return _request_operation(path, Action.CHANGE_FILE, intake.restore)
 
 
 @api.delete(FILE, responses={202: FileOut})
 def delete_file(path: ById) -> Response:
     """Erase a file's rows and its original for good."""
-    return _move(path, Action.DELETE_FILE, intake.delete)
+    return _request_operation(path, Action.DELETE_FILE, intake.delete)
 
 
-def _move(path: ById, action: Action, request_move: Callable[..., object]) -> Response:
+def _request_operation(path: ById, action: Action, operation: Callable[..., object]) -> Response:
     with transaction() as session:
         file = file_for(session, actor(), action, path.id)
-        request_move(session, file, actor=actor().email)
-        return answer(FileOut.of(file), 202)
+        operation(session, file, actor=actor().email)
+        return respond(FileOut.of(file), 202)

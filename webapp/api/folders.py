@@ -18,19 +18,19 @@ from registry_schema import Folder, Job, Project, Vendor
 from webapp.api.base import (
     FOLDER,
     UNCHANGED,
-    Body,
     ByFolder,
+    JsonBody,
     Listing,
     Model,
-    answer,
     blueprint,
     listing,
+    respond,
 )
 from webapp.api.hierarchy import NewProject, ProjectSearch
 from webapp.api.query import ColumnOut
 from webapp.auth import actor
 from webapp.paging import matching, page_of
-from webapp.reading import change_reading
+from webapp.reading_settings import change_reading
 
 api = blueprint("folders")
 
@@ -45,7 +45,7 @@ class FolderSearch(ProjectSearch):
     project: str | None = None
 
 
-class FolderChange(Body):
+class FolderChange(JsonBody):
     name: str | None = None
     reading: dict[str, Any] | None = Field(
         None,
@@ -123,7 +123,7 @@ def create_folder(body: NewFolder) -> Response:
     with transaction() as session:
         project = project_for(session, actor(), Action.CREATE_FOLDER, body.vendor, body.project)
         folder = folders.create_folder(session, project, body.code, body.name)
-        return answer(FolderOut.of(folder, busy=False), 201)
+        return respond(FolderOut.of(folder, busy=False), 201)
 
 
 @api.get(FOLDER, responses={200: FolderOut})
@@ -131,7 +131,7 @@ def get_folder(path: ByFolder) -> Response:
     """Read a folder's columns and settings, and whether it is busy."""
     with transaction() as session:
         folder = folder_for(session, actor(), Action.READ, path.codes)
-        return answer(FolderOut.of(folder, busy=_busy_then_refresh(session, folder)))
+        return respond(FolderOut.of(folder, busy=_busy_then_refresh(session, folder)))
 
 
 @api.patch(FOLDER, responses={200: ChangedFolder})
@@ -150,11 +150,12 @@ def change_folder(path: ByFolder, body: FolderChange) -> Response:
             folders.rename_folder(folder, body.name)
         changed = ChangedFolder.of(folder, busy=folders.is_busy(session, folder))
         changed.job = job.id if job else None
-        return answer(changed)
+        return respond(changed)
 
 
 def _busy_then_refresh(session: Session, folder: Folder) -> bool:
-    # In this order, "not busy" never comes with the columns from before the last job.
+    # Read the folder after its jobs, so that an idle folder never shows the columns from before its
+    # last job.
     busy = folders.is_busy(session, folder)
     session.refresh(folder)
     return busy

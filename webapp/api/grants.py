@@ -11,20 +11,30 @@ from sqlalchemy import select
 from lakedock.access import Action, grants, project_for, user_for, vendor_for
 from lakedock.registry.db import transaction
 from registry_schema import Grant
-from webapp.api.base import Body, ById, Listing, Model, Paged, answer, blueprint, listing, needs
+from webapp.api.base import (
+    ById,
+    JsonBody,
+    Listing,
+    Model,
+    Paging,
+    blueprint,
+    listing,
+    requires,
+    respond,
+)
 from webapp.auth import actor
 from webapp.paging import page_of
 
 api = blueprint("grants")
 
 
-class NewGrant(Body):
+class NewGrant(JsonBody):
     user: uuid.UUID
     vendor: str
     project: str | None = Field(None, description="None means all projects, future ones too.")
 
 
-class GrantSearch(Paged):
+class GrantSearch(Paging):
     user: uuid.UUID | None = None
 
 
@@ -47,7 +57,7 @@ class GrantOut(Model):
 
 
 @api.get("/grants", responses={200: Listing[GrantOut]})
-@needs(Action.MANAGE_PEOPLE)
+@requires(Action.MANAGE_PEOPLE)
 def list_grants(query: GrantSearch) -> Response:
     """List grants, oldest first."""
     rows = select(Grant) if query.user is None else select(Grant).filter_by(user_id=query.user)
@@ -59,7 +69,7 @@ def list_grants(query: GrantSearch) -> Response:
 
 
 @api.post("/grants", responses={201: GrantOut})
-@needs(Action.MANAGE_PEOPLE)
+@requires(Action.MANAGE_PEOPLE)
 def add_grant(body: NewGrant) -> Response:
     """Let an analyst read a project, or a whole vendor."""
     with transaction() as session:
@@ -69,11 +79,11 @@ def add_grant(body: NewGrant) -> Response:
             if body.project is None
             else project_for(session, actor(), Action.MANAGE_PEOPLE, body.vendor, body.project)
         )
-        return answer(GrantOut.of(grants.add_grant(session, user, scope, by=actor().email)), 201)
+        return respond(GrantOut.of(grants.add_grant(session, user, scope, by=actor().email)), 201)
 
 
 @api.delete("/grants/<uuid:id>", responses={204: None})
-@needs(Action.MANAGE_PEOPLE)
+@requires(Action.MANAGE_PEOPLE)
 def revoke_grant(path: ById) -> Response:
     """Revoke a grant. It stops working at once."""
     with transaction() as session:

@@ -13,14 +13,14 @@ from lakedock.registry.db import transaction
 from registry_schema import Project, Vendor
 from webapp.api.base import (
     UNCHANGED,
-    Body,
+    JsonBody,
     Listing,
     Model,
-    Searched,
-    answer,
+    SearchParams,
     blueprint,
     listing,
-    needs,
+    requires,
+    respond,
 )
 from webapp.auth import actor
 from webapp.paging import matching, page_of
@@ -28,7 +28,7 @@ from webapp.paging import matching, page_of
 api = blueprint("hierarchy")
 
 
-class Named(Body):
+class Named(JsonBody):
     code: str = Field(description="Permanent. 3 to 30 of a-z, 0-9 and _.", examples=["north_2024"])
     name: str
 
@@ -37,7 +37,7 @@ class NewProject(Named):
     vendor: str
 
 
-class Renaming(Body):
+class Renaming(JsonBody):
     code: str | None = Field(None, description=UNCHANGED)
     name: str
 
@@ -54,7 +54,7 @@ class ByProject(ByVendor):
     project: str
 
 
-class ProjectSearch(Searched):
+class ProjectSearch(SearchParams):
     vendor: str | None = None
 
 
@@ -85,7 +85,7 @@ class ProjectOut(Model):
 
 
 @api.get("/vendors", responses={200: Listing[VendorOut]})
-def list_vendors(query: Searched) -> Response:
+def list_vendors(query: SearchParams) -> Response:
     """List the vendors that you can see."""
     rows = visible_vendors(actor()).where(matching(query.q, Vendor.code, Vendor.name))
     with transaction() as session:
@@ -94,22 +94,22 @@ def list_vendors(query: Searched) -> Response:
 
 
 @api.post("/vendors", responses={201: VendorOut})
-@needs(Action.MANAGE_HIERARCHY)
+@requires(Action.MANAGE_HIERARCHY)
 def create_vendor(body: Named) -> Response:
     """Add a vendor."""
     with transaction() as session:
-        return answer(VendorOut.of(folders.create_vendor(session, body.code, body.name)), 201)
+        return respond(VendorOut.of(folders.create_vendor(session, body.code, body.name)), 201)
 
 
 @api.patch("/vendors/<vendor>", responses={200: VendorOut})
-@needs(Action.MANAGE_HIERARCHY)
+@requires(Action.MANAGE_HIERARCHY)
 def rename_vendor(path: ByVendor, body: Renaming) -> Response:
     """Change a vendor's display name."""
     with transaction() as session:
         vendor = vendor_for(session, actor(), Action.MANAGE_HIERARCHY, path.vendor)
         body.check_unchanged(code=path.vendor)
         vendor.name = folders.check_name(body.name)
-        return answer(VendorOut.of(vendor))
+        return respond(VendorOut.of(vendor))
 
 
 @api.get("/projects", responses={200: Listing[ProjectOut]})
@@ -126,21 +126,21 @@ def list_projects(query: ProjectSearch) -> Response:
 
 
 @api.post("/projects", responses={201: ProjectOut})
-@needs(Action.MANAGE_HIERARCHY)
+@requires(Action.MANAGE_HIERARCHY)
 def create_project(body: NewProject) -> Response:
     """Add a project to a vendor."""
     with transaction() as session:
         vendor = vendor_for(session, actor(), Action.MANAGE_HIERARCHY, body.vendor)
         project = folders.create_project(session, vendor, body.code, body.name)
-        return answer(ProjectOut.of(project), 201)
+        return respond(ProjectOut.of(project), 201)
 
 
 @api.patch("/projects/<vendor>/<project>", responses={200: ProjectOut})
-@needs(Action.MANAGE_HIERARCHY)
+@requires(Action.MANAGE_HIERARCHY)
 def rename_project(path: ByProject, body: ProjectRenaming) -> Response:
     """Change a project's display name."""
     with transaction() as session:
         project = project_for(session, actor(), Action.MANAGE_HIERARCHY, path.vendor, path.project)
         body.check_unchanged(vendor=path.vendor, code=path.project)
         project.name = folders.check_name(body.name)
-        return answer(ProjectOut.of(project))
+        return respond(ProjectOut.of(project))

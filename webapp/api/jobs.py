@@ -11,7 +11,7 @@ from lakedock.access.lookup import job_for
 from lakedock.registry.db import transaction
 from lakedock.registry.jobs import OPEN
 from registry_schema import Job, JobKind, JobState
-from webapp.api.base import ById, Model, answer, blueprint
+from webapp.api.base import ById, Model, blueprint, respond
 from webapp.auth import actor
 
 api = blueprint("jobs")
@@ -50,4 +50,4 @@ class JobOut(Model):
 def get_job(path: ById) -> Response:
     """Read a job's state and, once it is `done` or `failed`, its result."""
     with transaction() as session:
-        return answer(JobOut.of(job_for(session, actor(), path.id)))
+        return respond(JobOut.of(job_for(session, actor(), path.id)))

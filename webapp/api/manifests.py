@@ -1,4 +1,4 @@
-"""Where a file's rows are."""
+"""A file's manifest: the table and snapshot that hold its rows in each layer."""
 
 import uuid
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ from lakedock.storage.catalog import find_table
 from lakedock.storage.contents import Contents
 from lakedock.warehouse.files import writer_version
 from registry_schema import File, Status
-from webapp.api.base import FILE, ById, Model, answer, blueprint
+from webapp.api.base import FILE, ById, Model, blueprint, respond
 from webapp.auth import actor
 
 api = blueprint("manifests")
@@ -60,7 +60,7 @@ def get_manifest(path: ById) -> Response:
     about = {key: getattr(file, key) for key in ("id", "name", "sha256", "status")}
     about |= {"folder": folder, "writer_version": writer_version(), "written_at": datetime.now(UTC)}
     layers = {layer.value: _entry(file, table, layer) for layer in Layer}
-    return answer(ManifestOut.model_validate(about | layers))
+    return respond(ManifestOut.model_validate(about | layers))
 
 
 def _entry(file: File, name: str, layer: Layer) -> LayerOut | Skipped:

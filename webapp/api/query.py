@@ -12,25 +12,25 @@ from lakedock.access.policy import not_found
 from lakedock.sql import queries, results
 from lakedock.sql.queries import Purpose, Query
 from lakedock.sql.trino import Context
-from webapp.api.base import Body, ById, Model, answer, blueprint, needs
+from webapp.api.base import ById, JsonBody, Model, blueprint, requires, respond
 from webapp.auth import actor
 from webapp.downloads import csv_download
 
 api = blueprint("query")
 
 
-class Marked(Model):
+class BomParam(Model):
     bom: bool = Field(False, description="Start CSV with the byte order mark that Excel needs.")
 
 
-class Formatted(Marked):
+class FormatParams(BomParam):
     format: Literal["json", "csv"] = Field("json", description="CSV streams every row.")
 
 
-class QueryIn(Body):
+class QueryIn(JsonBody):
     sql: str
     limit: int | None = Field(
-        None, ge=0, description=f"For JSON: 1,000 by default, and at most {results.MOST_ROWS:,}."
+        None, ge=0, description=f"For JSON: 1,000 by default, and at most {results.MAX_ROWS:,}."
     )
     default_schema: str | None = Field(
         None, alias="schema", pattern=r"^[a-z_]+$", description="For tables named without one."
@@ -54,7 +54,7 @@ class QueryOut(Model):
 
 
 def json_or_csv(model: type[Model]) -> dict[str, Any]:
-    # A reference would be to a schema that the library has not been shown.
+    # The column schema is inlined, because flask-openapi would not resolve a reference to it.
     schema = model.model_json_schema(mode="serialization")
     schema["properties"]["columns"]["items"] = schema.pop("$defs")[ColumnOut.__name__]
     text = {"schema": {"type": "string"}}
@@ -62,8 +62,8 @@ def json_or_csv(model: type[Model]) -> dict[str, Any]:
 
 
 @api.post("/query", responses={200: json_or_csv(QueryOut)})
-@needs(Action.QUERY)
-def run_query(body: QueryIn, query: Formatted) -> Response:
+@requires(Action.QUERY)
+def run_query(body: QueryIn, query: FormatParams) -> Response:
     """Run one read-only statement."""
     context = Context(actor().email, schema=body.default_schema)
     purpose = Purpose.SQL_DOWNLOAD if query.format == "csv" else Purpose.SQL
@@ -72,13 +72,13 @@ def run_query(body: QueryIn, query: Formatted) -> Response:
         return csv_download(started, "query.csv", bom=query.bom)
     result = results.gather(started, 1000 if body.limit is None else body.limit)
     columns = ColumnOut.all_of(result.columns)
-    return answer(
+    return respond(
         QueryOut.model_construct(columns=columns, rows=result.rows, truncated=result.truncated)
     )
 
 
 @api.delete("/query/<uuid:id>", responses={204: None})
-@needs(Action.QUERY)
+@requires(Action.QUERY)
 def cancel_query(path: ById) -> Response:
     """Cancel a query of your own, by the `id` that you gave it."""
     if not queries.cancel(actor(), path.id):

@@ -13,16 +13,16 @@ from lakedock.registry.db import transaction
 from lakedock.registry.folders import check_name
 from registry_schema import Role, Token, User
 from webapp.api.base import (
-    Body,
     ById,
+    JsonBody,
     Listing,
     Model,
-    Paged,
-    Searched,
-    answer,
+    Paging,
+    SearchParams,
     blueprint,
     listing,
-    needs,
+    requires,
+    respond,
 )
 from webapp.auth import actor
 from webapp.paging import matching, page_of
@@ -32,7 +32,7 @@ api = blueprint("users")
 USER = "/users/<uuid:id>"
 
 
-class NewUser(Body):
+class NewUser(JsonBody):
     email: str = Field(examples=["name@example.com"])
     password: str | None = Field(None, description="Leave it out, and invite the user instead.")
     role: Role
@@ -41,7 +41,7 @@ class NewUser(Body):
     active: bool = True
 
 
-class UserChange(Body):
+class UserChange(JsonBody):
     email: str | None = None
     password: str | None = None
     role: Role | None = None
@@ -72,7 +72,7 @@ class UserOut(Model):
         )
 
 
-class NewToken(Body):
+class NewToken(JsonBody):
     name: str = Field(description="What it is for.")
 
 
@@ -98,12 +98,12 @@ class InvitationOut(Model):
 def get_me() -> Response:
     """Read your own account."""
     with transaction() as session:
-        return answer(UserOut.of(session.get_one(User, actor().id)))
+        return respond(UserOut.of(session.get_one(User, actor().id)))
 
 
 @api.get("/users", responses={200: Listing[UserOut]})
-@needs(Action.MANAGE_PEOPLE)
-def list_users(query: Searched) -> Response:
+@requires(Action.MANAGE_PEOPLE)
+def list_users(query: SearchParams) -> Response:
     """List users by address."""
     rows = select(User).where(matching(query.q, User.email))
     with transaction() as session:
@@ -112,16 +112,16 @@ def list_users(query: Searched) -> Response:
 
 
 @api.post("/users", responses={201: UserOut})
-@needs(Action.MANAGE_PEOPLE)
+@requires(Action.MANAGE_PEOPLE)
 def create_user(body: NewUser) -> Response:
     """Add a user."""
     with transaction() as session:
         user = users.create_user(session, **body.model_dump(), by=actor().email)
-        return answer(UserOut.of(user), 201)
+        return respond(UserOut.of(user), 201)
 
 
 @api.patch(USER, responses={200: UserOut})
-@needs(Action.MANAGE_PEOPLE)
+@requires(Action.MANAGE_PEOPLE)
 def change_user(path: ById, body: UserChange) -> Response:
     """Change the fields that you give. `active: false` stops all access at once."""
     with transaction() as session:
@@ -129,22 +129,22 @@ def change_user(path: ById, body: UserChange) -> Response:
         users.update_user(session, user, **body.model_dump(exclude={"password"}), by=actor().email)
         if body.password is not None:
             users.set_password(session, user, body.password, by=actor().email)
-        return answer(UserOut.of(user))
+        return respond(UserOut.of(user))
 
 
 @api.post(f"{USER}/invitation", responses={201: InvitationOut})
-@needs(Action.MANAGE_PEOPLE)
+@requires(Action.MANAGE_PEOPLE)
 def invite_user(path: ById) -> Response:
     """Make a link with which the user sets a password. It replaces any earlier link."""
     with transaction() as session:
         user = user_for(session, actor(), Action.MANAGE_PEOPLE, path.id)
         secret = sign_in.invite(session, user, by=actor().email)
     url = url_for("account.accept_invitation", secret=secret, _external=True)
-    return answer(InvitationOut(url=url), 201)
+    return respond(InvitationOut(url=url), 201)
 
 
 @api.get(f"{USER}/tokens", responses={200: Listing[TokenOut]})
-def list_tokens(path: ById, query: Paged) -> Response:
+def list_tokens(path: ById, query: Paging) -> Response:
     """List a user's working tokens. Only admins can list those of others."""
     with transaction() as session:
         rows = tokens.live_tokens(user_for(session, actor(), Action.MANAGE_OWN_ACCOUNT, path.id))
@@ -161,9 +161,9 @@ def issue_token(path: ById, body: NewToken) -> Response:
     with transaction() as session:
         user = user_for(session, actor(), Action.MANAGE_OWN_ACCOUNT, path.id)
         secret = tokens.issue_token(session, user, check_name(body.name), by=actor().email)
-        row = tokens.token_with(session, user, secret)
+        row = tokens.find_token(session, user, secret)
     issued = IssuedToken(id=row.id, name=row.name, created_at=row.created_at, token=secret)
-    return answer(issued, 201)
+    return respond(issued, 201)
 
 
 @api.delete(f"{USER}/tokens/<uuid:token>", responses={204: None})

@@ -17,17 +17,17 @@ from lakedock.views.state import BLOCKED
 from registry_schema import View
 from webapp.api.base import (
     UNCHANGED,
-    Body,
+    JsonBody,
     Listing,
     Model,
-    Searched,
-    answer,
+    SearchParams,
     blueprint,
     listing,
-    needs,
+    requires,
+    respond,
 )
 from webapp.api.query import ColumnOut, json_or_csv
-from webapp.api.rows import RowsOut, RowsWanted, answer_rows
+from webapp.api.rows import RowsOut, RowsParams, respond_rows
 from webapp.auth import actor
 from webapp.paging import matching, page_of
 
@@ -40,13 +40,13 @@ class ByName(Model):
     name: str
 
 
-class NewView(Body):
+class NewView(JsonBody):
     name: str
     sql: str = Field(description="One query. A table named without a schema is gold's.")
     auto_refresh: bool = True
 
 
-class ViewChange(Body):
+class ViewChange(JsonBody):
     name: str | None = Field(None, description=UNCHANGED)
     sql: str | None = None
     auto_refresh: bool | None = None
@@ -80,27 +80,27 @@ class BuildOut(Model):
 
 
 @api.get("/views", responses={200: Listing[ViewOut]})
-@needs(Action.SAVE_VIEW)
-def list_views(query: Searched) -> Response:
+@requires(Action.SAVE_VIEW)
+def list_views(query: SearchParams) -> Response:
     """List your views by name. An admin sees everyone's."""
     with transaction() as session:
         rows = views.visible_views(actor()).where(matching(query.q, View.name))
         page = page_of(session, rows, View.name, cursor=query.cursor, limit=query.limit)
-        return listing(_shown(session, page.items), page.next)
+        return listing(_to_models(session, page.items), page.next)
 
 
 @api.post("/views", responses={201: ViewOut})
-@needs(Action.SAVE_VIEW)
+@requires(Action.SAVE_VIEW)
 def create_view(body: NewView) -> Response:
     """Check a query, save it as a view, and queue its first build."""
     views.create_view(actor(), body.name, body.sql, auto_refresh=body.auto_refresh)
-    return _answer(body.name, 201)
+    return _view_response(body.name, 201)
 
 
 @api.get(VIEW, responses={200: ViewOut})
 def get_view(path: ByName) -> Response:
     """Read a view's definition and status."""
-    return _answer(path.name)
+    return _view_response(path.name)
 
 
 @api.patch(VIEW, responses={200: ViewOut})
@@ -108,7 +108,7 @@ def update_view(path: ByName, body: ViewChange) -> Response:
     """Change a view. New SQL queues a build, which discards the earlier runs."""
     body.check_unchanged(name=path.name)
     views.update_view(actor(), path.name, sql=body.sql, auto_refresh=body.auto_refresh)
-    return _answer(path.name)
+    return _view_response(path.name)
 
 
 @api.delete(VIEW, responses={204: None})
@@ -122,7 +122,7 @@ def delete_view(path: ByName) -> Response:
 def rebuild_view(path: ByName) -> Response:
     """Queue a build, unless one is waiting already."""
     views.rebuild_view(actor(), path.name)
-    return _answer(path.name, 202)
+    return _view_response(path.name, 202)
 
 
 @api.get(f"{VIEW}/builds", responses={200: Listing[BuildOut]})
@@ -134,20 +134,20 @@ def list_view_builds(path: ByName) -> Response:
 
 
 @api.get(f"{VIEW}/rows", responses={200: json_or_csv(RowsOut)})
-def read_view_rows(path: ByName, query: RowsWanted) -> Response:
+def read_view_rows(path: ByName, query: RowsParams) -> Response:
     """Page through one layer of a view, or download it. A blocked view answers 503."""
     with transaction() as session:
         view = views.view_for(session, actor(), path.name)
         views.require_open(session, view)
-    return answer_rows(view.table, query)
+    return respond_rows(view.table, query)
 
 
-def _answer(name: str, status: int = 200) -> Response:
+def _view_response(name: str, status: int = 200) -> Response:
     with transaction() as session:
-        return answer(_shown(session, [views.view_for(session, actor(), name)])[0], status)
+        return respond(_to_models(session, [views.view_for(session, actor(), name)])[0], status)
 
 
-def _shown(session: Session, found: Sequence[View]) -> list[ViewOut]:
+def _to_models(session: Session, found: Sequence[View]) -> list[ViewOut]:
     return [
         ViewOut(
             name=view.name,

@@ -1,4 +1,4 @@
-"""What a Trino client says about itself in its headers."""
+"""Reads a Trino client's credentials and session settings from its headers."""
 
 import re
 from urllib.parse import unquote_plus
@@ -48,7 +48,7 @@ def remember_extra_token(response: Response) -> Response:
 
 
 def context_of(actor: Actor) -> Context:
-    """Only these headers reach Trino. Others could set roles, limits or another user."""
+    """Read the few headers that are passed to Trino. Others could set roles, limits or the user."""
     return Context(
         actor.email,
         catalog=(_setting("X-Trino-Catalog") or CATALOG).lower(),
@@ -60,7 +60,10 @@ def context_of(actor: Actor) -> Context:
 
 
 def check_claimed_user(actor: Actor) -> None:
-    """Clients send the login name of their machine unless told otherwise. That claims nothing."""
+    """Refuse a request whose user header names another Lakedock user.
+
+    A plain login name is ignored, since clients send that of their machine by default.
+    """
     for header in ("X-Trino-User", "X-Trino-Original-User"):
         sent = request.headers.get(header, "").strip().lower()
         claimed = unquote_plus(sent)

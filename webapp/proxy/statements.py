@@ -13,33 +13,34 @@ from lakedock.sql import running
 from lakedock.sql.errors import RefusedError, TooManyQueriesError
 from lakedock.sql.queries import Purpose, Query
 from lakedock.sql.sealing import seal, unseal
-from lakedock.sql.trino import Page
+from lakedock.sql.trino import TrinoPage
 from webapp.auth import public
 from webapp.incoming import body_text
 from webapp.proxy import client
-from webapp.proxy.answers import error_answer, page_answer
+from webapp.proxy.responses import error_response, page_response
 
 blueprint = Blueprint("proxy", __name__, url_prefix="/v1/statement")
 
-# Clients print these when they come as Trino errors. Others keep their HTTP status.
-_PRINTED = (ForbiddenError, InvalidError, TooLargeError, TooManyQueriesError)
-_FIRST_ANSWER_SECONDS = 1.0
-_FIRST_ANSWER_BYTES = 64 * 1024
+# These are sent as Trino errors, so that clients print them. Other errors keep their HTTP status.
+_SENT_AS_TRINO_ERRORS = (ForbiddenError, InvalidError, TooLargeError, TooManyQueriesError)
+_FIRST_PAGE_SECONDS = 1.0
+_FIRST_PAGE_BYTES = 64 * 1024
 
 
-# These routes find their user themselves, since clients have ways of their own to send a token.
+# These routes are marked public and authenticate by themselves, since Trino clients send tokens in
+# several ways.
 @blueprint.post("")
 @public
 def start_statement() -> Response:
     actor = client.authenticate()
     try:
         query = _start(actor)
-        page = _first_answer(query)
-    except _PRINTED as error:
+        page = _first_page(query)
+    except _SENT_AS_TRINO_ERRORS as error:
         if _is_wrong_role(error):
             raise
-        return error_answer(error)
-    return client.remember_extra_token(page_answer(page, _next_uri(query), query.statement))
+        return error_response(error)
+    return client.remember_extra_token(page_response(page, _next_uri(query), query.statement))
 
 
 @blueprint.get("/<token>")
@@ -48,9 +49,9 @@ def read_page(token: str) -> Response:
     query = _resume(token)
     try:
         page = query.advance()
-    except _PRINTED as error:
-        return error_answer(error)
-    return page_answer(page, _next_uri(query))
+    except _SENT_AS_TRINO_ERRORS as error:
+        return error_response(error)
+    return page_response(page, _next_uri(query))
 
 
 @blueprint.delete("/<token>")
@@ -75,34 +76,34 @@ def _is_wrong_role(error: LakedockError) -> bool:
     return isinstance(error, ForbiddenError) and not isinstance(error, RefusedError)
 
 
-def _first_answer(query: Query) -> Page:
-    """Trino's first pages as one, so that a small query costs its client a single request.
+def _first_page(query: Query) -> TrinoPage:
+    """Merge Trino's first pages into one, so that a small query costs a single request.
 
-    Later pages pass one for one, because a client may ask again for the last that it was sent.
+    Later pages are passed on unmerged, because a client may ask again for the last one it was sent.
     """
-    deadline = time.monotonic() + _FIRST_ANSWER_SECONDS
-    whole = query.advance()
-    while query.next_path and whole.size < _FIRST_ANSWER_BYTES and time.monotonic() < deadline:
+    deadline = time.monotonic() + _FIRST_PAGE_SECONDS
+    first = query.advance()
+    while query.next_path and first.size < _FIRST_PAGE_BYTES and time.monotonic() < deadline:
         page = query.advance()
-        if whole.rows:
-            page.body["data"] = whole.rows + page.rows
-        whole = replace(page, headers=whole.headers | page.headers, size=whole.size + page.size)
-    return whole
+        if first.rows:
+            page.body["data"] = first.rows + page.rows
+        first = replace(page, headers=first.headers | page.headers, size=first.size + page.size)
+    return first
 
 
 def _next_uri(query: Query) -> str | None:
     if query.next_path is None:
         return None
-    token = seal(_purpose(query.actor), [query.id.hex, query.next_path])
+    token = seal(_seal_purpose(query.actor), [query.id.hex, query.next_path])
     return f"{request.url_root}v1/statement/{token}"
 
 
 def _resume(token: str) -> Query:
     actor = client.authenticate()
-    if (place := unseal(_purpose(actor), token)) is None:
+    if (position := unseal(_seal_purpose(actor), token)) is None:
         raise not_found("query")
-    return Query.resume(actor, uuid.UUID(place[0]), place[1])
+    return Query.resume(actor, uuid.UUID(position[0]), position[1])
 
 
-def _purpose(actor: Actor) -> str:
+def _seal_purpose(actor: Actor) -> str:
     return f"pages {actor.id}"

@@ -4,15 +4,15 @@ from flask import Flask, request
 from flask_bootstrap import Bootstrap5
 
 from webapp.auth import SAFE_METHODS, check_csrf, public
-from webapp.errors import is_for_programs
+from webapp.errors import is_api_request
 from webapp.incoming import check_storable
 from webapp.site import (
     account,
     activity,
     contracts,
     datasets,
-    display,
     files,
+    formatting,
     hierarchy,
     people,
     rows,
@@ -42,14 +42,14 @@ def init_app(app: Flask) -> None:
     Bootstrap5(app)
     for assets in ("static", "bootstrap.static"):
         public(app.view_functions[assets])
-    display.init_app(app)
+    formatting.init_app(app)
     app.before_request(_check_form)
     for blueprint in BLUEPRINTS:
         app.register_blueprint(blueprint)
 
 
 def _check_form() -> None:
-    if request.method in SAFE_METHODS or is_for_programs() or request.endpoint is None:
+    if request.method in SAFE_METHODS or is_api_request() or request.endpoint is None:
         return
     if request.endpoint != "uploads.upload":  # It streams its body, and checks the token itself.
         check_csrf(request.form.get("csrf_token"))

@@ -12,12 +12,12 @@ from wtforms.validators import DataRequired, EqualTo, InputRequired
 
 from lakedock.access import Action, Actor, tokens, user_for, users
 from lakedock.access import sign_in as sign_ins
-from lakedock.access.credentials import SHORTEST_PASSWORD
+from lakedock.access.credentials import MIN_PASSWORD_LENGTH
 from lakedock.registry.db import transaction
 from lakedock.registry.folders import check_name
 from registry_schema import Token, User
-from webapp.auth import SignedIn, actor, public
-from webapp.site.base import FORM, Answer, done, in_transaction, local_url, page_of, show
+from webapp.auth import SessionUser, actor, public
+from webapp.site.base import GET_POST, Reply, in_transaction, local_url, page_of, render, success
 from webapp.site.forms import Form, name_field
 
 pages = Blueprint("account", __name__)
@@ -41,7 +41,7 @@ class NewPasswordForm(Form):
     password = PasswordField(
         "New password",
         [InputRequired("Enter a new password.")],
-        description=f"At least {SHORTEST_PASSWORD} characters. A few unrelated words work well.",
+        description=f"At least {MIN_PASSWORD_LENGTH} characters. A few unrelated words work well.",
         render_kw=_NEW,
     )
     again = PasswordField(
@@ -59,85 +59,85 @@ class TokenForm(Form):
     name = name_field("Token name", "What it is for, such as nightly upload.")
 
 
-@pages.route("/sign-in", methods=FORM)
+@pages.route("/sign-in", methods=GET_POST)
 @public
-def sign_in() -> Answer:
+def sign_in() -> Reply:
     form = SignInForm()
-    if form.accepted():
-        with form.reporting(otherwise="password"):
+    if form.is_valid():
+        with form.catch_errors(fallback="password"):
             user = sign_ins.check_password(form.email.data, form.password.data, _address())
             with transaction() as session:
                 _start_session(session, user)
             return redirect(local_url(request.args.get("next"), url_for("datasets.home")), 303)
-    return show("account/sign_in.html", form=form)
+    return render("account/sign_in.html", form=form)
 
 
 @pages.post("/sign-out")
 @in_transaction
-def sign_out(session: Session) -> Answer:
+def sign_out(session: Session) -> Reply:
     sign_ins.close_session(session, current_user.id)
     logout_user()
     flask.session.clear()
-    return done("You have signed out.", url_for(".sign_in"))
+    return success("You have signed out.", url_for(".sign_in"))
 
 
-@pages.route("/invitation/<secret>", methods=FORM)
+@pages.route("/invitation/<secret>", methods=GET_POST)
 @public
 @in_transaction
-def accept_invitation(session: Session, secret: str) -> Answer:
+def accept_invitation(session: Session, secret: str) -> Reply:
     user = sign_ins.invited_user(session, secret)
     form = NewPasswordForm()
-    if form.accepted():
-        with form.reporting(session, otherwise="password"):
+    if form.is_valid():
+        with form.catch_errors(session, fallback="password"):
             sign_ins.accept_invitation(session, secret, form.password.data)
             _start_session(session, user)
-            return done("Your password is set. Welcome.", url_for("datasets.home"))
-    return show("account/invitation.html", form=form, user=user)
+            return success("Your password is set. Welcome.", url_for("datasets.home"))
+    return render("account/invitation.html", form=form, user=user)
 
 
-@pages.route("/account", methods=FORM)
+@pages.route("/account", methods=GET_POST)
 @in_transaction
-def account(session: Session) -> Answer:
+def account(session: Session) -> Reply:
     user = session.get_one(User, actor().id)
-    passwords, naming = ChangePasswordForm(), TokenForm()
-    if passwords.accepted():
-        with passwords.reporting(session, otherwise="current", invalid_password="password"):
+    password_form, token_form = ChangePasswordForm(), TokenForm()
+    if password_form.is_valid():
+        with password_form.catch_errors(session, fallback="current", invalid_password="password"):
             sign_ins.check_password(
-                user.email, passwords.current.data, _address(), action="password:confirm"
+                user.email, password_form.current.data, _address(), action="password:confirm"
             )
-            users.set_password(session, user, passwords.password.data, by=user.email)
+            users.set_password(session, user, password_form.password.data, by=user.email)
             _start_session(session, user)
-            return done("Your password is changed. Other browsers are signed out.", request.path)
-    return show(
+            return success("Your password is changed. Other browsers are signed out.", request.path)
+    return render(
         "account/account.html",
         user=user,
-        passwords=passwords,
-        **token_section(session, user, naming),
+        password_form=password_form,
+        **token_section(session, user, token_form),
     )
 
 
 @pages.post("/users/<uuid:id>/tokens/<uuid:token>/revoke")
 @in_transaction
-def revoke_token(session: Session, id: uuid.UUID, token: uuid.UUID) -> Answer:
+def revoke_token(session: Session, id: uuid.UUID, token: uuid.UUID) -> Reply:
     user = user_for(session, actor(), Action.MANAGE_OWN_ACCOUNT, id)
     tokens.revoke_token(session, user, token, by=actor().email)
     back = url_for(".account") if id == actor().id else url_for("people.person", id=id)
-    return done("The token is revoked.", back)
+    return success("The token is revoked.", back)
 
 
 def token_section(session: Session, user: User, form: TokenForm) -> dict[str, Any]:
-    """What parts/tokens.html needs, after making a token if `form` asks for one."""
+    """Create a token if `form` was submitted, and return the context for parts/tokens.html."""
     secret = None
-    if form.accepted():
+    if form.is_valid():
         secret = tokens.issue_token(session, user, check_name(form.name.data), by=actor().email)
         form.name.data = ""
     page = page_of(session, tokens.live_tokens(user), Token.created_at, Token.id, descending=True)
-    return {"naming": form, "new_token": secret, "tokens": page}
+    return {"token_form": form, "new_token": secret, "tokens": page}
 
 
 def _start_session(session: Session, user: User) -> None:
     flask.session.clear()  # Nothing from before the sign-in is trusted, the CSRF token included.
-    login_user(SignedIn(sign_ins.open_session(session, user), Actor.of(user)))
+    login_user(SessionUser(sign_ins.open_session(session, user), Actor.of(user)))
 
 
 def _address() -> str:

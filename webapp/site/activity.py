@@ -15,8 +15,8 @@ from registry_schema import AuditEntry, File, Folder, Job, Project, Status, Vend
 from webapp.api.audit import entries_matching
 from webapp.auth import actor
 from webapp.paging import matching
-from webapp.site.base import Answer, in_transaction, page_of, search, show
-from webapp.site.figures import NEED_ATTENTION
+from webapp.site.base import Reply, in_transaction, page_of, render, search
+from webapp.site.stats import NEED_ATTENTION
 
 pages = Blueprint("activity", __name__, url_prefix="/admin")
 
@@ -25,7 +25,7 @@ STUCK_MINUTES = 10
 
 @pages.get("/files")
 @in_transaction
-def files(session: Session) -> Answer:
+def files(session: Session) -> Reply:
     require(session, actor(), Action.OVERSEE)
     kinds = {"recent": true(), "failed": File.status.in_(NEED_ATTENTION), "stuck": _is_stuck()}
     counts = {
@@ -52,7 +52,7 @@ def files(session: Session) -> Answer:
         .order_by(Job.file_id, Job.seq.desc())
         .ext(distinct_on(Job.file_id))
     )
-    return show(
+    return render(
         "admin/files.html",
         page=page,
         shown=shown,
@@ -65,22 +65,22 @@ def files(session: Session) -> Answer:
 
 @pages.get("/services")
 @in_transaction
-def services(session: Session) -> Answer:
+def services(session: Session) -> Reply:
     require(session, actor(), Action.OVERSEE)
     page = page_of(session, select(Job).where(Job.state.in_(jobs.OPEN)), Job.seq)
-    return show("admin/services.html", health=check_health(), page=page)
+    return render("admin/services.html", health=check_health(), page=page)
 
 
 @pages.get("/audit")
 @in_transaction
-def audit(session: Session) -> Answer:
+def audit(session: Session) -> Reply:
     require(session, actor(), Action.OVERSEE)
     page = page_of(session, entries_matching(search()), AuditEntry.id, descending=True)
-    return show("admin/audit.html", page=page)
+    return render("admin/audit.html", page=page)
 
 
 def _is_stuck() -> ColumnElement[bool]:
-    """Not settled, and either long unchanged or being retried."""
+    """A file is stuck if it is unfinished, and is being retried or has long been unchanged."""
     is_old = File.updated_at < func.now() - timedelta(minutes=STUCK_MINUTES)
     is_retried = exists().where(
         Job.file_id == File.id, Job.state.in_(jobs.OPEN), Job.last_failure.is_not(None)

@@ -1,4 +1,4 @@
-"""What pages are written with."""
+"""Helpers that the pages' view functions share."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -19,22 +19,22 @@ from webapp.auth import actor
 from webapp.errors import status_of
 from webapp.site.forms import Form
 
-Answer = ResponseReturnValue
+Reply = ResponseReturnValue
 Arguments = ParamSpec("Arguments")
 Row = TypeVar("Row")
 
 FOLDER = "/folders/<vendor>/<project>/<folder>"
-FORM = ("GET", "POST")
+GET_POST = ("GET", "POST")
 PAGE_SIZE = 50
 
 
 def in_transaction(
-    view: Callable[Concatenate[Session, Arguments], Answer],
-) -> Callable[Arguments, Answer]:
+    view: Callable[Concatenate[Session, Arguments], Reply],
+) -> Callable[Arguments, Reply]:
     """Hand the view a session that lasts while its template renders."""
 
     @wraps(view)
-    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Reply:
         with transaction() as session:
             return view(session, *args, **kwargs)
 
@@ -56,30 +56,31 @@ def search() -> str:
 
 def page_of(
     session: Session, rows: Select[Row], *keys: paging.Key, descending: bool = False
-) -> paging.Page[Row]:
+) -> paging.KeysetPage[Row]:
     cursor = request.args.get("cursor")
     return paging.page_of(
         session, rows, *keys, cursor=cursor, limit=PAGE_SIZE, descending=descending
     )
 
 
-def show(template: str, *, problem: LakedockError | None = None, **context: Any) -> Answer:
-    """Render a page. `problem`, and the faults of any form, go into the summary at its top."""
+def render(template: str, *, problem: LakedockError | None = None, **context: Any) -> Reply:
+    """Render a page, with `problem` or the errors of its forms in the summary at its top."""
     forms = [value for value in context.values() if isinstance(value, Form)]
-    faults = [fault for form in forms for fault in form.faults()]
+    error_summary = [error for form in forms for error in form.error_summary()]
     status = max((form.status for form in forms if form.errors), default=200)
     if problem is not None:
-        faults, status = [(None, problem.message)], status_of(problem)
-    return render_template(template, faults=faults, **context), status
+        error_summary, status = [(None, problem.message)], status_of(problem)
+    return render_template(template, error_summary=error_summary, **context), status
 
 
-def done(message: str, url: str) -> Answer:
+def success(message: str, url: str) -> Reply:
+    """Redirect to `url`, whose page shows `message` as a confirmation."""
     flash(message)
     return redirect(url, 303)
 
 
-def local_url(sent: str | None, otherwise: str) -> str:
-    """`sent` if it can only lead to this site."""
+def local_url(sent: str | None, default: str) -> str:
+    """Return `sent` if it is a path on this site, and `default` otherwise."""
     if sent and sent[0] == "/" and sent[1:2] != "/" and "\\" not in sent and sent.isprintable():
         return sent
-    return otherwise
+    return default

@@ -15,7 +15,7 @@ from lakedock.registry import folders
 from registry_schema import ContractVersion, Folder
 from webapp.auth import actor
 from webapp.incoming import check_storable
-from webapp.site.base import FOLDER, FORM, Answer, in_transaction, open_folder, page_of, show
+from webapp.site.base import FOLDER, GET_POST, Reply, in_transaction, open_folder, page_of, render
 from webapp.site.forms import Form, with_plain_line_ends
 
 pages = Blueprint("contracts", __name__)
@@ -34,25 +34,25 @@ class ContractForm(Form):
             return load_contract(self.text.data)
         except ContractError as error:
             for problem in error.problems:
-                self.refuse(str(problem), "text")
+                self.add_error(str(problem), "text")
             return None
 
 
-@pages.route(f"{FOLDER}/contract", methods=FORM)
+@pages.route(f"{FOLDER}/contract", methods=GET_POST)
 @in_transaction
-def contract(session: Session, /, **codes: str) -> Answer:
+def contract(session: Session, /, **codes: str) -> Reply:
     folder = open_folder(session, Action.MANAGE_CONTRACT, codes)
     form = ContractForm(text=_starting_text(session, folder))
-    checked = form.load() if form.accepted() else None
+    checked = form.load() if form.is_valid() else None
     if checked and (step := request.form.get("step")) in ("dry_run", "apply"):
-        with form.reporting(session):
+        with form.catch_errors(session):
             check_storable(text := form.text.data)
             job = intake.set_contract(
                 session, folder, text, actor=actor().email, dry_run=step == "dry_run"
             )
             return redirect(url_for("settings.rebuild", id=job.id), 303)
     versions = select(ContractVersion).filter_by(folder_id=folder.id)
-    return show(
+    return render(
         "folders/contract.html",
         folder=folder,
         form=form,

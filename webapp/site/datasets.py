@@ -13,18 +13,18 @@ from lakedock.registry import folders
 from registry_schema import Folder, Project, Vendor
 from webapp.auth import actor
 from webapp.paging import matching
-from webapp.site import figures, lineage
+from webapp.site import lineage, stats
 from webapp.site.base import (
     FOLDER,
-    FORM,
-    Answer,
-    done,
+    GET_POST,
+    Reply,
     folder_url,
     in_transaction,
     open_folder,
     page_of,
+    render,
     search,
-    show,
+    success,
 )
 from webapp.site.forms import Form, code_field, name_field
 
@@ -38,7 +38,7 @@ class FolderForm(Form):
 
 
 def dataset_matching(words: str) -> ColumnElement[bool]:
-    """Searches names, the table's name and its columns. Needs the joins of `visible_folders`."""
+    """Search the names, the table name and the columns. Needs the joins of `visible_folders`."""
     table = func.concat_ws("__", Vendor.code, Project.code, Folder.code, type_=Text)
     columns = func.jsonb_path_query_array(Folder.schema, cast("$.columns[*].name", JSONPATH))
     return matching(words, Folder.name, Project.name, Vendor.name, table, columns.cast(Text))
@@ -46,46 +46,46 @@ def dataset_matching(words: str) -> ColumnElement[bool]:
 
 @pages.get("/")
 @in_transaction
-def home(session: Session) -> Answer:
+def home(session: Session) -> Reply:
     rows = visible_folders(actor()).where(dataset_matching(search())).options(defer(Folder.schema))
     if vendor := request.args.get("vendor"):
         rows = rows.where(Vendor.code == vendor)
     if project := request.args.get("project"):
         rows = rows.where(Project.code == project)
     page = page_of(session, rows, Vendor.code, Project.code, Folder.code)
-    return show("folders/list.html", page=page, totals=figures.totals_of(session, page.items))
+    return render("folders/list.html", page=page, totals=stats.totals_of(session, page.items))
 
 
-@pages.route("/folders/new", methods=FORM)
+@pages.route("/folders/new", methods=GET_POST)
 @in_transaction
-def new_folder(session: Session) -> Answer:
+def new_folder(session: Session) -> Reply:
     require(session, actor(), Action.CREATE_FOLDER)
     form = FolderForm(project=request.args.get("project"))
     projects = session.scalars(visible_projects(actor()).order_by(Vendor.name, Project.name))
     form.project.choices = {
         f"{each.vendor.code}/{each.code}": f"{each.vendor.name} / {each.name}" for each in projects
     }
-    if form.accepted():
+    if form.is_valid():
         project = project_for(session, actor(), Action.CREATE_FOLDER, *form.project.data.split("/"))
-        with form.reporting(session, otherwise="code"):
+        with form.catch_errors(session, fallback="code"):
             folder = folders.create_folder(session, project, form.code.data, form.name.data)
-            return done("The folder is ready for files.", folder_url("uploads.files", folder))
-    return show("folders/new.html", form=form)
+            return success("The folder is ready for files.", folder_url("uploads.files", folder))
+    return render("folders/new.html", form=form)
 
 
 @pages.get(FOLDER)
 @in_transaction
-def overview(session: Session, /, **codes: str) -> Answer:
+def overview(session: Session, /, **codes: str) -> Reply:
     folder = open_folder(session, Action.READ, codes)
     columns = folders.columns_of(folder)
-    return show(
+    return render(
         "folders/overview.html",
         folder=folder,
         columns=columns,
         contract=folders.contract_of(session, folder),
-        blanks=figures.blank_shares(session, folder, columns),
-        totals=figures.totals_of(session, [folder])[folder.id],
-        uploads=figures.latest_uploads(session, folder),
+        blanks=stats.blank_shares(session, folder, columns),
+        totals=stats.totals_of(session, [folder])[folder.id],
+        uploads=stats.latest_uploads(session, folder),
         drawing=lineage.draw(folder.table, views.links_of(session, actor(), folder.table)),
-        layers=figures.layer_rows(folder.table),
+        layers=stats.layer_rows(folder.table),
     )

@@ -1,4 +1,4 @@
-"""Questions that settle what a file leaves open. Each answer becomes a reading setting."""
+"""Forms that ask how to read an ambiguous file. Each answer becomes a reading setting."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from lakedock.schema.wording import likely_renames
 from registry_schema import File, Folder, Status
 from webapp.site.forms import Form
 
-_MOST_ASKED = 50  # With more renames than this, it is the wrong file.
+_MAX_RENAMES = 50  # A file with more renamed columns than this is probably the wrong file.
 
 
 class Fix(Form):
@@ -83,7 +83,7 @@ def fix_for(file: File, schema: FolderSchema | None) -> Fix | None:
         known = {column.key for column in schema.columns}
         missing = [column for column in schema.columns if column.key not in facts.columns]
         unexpected = [column for key, column in facts.columns.items() if key not in known]
-        return _rename_fix(missing, unexpected[:_MOST_ASKED]) if missing and unexpected else None
+        return _rename_fix(missing, unexpected[:_MAX_RENAMES]) if missing and unexpected else None
     if file.status is Status.PROCESSED:  # The column stayed text, with a warning.
         unsettled = (column.unsettled for column in facts.profile.columns if column.unsettled)
         return next((_BY_SETTING[setting]() for setting in unsettled), None)
@@ -91,7 +91,7 @@ def fix_for(file: File, schema: FolderSchema | None) -> Fix | None:
 
 
 def _rename_fix(missing: list[FolderColumn], unexpected: list[ColumnProfile]) -> Fix:
-    names = [c.name for c in missing[:_MOST_ASKED]], [c.name for c in unexpected]
+    names = [c.name for c in missing[:_MAX_RENAMES]], [c.name for c in unexpected]
     likely = {sent: wanted for wanted, sent in likely_renames(*names)}
     choices = {"": "None of these"} | {
         column.name: column.header or column.name for column in missing

@@ -1,4 +1,4 @@
-"""Forms whose faults, and those that the rules raise, show beside the field they concern."""
+"""Forms that show validation errors and Lakedock's own errors beside the field they concern."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -22,12 +22,12 @@ _FIXABLE = (
     NotSignedInError,
     ThrottledError,
     RefusedError,
-    TrinoDownError,  # Not theirs to mend, but their SQL must not be lost.
+    TrinoDownError,  # The user cannot fix this one, but showing the form again keeps their SQL.
 )
 
 
 class Form(wtforms.Form):  # type: ignore[misc]
-    """A page may hold several. Each is told apart by its class name, in a hidden field."""
+    """The base of all forms. A hidden field holds the class name, so a page can have several."""
 
     def __init__(self, **values: object) -> None:
         self.kind = type(self).__name__
@@ -38,35 +38,39 @@ class Form(wtforms.Form):  # type: ignore[misc]
     def was_sent(self) -> bool:
         return request.method == "POST" and request.form.get("form") == self.kind
 
-    def accepted(self) -> bool:
+    def is_valid(self) -> bool:
+        """Whether this form was submitted, and passes validation."""
         return self.sent and bool(self.validate())
 
-    def refuse(self, message: str, field: str | None = None) -> None:
+    def add_error(self, message: str, field: str | None = None) -> None:
         if field is None:
             self.form_errors.append(message)
         else:
             self[field].errors = [*self[field].errors, message]
 
     @contextmanager
-    def reporting(
-        self, session: Session | None = None, /, otherwise: str | None = None, **fields: str
+    def catch_errors(
+        self, session: Session | None = None, /, fallback: str | None = None, **fields: str
     ) -> Iterator[None]:
-        """Undo the block if it raises what the user can mend. `fields` maps error codes."""
+        """Roll the block back if it raises an error that the user can fix, and show that error.
+
+        `fields` maps error codes to field names. Any other code is shown at `fallback`.
+        """
         try:
             with session.begin_nested() if session else nullcontext():
                 yield
         except _FIXABLE as error:
-            self.refuse(error.message, fields.get(error.code, otherwise))
+            self.add_error(error.message, fields.get(error.code, fallback))
             self.status = 422 if isinstance(error, NotSignedInError) else status_of(error)
 
-    def faults(self) -> list[tuple[str | None, str]]:
+    def error_summary(self) -> list[tuple[str | None, str]]:
         """Each message, with the id of the field that it is about."""
-        own = [(None, message) for message in self.form_errors]
-        return [*own, *((field.id, message) for field in self for message in field.errors)]
+        general = [(None, message) for message in self.form_errors]
+        return [*general, *((field.id, message) for field in self for message in field.errors)]
 
 
-def checked(check: Callable[[str], object]) -> Callable[[Form, Field], None]:
-    """A validator from one of the rules' own checks."""
+def validator(check: Callable[[str], object]) -> Callable[[Form, Field], None]:
+    """Make a WTForms validator from a function that raises InvalidError."""
 
     def validate(form: Form, field: Field) -> None:
         try:
@@ -87,13 +91,13 @@ def with_plain_line_ends(text: str | None) -> str:
 
 
 def name_field(label: str = "Name", description: str = "") -> Field:
-    return StringField(label, [checked(check_name)], description=description)
+    return StringField(label, [validator(check_name)], description=description)
 
 
 def code_field(kind: str, label: str = "Code") -> Field:
     return StringField(
         label,
-        [checked(lambda code: check_code(code, kind))],
+        [validator(lambda code: check_code(code, kind))],
         filters=[trimmed],
         description="Part of the table's name, so it cannot change later. 3 to 30 lower-case "
         "letters, digits and underscores.",

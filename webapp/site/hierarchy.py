@@ -12,7 +12,7 @@ from lakedock.registry import folders
 from registry_schema import Folder, Project, User, Vendor
 from webapp.auth import actor
 from webapp.paging import Key, matching
-from webapp.site.base import FORM, Answer, done, in_transaction, page_of, search, show
+from webapp.site.base import GET_POST, Reply, in_transaction, page_of, render, search, success
 from webapp.site.forms import Form, RenameForm, code_field, name_field
 
 pages = Blueprint("hierarchy", __name__, url_prefix="/admin/vendors")
@@ -28,18 +28,18 @@ class ProjectForm(Form):
     code = code_field("project", "Project code")
 
 
-@pages.route("", methods=FORM)
+@pages.route("", methods=GET_POST)
 @in_transaction
-def vendors(session: Session) -> Answer:
+def vendors(session: Session) -> Reply:
     require(session, actor(), Action.MANAGE_HIERARCHY)
     form = VendorForm()
-    if form.accepted():
-        with form.reporting(session, otherwise="code"):
+    if form.is_valid():
+        with form.catch_errors(session, fallback="code"):
             added = folders.create_vendor(session, form.code.data, form.name.data)
-            return done("The vendor is added. Give it a project.", _vendor_url(added))
+            return success("The vendor is added. Give it a project.", _vendor_url(added))
     rows = select(Vendor).where(matching(search(), Vendor.code, Vendor.name))
     page = page_of(session, rows, Vendor.code)
-    return show(
+    return render(
         "admin/vendors.html",
         form=form,
         page=page,
@@ -48,43 +48,43 @@ def vendors(session: Session) -> Answer:
     )
 
 
-@pages.route("/<code>", methods=FORM)
+@pages.route("/<code>", methods=GET_POST)
 @in_transaction
-def vendor(session: Session, code: str) -> Answer:
+def vendor(session: Session, code: str) -> Reply:
     require(session, actor(), Action.MANAGE_HIERARCHY)
     found = vendor_for(session, actor(), Action.MANAGE_HIERARCHY, code)
-    form, naming = ProjectForm(), RenameForm(new_name=found.name)
-    if naming.accepted():
-        found.name = folders.check_name(naming.new_name.data)
-        return done("The vendor is renamed.", request.path)
-    if form.accepted():
-        with form.reporting(session, otherwise="code"):
+    form, rename_form = ProjectForm(), RenameForm(new_name=found.name)
+    if rename_form.is_valid():
+        found.name = folders.check_name(rename_form.new_name.data)
+        return success("The vendor is renamed.", request.path)
+    if form.is_valid():
+        with form.catch_errors(session, fallback="code"):
             folders.create_project(session, found, form.code.data, form.name.data)
-            return done("The project is added.", request.path)
+            return success("The project is added.", request.path)
     rows = select(Project).filter_by(vendor_id=found.id)
     page = page_of(
         session, rows.where(matching(search(), Project.code, Project.name)), Project.code
     )
-    return show(
+    return render(
         "admin/vendor.html",
         vendor=found,
         form=form,
-        naming=naming,
+        rename_form=rename_form,
         page=page,
         folders=_count_by(session, Folder.project_id, page.items),
     )
 
 
-@pages.route("/<vendor>/<code>", methods=FORM)
+@pages.route("/<vendor>/<code>", methods=GET_POST)
 @in_transaction
-def project(session: Session, vendor: str, code: str) -> Answer:
+def project(session: Session, vendor: str, code: str) -> Reply:
     require(session, actor(), Action.MANAGE_HIERARCHY)
     found = project_for(session, actor(), Action.MANAGE_HIERARCHY, vendor, code)
-    naming = RenameForm(new_name=found.name)
-    if naming.accepted():
-        found.name = folders.check_name(naming.new_name.data)
-        return done("The project is renamed.", _vendor_url(found.vendor))
-    return show("admin/project.html", project=found, naming=naming)
+    rename_form = RenameForm(new_name=found.name)
+    if rename_form.is_valid():
+        found.name = folders.check_name(rename_form.new_name.data)
+        return success("The project is renamed.", _vendor_url(found.vendor))
+    return render("admin/project.html", project=found, rename_form=rename_form)
 
 
 def _vendor_url(vendor: Vendor) -> str:

@@ -1,4 +1,4 @@
-"""Placing tables from left to right, so that a template can draw what reads what."""
+"""Lays out the lineage diagram, with each table to the right of those that it reads."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from flask import url_for
 from lakedock.names import VIEW_PREFIX, FolderPath
 
 BOX_WIDTH, BOX_HEIGHT = 250, 50
-_ACROSS, _DOWN = BOX_WIDTH + 56, BOX_HEIGHT + 14
+_X_STEP, _Y_STEP = BOX_WIDTH + 56, BOX_HEIGHT + 14
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Drawing:
 
 
 def draw(table: str, links: Sequence[tuple[str, str]]) -> Drawing:
-    """`links` are pairs of source and reader. Each table stands right of all that it reads."""
+    """Place the boxes and arrows. `links` are (source, reader) pairs of tables."""
     sources: dict[str, list[str]] = {table: []}
     for source, reader in links:
         sources.setdefault(reader, []).append(source)
@@ -43,22 +43,23 @@ def draw(table: str, links: Sequence[tuple[str, str]]) -> Drawing:
     for each in order:
         depths[each] = max((depths[source] + 1 for source in sources.get(each, ())), default=0)
     columns: dict[int, list[str]] = defaultdict(list)
-    for each in reversed(order):  # Up to its nearest reader, so that fewer arrows cross a box.
+    # Move each table right, up to its nearest reader, so that fewer arrows cross a box.
+    for each in reversed(order):
         readers = [reader for source, reader in links if source == each]
         depths[each] = min((depths[reader] - 1 for reader in readers), default=depths[each])
         columns[depths[each]].append(each)
 
     tallest = max(map(len, columns.values()))
     boxes = {
-        each: _box(each, depth * _ACROSS, (tallest - len(column) + 2 * row) * _DOWN // 2)
+        each: _box(each, depth * _X_STEP, (tallest - len(column) + 2 * row) * _Y_STEP // 2)
         for depth, column in columns.items()
         for row, each in enumerate(sorted(column))
     }
     return Drawing(
         boxes=list(boxes.values()),
         arrows=[(boxes[source], boxes[reader]) for source, reader in links],
-        width=(len(columns) - 1) * _ACROSS + BOX_WIDTH,
-        height=(tallest - 1) * _DOWN + BOX_HEIGHT,
+        width=(len(columns) - 1) * _X_STEP + BOX_WIDTH,
+        height=(tallest - 1) * _Y_STEP + BOX_HEIGHT,
     )
 
 

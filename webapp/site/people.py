@@ -23,7 +23,7 @@ from registry_schema import Grant, Project, Role, User, Vendor
 from webapp.auth import actor
 from webapp.paging import matching
 from webapp.site.account import TokenForm, token_section
-from webapp.site.base import FORM, Answer, done, in_transaction, page_of, search, show
+from webapp.site.base import GET_POST, Reply, in_transaction, page_of, render, search, success
 from webapp.site.forms import Form
 
 pages = Blueprint("people", __name__, url_prefix="/admin/people")
@@ -89,7 +89,7 @@ class GrantForm(Form):
 
 @pages.get("")
 @in_transaction
-def people(session: Session) -> Answer:
+def people(session: Session) -> Reply:
     texts = (User.email, User.role.cast(Text), Vendor.name, Vendor.code, User.groups.cast(Text))
     rows = select(User).outerjoin(Vendor).where(matching(search(), *texts))
     if group := request.args.get("group"):
@@ -97,25 +97,25 @@ def people(session: Session) -> Answer:
     memberships = select(func.jsonb_array_elements_text(User.groups).label("name")).subquery()
     sizes = select(memberships.c.name, func.count()).group_by("name").order_by("name")
     page = page_of(session, rows, User.email)
-    return show("admin/people.html", page=page, groups=session.execute(sizes).all())
+    return render("admin/people.html", page=page, groups=session.execute(sizes).all())
 
 
-@pages.route("/new", methods=FORM)
+@pages.route("/new", methods=GET_POST)
 @in_transaction
-def invite(session: Session) -> Answer:
+def invite(session: Session) -> Reply:
     vendor = request.args.get("vendor", "")
     form = PersonForm(vendor=vendor, role="vendor" if vendor else None)
     form.offer_vendors(session)
-    if form.accepted():
-        with form.reporting(session, otherwise="email", **_FIELDS):
+    if form.is_valid():
+        with form.catch_errors(session, fallback="email", **_FIELDS):
             user = users.create_user(session, **form.values(), by=actor().email)
-            return _show_invitation(session, user)
-    return show("admin/invite.html", form=form)
+            return _render_invitation(session, user)
+    return render("admin/invite.html", form=form)
 
 
-@pages.route("/<uuid:id>", methods=FORM)
+@pages.route("/<uuid:id>", methods=GET_POST)
 @in_transaction
-def person(session: Session, id: uuid.UUID) -> Answer:
+def person(session: Session, id: uuid.UUID) -> Reply:
     user = user_for(session, actor(), Action.MANAGE_PEOPLE, id)
     form = EditPersonForm(
         email=user.email,
@@ -125,23 +125,25 @@ def person(session: Session, id: uuid.UUID) -> Answer:
         active=user.active,
     )
     form.offer_vendors(session)
-    if form.accepted():
-        with form.reporting(session, otherwise="email", **_FIELDS):
+    if form.is_valid():
+        with form.catch_errors(session, fallback="email", **_FIELDS):
             changes = form.values() | {"active": form.active.data}
             users.update_user(session, user, **changes, by=actor().email)
-            return done("The changes are saved, and apply at once.", request.path)
+            return success("The changes are saved, and apply at once.", request.path)
 
-    granting = GrantForm()
-    granting.offer_scopes(session)
-    if granting.accepted():
-        with granting.reporting(session, otherwise="scope"):
-            grants.add_grant(session, user, _scope(session, granting.scope.data), by=actor().email)
-            return done("Access is granted.", request.path)
-    return show(
+    grant_form = GrantForm()
+    grant_form.offer_scopes(session)
+    if grant_form.is_valid():
+        with grant_form.catch_errors(session, fallback="scope"):
+            grants.add_grant(
+                session, user, _scope(session, grant_form.scope.data), by=actor().email
+            )
+            return success("Access is granted.", request.path)
+    return render(
         "admin/person.html",
         user=user,
         form=form,
-        granting=granting,
+        grant_form=grant_form,
         grants=session.scalars(
             select(Grant).filter_by(user_id=id).order_by(Grant.created_at)
         ).all(),
@@ -151,15 +153,15 @@ def person(session: Session, id: uuid.UUID) -> Answer:
 
 @pages.post("/<uuid:id>/invitation")
 @in_transaction
-def invite_again(session: Session, id: uuid.UUID) -> Answer:
-    return _show_invitation(session, user_for(session, actor(), Action.MANAGE_PEOPLE, id))
+def invite_again(session: Session, id: uuid.UUID) -> Reply:
+    return _render_invitation(session, user_for(session, actor(), Action.MANAGE_PEOPLE, id))
 
 
 @pages.post("/grants/<uuid:id>/revoke")
 @in_transaction
-def revoke_grant(session: Session, id: uuid.UUID) -> Answer:
+def revoke_grant(session: Session, id: uuid.UUID) -> Reply:
     grant = grants.revoke_grant(session, id, by=actor().email)
-    return done("Access is revoked.", url_for(".person", id=grant.user_id))
+    return success("Access is revoked.", url_for(".person", id=grant.user_id))
 
 
 def _scope(session: Session, choice: str) -> Vendor | Project:
@@ -169,7 +171,7 @@ def _scope(session: Session, choice: str) -> Vendor | Project:
     return vendor_for(session, actor(), Action.MANAGE_PEOPLE, vendor)
 
 
-def _show_invitation(session: Session, user: User) -> Answer:
+def _render_invitation(session: Session, user: User) -> Reply:
     secret = sign_in.invite(session, user, by=actor().email)
     link = url_for("account.accept_invitation", secret=secret, _external=True)
-    return show("admin/invitation.html", user=user, link=link, days=sign_in.INVITATION_LIFE.days)
+    return render("admin/invitation.html", user=user, link=link, days=sign_in.INVITATION_TTL.days)

@@ -1,4 +1,4 @@
-"""Browsing the rows of a layer. Filters and order live in the address, so it can be shared."""
+"""Browsing a layer's rows. The filters and order are in the URL, so that it can be shared."""
 
 from typing import Any
 
@@ -12,8 +12,8 @@ from lakedock.registry.db import transaction
 from lakedock.sql.rows import count_rows, read_page
 from lakedock.sql.selection import OPERATORS, Filter, Selection
 from webapp.auth import actor
-from webapp.site.base import FOLDER, PAGE_SIZE, Answer, folder_url, open_folder, show
-from webapp.site.display import url_with
+from webapp.site.base import FOLDER, PAGE_SIZE, Reply, folder_url, open_folder, render
+from webapp.site.formatting import url_with
 
 pages = Blueprint("rows", __name__)
 
@@ -23,15 +23,15 @@ LAYERS = {
     Layer.BRONZE: "Every record as text, exactly as it was sent.",
     Layer.QUARANTINE: "Rejected rows, with the reasons.",
 }
-_MOST_FILTERS = 20
+_MAX_FILTERS = 20
 
 
 @pages.get(f"{FOLDER}/rows")
-def folder_rows(**codes: str) -> Answer:
+def folder_rows(**codes: str) -> Reply:
     with transaction() as session:
         folder = open_folder(session, Action.READ, codes)
         contract = folders.contract_of(session, folder)
-    return show_rows(
+    return render_rows(
         "folders/rows.html",
         folder.table,
         LAYERS,
@@ -43,23 +43,24 @@ def folder_rows(**codes: str) -> Answer:
     )
 
 
-def show_rows(template: str, table: str, layers: dict[Layer, str], **context: Any) -> Answer:
+def render_rows(template: str, table: str, layers: dict[Layer, str], **context: Any) -> Reply:
     """Render a template that includes parts/rows.html."""
-    asked = request.args
-    if "column" in asked:  # From the form, which cannot join its three fields by itself.
-        added = f"{asked['column']}:{asked.get('operator')}:{asked.get('value', '')}"
-        gone = dict.fromkeys(("column", "operator", "value", "cursor"))
-        return redirect(url_with(filter=[*asked.getlist("filter"), added], **gone))
+    args = request.args
+    # The filter form sends three fields, which are joined here into one `filter` parameter.
+    if "column" in args:
+        added = f"{args['column']}:{args.get('operator')}:{args.get('value', '')}"
+        cleared = dict.fromkeys(("column", "operator", "value", "cursor"))
+        return redirect(url_with(filter=[*args.getlist("filter"), added], **cleared))
 
-    layer = next((layer for layer in layers if layer == asked.get("layer")), Layer.GOLD)
+    layer = next((layer for layer in layers if layer == args.get("layer")), Layer.GOLD)
     context |= {"layer": layer, "layers": layers, "operators": OPERATORS}
-    cursor = asked.get("cursor") or None
+    cursor = args.get("cursor") or None
     try:
-        filters = tuple(map(Filter.parse, asked.getlist("filter")[:_MOST_FILTERS]))
-        selection = Selection(table, layer, filters, asked.get("sort") or None)
+        filters = tuple(map(Filter.parse, args.getlist("filter")[:_MAX_FILTERS]))
+        selection = Selection(table, layer, filters, args.get("sort") or None)
         page = read_page(actor(), selection, limit=PAGE_SIZE, cursor=cursor)
         seen = page.offset + len(page.rows)
         count = count_rows(actor(), selection, cursor=page.next) if page.next else seen
     except (InvalidError, ConflictError) as error:
-        return show(template, problem=error, **context)
-    return show(template, selection=selection, page=page, count=count, **context)
+        return render(template, problem=error, **context)
+    return render(template, selection=selection, page=page, count=count, **context)

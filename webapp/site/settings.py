@@ -17,9 +17,9 @@ from lakedock.readers import ReadingSettings
 from lakedock.registry import folders, jobs
 from registry_schema import Folder, JobKind
 from webapp.auth import actor
-from webapp.reading import change_reading, intended_reading, may_change_reading
-from webapp.site.base import FOLDER, FORM, Answer, done, in_transaction, open_folder, show
-from webapp.site.forms import Form, RenameForm, checked, trimmed
+from webapp.reading_settings import change_reading, may_change_reading, requested_reading
+from webapp.site.base import FOLDER, GET_POST, Reply, in_transaction, open_folder, render, success
+from webapp.site.forms import Form, RenameForm, trimmed, validator
 
 pages = Blueprint("settings", __name__)
 
@@ -55,7 +55,7 @@ class ReadingForm(Form):
     iso_only = BooleanField("Read only 2025-01-31 as a date and only 1234.5 as a number")
     aliases = TextAreaField(
         "Other names for columns",
-        [checked(_aliases)],
+        [validator(_aliases)],
         description=f"One a line, such as: Post code{_ARROW}zip_code",
     )
     header_row = IntegerField(
@@ -83,10 +83,12 @@ class ReadingForm(Form):
         return cls(**reading | shown)
 
     def changes(self) -> dict[str, Any]:
-        """None leaves a setting to detection."""
+        """The settings as entered. None means that a setting is detected from each file."""
         typed = {name: None if value == "" else value for name, value in self.data.items()}
         if self.sheet.data == self.sheet.object_data:
-            del typed["sheet"]  # As text, a position would first be looked for among the names.
+            # Leave an unchanged sheet as it is stored. The form would turn a position into text,
+            # which is first looked up as a sheet's name.
+            del typed["sheet"]
         return typed | {
             "null_values": _lines(self.null_values.data or ""),
             "aliases": _aliases(self.aliases.data or ""),
@@ -96,44 +98,44 @@ class ReadingForm(Form):
     def validate(self, extra_validators: object = None) -> bool:
         if not super().validate(extra_validators):
             return False
-        for setting, message in _faults(self.changes()):
-            self.refuse(message, setting)
+        for setting, message in _setting_errors(self.changes()):
+            self.add_error(message, setting)
         return not self.errors
 
 
-def _faults(changes: dict[str, Any]) -> list[tuple[str, str]]:
+def _setting_errors(changes: dict[str, Any]) -> list[tuple[str, str]]:
     try:
         ReadingSettings.model_validate(changes)
     except ValidationError as error:
         return [
             (
-                str(fault["loc"][0]) if fault["loc"] else "delimiter",
-                f"{fault['msg'].removeprefix('Value error, ').capitalize()}.",
+                str(detail["loc"][0]) if detail["loc"] else "delimiter",
+                f"{detail['msg'].removeprefix('Value error, ').capitalize()}.",
             )
-            for fault in error.errors()
+            for detail in error.errors()
         ]
     return []
 
 
-@pages.route(f"{FOLDER}/settings", methods=FORM)
+@pages.route(f"{FOLDER}/settings", methods=GET_POST)
 @in_transaction
-def settings(session: Session, /, **codes: str) -> Answer:
+def settings(session: Session, /, **codes: str) -> Reply:
     folder = open_folder(session, Action.EDIT_FOLDER, codes)
-    naming, reading = (
+    rename_form, reading = (
         RenameForm(new_name=folder.name),
-        ReadingForm.of(intended_reading(session, folder)),
+        ReadingForm.of(requested_reading(session, folder)),
     )
-    if naming.accepted():
-        folders.rename_folder(folder, naming.new_name.data)
-        return done("The folder is renamed.", request.path)
-    if reading.accepted():
-        with reading.reporting(session):
+    if rename_form.is_valid():
+        folders.rename_folder(folder, rename_form.new_name.data)
+        return success("The folder is renamed.", request.path)
+    if reading.is_valid():
+        with reading.catch_errors(session):
             job = change_reading(session, folder, reading.changes())
             return redirect(url_for(".rebuild", id=job.id), 303)
-    return show(
+    return render(
         "folders/settings.html",
         folder=folder,
-        naming=naming,
+        rename_form=rename_form,
         reading=reading,
         may_change=may_change_reading(session, folder),
     )
@@ -141,9 +143,9 @@ def settings(session: Session, /, **codes: str) -> Answer:
 
 @pages.get("/rebuilds/<uuid:id>")
 @in_transaction
-def rebuild(session: Session, id: uuid.UUID) -> Answer:
+def rebuild(session: Session, id: uuid.UUID) -> Reply:
     job = job_for(session, actor(), id)
     if job.kind is not JobKind.REBUILD:
         raise not_found("job")
     folder = session.get_one(Folder, job.folder_id)
-    return show("folders/rebuild.html", job=job, folder=folder, busy=job.state in jobs.OPEN)
+    return render("folders/rebuild.html", job=job, folder=folder, busy=job.state in jobs.OPEN)

@@ -25,7 +25,7 @@ from webapp.auth import actor
 from webapp.downloads import csv_download
 from webapp.errors import status_of
 from webapp.paging import matching
-from webapp.site.base import FORM, Answer, page_of, search, show
+from webapp.site.base import GET_POST, Reply, page_of, render, search
 from webapp.site.datasets import dataset_matching
 from webapp.site.forms import Form, with_plain_line_ends
 
@@ -47,14 +47,14 @@ class SqlForm(Form):
     sql = sql_field(9)
 
 
-@pages.route("/sql", methods=FORM)
-def editor() -> Answer:
+@pages.route("/sql", methods=GET_POST)
+def editor() -> Reply:
     require_role(actor(), Action.QUERY)
     table = request.args.get("table")
     start = f"SELECT *\nFROM gold.{quote_name(table)}\nLIMIT 100" if table else None
     form = SqlForm(sql=request.args.get("sql", start))  # A link fills the editor, and runs nothing.
     outcome: dict[str, Any] = {}
-    if form.accepted():
+    if form.is_valid():
         began = time.monotonic()
         try:
             if request.form.get("step") == "download":
@@ -62,10 +62,10 @@ def editor() -> Answer:
             result = gather(_start(form, Purpose.SQL), ROWS_SHOWN)
             outcome = {"result": result, "seconds": time.monotonic() - began}
         except LakedockError as error:
-            form.refuse(error.message, "sql")
+            form.add_error(error.message, "sql")
             form.status = status_of(error)
     with transaction() as session:
-        return show("sql/editor.html", form=form, **outcome, **_schema(session))
+        return render("sql/editor.html", form=form, **outcome, **_schema(session))
 
 
 def _start(form: SqlForm, purpose: Purpose) -> Query:

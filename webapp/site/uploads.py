@@ -1,4 +1,4 @@
-"""A folder's files: dropping new ones, following them, and a blank template."""
+"""A folder's files page: uploading, the list of files, and a blank CSV template."""
 
 import csv
 import io
@@ -21,13 +21,13 @@ from webapp.downloads import attachment
 from webapp.paging import matching
 from webapp.site.base import (
     FOLDER,
-    Answer,
-    done,
+    Reply,
     in_transaction,
     open_folder,
     page_of,
+    render,
     search,
-    show,
+    success,
 )
 from webapp.site.forms import Form
 from webapp.uploads import Upload
@@ -44,28 +44,28 @@ class UploadForm(Form):
 
 @pages.get(f"{FOLDER}/files")
 @in_transaction
-def files(session: Session, /, **codes: str) -> Answer:
-    return _show(session, open_folder(session, Action.READ, codes), UploadForm())
+def files(session: Session, /, **codes: str) -> Reply:
+    return _render_page(session, open_folder(session, Action.READ, codes), UploadForm())
 
 
 @pages.post(f"{FOLDER}/files")
-def upload(**codes: str) -> Answer:
-    """For a browser without scripts. With them, the page sends each file to the API."""
+def upload(**codes: str) -> Reply:
+    """Take an upload from a browser without JavaScript. With it, the page uses the API."""
     with transaction() as session:
         folder = open_folder(session, Action.UPLOAD, codes)
     form = UploadForm()
-    with form.reporting(otherwise="file"):
-        sent = Upload()
-        check_csrf(sent.fields.get("csrf_token"))
-        file = intake.receive(folder, sent.name, sent, actor=actor().email)
-        return done("The file is uploaded.", url_for("files.file", id=file.id))
+    with form.catch_errors(fallback="file"):
+        stream = Upload()
+        check_csrf(stream.fields.get("csrf_token"))
+        file = intake.receive(folder, stream.name, stream, actor=actor().email)
+        return success("The file is uploaded.", url_for("files.file", id=file.id))
     with transaction() as session:
-        return _show(session, folder, form)
+        return _render_page(session, folder, form)
 
 
 @pages.get(f"{FOLDER}/template.csv")
 @in_transaction
-def template(session: Session, /, **codes: str) -> Answer:
+def template(session: Session, /, **codes: str) -> Reply:
     folder = open_folder(session, Action.READ, codes)
     if not (headers := _expected_headers(session, folder)):
         raise NotFoundError("This folder has no template yet. Its first file sets the columns.")
@@ -90,13 +90,13 @@ def _expected_headers(session: Session, folder: Folder) -> list[str]:
     ]
 
 
-def _show(session: Session, folder: Folder, form: UploadForm) -> Answer:
-    # Asked first, so that a page that says "idle" never lists a file as it was before the end.
+def _render_page(session: Session, folder: Folder, form: UploadForm) -> Reply:
+    # Check this before listing the files, so that an idle page never lists their old statuses.
     busy = folders.is_busy(session, folder)
     rows = select(File).where(File.folder_id == folder.id, matching(search(), File.name))
     if request.args.get("status") in list(Status):
         rows = rows.where(File.status == Status(request.args["status"]))
-    return show(
+    return render(
         "folders/files.html",
         folder=folder,
         form=form,

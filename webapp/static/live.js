@@ -1,10 +1,10 @@
 // Keeps the parts of a page that are marked `data-live` fresh, by fetching the same page again.
 
-const SHORTEST_WAIT = 700;
-const LONGEST_WAIT = 5000;
+const MIN_WAIT = 700;
+const MAX_WAIT = 5000;
 
 let timer;
-let wait = SHORTEST_WAIT;
+let wait = MIN_WAIT;
 let newest = 0;
 
 export async function fetchPage(url, options = {}) {
@@ -18,16 +18,16 @@ export function announce(text) {
 }
 
 export async function refresh() {
-  const turn = ++newest;
+  const requestId = ++newest;
   try {
     const { response, page } = await fetchPage(location.href);
-    if (turn !== newest) return; // A later request has overtaken this one.
-    // Signed out, or no longer allowed: the page itself says so best.
+    if (requestId !== newest) return; // A later request has overtaken this one.
+    // The user is signed out or has lost access. Reload, so that the page says which.
     if (response.redirected || response.status === 404) return location.assign(location.href);
     const changed = [...document.querySelectorAll("[data-live]")].filter((part) => update(part, page));
-    wait = changed.length ? SHORTEST_WAIT : Math.min(wait * 1.2, LONGEST_WAIT);
+    wait = changed.length ? MIN_WAIT : Math.min(wait * 1.2, MAX_WAIT);
   } catch {
-    wait = LONGEST_WAIT; // The site is restarting, or the network is away.
+    wait = MAX_WAIT; // The site is restarting, or the network is down.
   }
   watch();
 }
@@ -42,7 +42,7 @@ export function watch() {
 function update(part, page) {
   const fresh = page.getElementById(part.id);
   if (!fresh) return false;
-  if (fresh.dataset.says && fresh.dataset.says !== part.dataset.says) announce(fresh.dataset.says);
+  if (fresh.dataset.announcement && fresh.dataset.announcement !== part.dataset.announcement) announce(fresh.dataset.announcement);
   Object.assign(part.dataset, fresh.dataset);
   if (fresh.textContent === part.textContent) return false;
 

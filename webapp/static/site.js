@@ -1,4 +1,4 @@
-// What every page gets. Each page also works without it.
+// Enhancements for every page. Each page also works without them.
 
 import { announce, watch } from "./live.js";
 
@@ -11,7 +11,8 @@ function offerCopy(button) {
   button.addEventListener("click", async () => {
     const field = document.getElementById(button.dataset.copy);
     field.select();
-    if (!navigator.clipboard) return; // Only on HTTPS and localhost. The text is selected at least.
+    // The clipboard exists only on HTTPS and localhost. Elsewhere the text is just selected.
+    if (!navigator.clipboard) return;
     await navigator.clipboard.writeText(field.value);
     button.textContent = "Copied";
     announce("Copied");
@@ -30,7 +31,7 @@ function suggestCode(code) {
   });
 }
 
-// Messages about SQL and contracts give line numbers.
+// Shows line numbers beside a text area, since errors in SQL and contracts refer to them.
 function numberLines(area) {
   const frame = Object.assign(document.createElement("div"), { className: "editor" });
   const numbers = Object.assign(document.createElement("pre"), { className: "code", ariaHidden: "true" });

@@ -3,7 +3,7 @@
 import { announce, fetchPage } from "./live.js";
 import { focusSummary } from "./site.js";
 
-const LONGEST_HISTORY = 30;
+const MAX_HISTORY = 30;
 
 const byId = (id) => document.getElementById(id);
 const form = byId("editor");
@@ -21,9 +21,9 @@ async function run() {
   try {
     const { page } = await fetchPage(form.action, { method: "POST", body, signal: running.waiting.signal });
     if (page.getElementById("result")) showOutcome(page);
-    else say("The query did not run. Reload the page; your SQL is kept in the history.");
+    else showMessage("The query did not run. Reload the page; your SQL is kept in the history.");
   } catch (error) {
-    say(error.name === "AbortError" ? "The query was cancelled." : "The site did not answer. Try again.");
+    showMessage(error.name === "AbortError" ? "The query was cancelled." : "The site did not answer. Try again.");
   }
   running = null;
   showRunning(false);
@@ -56,7 +56,7 @@ function showOutcome(page) {
   else announce(byId("result").querySelector("h2").textContent);
 }
 
-function say(text) {
+function showMessage(text) {
   byId("result").replaceChildren(Object.assign(document.createElement("p"), { className: "panel", textContent: text }));
   announce(text);
 }
@@ -73,7 +73,7 @@ function history() {
 
 function remember(sql) {
   if (!sql || sql.length > 50_000) return; // The browser's store is small.
-  const kept = [sql, ...history().filter((earlier) => earlier !== sql)].slice(0, LONGEST_HISTORY);
+  const kept = [sql, ...history().filter((earlier) => earlier !== sql)].slice(0, MAX_HISTORY);
   localStorage.setItem(historyKey, JSON.stringify(kept));
   showHistory();
 }

@@ -1,4 +1,4 @@
-// Sends dropped or chosen files one after another, since their order is their order in the lake.
+// Sends dropped or chosen files one after another, since the lake loads them in upload order.
 
 import { announce, refresh } from "./live.js";
 
@@ -42,7 +42,7 @@ async function upload(file, item, signal) {
   item.querySelector("button").textContent = "Dismiss";
   if (!accepted) return;
   await refresh();
-  // From here on the list below tells its story, unless a search hides it there.
+  // The list of files now shows its progress, unless a search hides it there.
   if (document.getElementById(`file-${accepted.id}`)) item.remove();
 }
 
@@ -88,7 +88,7 @@ function enhance() {
     input.value = "";
   });
 
-  // Anywhere on the page, or a near miss would make the browser open the file.
+  // Accept a drop anywhere on the page, or a near miss would make the browser open the file.
   document.addEventListener("dragover", (event) => {
     event.preventDefault();
     form.classList.add("over");

@@ -1,1 +1,1 @@
-"""LakeLogic's YAML dialect, read into the resolved model."""
+"""Reads a contract in LakeLogic's YAML dialect into the model in `contracts.model`."""

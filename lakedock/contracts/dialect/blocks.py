@@ -1,4 +1,4 @@
-"""Read typed values out of the tree. A bad one is reported and read as absent."""
+"""Reads typed values from the YAML tree. An invalid value is reported and treated as absent."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import TypeVar
 
 from lakedock.contracts.dialect import keys
-from lakedock.contracts.dialect.document import Node
+from lakedock.contracts.dialect.document import YamlNode
 from lakedock.contracts.model import Problem
 from lakedock.contracts.problems import Report, suggest
 from lakedock.contracts.values import read_number
@@ -15,34 +15,35 @@ from lakedock.contracts.values import read_number
 T = TypeVar("T")
 
 _VARIABLE = re.compile(r"\{(" + "|".join(keys.VARIABLES) + r")\}")
-_MOST_VARIABLES = 100
+_MAX_VARIABLES = 100
 
 
 @dataclass(frozen=True)
-class Source:
-    """What the values of one document share."""
+class YamlSource:
+    """The state that all entries of one YAML document share."""
 
     report: Report
-    label: str | None = None  # Of a document that is not the contract, whose lines are its own.
+    # The name shown in problems, for a document other than the contract (the defaults file).
+    label: str | None = None
     variables: dict[str, str] = field(default_factory=dict)
-    ignored: list["Entry"] = field(default_factory=list)
+    ignored: list["YamlEntry"] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A value in a document, or the place of an absent one. False if absent or null."""
+class YamlEntry:
+    """A value in a document with its path and line. It is false if the value is absent or null."""
 
-    node: Node
+    node: YamlNode
     path: str
-    source: Source
+    source: YamlSource
     in_field: bool = False
 
     def __bool__(self) -> bool:
         return self.node.value is not None
 
-    def __getitem__(self, key: str) -> "Entry":
+    def __getitem__(self, key: str) -> "YamlEntry":
         members = self.node.value if isinstance(self.node.value, dict) else {}
-        node = members.get(key, Node(None, self.node.line))
+        node = members.get(key, YamlNode(None, self.node.line))
         return replace(self, node=node, path=f"{self.path}.{key}".lstrip("."))
 
     def __contains__(self, key: str) -> bool:
@@ -52,7 +53,7 @@ class Entry:
     def is_block(self) -> bool:
         return isinstance(self.node.value, dict)
 
-    def first(self, names: Iterable[str]) -> "Entry":
+    def first(self, names: Iterable[str]) -> "YamlEntry":
         return first_set(*(self[name] for name in names))
 
     def error(self, message: str) -> None:
@@ -69,7 +70,7 @@ class Entry:
             return Problem(None, f"{self.source.label}, line {self.node.line}: {message}")
         return Problem(self.node.line, message)
 
-    def block(self, known: Collection[str], not_run: Collection[str] = ()) -> "Entry":
+    def block(self, known: Collection[str], not_run: Collection[str] = ()) -> "YamlEntry":
         """Check that this is a block, and report each key that is not `known`."""
         if not isinstance(self.node.value, dict):
             if self:
@@ -91,7 +92,7 @@ class Entry:
                 self.source.ignored.append(entry)
         return self
 
-    def items(self) -> list["Entry"]:
+    def items(self) -> list["YamlEntry"]:
         """The items of a list. A lone value is a list of one."""
         if isinstance(self.node.value, list):
             return [replace(self, node=node) for node in self.node.value]
@@ -105,7 +106,7 @@ class Entry:
             self.error(f"{self.path} must be one value. Put quotes around it if it has brackets.")
             return None
         if expand:
-            value = _VARIABLE.sub(self._expand, value, count=_MOST_VARIABLES)
+            value = _VARIABLE.sub(self._expand, value, count=_MAX_VARIABLES)
         return value
 
     def _expand(self, match: re.Match[str]) -> str:
@@ -113,11 +114,11 @@ class Entry:
             self.warn(f"{match[0]} is left as it is. Set info.{match[1]} to give it a value.")
         return self.source.variables.get(match[1], match[0])
 
-    def words(self) -> str | None:
+    def one_line(self) -> str | None:
         """Text on one line, for a name or a description."""
         return " ".join((self.text() or "").split()) or None
 
-    def needed(self, example: str) -> str | None:
+    def required(self, example: str) -> str | None:
         text = self.text()
         if not self or (text is not None and not text.strip()):
             self.error(f"{self.path} is missing. Give one, such as {example}.")
@@ -132,8 +133,8 @@ class Entry:
             self.error(f"{self.path} must be true or false, without quotes.")
         return None
 
-    def number(self, *, whole: bool = False, most: int | None = None) -> int | Decimal | None:
-        """Zero or more."""
+    def number(self, *, whole: bool = False, maximum: int | None = None) -> int | Decimal | None:
+        """Read a number of zero or more."""
         if (text := self.text()) is None:
             return None
         number = read_number(text)
@@ -141,9 +142,9 @@ class Entry:
             number is None
             or number < 0
             or (whole and not isinstance(number, int))
-            or (most and number > most)
+            or (maximum and number > maximum)
         ):
-            span = f"from 0 to {most}" if most else "of 0 or more"
+            span = f"from 0 to {maximum}" if maximum else "of 0 or more"
             self.error(f"{self.path} must be a {'whole ' * whole}number {span}.")
             return None
         return number
@@ -159,6 +160,6 @@ class Entry:
         return choices.get(text.lower())
 
 
-def first_set(*entries: Entry) -> Entry:
-    """The first that has a value: a contract's own key, then each default in turn."""
+def first_set(*entries: YamlEntry) -> YamlEntry:
+    """Return the first entry that has a value. List a contract's own key before its defaults."""
     return next(filter(None, entries), entries[0])

@@ -1,11 +1,11 @@
-"""`quality.dataset_rules`, which judge each file as a whole."""
+"""Reads `quality.dataset_rules`, which check each file as a whole."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from lakedock.contracts.dialect import keys
-from lakedock.contracts.dialect.blocks import Entry
-from lakedock.contracts.dialect.columns import Columns
+from lakedock.contracts.dialect.blocks import YamlEntry
+from lakedock.contracts.dialect.columns import FieldLookup
 from lakedock.contracts.dialect.labels import RuleNames, read_labels
 from lakedock.contracts.dialect.row_rules import sentence
 from lakedock.contracts.model import DatasetRule, Severity
@@ -13,7 +13,7 @@ from lakedock.contracts.problems import suggest
 
 
 def read_dataset_rules(
-    quality: Entry, unique_fields: list[str], columns: Columns, names: RuleNames
+    quality: YamlEntry, unique_fields: list[str], columns: FieldLookup, names: RuleNames
 ) -> Iterator[DatasetRule]:
     fails = bool(quality["fail_pipeline_on_dataset_error"].flag())
     for name in unique_fields:
@@ -34,12 +34,12 @@ def read_dataset_rules(
                 )
 
 
-def _kinds(item: Entry) -> list[str]:
+def _kinds(item: YamlEntry) -> list[str]:
     usable = ", ".join(keys.DATASET_RULES)
     if kinds := [kind for kind in keys.DATASET_RULES if kind in item]:
         item.block((*keys.DATASET_RULES, *keys.LABELS))
     elif "sql" in item:
-        name = item["name"].words() or "in SQL"
+        name = item["name"].one_line() or "in SQL"
         item.warn(f"The dataset rule {name} is not run, since SQL is only for rows. Use {usable}.")
     else:
         written = item.node.value if isinstance(item.node.value, dict) else {}
@@ -53,27 +53,27 @@ def _unique(names: tuple[str, ...]) -> DatasetRule:
     return DatasetRule(f"{'_'.join(names)}_unique", "unique", message, names)
 
 
-def _read_unique(body: Entry, columns: Columns) -> DatasetRule | None:
+def _read_unique(body: YamlEntry, columns: FieldLookup) -> DatasetRule | None:
     listed = body.first((*keys.ONE_COLUMN, *keys.MANY_COLUMNS)) if body.is_block else body
     fields = [columns.named(item) for item in listed.items() or [listed]]
     names = tuple(dict.fromkeys(field.name for field in fields if field))
     return _unique(names) if all(fields) else None
 
 
-def _read_null_ratio(body: Entry, columns: Columns) -> DatasetRule | None:
+def _read_null_ratio(body: YamlEntry, columns: FieldLookup) -> DatasetRule | None:
     field = columns.named(body.first(keys.ONE_COLUMN))
     limit = body.first(("max", "threshold"))
-    most = limit.number(most=100) if limit.needed("0.1") else None
-    if field is None or most is None:
+    maximum = limit.number(maximum=100) if limit.required("0.1") else None
+    if field is None or maximum is None:
         return None
-    share = float(most / 100 if most > 1 else most)  # Above 1 it is a percentage.
+    share = float(maximum / 100 if maximum > 1 else maximum)  # Above 1 it is a percentage.
     message = f"{field.name} may be empty in at most {share * 100:g}% of the rows."
     return DatasetRule(
         f"{field.name}_null_ratio", "null_ratio", message, (field.name,), None, share
     )
 
 
-def _read_row_count(body: Entry, _: Columns) -> DatasetRule | None:
+def _read_row_count(body: YamlEntry, _: FieldLookup) -> DatasetRule | None:
     low, high = body["min"].number(whole=True), body["max"].number(whole=True)
     if not body["min"] and not body["max"]:
         body.error(f"{body.path} needs a min, a max or both.")

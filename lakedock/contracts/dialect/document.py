@@ -12,25 +12,25 @@ from lakedock.contracts.model import Problem
 from lakedock.contracts.problems import ContractError, Report
 
 LARGEST_CONTRACT = 1024 * 1024
-_MOST_VALUES = 100_000
-_DEEPEST = 32
+_MAX_VALUES = 100_000
+_MAX_DEPTH = 32
 _TEXT_TAG = "tag:yaml.org,2002:str"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 @dataclass(frozen=True)
-class Node:
-    value: "str | list[Node] | dict[str, Node] | None"
-    line: int  # Under a key, the key's.
-    is_plain: bool = False  # Without quotes.
+class YamlNode:
+    value: "str | list[YamlNode] | dict[str, YamlNode] | None"
+    line: int  # For a value in a mapping, this is the line of its key.
+    is_plain: bool = False  # Whether it was written without quotes.
 
 
-def read_document(text: str, report: Report) -> Node:
-    """Raises ContractError if nothing more can be said about the text."""
+def read_document(text: str, report: Report) -> YamlNode:
+    """Parse the YAML. Raise ContractError if it cannot be read, and report lesser problems."""
     if len(text) > LARGEST_CONTRACT or len(text.encode(errors="replace")) > LARGEST_CONTRACT:
         raise _refusal(None, "The YAML is larger than 1 MB. Shorten it.")
     try:
-        return _Builder(yaml.parse(text, _LOADER), report).document()
+        return _TreeBuilder(yaml.parse(text, _LOADER), report).document()
     except yaml.MarkedYAMLError as error:
         mark, opened = error.problem_mark, error.context_mark
         line = mark.line + 1 if mark else None
@@ -58,14 +58,15 @@ def _line(event: yaml.Event) -> int:
     return event.start_mark.line + 1 if event.start_mark else 1
 
 
-class _Builder:
+class _TreeBuilder:
     def __init__(self, events: Iterator[yaml.Event], report: Report) -> None:
         self._events = events
         self._report = report
-        self._values = self._characters = 0  # As if every alias were written out.
-        self._anchors: dict[str, tuple[Node, int, int]] = {}
+        # These totals count each alias as if it were written out.
+        self._values = self._characters = 0
+        self._anchors: dict[str, tuple[YamlNode, int, int]] = {}
 
-    def document(self) -> Node:
+    def document(self) -> YamlNode:
         root = None
         for event in self._events:
             if isinstance(event, yaml.DocumentStartEvent):
@@ -73,14 +74,14 @@ class _Builder:
                 if root is not None and node.value is not None:
                     raise _refusal(_line(event), "A second document starts here. Keep only one.")
                 root = root or node
-        return root or Node(None, 1)
+        return root or YamlNode(None, 1)
 
-    def _node(self, event: yaml.Event, depth: int) -> Node:
+    def _node(self, event: yaml.Event, depth: int) -> YamlNode:
         line = _line(event)
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), line)
-        if depth > _DEEPEST:
-            raise _refusal(line, f"The YAML is nested more than {_DEEPEST} levels deep.")
+        if depth > _MAX_DEPTH:
+            raise _refusal(line, f"The YAML is nested more than {_MAX_DEPTH} levels deep.")
         if (tag := getattr(event, "tag", None)) not in (None, _TEXT_TAG):
             self._report.errors.append(Problem(line, f"Remove the tag {tag}. Tags are not read."))
         values, characters = self._values, self._characters
@@ -88,21 +89,21 @@ class _Builder:
             self._count(1, len(event.value), line)
             is_plain = not event.style and tag is None
             is_null = is_plain and event.value in ("", "~", "null", "Null", "NULL")
-            node = Node(None if is_null else event.value, line, is_plain)
+            node = YamlNode(None if is_null else event.value, line, is_plain)
         else:
             self._count(1, 0, line)
             children = list(self._children(depth + 1))
             is_list = isinstance(event, yaml.SequenceStartEvent)
-            node = Node(children if is_list else self._mapping(children), line)
+            node = YamlNode(children if is_list else self._mapping(children), line)
         if anchor := getattr(event, "anchor", None):
             self._anchors[anchor] = node, self._values - values, self._characters - characters
         return node
 
-    def _children(self, depth: int) -> Iterator[Node]:
+    def _children(self, depth: int) -> Iterator[YamlNode]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             yield self._node(event, depth)
 
-    def _alias(self, anchor: str, line: int) -> Node:
+    def _alias(self, anchor: str, line: int) -> YamlNode:
         if anchor not in self._anchors:
             raise _refusal(line, f"*{anchor} needs an anchor &{anchor} that ends above it.")
         node, values, characters = self._anchors[anchor]
@@ -112,16 +113,16 @@ class _Builder:
     def _count(self, values: int, characters: int, line: int) -> None:
         self._values += values
         self._characters += characters
-        if self._values > _MOST_VALUES or self._characters > 2 * LARGEST_CONTRACT:
+        if self._values > _MAX_VALUES or self._characters > 2 * LARGEST_CONTRACT:
             raise _refusal(
                 line,
-                f"With its aliases expanded, the YAML has more than {_MOST_VALUES:,} values or "
+                f"With its aliases expanded, the YAML has more than {_MAX_VALUES:,} values or "
                 "2 MB. Shorten it, or use fewer aliases.",
             )
 
-    def _mapping(self, children: list[Node]) -> dict[str, Node]:
-        own: dict[str, Node] = {}
-        merged: dict[str, Node] = {}
+    def _mapping(self, children: list[YamlNode]) -> dict[str, YamlNode]:
+        own: dict[str, YamlNode] = {}
+        merged: dict[str, YamlNode] = {}
         for key, node in zip(children[::2], children[1::2], strict=True):
             name = "null" if key.value is None else key.value
             if not isinstance(name, str):
@@ -135,8 +136,8 @@ class _Builder:
             elif name in own:
                 self._error(key, f"{name} is already set on line {own[name].line}. Keep one.")
             else:
-                own[name] = Node(node.value, key.line, node.is_plain)
+                own[name] = YamlNode(node.value, key.line, node.is_plain)
         return merged | own
 
-    def _error(self, node: Node, message: str) -> None:
+    def _error(self, node: YamlNode, message: str) -> None:
         self._report.errors.append(Problem(node.line, message))

@@ -1,4 +1,4 @@
-"""`model.fields`: names, types and what describes a column."""
+"""Reads `model.fields`: each column's name, type and description."""
 
 import re
 from collections.abc import Collection
@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from lakedock.contracts.dialect import keys
-from lakedock.contracts.dialect.blocks import Entry
-from lakedock.contracts.dialect.document import Node
+from lakedock.contracts.dialect.blocks import YamlEntry
+from lakedock.contracts.dialect.document import YamlNode
 from lakedock.contracts.dialect.personal import read_personal
 from lakedock.contracts.model import DataType, Field, Hints
 from lakedock.contracts.problems import suggest
@@ -19,14 +19,16 @@ _SIZED_TEXT = re.compile(r"(?:var)?char\(([0-9]{1,9})\)", re.IGNORECASE)
 _WIDE_DECIMAL = DataType("decimal", 38, 9)
 
 
-def read_fields(model: Entry, lineage_names: Collection[str]) -> dict[str, tuple[Field, Entry]]:
-    fields: dict[str, tuple[Field, Entry]] = {}
+def read_fields(
+    model: YamlEntry, lineage_names: Collection[str]
+) -> dict[str, tuple[Field, YamlEntry]]:
+    fields: dict[str, tuple[Field, YamlEntry]] = {}
     for item in model.block(keys.MODEL)["fields"].items():
         if not item.is_block:
             item.error("Write each field as a block, such as {name: order_id, type: string}.")
             continue
-        written = item["name"].words()
-        entry = replace(item, node=_mended(item.node), path=written or "field", in_field=True)
+        written = item["name"].one_line()
+        entry = replace(item, node=_rejoin_type(item.node), path=written or "field", in_field=True)
         entry.block(keys.FIELD, keys.FIELD_NOT_RUN)
         field = _read_field(entry, snake_case(written or ""))
         if not written or not field.name:
@@ -45,8 +47,8 @@ def read_fields(model: Entry, lineage_names: Collection[str]) -> dict[str, tuple
     return fields
 
 
-def _mended(node: Node) -> Node:
-    """Inside braces, YAML cuts decimal(10,2) at its comma and takes the rest for a key."""
+def _rejoin_type(node: YamlNode) -> YamlNode:
+    """Rejoin a type such as decimal(10,2), which YAML splits at its comma inside braces."""
     members = dict(node.value) if isinstance(node.value, dict) else {}
     for key, after in pairwise(list(members)):
         if key == "type" and re.fullmatch(r"[0-9]+ ?\)", after) and members[after].value is None:
@@ -55,11 +57,11 @@ def _mended(node: Node) -> Node:
     return replace(node, value=members)
 
 
-def _read_field(entry: Entry, name: str) -> Field:
+def _read_field(entry: YamlEntry, name: str) -> Field:
     required, nullable = entry["required"].flag(), entry["nullable"].flag()
     if required and nullable:
         entry["nullable"].warn(f"{name} is required, so nullable: true has no effect.")
-    sized = _SIZED_TEXT.fullmatch(entry["type"].words() or "")
+    sized = _SIZED_TEXT.fullmatch(entry["type"].one_line() or "")
     max_length = entry["max_length"].number(whole=True)
     if max_length is None and sized:
         max_length = int(sized[1])
@@ -67,7 +69,7 @@ def _read_field(entry: Entry, name: str) -> Field:
         name=name,
         type=DataType("string") if sized else _read_type(entry["type"]),
         required=bool(required) or nullable is False,
-        description=entry["description"].words(),
+        description=entry["description"].one_line(),
         classification=entry["classification"].choice(_CLASSIFICATIONS),
         personal=read_personal(entry),
         milestone=bool(entry["milestone"].flag()),
@@ -76,8 +78,8 @@ def _read_field(entry: Entry, name: str) -> Field:
     )
 
 
-def _read_type(entry: Entry) -> DataType | None:
-    if (text := entry.words()) is None:
+def _read_type(entry: YamlEntry) -> DataType | None:
+    if (text := entry.one_line()) is None:
         return None
     if data_type := read_type(text):
         return data_type

@@ -23,7 +23,7 @@ CONTRACT = (
     *VARIABLES,
 )
 SYSTEM = ("server", "materialization", "lineage", "quarantine", "variables", *VARIABLES)
-# The last five only tell a reader of the contract about it.
+# The last five keys are only documentation.
 INFO = (
     *("title", "table_name", "version", "description", "domain", "system"),
     *("owner", "contact", "status", "classification", "target_layer"),
@@ -83,7 +83,7 @@ LINEAGE = (
     *(key for switch, name_key, _ in LINEAGE_COLUMNS.values() for key in (switch, name_key)),
 )
 
-# Words of other dialects, which no likeness of spelling would find.
+# Keys from other dialects, with the key to suggest. Similar spelling would not find these.
 MEANT = {
     "enum": "accepted_values",
     "values": "accepted_values",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lakedock.contracts.dialect.blocks import Entry, first_set
+from lakedock.contracts.dialect.blocks import YamlEntry, first_set
 from lakedock.contracts.model import Severity
 
 _SEVERITIES = {severity.value: severity for severity in Severity} | {
@@ -23,24 +23,24 @@ class Labels:
     severity: Severity = Severity.ERROR
 
 
-def read_labels(*blocks: Entry) -> Labels:
-    """Labels may stand beside a shorthand or inside it. The first block to have one wins."""
+def read_labels(*blocks: YamlEntry) -> Labels:
+    """Read labels from beside a shorthand rule or inside it. The first block to set one wins."""
     name, description, category, severity = (
         first_set(*(block[key] for block in blocks))
         for key in ("name", "description", "category", "severity")
     )
     return Labels(
-        name.words(),
-        description.words(),
+        name.one_line(),
+        description.one_line(),
         _category(category),
         severity.choice(_SEVERITIES) or Severity.ERROR,
     )
 
 
-def _category(entry: Entry) -> str | None:
+def _category(entry: YamlEntry) -> str | None:
     if entry.in_field:
         return entry.choice({category: category for category in CATEGORIES})
-    category = (entry.words() or "").lower()
+    category = (entry.one_line() or "").lower()
     if category and category not in CATEGORIES:
         entry.warn(f"The category {category} is not known. Use one of: {', '.join(CATEGORIES)}.")
         return None
@@ -48,7 +48,7 @@ def _category(entry: Entry) -> str | None:
 
 
 class RuleNames:
-    """Reports count rows by a rule's name, so no two rules may share one."""
+    """Makes rule names unique, because reports count rows by the name of a rule."""
 
     def __init__(self) -> None:
         self._copies: dict[str, int] = {}

@@ -2,7 +2,7 @@
 
 import re
 
-from lakedock.contracts.dialect.blocks import Entry
+from lakedock.contracts.dialect.blocks import YamlEntry
 from lakedock.contracts.expressions.building import call, column, convert
 from lakedock.contracts.expressions.terms import Constant, Kind, Term
 from lakedock.contracts.model import Field
@@ -18,15 +18,15 @@ def no_longer_than(field: Field, length: int) -> Term:
     return call("<=", call("length", column(field)), Constant(length, Kind.NUMBER))
 
 
-def read_values(entry: Entry) -> list[str]:
-    # A null passes anyway, and cells are trimmed.
+def read_values(entry: YamlEntry) -> list[str]:
+    # Blank items are dropped, since a null passes anyway. The rest are trimmed, as cells are.
     texts = [(item.text() or "").strip() for item in entry.items()]
     if not any(texts):
         entry.error(f"{entry.path} needs a list of values, such as [placed, shipped].")
     return list(filter(None, texts))
 
 
-def misfits(field: Field, texts: list[str]) -> list[str]:
+def wrong_type(field: Field, texts: list[str]) -> list[str]:
     return [text for text in texts if field.type and read_typed(text, field.type) is None]
 
 
@@ -39,11 +39,11 @@ def is_among(field: Field, texts: list[str]) -> Term:
 
 
 def _is_number(text: str) -> bool:
-    """As in a file: not a code with a leading zero, nor a long id."""
+    """Whether a file's cell would count as a number. Leading zeros and long ids stay text."""
     return re.fullmatch(number_pattern(), text) is not None and is_exact_double(text)
 
 
-def read_bounds(field: Field, block: Entry) -> tuple[Constant | None, Constant | None]:
+def read_bounds(field: Field, block: YamlEntry) -> tuple[Constant | None, Constant | None]:
     low, high = _read_bound(field, block["min"]), _read_bound(field, block["max"])
     if low and high and (low.kind is not high.kind or low.value > high.value):  # type: ignore[operator]
         block["min"].error(f"{block['min'].path} is not below max, so no value could pass.")
@@ -51,7 +51,7 @@ def read_bounds(field: Field, block: Entry) -> tuple[Constant | None, Constant |
     return low, high
 
 
-def _read_bound(field: Field, entry: Entry) -> Constant | None:
+def _read_bound(field: Field, entry: YamlEntry) -> Constant | None:
     if (text := entry.text()) is None:
         return None
     kind = KINDS[field.type.name] if field.type else Kind.TEXT
@@ -71,7 +71,7 @@ def _read_bound(field: Field, entry: Entry) -> Constant | None:
 
 
 def is_within(field: Field, *bounds: tuple[str, Constant | None]) -> Term:
-    """Each bound comes with its sign."""
+    """Build a range condition from pairs of comparison operator and bound."""
     value = column(field)
     given = [(sign, bound) for sign, bound in bounds if bound]
     tests = [call(sign, convert(value, bound.kind), bound) for sign, bound in given]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from lakedock import names
 from lakedock.contracts.dialect import keys
-from lakedock.contracts.dialect.blocks import Entry, first_set
+from lakedock.contracts.dialect.blocks import YamlEntry, first_set
 from lakedock.contracts.expressions.terms import NOW
 from lakedock.contracts.model import Lineage
 from lakedock.readers.columns import snake_case
@@ -14,37 +14,37 @@ from lakedock.readers.columns import snake_case
 _NAME = re.compile(r"[a-z_][a-z0-9_]{0,127}")
 _STANDARD = frozenset(name.lower() for name in names.LINEAGE)
 _RESERVED = _STANDARD | {names.ERROR, names.ERRORS, names.SOURCE_INPUT, names.LAST_ROW_ID, NOW}
-_ALREADY_THERE = {"source_path": names.SOURCE_FILE, "timestamp": names.INGESTED_AT}
+_BUILT_IN_COLUMNS = {"source_path": names.SOURCE_FILE, "timestamp": names.INGESTED_AT}
 _RUN_IDS: dict[str, Literal["run_id", "pipeline_run_id"]] = {
     "run_id": "run_id",
     "pipeline_run_id": "pipeline_run_id",
 }
 
 
-def read_lineage(own: Entry, defaults: Entry) -> tuple[Lineage, frozenset[str]]:
-    """The lineage, and every name that means a lineage column and not a data column."""
+def read_lineage(own: YamlEntry, defaults: YamlEntry) -> tuple[Lineage, frozenset[str]]:
+    """Return the lineage settings, and every name that refers to a lineage column."""
     own.block(keys.LINEAGE)
     defaults.block(keys.LINEAGE)
 
-    def setting(key: str) -> Entry:
+    def setting(key: str) -> YamlEntry:
         return first_set(own[key], defaults[key])
 
     taken: set[str] = set()
     columns = []
     for fact, (switch, name_key, default) in keys.LINEAGE_COLUMNS.items():
-        name = (setting(name_key).words() or default).lower()
-        if setting(switch).flag() is not False and name != _ALREADY_THERE.get(fact):
-            columns.append((fact, _claim(name, setting(name_key), taken)))
-    prefix = (setting("upstream_prefix").words() or "_upstream").lower().rstrip("_")
+        name = (setting(name_key).one_line() or default).lower()
+        if setting(switch).flag() is not False and name != _BUILT_IN_COLUMNS.get(fact):
+            columns.append((fact, _reserve_name(name, setting(name_key), taken)))
+    prefix = (setting("upstream_prefix").one_line() or "_upstream").lower().rstrip("_")
     upstream = {
-        column: _claim(f"{prefix}_{column}", item, taken)
+        column: _reserve_name(f"{prefix}_{column}", item, taken)
         for item in setting("preserve_upstream").items()
-        if (column := snake_case(item.needed("_lakelogic_run_id") or ""))
+        if (column := snake_case(item.required("_lakelogic_run_id") or ""))
     }
     lineage = Lineage(
         tuple(columns),
         tuple(upstream.items()),
-        setting("created_by_override").words(),
+        setting("created_by_override").one_line(),
         setting("run_id_source").choice(_RUN_IDS) or "run_id",
     )
     known = _STANDARD | {default for _, _, default in keys.LINEAGE_COLUMNS.values()}
@@ -56,7 +56,7 @@ def read_lineage(own: Entry, defaults: Entry) -> tuple[Lineage, frozenset[str]]:
     return lineage, known | taken | set(upstream) | {f"_{column}" for column in upstream}
 
 
-def _claim(name: str, entry: Entry, taken: set[str]) -> str:
+def _reserve_name(name: str, entry: YamlEntry, taken: set[str]) -> str:
     if not _NAME.fullmatch(name):
         entry.error(f"{name} cannot name a column. Use plain letters, digits and underscores.")
     elif name in taken or name in _RESERVED or name in names.ICEBERG_COLUMNS:

@@ -1,12 +1,12 @@
-"""Read a contract, and the defaults under it, into the resolved model."""
+"""Reads a contract, together with its defaults, into a `Contract`."""
 
 from dataclasses import replace
 from functools import lru_cache
 from importlib.resources import files
 
 from lakedock.contracts.dialect import keys
-from lakedock.contracts.dialect.blocks import Entry, Source, first_set
-from lakedock.contracts.dialect.columns import Columns
+from lakedock.contracts.dialect.blocks import YamlEntry, YamlSource, first_set
+from lakedock.contracts.dialect.columns import FieldLookup
 from lakedock.contracts.dialect.dataset_rules import read_dataset_rules
 from lakedock.contracts.dialect.document import read_document
 from lakedock.contracts.dialect.fields import read_fields
@@ -22,7 +22,7 @@ from lakedock.errors import InvalidError
 from lakedock.settings import get_settings
 
 _SYSTEM = "_system.yaml"
-_LONGEST_VARIABLE = 100
+_MAX_VARIABLE_LENGTH = 100
 
 
 def system_text() -> str:
@@ -38,14 +38,17 @@ def system_text() -> str:
 
 
 def load_contract(text: str, defaults: str | None = None) -> Contract:
-    """Raises ContractError with every problem. Without `defaults`, today's apply."""
+    """Load a contract, or raise ContractError with every problem.
+
+    Without `defaults`, the current defaults file applies.
+    """
     return _load(text, system_text() if defaults is None else defaults)
 
 
 @lru_cache(maxsize=64)  # Every page and step of a folder asks for its contract.
 def _load(text: str, defaults: str) -> Contract:
     report = Report()
-    root = Entry(read_document(text, report), "", Source(report))
+    root = YamlEntry(read_document(text, report), "", YamlSource(report))
     if not root.is_block:
         raise ContractError(
             [Problem(1, "A contract is a block of keys, such as model and quality.")]
@@ -61,7 +64,7 @@ def _load(text: str, defaults: str) -> Contract:
     return replace(contract, warnings=in_order(report.warnings), notes=in_order(report.notes))
 
 
-def _read_system(text: str, report: Report) -> Entry:
+def _read_system(text: str, report: Report) -> YamlEntry:
     own = Report()
     try:
         node = read_document(text, own)
@@ -71,32 +74,32 @@ def _read_system(text: str, report: Report) -> Entry:
         raise ContractError(
             Problem(None, f"{_SYSTEM}: {found}") for found in error.problems
         ) from None
-    system = Entry(node, "", Source(report, _SYSTEM))
+    system = YamlEntry(node, "", YamlSource(report, _SYSTEM))
     return system.block(keys.SYSTEM)
 
 
-def _set_variables(root: Entry, system: Entry) -> None:
+def _set_variables(root: YamlEntry, system: YamlEntry) -> None:
     variables = {f"{layer}_layer": layer for layer in keys.LAYERS}
-    places = (root["info"], root, system["variables"].block(keys.VARIABLES), system)
+    blocks = (root["info"], root, system["variables"].block(keys.VARIABLES), system)
     for name in keys.VARIABLES:
         # A contract may say `domain: "{domain}"` to mean the default.
         entry = first_set(
-            *(p[name] for p in places if p[name].node.value != f"{{{name}}}"), system[name]
+            *(p[name] for p in blocks if p[name].node.value != f"{{{name}}}"), system[name]
         )
         value = entry.text(expand=False)
-        if value and len(value) > _LONGEST_VARIABLE:
-            entry.error(f"{entry.path} is longer than {_LONGEST_VARIABLE} characters.")
+        if value and len(value) > _MAX_VARIABLE_LENGTH:
+            entry.error(f"{entry.path} is longer than {_MAX_VARIABLE_LENGTH} characters.")
         elif value:
             variables[name] = value
     root.source.variables.update(variables)
     system.source.variables.update(variables)
 
 
-def _read_contract(root: Entry, system: Entry) -> Contract:
+def _read_contract(root: YamlEntry, system: YamlEntry) -> Contract:
     lineage, lineage_names = read_lineage(root["lineage"], system["lineage"])
     declared = read_fields(root["model"], lineage_names)
     entries = {name: entry for name, (_, entry) in declared.items()}
-    columns = Columns((field for field, _ in declared.values()), lineage_names)
+    columns = FieldLookup((field for field, _ in declared.values()), lineage_names)
     key = read_primary_key(root, entries, columns)
     milestones = [entry["milestone"] for field, entry in declared.values() if field.milestone]
     strategy, max_delete_ratio = read_strategy(root, system, bool(key), milestones)
@@ -126,11 +129,11 @@ def _read_contract(root: Entry, system: Entry) -> Contract:
         max_delete_ratio=max_delete_ratio,
         lineage=lineage,
         pii_key=read_key_name(root["pii_key"]),
-        title=info["title"].words(),
-        version=first_set(info["version"], root["version"]).words(),
-        description=info["description"].words(),
-        dataset=root["dataset"].words(),
-        table_name=info["table_name"].words(),
+        title=info["title"].one_line(),
+        version=first_set(info["version"], root["version"]).one_line(),
+        description=info["description"].one_line(),
+        dataset=root["dataset"].one_line(),
+        table_name=info["table_name"].one_line(),
         domain=root.source.variables.get("domain"),
         system=root.source.variables.get("system"),
     )
@@ -139,10 +142,10 @@ def _read_contract(root: Entry, system: Entry) -> Contract:
 
 
 def _read_row_rules(
-    quality: Entry,
-    entries: dict[str, Entry],
+    quality: YamlEntry,
+    entries: dict[str, YamlEntry],
     key: tuple[str, ...],
-    columns: Columns,
+    columns: FieldLookup,
     names: RuleNames,
 ) -> RowRules:
     rules = RowRules(columns, names)
@@ -158,7 +161,7 @@ def _read_row_rules(
     return rules
 
 
-def _without_rules(contract: Contract, root: Entry) -> Contract:
+def _without_rules(contract: Contract, root: YamlEntry) -> Contract:
     # Rows without a key could not be merged, so that check stays.
     key = contract.primary_key if contract.strategy is Strategy.MERGE else ()
     kept = tuple(rule for rule in contract.rules if rule.is_required and rule.column in key)

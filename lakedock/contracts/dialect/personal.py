@@ -1,11 +1,14 @@
-"""The keys for personal data. Whatever might leave a field in clear by mistake is an error."""
+"""Reads the settings for personal data.
+
+Any mistake that could leave a field unmasked is an error.
+"""
 
 import re
 from collections.abc import Iterator
 
 from lakedock.contracts.dialect import keys
-from lakedock.contracts.dialect.blocks import Entry
-from lakedock.contracts.dialect.document import Node
+from lakedock.contracts.dialect.blocks import YamlEntry
+from lakedock.contracts.dialect.document import YamlNode
 from lakedock.contracts.model import Contract, Personal, Strategy
 from lakedock.crypto import FORMAT_TOKEN, Masking
 from lakedock.readers.columns import snake_case
@@ -14,7 +17,7 @@ _LOSSY = (Masking.REDACT, Masking.NULLIFY, Masking.PARTIAL)
 _TOKENS = "{first1} to {first9}, {last1} to {last9} and {domain}"
 
 
-def read_personal(field: Entry) -> Personal | None:
+def read_personal(field: YamlEntry) -> Personal | None:
     flags = [field[key].flag() for key in keys.PERSONAL_FLAGS]
     for key in (*keys.PERSONAL_FLAGS, "masking"):
         if key in field and not field[key]:
@@ -37,23 +40,24 @@ def read_personal(field: Entry) -> Personal | None:
     return None
 
 
-def _group(item: Entry) -> str | None:
-    name = item.needed("pii-readers")
+def _group(item: YamlEntry) -> str | None:
+    name = item.required("pii-readers")
     return name.strip() if name else None
 
 
-def _read_masking(entry: Entry) -> Masking:
-    if (entry.words() or "").lower() == "tokenize":
+def _read_masking(entry: YamlEntry) -> Masking:
+    if (entry.one_line() or "").lower() == "tokenize":
         entry.error("tokenize needs a vault, which Lakedock lacks. Use encrypt or hash.")
         return Masking.HASH
     return entry.choice({masking.value: masking for masking in Masking}) or Masking.REDACT
 
 
-def _read_format(field: Entry) -> str | None:
+def _read_format(field: YamlEntry) -> str | None:
     entry = field["masking_format"]
-    if (text := entry.text(expand=False)) is None:  # Here {domain} is that of an address.
+    # Variables are not expanded, because here {domain} means the domain of an email address.
+    if (text := entry.text(expand=False)) is None:
         return None
-    if (field["masking"].words() or "").lower() != Masking.PARTIAL:
+    if (field["masking"].one_line() or "").lower() != Masking.PARTIAL:
         entry.error(f"{entry.path} needs masking: partial.")
     if unknown := re.search(r"\{[^{}]*\}", FORMAT_TOKEN.sub("", text)):
         entry.error(f"{entry.path} has an unknown token, {unknown[0]}. Use {_TOKENS}.")
@@ -62,14 +66,14 @@ def _read_format(field: Entry) -> str | None:
     return text
 
 
-def read_key_name(entry: Entry) -> str | None:
-    name = entry.words()
+def read_key_name(entry: YamlEntry) -> str | None:
+    name = entry.one_line()
     if name and not re.fullmatch(r"[A-Za-z0-9_]{1,60}", name):
         entry.error("pii_key ends a variable's name, so use letters, digits and underscores only.")
     return name.upper() if name else None
 
 
-def check_masking(contract: Contract, root: Entry, entries: dict[str, Entry]) -> None:
+def check_masking(contract: Contract, root: YamlEntry, entries: dict[str, YamlEntry]) -> None:
     personal = contract.personal_fields
     if contract.pii_key and not personal:
         root["pii_key"].warn("pii_key has no effect, since no field has pii: true.")
@@ -95,7 +99,7 @@ def check_masking(contract: Contract, root: Entry, entries: dict[str, Entry]) ->
             )
 
 
-def _marked_personal(root: Node) -> Iterator[str]:
+def _marked_personal(root: YamlNode) -> Iterator[str]:
     waiting = [("a field", root)]
     while waiting:
         name, node = waiting.pop()

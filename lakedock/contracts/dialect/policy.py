@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 
 from lakedock.contracts.dialect import keys
-from lakedock.contracts.dialect.blocks import Entry, first_set
+from lakedock.contracts.dialect.blocks import YamlEntry, first_set
 from lakedock.contracts.model import Evolution, Policy, UnknownFields
 
 _UNKNOWN_FIELDS = {choice.value: choice for choice in UnknownFields}
@@ -16,7 +16,7 @@ _EVOLUTIONS = {choice.value: choice for choice in Evolution} | {
 
 @dataclass(frozen=True)
 class _Settings:
-    """None is not set."""
+    """The settings of one block. None means that a setting is not given."""
 
     unknown_fields: UnknownFields | None = None
     evolution: Evolution | None = None
@@ -28,7 +28,7 @@ class _Settings:
         return _Settings(*(default if own is None else own for own, default in pairs))
 
 
-def read_policy(root: Entry, system: Entry) -> tuple[Policy, bool]:
+def read_policy(root: YamlEntry, system: YamlEntry) -> tuple[Policy, bool]:
     """The policy, and whether rules are run."""
     own, defaults = (
         document["server"].block((*keys.SERVER, *keys.LAYERS)) for document in (root, system)
@@ -58,15 +58,18 @@ def read_policy(root: Entry, system: Entry) -> tuple[Policy, bool]:
     return policy, any(layer.validates is not False for layer in settings)
 
 
-def _read_schema_policy(block: Entry) -> _Settings:
+def _read_schema_policy(block: YamlEntry) -> _Settings:
     block.block(keys.SCHEMA_POLICY)
     return _Settings(
         block["unknown_fields"].choice(_UNKNOWN_FIELDS), block["evolution"].choice(_EVOLUTIONS)
     )
 
 
-def _read_server(server: Entry, beside: _Settings | None = None) -> _Settings:
-    """Its `schema_policy` wins over the one `beside` it, and both over the deprecated keys."""
+def _read_server(server: YamlEntry, top_level: _Settings | None = None) -> _Settings:
+    """Read a `server` block.
+
+    Its own `schema_policy` overrides `top_level`, and both override the deprecated keys.
+    """
     evolution, drift = server["schema_evolution"], server["allow_schema_drift"]
     if evolution:
         evolution.warn(f"{evolution.path} is deprecated. Use schema_policy.evolution.")
@@ -81,10 +84,10 @@ def _read_server(server: Entry, beside: _Settings | None = None) -> _Settings:
         server["mode"].choice({"validate": True, "ingest": False}),
         server["cast_to_string"].flag(),
     )
-    return _read_schema_policy(server["schema_policy"]).over(beside or _Settings()).over(rest)
+    return _read_schema_policy(server["schema_policy"]).over(top_level or _Settings()).over(rest)
 
 
-def _read_quarantine(*blocks: Entry) -> bool:
+def _read_quarantine(*blocks: YamlEntry) -> bool:
     for block in blocks:
         block.block(keys.QUARANTINE)
         for entry in (block["enabled"], block["include_error_reason"]):

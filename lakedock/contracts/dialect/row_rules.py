@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from lakedock.contracts.dialect import keys, limits
-from lakedock.contracts.dialect.blocks import Entry
-from lakedock.contracts.dialect.columns import Columns, report
+from lakedock.contracts.dialect.blocks import YamlEntry
+from lakedock.contracts.dialect.columns import FieldLookup, report
 from lakedock.contracts.dialect.labels import Labels, RuleNames, read_labels
 from lakedock.contracts.expressions.building import call, column
 from lakedock.contracts.expressions.guarding import guarded
@@ -15,28 +15,28 @@ from lakedock.contracts.problems import suggest
 from lakedock.contracts.values import read_typed, write_value
 from lakedock.readers.columns import snake_case
 
-_PLAIN = Labels()
+_NO_LABELS = Labels()
 
 
 class RowRules:
-    def __init__(self, columns: Columns, names: RuleNames) -> None:
+    def __init__(self, columns: FieldLookup, names: RuleNames) -> None:
         self.rules: list[Rule] = []
         self.foreign_keys: list[ForeignKey] = []
         self._columns = columns
         self._names = names
 
     def require(self, field: Field) -> None:
-        self._add(limits.is_filled(field), f"{field.name}_required", _PLAIN, "completeness")
+        self._add(limits.is_filled(field), f"{field.name}_required", _NO_LABELS, "completeness")
         self.rules[-1] = replace(self.rules[-1], is_required=True)
 
-    def read_field(self, field: Field, entry: Entry) -> Hints:
-        """Add the rules that a field's own keys make, and give them back as hints."""
+    def read_field(self, field: Field, entry: YamlEntry) -> Hints:
+        """Add the rules from a field's keys, such as min, and return those limits as hints."""
         low, high = limits.read_bounds(field, entry)
         for key, sign, bound in (("min", ">=", low), ("max", "<=", high)):
             if bound:
-                self._add(limits.is_within(field, (sign, bound)), f"{field.name}_{key}", _PLAIN)
+                self._add(limits.is_within(field, (sign, bound)), f"{field.name}_{key}", _NO_LABELS)
         if (length := field.hints.max_length) is not None:
-            self._add(limits.no_longer_than(field, length), f"{field.name}_max_length", _PLAIN)
+            self._add(limits.no_longer_than(field, length), f"{field.name}_max_length", _NO_LABELS)
         values = self._accepted_values(field, entry["accepted_values"])
         for item in entry["rules"].items():
             self.read_rule(item, field)
@@ -51,11 +51,11 @@ class RowRules:
             length,
         )
 
-    def _accepted_values(self, field: Field, entry: Entry) -> list[str]:
+    def _accepted_values(self, field: Field, entry: YamlEntry) -> list[str]:
         texts = limits.read_values(entry) if entry else []
-        if misfits := limits.misfits(field, texts):
+        if wrong_type := limits.wrong_type(field, texts):
             entry.warn(
-                f"{entry.path} has {misfits[0]}, which is not of type {field.type}, so the list "
+                f"{entry.path} has {wrong_type[0]}, which is not of type {field.type}, so the list "
                 "is only a hint for generated data."
             )
         elif len({read_typed(t, field.type) if field.type else t for t in texts}) < len(texts):
@@ -65,18 +65,18 @@ class RowRules:
             )
         elif texts:
             name = f"{field.name}_accepted_values"
-            self._add(limits.is_among(field, texts), name, _PLAIN, "consistency")
-        return [text for text in texts if text not in misfits]
+            self._add(limits.is_among(field, texts), name, _NO_LABELS, "consistency")
+        return [text for text in texts if text not in wrong_type]
 
-    def read_rule(self, item: Entry, owner: Field | None = None) -> None:
-        """One item of a list of rules. In a field's list, a shorthand is about that field."""
+    def read_rule(self, item: YamlEntry, owner: Field | None = None) -> None:
+        """Read one item of a list of rules. In a field's own list, `owner` is the default field."""
         if isinstance(item.node.value, str):
-            self._sql(item, _PLAIN, owner)
+            self._sql(item, _NO_LABELS, owner)
             return
         kinds = [kind for kind in keys.ROW_RULES if kind in item]
         item.block((*keys.ROW_RULES, *keys.LABELS), (*keys.RULE_NOT_RUN, *keys.ROW_RULES_NOT_RUN))
         if not kinds and not any(kind in item for kind in keys.ROW_RULES_NOT_RUN):
-            _no_rule(item)
+            _report_empty_rule(item)
         for kind in kinds:
             body = item[kind]
             if kind == "sql":
@@ -107,18 +107,18 @@ class RowRules:
                 if field:
                     self._shorthand(kind, field, body, read_labels(item, body))
 
-    def _sql(self, entry: Entry, labels: Labels, owner: Field | None) -> None:
+    def _sql(self, entry: YamlEntry, labels: Labels, owner: Field | None) -> None:
         term = self._columns.condition(entry, f"The rule {labels.name or ''}".strip())
         if term is None:
             return
         named = columns_of(term)
         shown = owner.name if owner else named[0] if named else None
         name = labels.name or f"{shown or 'row'}_rule"
-        message = explain(term) or f"The row must meet the rule {name}: {entry.words()}"
+        message = explain(term) or f"The row must meet the rule {name}: {entry.one_line()}"
         self._add(term, name, replace(labels, description=labels.description or message))
         self.rules[-1] = replace(self.rules[-1], column=shown)
 
-    def _not_null(self, body: Entry, item: Entry, owner: Field | None) -> None:
+    def _not_null(self, body: YamlEntry, item: YamlEntry, owner: Field | None) -> None:
         if body.is_block:
             body.block((*keys.ROW_RULES["not_null"], *keys.LABELS))
         targets = (body.first(keys.MANY_COLUMNS) or body).items() or [body]
@@ -131,14 +131,14 @@ class RowRules:
                 labels = read_labels(item, target, body)
                 self._add(limits.is_filled(field), f"{field.name}_not_null", labels, "completeness")
 
-    def _shorthand(self, kind: str, field: Field, body: Entry, labels: Labels) -> None:
+    def _shorthand(self, kind: str, field: Field, body: YamlEntry, labels: Labels) -> None:
         name = f"{field.name}_{kind}"
         try:
             if kind == "referential_integrity":
                 self._foreign_key(field, body, labels)
             elif kind == "accepted_values" and (texts := limits.read_values(body["values"])):
                 self._add(limits.is_among(field, texts), name, labels, "consistency")
-            elif kind == "regex_match" and (pattern := body["pattern"].needed("^[A-Z]+$")):
+            elif kind == "regex_match" and (pattern := body["pattern"].required("^[A-Z]+$")):
                 term = call("regexp_like", column(field), Constant(pattern, Kind.TEXT))
                 self._add(term, name, labels)
             elif kind == "range":
@@ -146,7 +146,7 @@ class RowRules:
         except ExpressionError as error:
             report(body, f"The rule {labels.name or name}", error)
 
-    def _range(self, field: Field, body: Entry, labels: Labels) -> None:
+    def _range(self, field: Field, body: YamlEntry, labels: Labels) -> None:
         low, high = limits.read_bounds(field, body)
         equal = "" if body["inclusive"].flag() is False else "="
         if low or high:
@@ -155,8 +155,8 @@ class RowRules:
         elif not body["min"] and not body["max"]:
             body.error(f"{body.path} needs a min, a max or both.")
 
-    def _foreign_key(self, field: Field, body: Entry, labels: Labels) -> None:
-        parent, key = body["contract"].needed("agents"), body["column"].needed("agent_id")
+    def _foreign_key(self, field: Field, body: YamlEntry, labels: Labels) -> None:
+        parent, key = (body["contract"].required("agents"), body["column"].required("agent_id"))
         if parent and key:
             message = f"{field.name} must be a value of {snake_case(key)} in {parent}"
             self.foreign_keys.append(
@@ -187,8 +187,8 @@ class RowRules:
         )
 
 
-def _lists_by_field(body: Entry) -> dict[str, Entry]:
-    """The other spelling, `accepted_values: {status: [placed, shipped]}`. Empty if not that."""
+def _lists_by_field(body: YamlEntry) -> dict[str, YamlEntry]:
+    """Read the form `accepted_values: {status: [placed, shipped]}`, or return {} for any other."""
     members = body.node.value if isinstance(body.node.value, dict) else {}
     if "values" in members or not all(isinstance(node.value, list) for node in members.values()):
         return {}
@@ -200,7 +200,7 @@ def sentence(text: str) -> str:
     return text if text.endswith((".", "?", "!")) or "the pattern " in text else f"{text}."
 
 
-def _no_rule(item: Entry) -> None:
+def _report_empty_rule(item: YamlEntry) -> None:
     written = item.node.value if isinstance(item.node.value, dict) else {}
     if misplaced := [key for key in written if key in keys.DATASET_RULES]:
         item.error(f"{misplaced[0]} judges a whole file. Move it to quality.dataset_rules.")

@@ -1,22 +1,22 @@
-"""What gold holds: the key, the strategy, milestones and generated fields."""
+"""Reads what decides gold's rows: the key, the strategy, milestones and generated fields."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 
 from lakedock.contracts.dialect import keys
-from lakedock.contracts.dialect.blocks import Entry, first_set
-from lakedock.contracts.dialect.columns import Columns
+from lakedock.contracts.dialect.blocks import YamlEntry, first_set
+from lakedock.contracts.dialect.columns import FieldLookup
 from lakedock.contracts.expressions.building import call, column
 from lakedock.contracts.expressions.terms import Constant, Kind, Term, columns_of
 from lakedock.contracts.expressions.writing import to_sql
 from lakedock.contracts.model import DataType, Field, Strategy
 
-_STAMPED = re.compile(r"(.+)_(?:date|at|on)")
+_TIMESTAMP_NAME = re.compile(r"(.+)_(?:date|at|on)")
 
 
 def read_primary_key(
-    root: Entry, entries: Mapping[str, Entry], columns: Columns
+    root: YamlEntry, entries: Mapping[str, YamlEntry], columns: FieldLookup
 ) -> tuple[str, ...]:
     marked = [name for name, entry in entries.items() if entry["primary_key"].flag()]
     listed = first_set(root["primary_key"], root["materialization"]["merge_keys"])
@@ -37,20 +37,20 @@ def read_primary_key(
     return tuple(dict.fromkeys(key or marked))
 
 
-def _key_fields(listed: Entry, columns: Columns) -> list[str]:
+def _key_fields(listed: YamlEntry, columns: FieldLookup) -> list[str]:
     # Leaving out a part of the key would merge rows that differ.
-    return [field.name for item in listed.items() if (field := columns.named(item, is_vital=True))]
+    return [field.name for item in listed.items() if (field := columns.named(item, strict=True))]
 
 
 def read_strategy(
-    root: Entry, system: Entry, has_key: bool, milestones: list[Entry]
+    root: YamlEntry, system: YamlEntry, has_key: bool, milestones: list[YamlEntry]
 ) -> tuple[Strategy, float | None]:
     own = root["materialization"].block(keys.MATERIALIZATION)
     defaults = (
         system["materialization"].block(("silver",))["silver"].block(keys.MATERIALIZATION[:2])
     )
     entry = first_set(own["strategy"], defaults["strategy"])
-    if (entry.words() or "").lower() == "scd2":
+    if (entry.one_line() or "").lower() == "scd2":
         entry.error("scd2 cannot be honoured. Use merge: silver keeps every version of a row.")
         return Strategy.APPEND, None
     strategy = entry.choice({choice.value: choice for choice in Strategy}) or Strategy.APPEND
@@ -67,15 +67,16 @@ def read_strategy(
                 root.warn(
                     "The default strategy is merge, but with no primary_key rows are appended."
                 )
-            elif not root["primary_key"].items():  # Else its own fault is reported.
+            # If a primary_key is given but invalid, that error has been reported already.
+            elif not root["primary_key"].items():
                 entry.error("merge needs a key. Add one, such as primary_key: [order_id].")
-    ratio = first_set(own["max_delete_ratio"], defaults["max_delete_ratio"]).number(most=1)
+    ratio = first_set(own["max_delete_ratio"], defaults["max_delete_ratio"]).number(maximum=1)
     if strategy is not Strategy.OVERWRITE and own["max_delete_ratio"]:
         own["max_delete_ratio"].warn("max_delete_ratio is run only under strategy: overwrite.")
     return strategy, float(ratio) if ratio is not None and strategy is Strategy.OVERWRITE else None
 
 
-def read_generated(field: Field, entry: Entry, columns: Columns) -> Field:
+def read_generated(field: Field, entry: YamlEntry, columns: FieldLookup) -> Field:
     """The field, with its condition if it is generated."""
     if not field.generated:
         if entry["when"]:
@@ -90,7 +91,7 @@ def read_generated(field: Field, entry: Entry, columns: Columns) -> Field:
     if entry["when"]:
         term = columns.condition(entry["when"], entry["when"].path)
         if term:
-            entry["when"].note(f"{field.name} is stamped when {entry['when'].words()}.")
+            entry["when"].note(f"{field.name} is stamped when {entry['when'].one_line()}.")
     else:
         term = _implied_condition(field, entry, columns)
     for name in columns_of(term) if term else ():
@@ -104,8 +105,8 @@ def read_generated(field: Field, entry: Entry, columns: Columns) -> Field:
     )
 
 
-def _implied_condition(field: Field, entry: Entry, columns: Columns) -> Term | None:
-    match, status = _STAMPED.fullmatch(field.name), columns.fields.get("status")
+def _implied_condition(field: Field, entry: YamlEntry, columns: FieldLookup) -> Term | None:
+    match, status = _TIMESTAMP_NAME.fullmatch(field.name), columns.fields.get("status")
     if not match or not status or column(status).kind is not Kind.TEXT:
         entry["generated"].warn(
             f"{field.name} is generated but has no condition, so it stays null. "

@@ -109,7 +109,7 @@ def test_admins_may_read_history_and_no_more(sql, allowed):
 @pytest.mark.parametrize("sql", ["EXECUTE q", "DESCRIBE OUTPUT q", "DESCRIBE INPUT q"])
 def test_a_prepared_statement_is_checked_and_goes_on_alone(sql):
     prepared = {"q": f"SELECT * FROM {MINE}", "other": f"SELECT * FROM {THEIRS}"}
-    assert check(sql, prepared=prepared).uses == {"q": prepared["q"]}
+    assert check(sql, prepared=prepared).prepared == {"q": prepared["q"]}
     with pytest.raises(RefusedError, match="may not read"):
         check(sql, prepared={"q": prepared["other"]})
 

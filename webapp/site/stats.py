@@ -1,4 +1,4 @@
-"""Figures about folders. Each takes a fixed number of queries, however many files there are."""
+"""Statistics of folders. Each takes a fixed number of queries, however many files there are."""
 
 import uuid
 from collections import Counter
@@ -55,7 +55,7 @@ def blank_shares(
     if not total:
         return {}
 
-    # Materialised, or each of a file's columns would unpack the file's facts again.
+    # The CTE is materialised, or PostgreSQL would unpack a file's facts again for each column.
     files = select(records.label("records"), profile["columns"].label("listed")).where(*loaded)
     sent = files.cte().prefix_with("MATERIALIZED")
     each = func.jsonb_array_elements(sent.c.listed).table_valued(column("value", JSONB)).lateral()
@@ -63,7 +63,8 @@ def blank_shares(
     not_blank = func.sum(sent.c.records - each.c.value["blanks"].as_numeric(20, 0))
     by_name = select(name, not_blank).select_from(sent).join(each, true()).group_by(name)
 
-    # Files may spell a name with other underscores, unless those tell two columns apart.
+    # A file may spell a column's name with different underscores. An exact match comes first, since
+    # two columns can differ only in their underscores.
     names = {each.name for each in columns}
     spelt = {known.replace("_", ""): known for known in names}
     filled: Counter[str] = Counter()

@@ -1,4 +1,4 @@
-"""How templates word numbers, times and addresses."""
+"""Template filters and functions that format numbers, times and URLs."""
 
 import json
 from datetime import UTC, datetime
@@ -18,8 +18,8 @@ _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 def init_app(app: Flask) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    for shown in (number, counted, moment, ago, percent, as_text):
-        app.add_template_filter(shown)
+    for template_filter in (number, counted, utc_time, ago, percent, as_text):
+        app.add_template_filter(template_filter)
     for helper in (can, folder_url, url_with, airflow_run_url, get_settings):
         app.add_template_global(helper)
     app.add_template_global(generate_csrf, "csrf_token")
@@ -47,7 +47,7 @@ def number(value: int) -> str:
 
 
 def percent(share: float) -> str:
-    """Only none is 0%, and only all is 100%."""
+    """Format a share, without rounding a small one to 0% or a large one to 100%."""
     if 0 < share < 0.01:
         return "<1%"
     return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
@@ -57,7 +57,7 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def moment(at: datetime) -> str:
+def utc_time(at: datetime) -> str:
     at = at.astimezone(UTC)
     return f"{at.day} {at:%b %Y, %H:%M:%S} UTC"
 
@@ -65,7 +65,7 @@ def moment(at: datetime) -> str:
 def ago(at: datetime) -> str:
     seconds = (datetime.now(UTC) - at).total_seconds()
     if seconds > 30 * 86400:
-        return moment(at).partition(",")[0]
+        return utc_time(at).partition(",")[0]
     for unit, length in _UNITS:
         if seconds >= length:
             return f"{counted(int(seconds // length), unit)} ago"

@@ -15,11 +15,11 @@ from lakedock.readers import ReadingSettings
 from lakedock.registry import folders, jobs
 from registry_schema import Folder, Job, JobKind
 from webapp.auth import actor
-from webapp.errors import refuse_invalid
+from webapp.errors import raise_invalid
 
 
-def intended_reading(session: Session, folder: Folder) -> dict[str, Any]:
-    """The settings last asked for. They may still be waiting for their rebuild."""
+def requested_reading(session: Session, folder: Folder) -> dict[str, Any]:
+    """The reading settings that were last requested, even if their rebuild has not finished."""
     waiting = session.scalar(
         select(Job)
         .where(Job.target == folder.table, Job.state.in_(jobs.OPEN), Job.kind == JobKind.REBUILD)
@@ -42,12 +42,12 @@ def change_reading(session: Session, folder: Folder, changes: Mapping[str, Any])
     """Queue the rebuild that applies `changes`. None returns a setting to detection."""
     folders.lock_folder(session, folder.id)
     require(session, actor(), Action.SET_READING, folder)
-    merged = intended_reading(session, folder) | {to_snake(k): v for k, v in changes.items()}
+    merged = requested_reading(session, folder) | {to_snake(k): v for k, v in changes.items()}
     known = ReadingSettings.model_fields
     try:
         reading = ReadingSettings.model_validate(
             {key: value for key, value in merged.items() if value is not None or key not in known}
         )
     except ValidationError as error:
-        refuse_invalid(error)
+        raise_invalid(error)
     return intake.set_reading(session, folder, reading, actor=actor().email)

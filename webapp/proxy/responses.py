@@ -10,7 +10,7 @@ from flask import Response, request
 from lakedock.errors import ForbiddenError, LakedockError
 from lakedock.sql.errors import QueryError, TooLongError, TooManyQueriesError, UnparsedError
 from lakedock.sql.statements import Statement
-from lakedock.sql.trino import Page
+from lakedock.sql.trino import TrinoPage
 
 _SESSION_HEADERS = ("X-Trino-Set-Catalog", "X-Trino-Set-Schema", "X-Trino-Deallocated-Prepare")
 # Trino's own name, code and type for each of our errors. The first that fits is taken.
@@ -30,20 +30,22 @@ _NO_STATS = {"state": "FAILED", "queued": False, "scheduled": False} | dict.from
 )
 
 
-def page_answer(page: Page, next_uri: str | None, statement: Statement | None = None) -> Response:
-    response = _answer(page.body | ({"nextUri": next_uri} if next_uri else {}))
+def page_response(
+    page: TrinoPage, next_uri: str | None, statement: Statement | None = None
+) -> Response:
+    response = _response(page.body | ({"nextUri": next_uri} if next_uri else {}))
     for name in _SESSION_HEADERS:
         if value := page.headers.get(name.lower()):
             response.headers[name] = value
     if statement and statement.prepares and statement.inner:
-        # Trino would hand back its own rewording, which is not the text that was checked.
+        # Trino would return its own reformatted SQL, which is not the text that was checked.
         prepared = f"{quote_plus(statement.prepares)}={quote_plus(statement.inner.text)}"
         response.headers["X-Trino-Added-Prepare"] = prepared
     return response
 
 
-def error_answer(error: LakedockError) -> Response:
-    name, code, kind = next(told for cls, told in _AS_TRINO.items() if isinstance(error, cls))
+def error_response(error: LakedockError) -> Response:
+    name, code, kind = next(mapped for cls, mapped in _AS_TRINO.items() if isinstance(error, cls))
     message = f"Access Denied: {error.message}" if name == "PERMISSION_DENIED" else error.message
     failure: dict[str, Any] = {"errorName": name, "errorCode": code, "errorType": kind}
     if isinstance(error, QueryError):
@@ -57,9 +59,9 @@ def error_answer(error: LakedockError) -> Response:
         "stack": [],
     }
     failure |= {"message": message, "failureInfo": info}
-    return _answer({"id": uuid.uuid4().hex, "stats": _NO_STATS, "error": failure, "warnings": []})
+    return _response({"id": uuid.uuid4().hex, "stats": _NO_STATS, "error": failure, "warnings": []})
 
 
-def _answer(body: dict[str, Any]) -> Response:
-    # Clients insist on an infoUri. Trino's own pages are switched off.
+def _response(body: dict[str, Any]) -> Response:
+    # Clients require an infoUri. Trino's own web UI is switched off, so this points to the site.
     return Response(orjson.dumps(body | {"infoUri": request.url_root}), mimetype="application/json")
