@@ -1,11 +1,14 @@
-"""Encrypting a large file's batches in helper processes, while this one reads on.
+"""Encrypts a large file's batches in helper processes while this process goes on reading.
 
-Threads would not do: each token's HMAC is a call of its own, and holds the GIL.
+Threads would not help, since each token's HMAC is a separate call that holds the GIL.
+
+The helpers are plain subprocesses because `ProcessPoolExecutor` does not suit an Airflow task.
+Forking is unsafe beside gRPC's threads, spawning imports the parent's `__main__` again, a daemonic
+worker may not start a pool at all, and a pool's processes outlive a parent that is killed.
 """
 
 import logging
 import os
-import pickle
 import socket
 import subprocess
 import sys
@@ -13,7 +16,7 @@ from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
-from typing import Any
+from multiprocessing.connection import Connection
 
 import pyarrow as pa
 
@@ -22,14 +25,13 @@ from lakedock.crypto.batches import BatchEncryptor
 log = logging.getLogger(__name__)
 
 # A process takes about as long to start as this many rows take to encrypt.
-_ROWS_BEFORE_HELP = 20_000
-# One core reads. A few personal columns take about as long to encrypt as the row takes to read.
+_ROWS_BEFORE_HELPERS = 20_000
+# One core is left for reading. Encrypting a few columns takes about as long as reading the row.
 _HELPERS = 2 if (os.cpu_count() or 1) > 2 else 1
-_BATCHES_AHEAD = 6  # Enough to read on while a helper starts.
-_BYTES_AHEAD = 32 * 2**20  # A wide file has large batches.
-_SIZE_BYTES = 8
-# A helper multiplies no matrices, and should keep its freed memory for the next batch.
-_TUNING = {
+_BATCHES_AHEAD = 6  # This lets reading continue while a helper starts.
+_BYTES_AHEAD = 32 * 2**20  # This limits memory for a wide file, whose batches are large.
+# A helper needs no BLAS threads, and should keep freed memory for the next batch.
+_HELPER_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
     "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
@@ -39,58 +41,62 @@ _TUNING = {
 def encrypted(
     batches: Iterable[pa.RecordBatch], encrypt: BatchEncryptor
 ) -> Generator[pa.RecordBatch, None, None]:
-    """Each batch as `encrypt` gives it, in order. Closing this ends any helpers."""
+    """Yield each batch encrypted, in order. Closing the generator ends any helpers."""
     rows = 0
     helpers: deque[_Helper] = deque()
-    coming: deque[Future[pa.RecordBatch]] = deque()
-    with ExitStack() as started:
+    pending: deque[Future[pa.RecordBatch]] = deque()
+    with ExitStack() as cleanup:
         for batch in batches:
-            if rows < _ROWS_BEFORE_HELP:
+            if rows < _ROWS_BEFORE_HELPERS:
                 rows += len(batch)
                 yield encrypt(batch)
                 continue
             if len(helpers) < _HELPERS:
-                helpers.append(started.enter_context(closing(_Helper(encrypt))))
+                helpers.append(cleanup.enter_context(closing(_Helper(encrypt))))
             else:
                 helpers.rotate(-1)
-            coming.append(helpers[-1].submit(batch))
-            fitting = max(_BYTES_AHEAD // max(batch.nbytes, 1), _HELPERS)
-            while len(coming) > min(fitting, _BATCHES_AHEAD):
-                yield coming.popleft().result()
-        while coming:
-            yield coming.popleft().result()
+            pending.append(helpers[-1].submit(batch))
+            within_memory = max(_BYTES_AHEAD // max(batch.nbytes, 1), _HELPERS)
+            while len(pending) > min(within_memory, _BATCHES_AHEAD):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 class _Helper:
-    """It reads the key from its environment, and ends by itself if this process is killed."""
+    """One helper process. It reads the key from the environment that it inherits."""
 
     def __init__(self, encrypt: BatchEncryptor) -> None:
         self._encrypt = encrypt
         self._is_closed = False
-        self._link, theirs = socket.socketpair()
-        for end in (self._link, theirs):
-            end.setblocking(True)  # Whatever default timeout a library has set.
+        ours, theirs = socket.socketpair()
+        for end in (ours, theirs):
+            end.setblocking(True)  # A library may have set a default timeout.
+            # Receive a batch in one call. It would take hundreds, each waiting for the GIL.
+            end.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, _BYTES_AHEAD)
+        self._connection = Connection(ours.detach())
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__],
                 stdin=theirs.fileno(),
-                env=os.environ | _TUNING,
-                start_new_session=True,  # Ctrl-C is for its parent to handle.
+                env=os.environ | _HELPER_ENVIRONMENT,
+                start_new_session=True,  # Ctrl-C must reach only the parent.
             )
-        # One exchange at a time, so the two sides never both wait to write.
+        # With one exchange at a time, the two sides can never both be blocked on a write.
         self._thread = ThreadPoolExecutor(max_workers=1)
-        with suppress(ConnectionError):  # The first exchange reports it.
-            _send(self._link, encrypt.protection)
+        with suppress(ConnectionError):  # The first exchange will report the failure.
+            self._connection.send(encrypt.protection)
 
     def submit(self, batch: pa.RecordBatch) -> Future[pa.RecordBatch]:
         return self._thread.submit(self._exchange, batch)
 
     def _exchange(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        personal = batch.select(list(filter(self._encrypt.covers, batch.schema.names)))
         try:
-            _send(self._link, batch.select(list(filter(self._encrypt.covers, batch.schema.names))))
-            tokens = _receive(self._link)
-        except ConnectionError:
-            if not self._is_closed:  # Logged here, since a job records only an error's kind.
+            self._connection.send(personal)
+            tokens = self._connection.recv()
+        except (EOFError, OSError):
+            if not self._is_closed:  # The status is logged because a job keeps no error text.
                 log.error("A process that encrypts ended with status %d.", self._process.wait())
             raise ChildProcessError("A process that encrypts personal fields ended.") from None
         for field, column in zip(tokens.schema, tokens.columns, strict=True):
@@ -102,43 +108,16 @@ class _Helper:
         self._process.kill()
         self._process.wait()
         self._thread.shutdown(cancel_futures=True)
-        self._link.close()
+        self._connection.close()
 
 
-def _send(link: socket.socket, message: object) -> None:
-    """The number of parts, then each with its size. Arrow's buffers are not copied."""
-    buffers: list[pickle.PickleBuffer] = []
-    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL, buffer_callback=buffers.append)
-    link.sendall((1 + len(buffers)).to_bytes(_SIZE_BYTES))
-    for part in (memoryview(data), *(buffer.raw() for buffer in buffers)):
-        link.sendall(len(part).to_bytes(_SIZE_BYTES))
-        link.sendall(part)
-
-
-def _receive(link: socket.socket) -> Any:
-    def number() -> int:
-        return int.from_bytes(_read(link, _SIZE_BYTES))
-
-    data, *buffers = (_read(link, number()) for _ in range(number()))
-    return pickle.loads(data, buffers=buffers)
-
-
-def _read(link: socket.socket, size: int) -> bytes:
-    # In one call if possible. A pipe would take hundreds, and each waits for the GIL.
-    data = b""
-    while len(data) < size:
-        if not (more := link.recv(size - len(data), socket.MSG_WAITALL)):
-            raise ConnectionResetError
-        data += more
-    return data
-
-
-def _serve(link: socket.socket) -> None:
-    with link, suppress(ConnectionError):
-        encrypt = BatchEncryptor(_receive(link))
+def _serve(parent: Connection) -> None:
+    """Encrypt batches until the connection closes, which it also does if the parent is killed."""
+    with parent, suppress(EOFError, OSError):
+        encrypt = BatchEncryptor(parent.recv())
         while True:
-            _send(link, encrypt(_receive(link)))
+            parent.send(encrypt(parent.recv()))
 
 
 if __name__ == "__main__":
-    _serve(socket.socket(fileno=sys.stdin.fileno()))
+    _serve(Connection(os.dup(sys.stdin.fileno())))

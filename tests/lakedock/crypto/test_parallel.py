@@ -47,16 +47,16 @@ def test_fewer_large_batches_are_read_ahead(encrypt, monkeypatch):
     monkeypatch.setattr("lakedock.crypto.parallel._HELPERS", 1)
     monkeypatch.setattr("lakedock.crypto.parallel._BYTES_AHEAD", 1000)
     source = batches(12)
-    with closing(encrypted(source, encrypt)) as coming:
+    with closing(encrypted(source, encrypt)) as results:
         for _ in range(3):
-            next(coming)
+            next(results)
         assert len(list(source)) == 8
 
 
 def test_stopping_early_ends_the_helpers_quietly(encrypt, caplog):
-    with closing(encrypted(batches(9), encrypt)) as coming:
+    with closing(encrypted(batches(9), encrypt)) as results:
         for _ in range(3):
-            next(coming)
+            next(results)
         assert helpers()
     assert not helpers()
     assert not caplog.text
@@ -73,12 +73,12 @@ def test_a_fault_in_the_file_comes_through_and_ends_the_helpers(encrypt):
 
 
 def test_a_killed_helper_is_an_error_and_not_a_shorter_file(encrypt, caplog):
-    coming = encrypted(batches(20), encrypt)
+    results = encrypted(batches(20), encrypt)
     for _ in range(3):
-        next(coming)
+        next(results)
     helpers()[0].kill()
     with pytest.raises(ChildProcessError):
-        list(coming)
+        list(results)
     assert "status -9" in caplog.text
     assert not helpers()
 
@@ -87,7 +87,7 @@ def test_a_helper_ends_quietly_when_its_parent_goes_in_the_middle_of_a_message()
     ours, theirs = socket.socketpair()
     with theirs:
         with ours:
-            ours.sendall((1).to_bytes(8) + (100).to_bytes(8) + b"cut")
+            ours.sendall((100).to_bytes(4) + b"cut")
         command = [sys.executable, "-m", "lakedock.crypto.parallel"]
         ended = subprocess.run(command, stdin=theirs, capture_output=True, timeout=60)
     assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"", b"")
