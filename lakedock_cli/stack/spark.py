@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Mapping
 from importlib.util import find_spec
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.placement import own_address, uses_spark_cluster
-from lakedock_cli.stack.templates import CONF
+from lakedock_cli.stack.templates import CONF, render
 
 
 def spark_home() -> Path:
@@ -60,7 +59,8 @@ def worker(directory: Path, environment: dict[str, str]) -> list[str]:
 
 
 def _node(role: str, directory: Path, environment: dict[str, str]) -> list[str]:
-    shutil.copy(CONF / "spark" / "log4j2.properties", directory / "etc")
+    logging = render(CONF / "spark" / "log4j2.properties", {}, str)
+    (directory / "etc" / "log4j2.properties").write_text(logging)
     _point_at_spark(directory, environment)
     environment.update(
         SPARK_LOCAL_IP="127.0.0.1",  # For its pages. `--host` is where it works.

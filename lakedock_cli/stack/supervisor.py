@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from string import Template
 from typing import Any
 from xmlrpc.client import Fault, ServerProxy
 
@@ -19,7 +18,7 @@ from lakedock_cli.stack.home import Home, write_private
 from lakedock_cli.stack.ports import SUPERVISOR_PORT
 from lakedock_cli.stack.processes import marked_environment, service_of
 from lakedock_cli.stack.services import SERVICES
-from lakedock_cli.stack.templates import CONF
+from lakedock_cli.stack.templates import CONF, escape_percent, render
 
 _AT_REST = ("STOPPED", "FATAL")
 
@@ -107,11 +106,10 @@ class Supervisor:
         return ServerProxy(url).supervisor
 
     def _configuration(self) -> str:
-        text = Template((CONF / "supervisord.conf").read_text()).substitute(
-            port=self.home.read("ports")[SUPERVISOR_PORT], password=self.home.secret("supervisor")
-        )
-        program = Template((CONF / "supervised-service.conf").read_text())
-        for service in SERVICES.values():
-            command = shlex.join([sys.executable, "-m", "lakedock_cli.stack.launch", service.name])
-            text += program.substitute(vars(service), command=command.replace("%", "%%"))
-        return text
+        values = {
+            "port": self.home.read("ports")[SUPERVISOR_PORT],
+            "password": self.home.secret("supervisor"),
+            "launch": shlex.join([sys.executable, "-m", "lakedock_cli.stack.launch"]),
+            "services": SERVICES.values(),
+        }
+        return render(CONF / "supervisord.conf", values, escape_percent)

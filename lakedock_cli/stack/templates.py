@@ -1,19 +1,16 @@
-"""Fills in the templates under conf/ from the environment.
-
-`${NAME}` is replaced. The lines between `#if NAME...` and `#end` stay only if each is set.
-"""
+"""Fills in the Jinja templates under conf/ from the environment."""
 
 import base64
 import hmac
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Mapping
 from importlib.resources import files
 from pathlib import Path
-from string import Template
 from urllib.parse import unquote, urlsplit
+
+import jinja2
 
 from lakedock.settings import s3_region
 from lakedock_cli.stack.errors import StackError
@@ -35,55 +32,66 @@ DEFAULTS = {
     "LAKEDOCK_WEB_WORKERS": "2",
     "LAKEDOCK_WEB_THREADS": "16",
 }
+# A template fails on any other setting that is missing, even in a condition.
+_OPTIONAL = {"LAKEDOCK_S3_ENDPOINT": "", "LAKEDOCK_TASK_LOG_URL": ""}
 
 # Huge pages make it cheap to take back a heap that was handed to the system. VFORK is for the
 # `chmod` that Hadoop runs on every local file. Java refuses both on other systems.
 _ON_LINUX = "-XX:+UseTransparentHugePages -Djdk.lang.Process.launchMechanism=VFORK"
 
-_OPTIONAL = re.compile(r"^#if (.+)\n((?:.*\n)*?)#end\n", re.MULTILINE)
+
+def escape_percent(value: str) -> str:
+    return value.replace("%", "%%")
 
 
-def _escape_property(value: str) -> str:
+def _escape_backslash(value: str) -> str:
     return value.replace("\\", "\\\\")
 
 
 _ESCAPES: dict[str, Callable[[str], str]] = {
-    ".cfg": lambda value: value.replace("%", "%%"),
-    ".conf": _escape_property,
+    ".cfg": escape_percent,
+    ".conf": _escape_backslash,
     ".json": lambda value: json.dumps(value)[1:-1],
-    ".properties": _escape_property,
+    ".properties": _escape_backslash,
 }
+
+
+def render(source: Path, values: Mapping[str, object], escape: Callable[[str], str]) -> str:
+    """Fill in one template, passing each value that it prints through `escape`."""
+    template = jinja2.Template(
+        source.read_text(),
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: escape(str(value)),
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    try:
+        return template.render(values)
+    except jinja2.UndefinedError as error:
+        name = str(error).removesuffix(" is undefined").strip("'")
+        raise StackError(f"{source} needs {name}, which is not set.") from None
 
 
 def render_folder(name: str, target: Path, environment: Mapping[str, str]) -> None:
     """Write conf/<name>/ to `target`, filled in."""
-    values = {**environment, **_derived(environment), "SERVICE_DIR": str(target.parent)}
+    values = _OPTIONAL | {**environment, **_derived(environment), "SERVICE_DIR": target.parent}
     for source in sorted(path for path in (CONF / name).rglob("*") if path.is_file()):
-        escape = _ESCAPES.get(source.suffix, str)
-        template = _OPTIONAL.sub(
-            lambda block: block[2] if all(map(values.get, block[1].split())) else "",
-            source.read_text(),
-        )
-        try:
-            text = Template(template).substitute({key: escape(v) for key, v in values.items()})
-        except KeyError as error:
-            raise StackError(f"{source} needs {error.args[0]}, which is not set.") from None
         rendered = target / source.relative_to(CONF / name)
         rendered.parent.mkdir(parents=True, exist_ok=True)
-        write_private(rendered, text)
+        write_private(rendered, render(source, values, _ESCAPES.get(source.suffix, str)))
 
 
-def _derived(environment: Mapping[str, str]) -> dict[str, str]:
-    """Other spellings of the settings, as Java and Airflow want them."""
-    values = {"DAGS_DIR": str(files("dags")), "OWN_ADDRESS": own_address(environment)}
-    values["LINUX_JAVA_OPTIONS"] = _ON_LINUX if sys.platform == "linux" else ""
-    values["SELF_ADDRESS"] = environment["LAKEDOCK_BIND_ADDRESS"].replace("0.0.0.0", "127.0.0.1")
-    if uses_s3_warehouse(environment):
-        values["S3_WAREHOUSE"] = "yes"
-    if region := s3_region(environment, environment.get("LAKEDOCK_S3_ENDPOINT", "")):
-        values["S3_REGION"] = region
-    if uses_spark_cluster(environment):
-        values["SPARK_CLUSTER"] = "yes"
+def _derived(environment: Mapping[str, str]) -> dict[str, object]:
+    """Compute the values that Java and Airflow need in another form than the settings have."""
+    values: dict[str, object] = {
+        "DAGS_DIR": files("dags"),
+        "OWN_ADDRESS": own_address(environment),
+        "SELF_ADDRESS": environment["LAKEDOCK_BIND_ADDRESS"].replace("0.0.0.0", "127.0.0.1"),
+        "LINUX_JAVA_OPTIONS": _ON_LINUX if sys.platform == "linux" else "",
+        "S3_WAREHOUSE": uses_s3_warehouse(environment),
+        "S3_REGION": s3_region(environment, environment.get("LAKEDOCK_S3_ENDPOINT", "")),
+        "SPARK_CLUSTER": uses_spark_cluster(environment),
+    }
     if secret := environment.get("LAKEDOCK_SPARK_SECRET"):
         values["SPARK_PAGES_KEY"] = base64.urlsafe_b64encode(_subkey(secret, "pages")).decode()
     if url := environment.get("LAKEDOCK_CATALOG_URL"):

@@ -119,6 +119,13 @@ def test_awkward_passwords_survive_each_format(tmp_path):
     assert "connection-password=a@b\\\\$c\n" in lake
 
 
+def test_a_value_is_never_read_as_a_template(tmp_path):
+    options = "-Da={{ 7 * 7 }} -Db={% if x %}<&>${HOME}{# c #}"
+    settings = settings_of(tmp_path) | {"LAKEDOCK_SPARK_JAVA_OPTIONS": options}
+    render_folder("spark", tmp_path / "spark", settings)
+    assert f" {options}\n" in (tmp_path / "spark" / "spark-defaults.conf").read_text()
+
+
 def test_a_missing_setting_is_named(tmp_path):
     with pytest.raises(StackError, match="needs LAKEDOCK_POSTGRES_PORT"):
         render_folder("postgres", tmp_path, DEFAULTS)
