@@ -3,13 +3,13 @@ name: lakedock
 
 x-container: &container
   image: lakedock:0.1.0
-  pull_policy: never # It is built here. Whatever a registry has under this name is not ours.
+  pull_policy: never # The image is built here. One of this name in a registry is not ours.
   init: true
   restart: unless-stopped
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   logging:
-    driver: local # It rotates.
+    driver: local # This driver rotates the logs.
 
 x-probe: &probe
   interval: 60s

@@ -17,7 +17,7 @@ ACCESS = "host sameuser all samenet scram-sha-256\n"
 
 
 def create_cluster(data: Path) -> None:
-    # Built aside and then renamed, so that an interrupted first start leaves no half cluster.
+    # The cluster is renamed into place, so that an interrupted first start leaves no partial one.
     draft = data.with_suffix(".new")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(mode=0o700)

@@ -1,4 +1,4 @@
-"""The HTTP API as the commands see it: a remote Lakedock, or else the local stack."""
+"""The commands' client for the HTTP API of a remote Lakedock, or else of the local stack."""
 
 import os
 from collections.abc import Generator, Iterator
@@ -55,7 +55,7 @@ class Client:
             timeout=httpx.Timeout(300, connect=10),
             # A proxy from the environment cannot reach this machine's loopback address.
             trust_env=urlsplit(url).hostname not in ("127.0.0.1", "localhost"),
-            # SSL_CERT_FILE counts there too.
+            # This honours SSL_CERT_FILE even when `trust_env` is off.
             verify=httpx.create_ssl_context() if url.startswith("https") else True,
         )
 
@@ -114,7 +114,8 @@ class Client:
 
     def query(self, sql: str) -> Generator[ResultPage, None, None]:
         """A statement's whole result, through the proxy. Closing the iterator cancels it."""
-        headers = {"X-Trino-Client-Capabilities": "PARAMETRIC_DATETIME"}  # Or times are rounded.
+        # Without this capability, Trino rounds times to milliseconds.
+        headers = {"X-Trino-Client-Capabilities": "PARAMETRIC_DATETIME"}
         page = self.request("POST", "/v1/statement", content=sql, headers=headers).json()
         try:
             while True:

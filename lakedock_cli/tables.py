@@ -12,14 +12,14 @@ def as_text(value: Any) -> str:
 
 
 def printable(text: str) -> str:
-    """Spell out control characters, with which a vendor's cell could steer the terminal."""
+    """Escape control characters, with which a vendor's cell could control the terminal."""
     return "".join(
         character if character.isprintable() else repr(character)[1:-1] for character in text
     )
 
 
 def format_table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    """Numbers stand to the right, and no value is cut short."""
+    """Lay out the rows with numbers aligned right. No value is truncated."""
     header = [printable(name) for name in names]
     cells = [["NULL" if v is None else printable(as_text(v)) for v in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(header, *cells, strict=True)]

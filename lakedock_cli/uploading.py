@@ -56,9 +56,10 @@ def follow(client: Client, files: Iterable[Json]) -> Iterator[Json]:
     for file in files:
         url, shown = f"/api/files/{file['id']}", 0
         while True:
-            file = _patiently(client, url)
-            # From the events, since a quick stage may come and go between two looks.
-            stages = [event["stage"] for event in _patiently(client, f"{url}/events")["items"]]
+            file = _get_with_retries(client, url)
+            # The events are used because a quick stage may begin and end between two polls.
+            events = _get_with_retries(client, f"{url}/events")["items"]
+            stages = [event["stage"] for event in events]
             passed = [stage for stage in dict.fromkeys(stages) if stage not in (None, "done")]
             for stage in passed[shown:]:
                 say(f"{printable(file['name'])}: {stage}")
@@ -70,7 +71,7 @@ def follow(client: Client, files: Iterable[Json]) -> Iterator[Json]:
 
 
 def describe(file: Json) -> str:
-    """The outcome, then any warnings."""
+    """Describe the file's outcome, followed by any warnings."""
     line = f"{file['name']}: {file['status']}"
     if file["error"]:
         line += f". {file['error']}"
@@ -90,8 +91,8 @@ def _create(client: Client, url: str, **body: str) -> None:
         client.post(url, body)
 
 
-def _patiently(client: Client, url: str) -> Json:
-    """An accepted file outlives a restart of the server, so the wait for it should too."""
+def _get_with_retries(client: Client, url: str) -> Json:
+    """Retry through a restart of the server, since an accepted file is still processed after it."""
     deadline = time.monotonic() + _OUTAGE_SECONDS
     while True:
         try:

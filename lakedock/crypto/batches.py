@@ -16,7 +16,7 @@ def check_personal_columns(columns: Iterable[tuple[str, str]], protection: Prote
     """Fail a file whose (name, header) columns could carry a personal value past its mask.
 
     Call this before any other check of the columns. Its messages name only the contract's
-    fields, because the "headers" of a file that has none are somebody's values.
+    fields, because in a file without a header row the "headers" are personal values.
     """
     columns = list(columns)
     for field in protection.fields:
@@ -28,13 +28,16 @@ def check_personal_columns(columns: Iterable[tuple[str, str]], protection: Prote
                 "to add an alias. Then upload the file again.",
                 code="personal_column",
             )
-        strays = [
+        renamed = [
             name
             for name, header in columns
             if protection.field_for(name) is None
-            and any(protection.field_for(meant) is field for meant in _meant(name, header))
+            and any(
+                protection.field_for(original) is field
+                for original in _original_names(name, header)
+            )
         ]
-        if strays or len(named) > 1:
+        if renamed or len(named) > 1:
             raise FileError(
                 f"The file has more than one column {field.name}, or an alias gives it another "
                 "name. It holds personal data, so there must be exactly one. Remove the extra "
@@ -44,7 +47,7 @@ def check_personal_columns(columns: Iterable[tuple[str, str]], protection: Prote
 
 
 class BatchEncryptor:
-    """Call it on each batch: personal columns and `_source_input` come back as tokens."""
+    """Replaces the personal columns and `_source_input` of each batch with tokens."""
 
     def __init__(self, protection: Protection) -> None:
         self.protection = protection
@@ -67,8 +70,8 @@ class BatchEncryptor:
         return None if name.startswith("_") else self.protection.field_for(name)
 
 
-def _meant(name: str, header: str) -> Iterator[str]:
-    """The names that a column would have had, but for an alias or a clash."""
+def _original_names(name: str, header: str) -> Iterator[str]:
+    """Yield the names that a column would have without an alias or a duplicate's number."""
     letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", header)))
     yield letters
     base, _, number = name.rpartition("_")

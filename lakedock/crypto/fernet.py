@@ -34,7 +34,7 @@ Matrix = NDArray[np.uint8]
 
 
 def fernet_key(secret: bytes) -> bytes:
-    """The key as stock `Fernet` takes it."""
+    """Derive the key in the form that the standard `Fernet` class takes."""
     return pybase64.urlsafe_b64encode(hashlib.sha256(secret).digest())
 
 
@@ -57,13 +57,13 @@ class ColumnCipher:
         return self._encrypt(values, label, joinable)
 
     def decrypt(self, tokens: pa.Array) -> pa.Array:
-        """Open a column that the pipeline itself wrote.
+        """Decrypt a column that the pipeline itself wrote.
 
         Only one token of each length is authenticated. That proves the key, at half the cost.
         Anything that a user could have made must go through `Opener`.
         """
         tokens = tokens.cast(pa.large_binary())
-        return _by_size(tokens, _lengths(tokens), self._open)
+        return _by_size(tokens, _lengths(tokens), self._decrypt_matrix)
 
     def _encrypt(self, values: pa.Array, label: bytes, joinable: bool) -> pa.Array:
         values = values.cast(pa.large_binary())
@@ -72,39 +72,39 @@ class ColumnCipher:
         paddings = pa.array(_PADDINGS, values.type)
         padded = pc.binary_join_element_wise(values, paddings.take(padding), paddings[0])
         sizes = np.where(lengths > 0, lengths + padding, 0)
-        return _by_size(padded, sizes, lambda plain: self._seal(plain, label, joinable))
+        return _by_size(padded, sizes, lambda plain: self._encrypt_matrix(plain, label, joinable))
 
-    def _seal(self, plain: Matrix, label: bytes, joinable: bool) -> pa.Array:
+    def _encrypt_matrix(self, plain: Matrix, label: bytes, joinable: bool) -> pa.Array:
         count, size = plain.shape
         signed = _BLOCKS_AT + size
-        spare = _spare(signed)
+        padding = _base64_padding(signed)
         # Three bytes before each token become the four characters where its prefix goes.
-        framed = np.zeros((count, 3 + signed + _MAC + spare), np.uint8)
+        framed = np.zeros((count, 3 + signed + _MAC + padding), np.uint8)
         raw = framed[:, 3:]
         raw[:, :_IV_AT] = _bytes(_VERSION + label)
         if joinable:
-            # With the label in it, equal values for different groups show no likeness.
+            # The IV depends on the label, so equal values of different groups look unrelated.
             labels = np.tile(_bytes(label.ljust(_BLOCK, b"\0")), (count, 1))
             ivs = _cmacs(self._iv_aes, np.hstack([labels, plain]))
         else:
             ivs = _bytes(os.urandom(count * _BLOCK)).reshape(count, _BLOCK)
         raw[:, _IV_AT:_BLOCKS_AT] = ivs
-        _chain(self._aes, plain, ivs, raw[:, _BLOCKS_AT:signed])
+        _encrypt_cbc(self._aes, plain, ivs, raw[:, _BLOCKS_AT:signed])
         raw[:, signed : signed + _MAC] = _macs(self._signer, raw[:, :signed])
 
         text = _bytes(pybase64.urlsafe_b64encode(framed.data)).reshape(count, -1).copy()
         text[:, : len(PREFIX)] = _bytes(PREFIX.encode())
-        text[:, text.shape[1] - spare :] = ord("=")
+        text[:, text.shape[1] - padding :] = ord("=")
         return _strings(text, np.full(count, text.shape[1]))
 
-    def _open(self, text: Matrix) -> pa.Array:
+    def _decrypt_matrix(self, text: Matrix) -> pa.Array:
         count, width = text.shape
         size = ((width - len(PREFIX)) // 4 * 3 - _BLOCKS_AT - _MAC) // _BLOCK * _BLOCK
         if size <= 0 or width % 4 or (text[:, : len(PREFIX)] != _bytes(PREFIX.encode())).any():
             raise _unreadable()
         signed = _BLOCKS_AT + size
         encoded = text[:, len(PREFIX) :].copy()
-        encoded[:, encoded.shape[1] - _spare(signed) :] = ord("A")
+        encoded[:, encoded.shape[1] - _base64_padding(signed) :] = ord("A")
         try:
             raw = _bytes(pybase64.b64decode(encoded.data, b"-_", validate=True)).reshape(count, -1)
         except ValueError:
@@ -127,20 +127,20 @@ def _by_size(
 ) -> pa.Array:
     """Convert the cells of each size as one matrix. Those of size 0 are empty or null."""
     parts = [pa.array(["", None], pa.string())]
-    places = cells.is_null().to_numpy(zero_copy_only=False).astype(np.int64)
+    positions = cells.is_null().to_numpy(zero_copy_only=False).astype(np.int64)
     done = len(parts[0])
     order = np.argsort(sizes, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
         if len(rows) and (size := int(sizes[rows[0]])):
             data = np.frombuffer(cells.take(rows).buffers()[2], np.uint8, len(rows) * size)
             parts.append(convert(data.reshape(len(rows), size)))
-            places[rows] = np.arange(done, done + len(rows))
+            positions[rows] = np.arange(done, done + len(rows))
             done += len(rows)
-    return pa.concat_arrays(parts).take(places)
+    return pa.concat_arrays(parts).take(positions)
 
 
-def _chain(aes: algorithms.AES, plain: Matrix, ivs: Matrix, out: Matrix) -> None:
-    """AES-CBC for every row: block by block across the rows, or row by row if they are few."""
+def _encrypt_cbc(aes: algorithms.AES, plain: Matrix, ivs: Matrix, out: Matrix) -> None:
+    """Encrypt each row: block by block across all rows, or row by row if they are few."""
     count, size = plain.shape
     if count < size // _BLOCK:
         for row in range(count):
@@ -155,12 +155,12 @@ def _chain(aes: algorithms.AES, plain: Matrix, ivs: Matrix, out: Matrix) -> None
 
 
 def _cmacs(aes: algorithms.AES, rows: Matrix) -> Matrix:
-    """Each row's AES-CMAC (RFC 4493), for rows of whole blocks. An HMAC takes a call a row."""
-    hidden = int.from_bytes(Cipher(aes, modes.ECB()).encryptor().update(bytes(_BLOCK)))
-    subkey = (hidden << 1) ^ (hidden >> 127) * _CMAC_POLYNOMIAL
+    """Compute AES-CMAC (RFC 4493) for rows of whole blocks. An HMAC would need a call per row."""
+    encrypted_zero = int.from_bytes(Cipher(aes, modes.ECB()).encryptor().update(bytes(_BLOCK)))
+    subkey = (encrypted_zero << 1) ^ (encrypted_zero >> 127) * _CMAC_POLYNOMIAL
     blocks = rows.copy()
     blocks[:, -_BLOCK:] ^= _bytes(subkey.to_bytes(_BLOCK))
-    _chain(aes, blocks, np.zeros((len(rows), _BLOCK), np.uint8), blocks)
+    _encrypt_cbc(aes, blocks, np.zeros((len(rows), _BLOCK), np.uint8), blocks)
     return blocks[:, -_BLOCK:]
 
 
@@ -173,8 +173,8 @@ def _macs(keyed: hmac.HMAC, rows: Matrix) -> Matrix:
     return _bytes(b"".join(macs)).reshape(-1, _MAC)
 
 
-def _spare(signed: int) -> int:
-    """How many zeros after a token make the next row's Base64 start afresh. Each shows as `=`."""
+def _base64_padding(signed: int) -> int:
+    """Count the zero bytes that align the next row for Base64. Each is later replaced by `=`."""
     return -(signed + _MAC) % 3
 
 

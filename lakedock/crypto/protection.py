@@ -27,7 +27,7 @@ class PersonalField:
     masking: Masking = Masking.REDACT
     masking_format: str | None = None
     groups: tuple[str, ...] = ()
-    generated: bool = False  # So a file may lack it.
+    generated: bool = False  # A file may lack a generated field.
 
     @property
     def label(self) -> bytes:
@@ -43,7 +43,7 @@ class PersonalField:
 
 @dataclass(frozen=True)
 class Protection:
-    """A contract's personal fields and its `pii_key`. False when there are no such fields."""
+    """A contract's personal fields and its `pii_key`. It is false if there are none."""
 
     fields: tuple[PersonalField, ...] = ()
     key_name: str | None = None
@@ -66,15 +66,15 @@ class Protection:
     def record_label(self) -> bytes:
         """The label of `_source_input`, which holds all the fields at once.
 
-        Unless they all have the same groups it is no field's label, so that the readers of
-        one field cannot read the others there.
+        If the fields have different groups, it differs from every field's label. Otherwise
+        someone who may read one field could read the others in `_source_input`.
         """
         audiences = sorted({tuple(sorted(set(field.groups))) for field in self.fields})
         return _label(audiences[0] if len(audiences) == 1 else audiences)
 
     def field_for(self, column: str) -> PersonalField | None:
-        """The field that a column holds. As everywhere, underscores make no difference."""
-        return next((field for field in self.fields if _bare(field.name) == _bare(column)), None)
+        """Find the field that a column holds, ignoring underscores and letter case."""
+        return next((field for field in self.fields if _key(field.name) == _key(column)), None)
 
     def labels_open_to(self, groups: Iterable[str]) -> dict[bytes, list[str]]:
         """The labels that a member of `groups` may open, each with the fields that carry it."""
@@ -95,7 +95,7 @@ class Protection:
         return f"Masking {masked}. Bronze and quarantine are encrypted under {self.key_variable}."
 
 
-def _bare(name: str) -> str:
+def _key(name: str) -> str:
     return name.replace("_", "").lower()
 
 

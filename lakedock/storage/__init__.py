@@ -25,7 +25,7 @@ def open_store(url: str) -> Store:
 @cache
 def _s3_store(bucket: str, prefix: str, endpoint: str, pid: int) -> Store:
     # Keyed by process, because a forked child must not share its parent's sockets.
-    from lakedock.storage.s3 import S3Store  # Here, because importing boto3 is slow.
+    from lakedock.storage.s3 import S3Store  # Imported late, because boto3 is slow to import.
 
     return S3Store(bucket, prefix, endpoint or None, s3_region(os.environ, endpoint))
 

@@ -1,4 +1,4 @@
-"""What every store offers."""
+"""The interface of an object store, and its errors."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -64,7 +64,7 @@ class Store(Protocol):
     def purge(self, prefix: str) -> None:
         """Remove what `list` does not show, at or below `prefix`.
 
-        That is unfinished uploads, which fail if they are still going, and old versions.
+        This removes old versions and unfinished uploads. An upload in progress then fails.
         """
 
     def list(self, prefix: str) -> Iterator[str]:

@@ -30,7 +30,7 @@ def catalog() -> SqlCatalog:
 
 
 def prepare_catalog() -> None:
-    """Make the catalog's own tables, which Trino does not, and the schemas."""
+    """Create the schemas and the catalog's own tables, which Trino does not create."""
     for schema in (*Layer, STAGING):
         catalog().create_namespace_if_not_exists(str(schema))
 
@@ -43,7 +43,7 @@ def find_table(schema: str, name: str) -> Table | None:
 
 
 def table_locations() -> list[str]:
-    """Where the current metadata of each lasting table lies."""
+    """List the current metadata file of every table outside the staging schema."""
     query = text("SELECT metadata_location FROM iceberg_tables WHERE table_namespace <> :staging")
     with catalog().engine.connect() as connection:
         return list(connection.scalars(query, {"staging": STAGING}))

@@ -1,4 +1,4 @@
-"""What a table holds as of one commit, read from its files with their exact types."""
+"""Reads one snapshot of a table straight from its Parquet files, with their exact types."""
 
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -16,13 +16,13 @@ _BATCH_CELLS = 200_000
 
 
 class Contents:
-    """A loaded table keeps to the snapshot that was current then."""
+    """The rows of the snapshot that was current when the table was loaded."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
 
     def describe(self, file_id: str | None = None) -> dict[str, Any]:
-        """A manifest's entry. With `file_id`, which is a partition, `rows` counts only its rows."""
+        """Return an entry for a manifest. With `file_id`, `rows` counts only that partition."""
         return {
             "table": self._table.name()[-1],
             "snapshot": self._table.metadata.current_snapshot_id,
@@ -32,12 +32,12 @@ class Contents:
 
     @property
     def schema(self) -> pa.Schema:
-        """With names in lower case, as Trino shows them."""
+        """The Arrow schema, with names in lower case as Trino shows them."""
         fields = schema_to_pyarrow(self._table.schema(), include_field_ids=False)
         return pa.schema(field.with_name(field.name.lower()) for field in fields)
 
     def batches(self, names: Collection[str] | None = None) -> Iterator[pa.RecordBatch]:
-        """Every row, in bounded memory. Iceberg's own scan holds whole files."""
+        """Yield every row in bounded memory. PyIceberg's own scan would load whole files."""
         ids = [field.field_id for field in self._table.schema().fields]
         wanted = {
             id_: field
@@ -48,7 +48,7 @@ class Contents:
         for task in self._tasks():
             with self._table.io.new_input(task.file.file_path).open() as stream:
                 file = pq.ParquetFile(stream)
-                # Writers respell odd names inside a file, so columns are found by id.
+                # Writers escape unusual column names in a file, so columns are found by id.
                 inside = {int(f.metadata[b"PARQUET:field_id"]): f.name for f in file.schema_arrow}
                 columns = [inside[id_] for id_ in wanted]
                 size = max(_BATCH_CELLS // len(columns), 1)

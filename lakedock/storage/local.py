@@ -1,4 +1,4 @@
-"""A store in a local directory. It never makes that directory, whose disk may only be away."""
+"""A store in a local directory. It never creates the directory, whose disk may be unmounted."""
 
 import os
 import tempfile
@@ -27,7 +27,7 @@ class LocalStore:
         with disk_errors():
             descriptor, source = self._open_unnamed()
         try:
-            # The stream's own errors are not the disk's, so they pass unchanged.
+            # An error in reading the stream is not a disk error, so it is raised unchanged.
             while chunk := stream.read(CHUNK):
                 with disk_errors():
                     _write_all(descriptor, chunk)
@@ -59,12 +59,12 @@ class LocalStore:
                 path.parent.rmdir()  # Only if it is now empty.
 
     def purge(self, prefix: str) -> None:
-        """A directory hides nothing."""
+        """Do nothing, since a directory has no old versions or unfinished uploads."""
 
     def list(self, prefix: str) -> Iterator[str]:
         with disk_errors():
             self.root.stat()
-        for directory, _, names in os.walk(self._path(prefix), onerror=_refuse_to_skip):
+        for directory, _, names in os.walk(self._path(prefix), onerror=_raise_if_unreadable):
             for name in names:
                 yield Path(directory, name).relative_to(self.root).as_posix()
 
@@ -80,7 +80,7 @@ class LocalStore:
     def _existing(self, key: str) -> Path:
         path = self._path(key)
         if not path.is_file():
-            self.root.stat()  # If the whole store is away, that is an outage and no loss.
+            self.root.stat()  # A missing root is an outage, and not a lost object.
             raise NoSuchObjectError(key)
         return path
 
@@ -105,8 +105,8 @@ class LocalStore:
                 os.fsync(descriptor)
 
 
-def _refuse_to_skip(error: OSError) -> None:
-    """An erasure must not take a directory that it cannot read for an empty one."""
+def _raise_if_unreadable(error: OSError) -> None:
+    """An erasure must not mistake a directory that it cannot read for an empty one."""
     if not isinstance(error, FileNotFoundError | NotADirectoryError):
         with disk_errors():
             raise error

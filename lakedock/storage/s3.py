@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 PART_SIZE = 8 * CHUNK  # An object has at most 10,000 parts.
 _PROBE = ".probe"
-# These may hold for one object alone, and for ever. Waiting them out would block its folder.
-_LASTING = ("AccessDenied", "InvalidObjectState")
+# These errors can be permanent for one object. Retrying as for an outage would block its folder.
+_PERMANENT_ERRORS = ("AccessDenied", "InvalidObjectState")
 
 
 class S3Store:
@@ -63,7 +63,7 @@ class S3Store:
             try:
                 body = self.client.get_object(**self._at(key))["Body"]
             except ClientError as error:
-                if _code(error) in _LASTING:
+                if _code(error) in _PERMANENT_ERRORS:
                     raise ObjectRefusedError(key, _code(error)) from error
                 raise
         return io.BufferedReader(_Download(body))
@@ -96,8 +96,8 @@ class S3Store:
                 for upload in page.get("Uploads", []):
                     if is_within(upload["Key"]):
                         self._abort(upload["Key"].removeprefix(self.prefix), upload["UploadId"])
-            with _unless("NotImplemented"):  # A store without versions hides nothing.
-                self._remove_hidden_versions(prefix, is_within)
+            with _ignoring("NotImplemented"):  # Some stores keep no versions.
+                self._remove_old_versions(prefix, is_within)
 
     def list(self, prefix: str) -> Iterator[str]:
         pages = self.client.get_paginator("list_objects_v2")
@@ -105,7 +105,7 @@ class S3Store:
         with _s3_errors():
             for page in pages.paginate(Bucket=self.bucket, Prefix=directory):
                 for item in page.get("Contents", []):
-                    if not item["Key"].endswith("/"):  # Some tools mark a directory that way.
+                    if not item["Key"].endswith("/"):  # Some tools store directory markers.
                         yield item["Key"].removeprefix(self.prefix)
 
     def check(self) -> None:
@@ -144,10 +144,10 @@ class S3Store:
             raise
 
     def _abort(self, key: str, upload: str) -> None:
-        with _unless("NoSuchUpload"):
+        with _ignoring("NoSuchUpload"):
             self.client.abort_multipart_upload(**self._at(key), UploadId=upload)
 
-    def _remove_hidden_versions(self, start: str, is_wanted: Callable[[str], bool]) -> None:
+    def _remove_old_versions(self, start: str, is_wanted: Callable[[str], bool]) -> None:
         old: list[tuple[str, str]] = []
         markers: list[tuple[str, str]] = []
         pages = self.client.get_paginator("list_object_versions")
@@ -156,7 +156,7 @@ class S3Store:
                 (v["Key"], v["VersionId"]) for v in page.get("Versions", []) if not v["IsLatest"]
             ]
             markers += [(m["Key"], m["VersionId"]) for m in page.get("DeleteMarkers", [])]
-        # Markers last: without its marker, an old version would be the object again.
+        # Delete markers go last, since removing one first would make an old version current.
         for key, version in (*old, *markers):
             if is_wanted(key):
                 self.client.delete_object(Bucket=self.bucket, Key=key, VersionId=version)
@@ -198,7 +198,7 @@ def _code(error: ClientError) -> str:
 
 
 @contextmanager
-def _unless(code: str) -> Iterator[None]:
+def _ignoring(code: str) -> Iterator[None]:
     try:
         yield
     except ClientError as error:
@@ -208,15 +208,15 @@ def _unless(code: str) -> Iterator[None]:
 
 @contextmanager
 def _s3_errors(key: str | None = None) -> Iterator[None]:
-    """Only an error's kind is kept: its text has the store's address, and users see this."""
+    """Translate S3's errors. Users see the result, so it omits their text, which has an address."""
     try:
         yield
     except ClientError as error:
-        # A repeated put may be refused because of its own first try.
-        was_repeated = error.response.get("ResponseMetadata", {}).get("RetryAttempts")
+        # A retried put may be refused only because its first attempt stored the object.
+        was_retried = error.response.get("ResponseMetadata", {}).get("RetryAttempts")
         if key and _code(error) == "NoSuchKey":
             raise NoSuchObjectError(key) from error
-        if key and _code(error) == "PreconditionFailed" and not was_repeated:
+        if key and _code(error) == "PreconditionFailed" and not was_retried:
             raise ObjectExistsError(key) from error
         raise StoreUnavailableError(_code(error)) from error
     except (BotoCoreError, HTTPError) as error:

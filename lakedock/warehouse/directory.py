@@ -1,8 +1,8 @@
-"""Replaces our files in a directory all at once, and leaves everybody else's alone.
+"""Atomically replaces the files that Lakedock wrote in a directory, and keeps the user's.
 
 The new files are written beside the directory, and the two are exchanged by one system call.
-Where that cannot be, files are moved in place: all the old ones out, then the new ones in, the
-manifest leaving first and arriving last. Neither way ever shows old and new files together.
+Where that is impossible, the old files are removed, manifest first, and the new ones are moved
+in, manifest last. Neither way ever shows old and new files together.
 """
 
 import ctypes
@@ -19,8 +19,8 @@ from lakedock.errors import ConflictError, InvalidError
 from lakedock.names import Layer
 from lakedock.warehouse.files import MANIFEST, entries, own_files
 
-_DRAFT = ".lakedock-new"  # Holds only what we wrote, so it can always be removed.
-_SWAP = ".lakedock-old"  # One side of the exchange, which may hold links to the user's files.
+_DRAFT = ".lakedock-new"  # This holds only our own files, so it is always safe to remove.
+_SWAP = ".lakedock-old"  # This is exchanged with the output, and may link to the user's files.
 
 
 @contextmanager
@@ -33,11 +33,11 @@ def replacing(out: Path) -> Iterator[Path]:
                 out.mkdir(parents=True, exist_ok=True)
                 stack.callback(_remove_if_empty, out)
             stack.enter_context(_locked(out))
-            _tidy(out)
-            stack.callback(_tidy, out)
+            _remove_leftovers(out)
+            stack.callback(_remove_leftovers, out)
             _check_free(out, [MANIFEST])
             draft = _new_draft(out)
-            # The lock follows the draft, which is about to become `out`.
+            # The draft is locked too, because it is about to become `out`.
             stack.enter_context(_locked(draft))
             yield draft
             _publish(draft, out)
@@ -87,10 +87,10 @@ def _new_draft(out: Path) -> Path:
 
 
 def _check_free(out: Path, paths: Iterable[str]) -> None:
-    theirs = set(entries(out)) - set(own_files(out))
+    user_files = set(entries(out)) - set(own_files(out))
     for path in paths:
         # A disk that ignores letter case may hold the path under another spelling.
-        taken = {other.casefold() for other in theirs} & {path.casefold(), path.split("/")[0]}
+        taken = {other.casefold() for other in user_files} & {path.casefold(), path.split("/")[0]}
         if taken:
             raise ConflictError(
                 f"{out / min(taken)} is in the way, and Lakedock did not write it. "
@@ -103,7 +103,7 @@ def _publish(draft: Path, out: Path) -> None:
     _check_free(out, new)
     if draft.parent != out:
         draft = draft.rename(_beside(out, _SWAP))
-        if _link_their_files(out, draft):
+        if _link_user_files(out, draft):
             _sync(draft)
             if _exchange(draft, out):
                 _sync(out.parent)
@@ -118,8 +118,8 @@ def _publish(draft: Path, out: Path) -> None:
     _sync(out)
 
 
-def _link_their_files(out: Path, draft: Path) -> bool:
-    """Give the draft the user's files too. False if there is more than hard links can carry."""
+def _link_user_files(out: Path, draft: Path) -> bool:
+    """Hard-link the user's files into the draft. Return False if one cannot be linked."""
     try:
         for path in set(entries(out)) - set(own_files(out)):
             (draft / path).parent.mkdir(exist_ok=True)
@@ -140,7 +140,7 @@ def _exchange(one: Path, other: Path) -> bool:
     return False
 
 
-def _tidy(out: Path) -> None:
+def _remove_leftovers(out: Path) -> None:
     """Remove what this run, or a killed one, has left."""
     for draft in (out / _DRAFT, _beside(out, _DRAFT)):
         shutil.rmtree(draft, ignore_errors=True)
@@ -150,15 +150,15 @@ def _tidy(out: Path) -> None:
     for path in reversed(own_files(old)):
         (old / path).unlink()
     for path in entries(old):
-        left, home = old / path, out / path
-        if os.path.lexists(home) and os.path.samestat(left.lstat(), home.lstat()):
+        left, target = old / path, out / path
+        if os.path.lexists(target) and os.path.samestat(left.lstat(), target.lstat()):
             left.unlink()
             continue
         # Somebody saved this file at the moment of the exchange.
-        if os.path.lexists(home):
-            home = home.with_name(f"{home.name}.{uuid.uuid4().hex[:8]}.recovered")
-        home.parent.mkdir(exist_ok=True)
-        left.rename(home)
+        if os.path.lexists(target):
+            target = target.with_name(f"{target.name}.{uuid.uuid4().hex[:8]}.recovered")
+        target.parent.mkdir(exist_ok=True)
+        left.rename(target)
     for directory in (*old.iterdir(), old):
         _remove_if_empty(directory)
 
@@ -169,7 +169,7 @@ def _remove_if_empty(directory: Path) -> None:
 
 
 def _sync(root: Path) -> None:
-    """Make the names durable, so that a power cut cannot undo half of them."""
+    """Flush the directories, so that a power cut cannot undo only some of the renames."""
     for directory in (*(root / layer for layer in Layer), root):
         with suppress(OSError):
             handle = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)

@@ -1,4 +1,4 @@
-"""A folder's or view's layers, as the API streams them, to Parquet with a manifest."""
+"""Writes the layers that the API streams for a folder or view as Parquet, with a manifest."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -13,7 +13,8 @@ from lakedock.names import Layer
 from lakedock.warehouse.directory import replacing
 from lakedock.warehouse.files import write_manifest, write_table
 
-LAYER_KEY = b"lakedock.layer"  # In a stream's schema: its table, snapshot and number of rows.
+# Under this key, a stream's schema metadata gives its table, snapshot and number of rows.
+LAYER_KEY = b"lakedock.layer"
 NO_TABLE = "no_table"  # The code of the error whose message says why a layer has no table.
 
 
@@ -49,7 +50,7 @@ def _write_layer(
             root, path, reader.schema, reader, {**subject, "layer": layer, **sent}
         )
     except (pa.ArrowException, OSError) as error:
-        if getattr(error, "errno", None):  # The disk's. Arrow reports a short read without one.
+        if getattr(error, "errno", None):  # Only a disk error has one. A short read does not.
             raise
         raise cut_off from None
     if written["rows"] != sent["rows"]:

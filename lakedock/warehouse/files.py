@@ -1,4 +1,4 @@
-"""The files of a warehouse or an export, and how to tell them from anybody else's."""
+"""The files of a warehouse or an export, and how to tell them from the user's own files."""
 
 import hashlib
 import json
@@ -115,7 +115,9 @@ def own_files(root: Path) -> list[str]:
     tables = [
         path
         for path in entries(root)
-        if "/" in path and (root / path).is_file() and (path in listed or _signed(root, path))
+        if "/" in path
+        and (root / path).is_file()
+        and (path in listed or _has_our_footer(root, path))
     ]
     return [MANIFEST, *tables] if manifest else tables
 
@@ -136,7 +138,7 @@ def _listed_paths(parts: Iterable[Any]) -> Iterator[str]:
             yield from _listed_paths(part.values())
 
 
-def _signed(root: Path, path: str) -> bool:
+def _has_our_footer(root: Path, path: str) -> bool:
     """Whether the footer says that we wrote it under this name. A renamed copy is the user's."""
     try:
         with (root / path).open("rb") as file:

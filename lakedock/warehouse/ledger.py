@@ -1,4 +1,4 @@
-"""The lines of a ledger: one concluded item each."""
+"""Parses a ledger, in which each line records one item that a job has concluded."""
 
 import codecs
 from collections.abc import Iterable, Iterator
@@ -28,16 +28,16 @@ class Item(NamedTuple):
     item: int
     status: str
     concluded_at: str | None
-    input: str | None  # This and `output` are JSON, exactly as the ledger spells them.
+    input: str | None  # This and `output` are JSON, exactly as written in the ledger.
     output: str | None
     error: str | None
 
 
 class Ledger:
-    """Turns lines into items, and remembers enough to notice one that comes twice."""
+    """Turns lines into items, and refuses an item that an earlier line has recorded."""
 
     def __init__(self) -> None:
-        # One bit an item, in words of 256: a million items in a row take under a megabyte.
+        # This is a bitmap in words of 256 bits. A million consecutive items take under a megabyte.
         self._seen: dict[tuple[str, int], int] = {}
 
     def item(self, line: int, text: str) -> Item:

@@ -16,7 +16,7 @@ from lakedock.warehouse.directory import replacing
 from lakedock.warehouse.files import file_stems, write_manifest, write_table, writer_version
 from lakedock.warehouse.job import Job, load_job
 from lakedock.warehouse.ledger import COMPLETED, read_ledger
-from lakedock.warehouse.spool import Node, Spool
+from lakedock.warehouse.spool import Spool, SpooledNode
 
 LAYERS = (Layer.BRONZE, Layer.SILVER, Layer.GOLD)
 _JOB_COLUMNS = ("job_id", "spec_name", "spec_fingerprint", "model", "embedding_model")
@@ -50,7 +50,7 @@ def write_warehouse(
     with (
         _lines(ledger) as lines,
         replacing(Path(out)) as root,
-        # On the output's disk, since the system's temporary directory may be memory.
+        # This is on the output's disk, since the system's temporary directory may be in RAM.
         tempfile.TemporaryFile(dir=root) as file,
     ):
         spool = Spool(job, file)
@@ -81,16 +81,16 @@ class _Tables:
     def entry(self, layer: Layer, name: str) -> dict[str, Any]:
         """Write the node's table in this layer, if it has one, and say what was done."""
         node = self._spool.nodes[name]
-        if reason := _why_not(self._job, layer, name, node):
+        if reason := _skip_reason(self._job, layer, name, node):
             return {"skipped": reason}
         batches = self._spool.batches(node)
-        if layer is Layer.BRONZE or node.shape is None:
+        if layer is Layer.BRONZE or node.output is None:
             return self._write(layer, name, _BRONZE, batches)
-        schema = pa.schema([*_LINEAGE, *node.shape.columns()])
-        entry = self._write(layer, name, schema, map(node.shape.settle, batches))
+        schema = pa.schema([*_LINEAGE, *node.output.columns()])
+        entry = self._write(layer, name, schema, map(node.output.finalize, batches))
         if unfinished := node.statuses.total() - node.statuses[COMPLETED]:
             entry["unfinished"] = unfinished
-        return entry | node.shape.report()
+        return entry | node.output.report()
 
     def _write(
         self, layer: Layer, name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
@@ -105,20 +105,20 @@ class _Tables:
         return batch.select(schema.names)
 
 
-def _why_not(job: Job, layer: Layer, name: str, node: Node) -> str | None:
+def _skip_reason(job: Job, layer: Layer, name: str, node: SpooledNode) -> str | None:
     """The reason why this node has no table in this layer, if there is one."""
     if layer is Layer.GOLD and name != job.rollup:
         return f"Gold holds only the rollup, {job.rollup or 'and the job names none'}."
     if layer is not Layer.GOLD and name == job.rollup:
         return "This node is the rollup, whose output belongs in gold."
     if layer is Layer.GOLD and not node.statuses[COMPLETED]:
-        return f"The rollup never finished: {_last_word(node)}"
-    if layer is not Layer.BRONZE and node.shape is None:
+        return f"The rollup never finished: {_last_outcome(node)}"
+    if layer is not Layer.BRONZE and node.output is None:
         return _why_no_columns(job, name)
     return None if node.statuses else "The ledger has no item of this node."
 
 
-def _last_word(rollup: Node) -> str:
+def _last_outcome(rollup: SpooledNode) -> str:
     # The rollup has no bronze, so this is the only place for its error.
     if (last := rollup.last_unfinished) is None:
         return "the ledger has no item of it."

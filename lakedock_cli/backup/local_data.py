@@ -1,4 +1,4 @@
-"""Reaching a home's databases, whether or not its stack is up."""
+"""Connects to a home's databases, whether or not its stack is up."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -31,14 +31,14 @@ def require_local(elsewhere: Collection[str]) -> None:
 
 @contextmanager
 def open_databases(home: Home) -> Iterator[None]:
-    """Give this process the home's settings and a PostgreSQL that answers. Hold the home's lock."""
+    """Apply the home's settings, and start PostgreSQL if needed. The caller must lock the home."""
     if Supervisor(home).is_running():
         stack = RunningStack.attach(home)
         stack.start("postgres")
         stack.wait_until_healthy("postgres")
         yield
         return
-    stop_everything(home)  # What a killed supervisor or backup left.
+    stop_everything(home)  # A killed supervisor or backup may have left processes.
     given = given_settings(os.environ)
     chosen = ports.choose_ports(home, given)
     settings = {**local_settings(home, chosen), **given}

@@ -1,4 +1,4 @@
-"""What a backup says it holds, and the checks that it still does."""
+"""A backup's manifest, and the checks of the backup against it."""
 
 import hashlib
 import json
@@ -29,19 +29,19 @@ class DamagedBackupError(BackupError):
         super().__init__(f"The backup is damaged: {path} {fault}. Use another copy of it.")
 
 
-def _inside(path: str) -> str:
+def _require_inside_backup(path: str) -> str:
     top, *rest = path.split("/")
     if top not in (*DATABASES, *STORES) or not rest or {"", ".", ".."} & set(rest):
         raise ValueError("This path leads out of the backup")
     return path
 
 
-class Entry(BaseModel):
+class FileChecksum(BaseModel):
     size: int
     sha256: str
 
 
-class Table(BaseModel):
+class TableDump(BaseModel):
     database: str
     name: str
     columns: list[str]
@@ -56,16 +56,16 @@ class Manifest(BaseModel):
     lakedock: str
     taken_at: datetime
     home: str
-    revision: str  # Of the registry's tables.
-    tables: list[Table]  # Each comes after those that it refers to.
-    files: dict[Annotated[str, AfterValidator(_inside)], Entry]
-    lost: list[str]  # What the stack itself no longer had.
+    revision: str  # The registry's migration revision.
+    tables: list[TableDump]  # Each comes after those that it refers to.
+    files: dict[Annotated[str, AfterValidator(_require_inside_backup)], FileChecksum]
+    lost: list[str]  # Objects that were already missing or damaged in the stack.
 
 
-def entry_of(path: Path) -> Entry:
+def entry_of(path: Path) -> FileChecksum:
     with path.open("rb") as stream:
         digest = hashlib.file_digest(stream, "sha256")
-        return Entry(size=stream.tell(), sha256=digest.hexdigest())
+        return FileChecksum(size=stream.tell(), sha256=digest.hexdigest())
 
 
 def write_manifest(directory: Path, manifest: Manifest) -> None:
@@ -89,7 +89,7 @@ def read_manifest(directory: Path) -> Manifest:
         is_newer = stated > FORMAT
     except (ValueError, LookupError, TypeError):
         raise DamagedBackupError(path, "cannot be read") from None
-    if is_newer:  # Before the checksum, which a later format may keep in another way.
+    if is_newer:  # This comes first, since a later format may store its checksum differently.
         raise BackupError(
             f"This backup has format {stated}, which a later Lakedock wrote. "
             "Install that release to restore it."
@@ -117,4 +117,4 @@ def check_files(directory: Path, manifest: Manifest) -> None:
 
 
 def _checksum_line(content: bytes) -> str:
-    return f"{hashlib.sha256(content).hexdigest()}  {MANIFEST}\n"  # As sha256sum writes it.
+    return f"{hashlib.sha256(content).hexdigest()}  {MANIFEST}\n"  # This is sha256sum's format.

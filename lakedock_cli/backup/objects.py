@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lakedock.storage.base import CHUNK
-from lakedock_cli.backup.manifest import Entry
+from lakedock_cli.backup.manifest import FileChecksum
 
 
 class Mirror:
@@ -17,24 +17,24 @@ class Mirror:
     def __init__(self, source: Path, target: Path) -> None:
         self.source = source
         self.target = target
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, FileChecksum] = {}
         self._stamps: dict[str, tuple[int, int]] = {}
 
     def follow(self, keys: Iterable[str]) -> set[str]:
-        """Hold exactly these objects. Return those of them that the source does not have."""
+        """Make the copy hold exactly these objects. Return those that the source lacks."""
         wanted = set(keys)
         missing = {key for key in wanted if not self._refresh(key)}
         for key in self.entries.keys() - (wanted - missing):
             del self.entries[key], self._stamps[key]
             (self.target / key).unlink()
-            with suppress(OSError):  # Unless others are left there.
+            with suppress(OSError):  # The directory stays if it is not empty.
                 (self.target / key).parent.rmdir()
         return missing
 
     def _refresh(self, key: str) -> bool:
         source = self.source / key
         try:
-            # Taken first, so that a file which is still being written is copied again.
+            # This precedes the copy, so that a file that is still being written is copied again.
             status = source.stat()
             stamp = (status.st_size, status.st_mtime_ns)
             if self._stamps.get(key) != stamp:
@@ -57,7 +57,7 @@ def keys_under(root: Path) -> Iterator[str]:
         yield from ((prefix / name).as_posix() for name in names)
 
 
-def copy_file(source: Path, target: Path) -> Entry:
+def copy_file(source: Path, target: Path) -> FileChecksum:
     digest = hashlib.sha256()
     with source.open("rb") as reader:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -65,7 +65,7 @@ def copy_file(source: Path, target: Path) -> Entry:
             while chunk := reader.read(CHUNK):
                 digest.update(chunk)
                 writer.write(chunk)
-            return Entry(size=writer.tell(), sha256=digest.hexdigest())
+            return FileChecksum(size=writer.tell(), sha256=digest.hexdigest())
 
 
 def remove(directory: Path, names: Iterable[str]) -> None:
@@ -92,7 +92,7 @@ def flush_files(root: Path, names: Iterable[str]) -> None:
 
 @contextmanager
 def private_files() -> Iterator[None]:
-    """What is made meanwhile is for its owner alone."""
+    """Make the files that are created in this block accessible to their owner only."""
     before = os.umask(0o077)
     try:
         yield

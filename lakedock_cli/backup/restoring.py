@@ -29,17 +29,17 @@ from lakedock_cli.stack.shutdown import stop_everything
 
 
 def restore(home: Home, directory: Path) -> Manifest:
-    """Leaves the stack down. Nothing is touched until the whole backup has been checked."""
+    """Check the whole backup before changing anything, restore it, and leave the stack down."""
     require_local(home.elsewhere(given_settings(os.environ)))
     manifest = read_manifest(directory)
-    _require_fit(home, manifest)
+    _require_compatible(home, manifest)
     _require_empty(home)
     say(f"Checking {len(manifest.files)} files")
     check_files(directory, manifest)
 
     home.create()
     with locked(home.path):
-        _require_empty(home)  # Again, since another command may have had the lock.
+        _require_empty(home)  # Another command may have filled it while this one waited.
         with _all_or_nothing(home):
             say(f"Restoring into {home.path}")
             _copy_objects(directory, manifest, home)
@@ -50,7 +50,7 @@ def restore(home: Home, directory: Path) -> Manifest:
     return manifest
 
 
-def _require_fit(home: Home, manifest: Manifest) -> None:
+def _require_compatible(home: Home, manifest: Manifest) -> None:
     if manifest.revision not in migrate.revisions():
         raise BackupError(
             f"Lakedock {manifest.lakedock}, a later release than this one, made the backup. "
@@ -83,7 +83,7 @@ def _require_empty(home: Home) -> None:
 
 @contextmanager
 def _all_or_nothing(home: Home) -> Iterator[None]:
-    """The mark outlasts a kill: `up` then refuses the home, and `restore` starts it afresh."""
+    """Clear the home on failure. After a kill, a marker makes `up` refuse and `restore` retry."""
     home.restoring.touch()
     objects.flush(home.path)
     try:
@@ -114,7 +114,7 @@ def _copy_objects(directory: Path, manifest: Manifest, home: Home) -> None:
 
 def _load_databases(directory: Path, manifest: Manifest) -> None:
     migrate.upgrade(to=manifest.revision)
-    catalog()  # It makes its own tables.
+    catalog()  # Opening the catalog creates its tables.
     for database in DATABASES:
         with snapshot(database) as connection:
             load_tables(

@@ -1,7 +1,7 @@
 """Taking a backup while the stack works.
 
-The backup is the lake at one instant, the cut, as a power failure would have left it. Every step
-of a job is safe to repeat, so a job that was running then goes on after a restore.
+The backup is a snapshot of the lake at one instant, as a power failure would have left it. Every
+step of a job is safe to repeat, so a job that was running then continues after a restore.
 """
 
 import os
@@ -37,7 +37,7 @@ from lakedock_cli.stack.home import Home, locked
 _SHORT_PASS_SECONDS = 2
 _MOST_PASSES = 4
 
-# Not through the models, since the registry may still be that of an earlier release.
+# This avoids the models, since the registry may still be that of an earlier release.
 _ORIGINALS = text(
     "SELECT key, sha256, status = 'deleting' FROM files JOIN folders ON folders.id = folder_id "
     "WHERE status != 'deleted' AND frozen_at IS NULL"
@@ -51,13 +51,13 @@ class Original(NamedTuple):
 
 def back_up(home: Home, directory: Path) -> Manifest:
     require_local({*home.read("elsewhere"), *home.elsewhere(given_settings(os.environ))})
-    home.require_whole()
+    home.require_no_unfinished_restore()
     if not home.database.exists():
         raise NotFoundError(f"{home.path} holds no stack to back up. Check LAKEDOCK_HOME.")
     with locked(home.path):
         _require_free(directory, home)
         with open_databases(home), objects.private_files(), _unfinished(directory):
-            manifest = _Copy(home, directory).take()
+            manifest = _BackupWriter(home, directory).take()
             objects.flush_files(directory, manifest.files)
             write_manifest(directory, manifest)
     return manifest
@@ -77,7 +77,7 @@ def _require_free(directory: Path, home: Home) -> None:
 
 @contextmanager
 def _unfinished(directory: Path) -> Iterator[None]:
-    """Mark the directory until it is whole. After a failure, leave it empty."""
+    """Mark the directory as unfinished during the block. After a failure, leave it empty."""
     directory.mkdir(parents=True, exist_ok=True)
     (directory / UNFINISHED).touch(exist_ok=False)
     try:
@@ -89,7 +89,7 @@ def _unfinished(directory: Path) -> Iterator[None]:
     objects.flush(directory)
 
 
-class _Copy:
+class _BackupWriter:
     def __init__(self, home: Home, directory: Path) -> None:
         self.home = home
         self.directory = directory
@@ -99,12 +99,12 @@ class _Copy:
 
     def take(self) -> Manifest:
         self._copy_ahead()
-        while (manifest := self._cut()) is None:
+        while (manifest := self._take_snapshot()) is None:
             pass
         return manifest
 
     def _copy_ahead(self) -> None:
-        """Copy nearly everything with nothing held, which leaves little for the cut."""
+        """Copy nearly everything without a lock, so that the snapshot holds its lock briefly."""
         for _ in range(_MOST_PASSES):
             began = time.monotonic()
             with snapshot("registry") as registry:
@@ -115,15 +115,15 @@ class _Copy:
             if time.monotonic() - began < _SHORT_PASS_SECONDS:
                 return
 
-    def _cut(self) -> Manifest | None:
-        """None if an original was erased just after the cut, which must then be taken again."""
+    def _take_snapshot(self) -> Manifest | None:
+        """Return None if an original was erased just after the snapshot, which must be retaken."""
         with snapshot("registry") as registry:
             with snapshot("catalog") as catalog:
                 # While no table can commit, none of the files that one needs can be removed.
                 # Readers and uploads go on, and the lock ends with this process.
                 catalog.exec_driver_sql("SET LOCAL lock_timeout = '60s'")
                 catalog.exec_driver_sql("LOCK TABLE iceberg_tables IN SHARE MODE")
-                originals = _originals(registry)  # The registry's first query, and so the cut.
+                originals = _originals(registry)  # The first query fixes the snapshot's instant.
                 taken_at = datetime.now(UTC)
                 self.warehouse.follow(objects.keys_under(self.warehouse.source))
                 tables = save_tables(catalog, "catalog", self.directory)

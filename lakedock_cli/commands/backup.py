@@ -21,7 +21,7 @@ def backup(directory: Path) -> None:
 
     DIR must be new or empty. The stack may be down, or up and at work.
     """
-    from lakedock_cli.backup.saving import back_up  # Here, so that `--help` is quick.
+    from lakedock_cli.backup.saving import back_up  # A late import keeps `--help` quick.
 
     home = Home.current()
     say(f"Backing up {home.path}")
@@ -43,7 +43,7 @@ def restore(directory: Path) -> None:
 
     If you kept the home's secrets.json, put it into the empty home first.
     """
-    from lakedock_cli.backup import restoring  # Here, so that `--help` is quick.
+    from lakedock_cli.backup import restoring  # A late import keeps `--help` quick.
 
     manifest = restoring.restore(Home.current(), directory)
     click.echo(f"Restored {_describe(manifest)}. Start the stack with `lakedock up`.")

@@ -31,7 +31,7 @@ _QUERIES = (
 @click.command()
 def demo() -> None:
     """Start the local stack, load sample files, and query them."""
-    from lakedock_cli.stack import startup  # Here, so that `--help` is quick.
+    from lakedock_cli.stack import startup  # A late import keeps `--help` quick.
 
     home = Home.current()
     environment = startup.up(home).environment

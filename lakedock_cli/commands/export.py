@@ -55,7 +55,7 @@ def export(source: str, out: Path) -> None:
 
 
 def _parse(source: str) -> tuple[str, str]:
-    """Table names are taken too, as the site shows them."""
+    """Return the source's kind and name. A table name is accepted too, as the site shows those."""
     if folder := FolderPath.parse(source) if "/" in source else FolderPath.from_table(source):
         return "folder", str(folder)
     if is_code(name := source.removeprefix(VIEW_PREFIX)):

@@ -68,7 +68,7 @@ def _print_csv(columns: list[Json], rows: Rows) -> None:
 
 
 def _print_json_rows(columns: list[Json], rows: Rows) -> None:
-    """The answer of /api/query, up to its last row."""
+    """Print the JSON of /api/query up to its last row. The caller closes the object."""
     sys.stdout.write(f'{{"columns": {json.dumps(columns)}, "rows": [')
     for number, row in enumerate(rows):
         sys.stdout.write((",\n" if number else "\n") + json.dumps(row, ensure_ascii=False))

@@ -19,7 +19,7 @@ from lakedock_cli.stack.status import status_of
 @click.command()
 def up() -> None:
     """Install what is missing, and start the local stack."""
-    from lakedock_cli.stack import startup  # Here, so that the other commands start quickly.
+    from lakedock_cli.stack import startup  # A late import keeps the other commands quick.
 
     stack = startup.up(Home.current())
     click.echo(f"Lakedock is at {site_url(stack.environment)}")

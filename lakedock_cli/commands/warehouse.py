@@ -31,7 +31,7 @@ def warehouse(ledger: BinaryIO, job: Path, out: Path) -> None:
         for node, entry in manifest[layer].items():
             if "path" in entry:
                 click.echo(f"{entry['path']}: {_counts(entry)}")
-            # Leave out what holds for every job: gold is for the rollup, and only gold.
+            # Do not report what is always so: only the rollup has gold, and it has no other layer.
             elif (layer == "gold") == (node == rollup):
                 click.echo(f"No {layer} for {node!r}. {entry['skipped']}")
     click.echo(f"Wrote {out / 'manifest.json'}")

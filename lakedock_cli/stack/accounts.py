@@ -8,8 +8,9 @@ from pathlib import Path
 
 from lakedock_cli.stack.errors import StackError
 
-# From the least privilege to the most. The home or the cache may lie under a directory that only
-# root can enter, such as root's own, and opening that directory to everyone is not ours to do.
+# These are tried from the least privilege to the most.
+# The home or the cache may lie under a directory that only root can enter, such as root's own,
+# and Lakedock must not open that directory to everyone.
 # Containers usually withhold the first of the two capabilities.
 _CAPABILITIES = (None, "dac_read_search", "dac_override")
 
@@ -32,7 +33,7 @@ def as_database_owner(data: Path, command: list[str]) -> list[str]:
             prefix += ["--clear-groups", "--no-new-privs"]
             if capability:
                 prefix += [f"--inh-caps=+{capability}", f"--ambient-caps=+{capability}"]
-                prefix += ["--securebits=+no_setuid_fixup"]  # Or access(2) would ignore it.
+                prefix += ["--securebits=+no_setuid_fixup"]  # access(2) needs this to honour it.
             probe = [*prefix, "test", "-w", str(data), "-a", "-x", command[0]]
             if subprocess.run(probe, capture_output=True).returncode == 0:
                 return [*prefix, *command]

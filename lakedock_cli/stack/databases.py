@@ -30,7 +30,7 @@ def create_cluster(home: Home, environment: Mapping[str, str]) -> None:
     if home.database.exists():
         return
     programs = Path(environment["LAKEDOCK_POSTGRES_BIN"])
-    # Built aside and then renamed, so that an interrupted first start leaves no half cluster.
+    # The cluster is renamed into place, so that an interrupted first start leaves no partial one.
     draft = home.database_draft
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(mode=0o700)
@@ -98,7 +98,7 @@ def create_databases(home: Home, environment: Mapping[str, str]) -> None:
 
 
 def migrate_airflow(home: Home, environment: Mapping[str, str]) -> None:
-    """Airflow's migration takes many seconds even with nothing to do, so a note records it."""
+    """Airflow's migration is slow even with nothing to do, so a table comment records it."""
     note = f"Migrated by Airflow {version('apache-airflow-core')}"
     url = plain_url(environment["LAKEDOCK_AIRFLOW_DATABASE_URL"])
     with psycopg.connect(url, connect_timeout=5, autocommit=True) as database:

@@ -10,7 +10,7 @@ from lakedock_cli.stack.supervisor import Supervisor
 
 _PASSED_ON = ("LAKEDOCK_", "LAKELOGIC_PII_", "UPLOAD_MAX_MB")
 _STORES = ("LAKEDOCK_RAW_URL", "LAKEDOCK_WAREHOUSE_URL", "LAKEDOCK_TASK_LOG_URL")
-# These steer a command or a test run, and mean nothing to a service.
+# These control a command or a test run, and mean nothing to a service.
 _NOT_SETTINGS = (
     "LAKEDOCK_HOME",
     "LAKEDOCK_CACHE",
@@ -25,11 +25,11 @@ _NOT_SETTINGS = (
 
 def given_settings(environ: Mapping[str, str]) -> dict[str, str]:
     """The operator's own settings, which win over the stack's."""
-    # Amazon's variables are the shell's own affair unless the stack has a use for them.
+    # The shell's AWS_* variables count as settings only if a store is in S3.
     uses_s3 = any(environ.get(name, "").startswith("s3://") for name in _STORES)
     passed_on = (*_PASSED_ON, "AWS_") if uses_s3 else _PASSED_ON
     return {
-        # Each service works in a directory of its own.
+        # Paths are made absolute, since each service has its own working directory.
         name: os.path.abspath(value) if name.endswith(("_FILE", "_DIR")) else value
         for name, value in environ.items()
         if value
@@ -56,7 +56,7 @@ def local_settings(home: Home, ports: Mapping[str, str]) -> dict[str, str]:
         "LAKEDOCK_HOME": str(home.path),
         "LAKEDOCK_DATABASE_URL": database("registry"),
         "LAKEDOCK_CATALOG_URL": database("catalog"),
-        # Not percent-encoded, because Hadoop takes the path as it stands.
+        # These are not percent-encoded, because Hadoop takes the path literally.
         "LAKEDOCK_RAW_URL": f"file://{home.path}/raw",
         "LAKEDOCK_WAREHOUSE_URL": f"file://{home.path}/warehouse",
         "LAKEDOCK_SCRATCH_DIR": str(home.path / "scratch"),

@@ -11,7 +11,7 @@ class StackError(UnavailableError):
 
 
 class StartError(StackError):
-    """A program failed, and the end of its log is the best account of why."""
+    """A program failed to start. The message quotes the end of its log."""
 
     def __init__(self, summary: str, log: Path) -> None:
         tail = "".join(f"\n  | {line[:300]}" for line in last_lines(log, 15))

@@ -20,8 +20,8 @@ _PRELOADED = (
     "spark_jobs.steps",
 )
 
-_LONGEST_WAIT_SECONDS = 2  # Time alone also makes work: a retry's delay ends, a schedule is due.
-_LOOK_EVERY_SECONDS = 0.05
+_LONGEST_WAIT_SECONDS = 2  # A retry or a schedule can become due without any change of state.
+_POLL_SECONDS = 0.05
 _OPEN_WORK = text(
     "SELECT run.id, run.state, task.id, task.state FROM dag_run AS run "
     "LEFT JOIN task_instance AS task USING (dag_id, run_id) "
@@ -30,9 +30,9 @@ _OPEN_WORK = text(
 
 
 class PipelineExecutor(LocalExecutor):
-    """Holds the scheduler's loop until a run or a task changes.
+    """Pauses the scheduler's loop until the state of a run or a task changes.
 
-    A turn of that loop costs far more than one look at the states. Left to itself, the scheduler
+    One pass of that loop costs far more than a query of the states. Without this, the scheduler
     either keeps a tenth of a core busy or notices each finished task late.
     """
 
@@ -50,6 +50,6 @@ class PipelineExecutor(LocalExecutor):
             while (states := session.execute(_OPEN_WORK).all()) == self._seen:
                 if time.monotonic() > deadline or not self.result_queue.empty():
                     break
-                time.sleep(_LOOK_EVERY_SECONDS)
+                time.sleep(_POLL_SECONDS)
         self._seen = states
         super().sync()

@@ -18,7 +18,7 @@ from lakedock_cli.stack.errors import StackError
 
 Environment = Mapping[str, str]
 
-_FAULTS = (OSError, LakedockError, httpx.HTTPError, psutil.Error, psycopg.Error)
+_PROBE_ERRORS = (OSError, LakedockError, httpx.HTTPError, psutil.Error, psycopg.Error)
 
 # A probe reports its own failure, and many are expected while a service starts.
 logging.getLogger(trino.__name__).setLevel(logging.ERROR)
@@ -30,7 +30,7 @@ def problem_of(service: str, pid: int | None, environment: Environment) -> str |
         return "it is not running"
     try:
         _PROBES[service](psutil.Process(pid), environment)
-    except _FAULTS as error:
+    except _PROBE_ERRORS as error:
         return str(error).partition("\n")[0] or type(error).__name__
     return None
 
@@ -72,8 +72,8 @@ def _airflow_api(process: psutil.Process, environment: Environment) -> None:
 def _heartbeat(part: str, process: psutil.Process, environment: Environment) -> None:
     health = _get(environment["LAKEDOCK_AIRFLOW_URL"], "/api/v2/monitor/health").json()[part]
     latest = health[f"latest_{part}_heartbeat"]
-    # A killed forerunner's last heartbeat stays "healthy" for half a minute. The second added
-    # makes up for the system's rounding of start times.
+    # The last heartbeat of a killed earlier process stays "healthy" for half a minute. One second
+    # is added because the system rounds start times.
     fresh = latest and datetime.fromisoformat(latest).timestamp() > process.create_time() + 1
     if health["status"] != "healthy" or not fresh:
         raise StackError("it sends no heartbeat")
@@ -91,7 +91,7 @@ def _dispatcher(process: psutil.Process, environment: Environment) -> None:
 
 
 def _web(process: psutil.Process, environment: Environment) -> None:
-    # Plain /healthz also fails for the sake of the other services.
+    # Plain /healthz would also fail when another service is down.
     _get(site_url(environment), "/healthz?only=registry")
 
 

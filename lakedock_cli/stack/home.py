@@ -16,7 +16,7 @@ from lakedock_cli.console import say
 from lakedock_cli.stack.errors import StackError
 
 # `given` (the operator's settings) and `environment` (all that the services get) exist only
-# between up and down. `elsewhere` tells a backup, also after down, what data the home lacks.
+# between up and down. `elsewhere` stays, to tell a backup which data is kept outside the home.
 Record = Literal["ports", "secrets", "given", "environment", "sign-ins", "elsewhere"]
 
 DIRECTORIES = ("logs", "raw", "run", "scratch", "warehouse")
@@ -57,22 +57,22 @@ class Home:
         return self.path / f"{record}.json"
 
     def create(self) -> None:
-        # File URLs and Java's class path give these a meaning.
+        # These characters have a special meaning in file URLs or in Java's class path.
         if odd := sorted(set(str(self.path)) & set("#%:?")):
             raise StackError(f"LAKEDOCK_HOME, {self.path}, may not contain {' or '.join(odd)}.")
-        # Under root, PostgreSQL's own account must pass through. Everything inside is private.
+        # Under root, PostgreSQL's account must be able to enter. Everything inside is private.
         self.path.mkdir(mode=0o711, parents=True, exist_ok=True)
         for name in DIRECTORIES:
             (self.path / name).mkdir(mode=0o700, exist_ok=True)
 
-    def require_whole(self) -> None:
+    def require_no_unfinished_restore(self) -> None:
         if self.restoring.exists():
             raise StackError(
                 f"A restore into {self.path} has not finished. Run `lakedock restore` again."
             )
 
     def elsewhere(self, given: Mapping[str, str]) -> dict[str, str]:
-        """Those of these settings that keep data outside the home, and what data."""
+        """Map each given setting that moves data out of the home to the name of that data."""
         return {setting: data for setting, data in _DATA.items() if setting in given}
 
     def read(self, record: Record) -> dict[str, str]:
@@ -87,7 +87,7 @@ class Home:
     def write(self, record: Record, values: Mapping[str, str]) -> None:
         write_private(self.record_path(record), json.dumps(dict(values), indent=2) + "\n")
 
-    def forget(self, record: Record) -> None:
+    def delete(self, record: Record) -> None:
         self.record_path(record).unlink(missing_ok=True)
 
     def secret(self, name: str) -> str:

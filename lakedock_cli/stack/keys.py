@@ -1,4 +1,4 @@
-"""Telling the operator of a missing personal-data key before a file fails for want of it."""
+"""Warns the operator of a missing personal-data key before a file fails because of it."""
 
 from lakedock.registry import db
 from lakedock.registry.keys import missing_secrets

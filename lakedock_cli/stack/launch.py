@@ -1,4 +1,4 @@
-"""Becomes one service: `python -m lakedock_cli.stack.launch SERVICE`.
+"""Replaces this process with one service: `python -m lakedock_cli.stack.launch SERVICE`.
 
 Everything comes from the environment and conf/, so a supervisor and a container start it alike.
 """
@@ -39,7 +39,7 @@ def _postgres(directory: Path, environment: Environment) -> list[str]:
 
 
 def _drop_stale_lock(lock: Path) -> None:
-    """After a reboot its number may be another program's, which PostgreSQL takes for a twin."""
+    """After a reboot another program may have the lock's pid, and PostgreSQL would not start."""
     with suppress(OSError, ValueError, psutil.Error):
         owner = psutil.Process(int(lock.read_text().partition("\n")[0]))
         if not owner.name().startswith("postgres"):
@@ -76,7 +76,7 @@ def _airflow(*arguments: str) -> Callable[[Path, Environment], list[str]]:
 
 
 def _s3_connection(environment: Environment) -> str:
-    """It names no keys, so the usual credential chain applies."""
+    """Describe Airflow's connection. It has no keys, so the usual credential chain applies."""
     endpoint = environment.get("LAKEDOCK_S3_ENDPOINT", "")
     extra = {
         "endpoint_url": endpoint or None,
@@ -135,10 +135,10 @@ _TEMPLATES = {
 
 
 def _programs(home: Home, name: str, environment: Environment) -> Environment:
-    """Where this service's programs are, unless `up` has said so."""
+    """Find or install this service's programs, unless `up` has already done so."""
     if "LAKEDOCK_SERVICES" in environment:
         return {}
-    from lakedock_cli.stack.install import install_for  # Here, because it is slow to import.
+    from lakedock_cli.stack.install import install_for  # This is slow to import.
 
     return install_for(home, [name], environment)
 
@@ -154,10 +154,10 @@ def launch(name: str) -> None:
     if name.startswith("spark"):
         spark.require_cluster_secret(environment)
     environment.update(_programs(home, name, environment))
-    # Children of a killed forerunner would hold its port, its memory or a task that is run again.
+    # Children of a killed earlier process could hold its port, its memory or a retried task.
     end_processes(home, name)
 
-    # Starting from an empty directory also drops what that forerunner had spilled to disk.
+    # Starting from an empty directory also drops what that process had spilled to disk.
     directory = home.path / "run" / name
     shutil.rmtree(directory, ignore_errors=True)
     (directory / "tmp").mkdir(parents=True)

@@ -1,4 +1,4 @@
-"""What the settings say of where the warehouse and Spark are."""
+"""Works out from the settings where the warehouse and Spark are."""
 
 import socket
 from collections.abc import Mapping

@@ -14,7 +14,7 @@ from lakedock_cli.stack.services import SERVICES
 SUPERVISOR_PORT = "LAKEDOCK_SUPERVISOR_PORT"
 PORT_SETTINGS = (*(s.port_setting for s in SERVICES.values() if s.port_setting), SUPERVISOR_PORT)
 
-# Below the range that the system hands to outgoing connections.
+# These ports are below the range that the system uses for outgoing connections.
 _FIRST, _BLOCKS, _BLOCK_SIZE = 20000, 1200, 10
 
 

@@ -1,4 +1,4 @@
-"""What must hold before any service starts. `launch prepare` does this where `up` does not run."""
+"""Checks and set-up that precede every service. Without `up`, `launch prepare` runs them."""
 
 import os
 import secrets
@@ -35,7 +35,7 @@ _DIRECTORY_ADVICE = "Check that the directory exists, and its free space and per
 
 
 def check_settings() -> None:
-    """Refuse settings that the services would, and stores that they could not use."""
+    """Refuse invalid settings and unusable stores before any service meets them."""
     try:
         settings = get_settings()
     except ValidationError as error:
@@ -52,7 +52,7 @@ def _variable(field: int | str) -> str:
 
 
 def check_spark_cluster(environment: Mapping[str, str]) -> None:
-    """Spark itself would try for minutes, and then exit."""
+    """Fail at once if the master is unreachable. Spark itself would try for minutes."""
     if uses_spark_cluster(environment):
         require_cluster_secret(environment)
         try:
@@ -76,7 +76,7 @@ def _check_stores(settings: Settings) -> None:
     for name, store in stores.items():
         try:
             store.check()
-            store.purge(".nothing")  # Better to learn now than at the first erasure that it cannot.
+            store.purge(".nothing")  # This tests the permissions that an erasure will need.
         except StoreUnavailableError as error:
             advice = _S3_ADVICE if urls[name].startswith("s3:") else _DIRECTORY_ADVICE
             raise StackError(
@@ -85,7 +85,7 @@ def _check_stores(settings: Settings) -> None:
 
 
 def check_change_of_stores() -> None:
-    """So that a running stack is not stopped for a start that `prepare` would refuse."""
+    """Refuse a change of stores now, before a running stack is stopped for the restart."""
     with suppress(SQLAlchemyError), db.transaction() as session:  # It may be a new database.
         check_places(session)
 

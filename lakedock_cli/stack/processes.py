@@ -12,7 +12,7 @@ import psutil
 from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.home import Home
 
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 # The variables of another Airflow, Spark or PostgreSQL would override this stack's configuration.
 _FOREIGN = ("AIRFLOW", "HADOOP_", "LAKEDOCK_", "LAKELOGIC_PII_", "PG", "PYSPARK_", "SPARK_")
 
@@ -48,9 +48,9 @@ def find_processes(home: Home, service: str | None = None) -> list[psutil.Proces
 
 def end_processes(home: Home, service: str | None = None) -> None:
     """Kill what is left of one service, or of all, and return once it is gone."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     killed: list[psutil.Process] = []
-    # A killed process hides its environment before it lets go of its ports, so watch it to the end.
+    # A dying process loses its environment before it frees its ports, so keep tracking it.
     while killed := [*find_processes(home, service), *filter(_is_alive, set(killed))]:
         if time.monotonic() > deadline:
             pids = ", ".join(sorted({str(process.pid) for process in killed}))

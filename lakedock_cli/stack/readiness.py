@@ -1,4 +1,4 @@
-"""The steps of `up` that take a stack from answering to doing real work."""
+"""The last steps of `up`, which warm the services up and show that they can do real work."""
 
 from contextlib import closing
 from datetime import datetime
@@ -26,8 +26,8 @@ def warm_up(stack: RunningStack, service: str) -> None:
         step(stack)
 
 
-def warn_of_silent_services(stack: RunningStack) -> None:
-    """No failure, since a service that runs elsewhere may need this stack before it can start."""
+def warn_of_unreachable_services(stack: RunningStack) -> None:
+    """Only warn, since an external service may need this stack before it can start."""
     bundled_as = {"airflow": "airflow-api", "spark": "spark", "trino": "trino"}
     if elsewhere := [name for name, own in bundled_as.items() if own not in stack.services]:
         for name, healthy in check_health(elsewhere).items():
@@ -36,7 +36,7 @@ def warn_of_silent_services(stack: RunningStack) -> None:
 
 
 def _run_spark_job(stack: RunningStack) -> None:
-    from spark_jobs.steps import warm_up  # Here, because importing Spark takes seconds.
+    from spark_jobs.steps import warm_up  # Importing Spark takes seconds.
 
     if uses_spark_cluster(stack.environment):
         say("  spark is waiting for a worker that has LAKEDOCK_SPARK_MEMORY to spare")
@@ -48,8 +48,8 @@ def _wait_for_dags(stack: RunningStack) -> None:
         known = airflow.call("GET", "/api/v2/dags")["dags"]
         if missing := set(DAGS.values()) - {dag["dag_id"] for dag in known}:
             broken = airflow.call("GET", "/api/v2/importErrors")["import_errors"]
-            started_at = stack.supervisor.run_of("dag-processor").started_at
-            for error in broken:  # One from an earlier start may have been mended since.
+            started_at = stack.supervisor.latest_start("dag-processor").started_at
+            for error in broken:  # An error from an earlier start may have been fixed since.
                 if datetime.fromisoformat(error["timestamp"]).timestamp() > started_at:
                     raise StackError(f"Airflow cannot load a DAG:\n{error['stack_trace']}")
             return f"Airflow does not know {', '.join(sorted(missing))}"

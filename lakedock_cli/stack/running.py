@@ -14,7 +14,7 @@ from lakedock_cli.stack.processes import end_processes
 from lakedock_cli.stack.services import SERVICES
 from lakedock_cli.stack.supervisor import Supervisor
 
-_PATIENCE_SECONDS = 420  # Generous, because a slow machine starts two JVMs and Airflow at once.
+_TIMEOUT_SECONDS = 420  # A slow machine needs long to start two JVMs and Airflow at once.
 _EXITS_ALLOWED = 2
 
 
@@ -27,7 +27,7 @@ class RunningStack:
 
     @classmethod
     def attach(cls, home: Home) -> Self:
-        """Also gives this process the stack's settings, which the probes need."""
+        """Attach to the stack, and give this process its settings, which the probes need."""
         environment = running_environment(home)
         apply_settings(environment)
         return cls(home, environment)
@@ -41,7 +41,7 @@ class RunningStack:
         return self.environment["LAKEDOCK_SERVICES"].split(",")
 
     def start(self, *names: str) -> None:
-        """Start those of these that belong to this stack and are not running. Do not wait."""
+        """Start each named service that is part of this stack and not running. Do not wait."""
         pids = self.supervisor.pids()
         stopped = [name for name in names if name in self.services and not pids[name]]
         for service in (SERVICES[name] for name in stopped):
@@ -65,9 +65,9 @@ class RunningStack:
         """Return once there is no problem. Fail early if some service keeps exiting."""
         if name not in self.services:
             return
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         self._starts.setdefault(name, set())
-        while problem := find_problem(self.supervisor.run_of(name).pid):
+        while problem := find_problem(self.supervisor.latest_start(name).pid):
             self._check_for_exits()
             if time.monotonic() > deadline:
                 raise StartError(f"{name} did not become ready: {problem}.", self.home.log(name))
@@ -75,6 +75,6 @@ class RunningStack:
 
     def _check_for_exits(self) -> None:
         for name, starts in self._starts.items():
-            starts.add(self.supervisor.run_of(name).started_at)
+            starts.add(self.supervisor.latest_start(name).started_at)
             if len(starts) > _EXITS_ALLOWED:
                 raise StartError(f"{name} will not start: it keeps exiting.", self.home.log(name))

@@ -19,5 +19,5 @@ def stop_everything(home: Home) -> None:
         with suppress(OSError):  # If it does not answer, it is killed with the rest.
             supervisor.shut_down()
     end_processes(home)
-    home.forget("environment")  # These two may hold keys that the operator keeps elsewhere.
-    home.forget("given")
+    home.delete("environment")  # These two may hold keys that the operator keeps elsewhere.
+    home.delete("given")

@@ -63,7 +63,7 @@ def _node(role: str, directory: Path, environment: dict[str, str]) -> list[str]:
     (directory / "etc" / "log4j2.properties").write_text(logging)
     _point_at_spark(directory, environment)
     environment.update(
-        SPARK_LOCAL_IP="127.0.0.1",  # For its pages. `--host` is where it works.
+        SPARK_LOCAL_IP="127.0.0.1",  # This binds only the web UI. `--host` binds the service.
         SPARK_DAEMON_JAVA_OPTS="-XX:TieredStopAtLevel=1 -Djava.net.preferIPv4Stack=true",
     )
     return [

@@ -24,13 +24,13 @@ def up(home: Home) -> RunningStack:
     """Install and start whatever is missing, and return when all of it can do real work."""
     home.create()
     with locked(home.path), _logged_failure(home):
-        home.require_whole()
+        home.require_no_unfinished_restore()
         was_running = Supervisor(home).is_running()
         try:
             stack = _configure(home)
             _start(stack)
         except BaseException:
-            if not was_running:  # Leave no half of a stack behind, restarting for ever.
+            if not was_running:  # A partly started stack would keep restarting its services.
                 stop_everything(home)
             raise
         home.write("elsewhere", home.elsewhere(home.read("given")))
@@ -38,10 +38,10 @@ def up(home: Home) -> RunningStack:
 
 
 def _configure(home: Home) -> RunningStack:
-    """Settle the services' environment, and have a supervisor that matches it."""
+    """Work out the services' environment, and start or restart the supervisor with it."""
     supervisor = Supervisor(home)
     if not supervisor.is_running():
-        stop_everything(home)  # What a killed supervisor left.
+        stop_everything(home)  # A killed supervisor may have left processes.
     # Settings last until `down`, so that `demo` in another shell does not take a key away.
     earlier = home.read("given")
     given = {**earlier, **given_settings({**earlier, **os.environ})}
@@ -58,7 +58,7 @@ def _configure(home: Home) -> RunningStack:
     if "spark" in services:
         prepare.check_spark_cluster(settings)
     if not supervisor.is_running():
-        _require_free_ports(services, chosen)  # Before the downloads, which take minutes.
+        _require_free_ports(services, chosen)  # Fail before the downloads, which take minutes.
     environment = {**install_for(home, services, settings), **settings}
     environment["LAKEDOCK_SERVICES"] = ",".join(services)
 
@@ -70,7 +70,8 @@ def _configure(home: Home) -> RunningStack:
     if not supervisor.is_running():
         home.write("ports", chosen)
         home.write("given", given)
-        home.update("elsewhere", home.elsewhere(given))  # Only a whole start takes any away.
+        # This only adds entries. They are removed once a start has succeeded without them.
+        home.update("elsewhere", home.elsewhere(given))
         home.write("environment", environment)
         supervisor.launch()
     return RunningStack.attach(home)
@@ -88,7 +89,7 @@ def _start(stack: RunningStack) -> None:
     before = stack.supervisor.pids()
     if stopped := [name for name in stack.services if not before[name]]:
         say(f"Starting {', '.join(stopped)}")
-    stack.start("spark")  # The slowest, and it needs no other service to start.
+    stack.start("spark")  # Spark is the slowest to start, and needs no other service for it.
     if "postgres" in stack.services:
         databases.create_cluster(home, stack.environment)
         stack.start("postgres")
@@ -108,7 +109,7 @@ def _start(stack: RunningStack) -> None:
         if name in stopped:
             readiness.warm_up(stack, name)
             say(f"  {name} is ready ({time.monotonic() - began:.0f} s)")
-    readiness.warn_of_silent_services(stack)
+    readiness.warn_of_unreachable_services(stack)
 
 
 @contextmanager

@@ -17,19 +17,19 @@ class ServiceStatus(TypedDict):
     problem: str | None
 
 
-class Status(TypedDict):
+class StackStatus(TypedDict):
     url: str | None
     airflowUrl: str | None
     services: dict[str, ServiceStatus]
 
 
-def status_of(home: Home) -> Status:
+def status_of(home: Home) -> StackStatus:
     if not Supervisor(home).is_running():
         services = {name: _service(name, None, {}) for name in SERVICES}
-        return Status(url=None, airflowUrl=None, services=services)
+        return StackStatus(url=None, airflowUrl=None, services=services)
     stack = RunningStack.attach(home)
     pids = stack.supervisor.pids()
-    return Status(
+    return StackStatus(
         url=site_url(stack.environment),
         airflowUrl=stack.environment["LAKEDOCK_AIRFLOW_URL"],
         services={name: _service(name, pids[name], stack.environment) for name in stack.services},

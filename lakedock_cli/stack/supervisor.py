@@ -20,7 +20,7 @@ from lakedock_cli.stack.processes import marked_environment, service_of
 from lakedock_cli.stack.services import SERVICES
 from lakedock_cli.stack.templates import CONF, escape_percent, render
 
-_AT_REST = ("STOPPED", "FATAL")
+_STOPPED_STATES = ("STOPPED", "FATAL")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Supervisor:
     home: Home
 
     def is_running(self) -> bool:
-        # The number in an old file may since have gone to some other process.
+        # The pid in an old file may now belong to another process.
         with suppress(OSError, ValueError, psutil.Error):
             process = psutil.Process(int((self._directory / "supervisord.pid").read_text()))
             return service_of(process, self.home) == "supervisor"
@@ -65,13 +65,13 @@ class Supervisor:
     def pids(self) -> dict[str, int | None]:
         return {info["name"]: info["pid"] or None for info in self._api.getAllProcessInfo()}
 
-    def run_of(self, name: str) -> ServiceStart:
+    def latest_start(self, name: str) -> ServiceStart:
         info = self._api.getProcessInfo(name)
         return ServiceStart(info["pid"] or None, info["start"])
 
     def start(self, names: Iterable[str]) -> None:
         for name in names:
-            with suppress(Fault):  # Already started, or failing: the wait for its health tells.
+            with suppress(Fault):  # It is running or failing. The health check will tell which.
                 self._api.startProcess(name, False)
 
     def stop(self, names: Iterable[str]) -> None:
@@ -79,10 +79,10 @@ class Supervisor:
         waiting = set(names)
         while waiting:
             for info in self._api.getAllProcessInfo():
-                if info["name"] not in waiting or info["statename"] in _AT_REST:
+                if info["name"] not in waiting or info["statename"] in _STOPPED_STATES:
                     waiting.discard(info["name"])
                 elif info["statename"] != "STOPPING":
-                    with suppress(Fault):  # It has just exited, and is stopped on the next turn.
+                    with suppress(Fault):  # It has just exited, and the next pass stops it.
                         self._api.stopProcess(info["name"], False)
             time.sleep(0.1)
 
@@ -100,7 +100,7 @@ class Supervisor:
 
     @property
     def _api(self) -> Any:
-        # A port, because a home's path may be too long for a Unix socket.
+        # This uses a port, because a home's path may be too long for a Unix socket.
         address = f"127.0.0.1:{self.home.read('ports')[SUPERVISOR_PORT]}"
         url = f"http://lakedock:{self.home.secret('supervisor')}@{address}/RPC2"
         return ServerProxy(url).supervisor

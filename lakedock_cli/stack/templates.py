@@ -58,15 +58,14 @@ _ESCAPES: dict[str, Callable[[str], str]] = {
 
 def render(source: Path, values: Mapping[str, object], escape: Callable[[str], str]) -> str:
     """Fill in one template, passing each value that it prints through `escape`."""
-    template = jinja2.Template(
-        source.read_text(),
+    engine = jinja2.Environment(
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: escape(str(value)),
         trim_blocks=True,
         keep_trailing_newline=True,
     )
     try:
-        return template.render(values)
+        return engine.from_string(source.read_text()).render(values)
     except jinja2.UndefinedError as error:
         name = str(error).removesuffix(" is undefined").strip("'")
         raise StackError(f"{source} needs {name}, which is not set.") from None

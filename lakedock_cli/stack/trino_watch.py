@@ -1,4 +1,4 @@
-"""Ends Trino, its parent, once the catalog's database is back from a break, so that it restarts.
+"""Kills Trino, its parent, when the catalog's database returns from an outage, to restart it.
 
 The Iceberg library in Trino 434 never replaces a lost connection: every later query would fail.
 """

@@ -20,7 +20,7 @@ _OLDEST_POSTGRES = 14
 def install_for(
     home: Home, services: Collection[str], settings: Mapping[str, str]
 ) -> dict[str, str]:
-    """Where the programs of these services are, as far as the settings do not say."""
+    """Find or download the programs that the settings do not locate, and return their paths."""
     found = {}
 
     def is_missing(variable: str, *users: str) -> bool:

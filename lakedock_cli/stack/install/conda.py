@@ -28,7 +28,7 @@ class Program:
     title: str
     package: str
     version: str
-    alone: bool = False  # Without its dependencies.
+    without_dependencies: bool = False
 
     def __str__(self) -> str:
         return f"{self.title} {self.version}"
@@ -36,7 +36,7 @@ class Program:
 
 JAVA = Program("Java", "openjdk", "17.0.18")
 POSTGRES = Program("PostgreSQL", "postgresql", "17.10")
-TRINO = Program("Trino", "trino-server", "434", alone=True)  # It needs only a Java.
+TRINO = Program("Trino", "trino-server", "434", without_dependencies=True)  # It needs only Java.
 SEAWEEDFS = Program("SeaweedFS", "seaweedfs", "4.18")  # An S3 store. `up` never runs it.
 
 
@@ -46,7 +46,7 @@ class Pin:
 
     platform: str
     program: str
-    path: str  # Within the channel.
+    path: str  # This is relative to the channel.
     size: str
     sha256: str
 
@@ -68,7 +68,7 @@ class Pin:
 
 
 def pins_of(program: Program) -> list[Pin]:
-    """The locked packages. On a platform that the lock lacks, those that the channel offers."""
+    """Return the locked packages, or solve for them on a platform that the lock lacks."""
     platform = str(rattler.Subdir.current())
     pins = (Pin(*line.split()) for line in LOCK.read_text().splitlines())
     found = [pin for pin in pins if (pin.platform, pin.program) == (platform, program.package)]
@@ -94,7 +94,7 @@ def solve(program: Program, platform: str, system: Sequence[SystemFeature]) -> l
             (r.sha256 or b"").hex(),
         )
         for r in records
-        if not program.alone or r.name.normalized == program.package
+        if not program.without_dependencies or r.name.normalized == program.package
     ]
 
 

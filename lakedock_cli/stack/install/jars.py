@@ -56,7 +56,7 @@ POSTGRES_DRIVER = Jar(
 def fetch(jar: Jar, java_home: Path) -> Path:
     """The path of `jar`, which is downloaded unless the cache has it intact."""
     path = cache_directory() / "jars" / jar.file_name
-    if _is_intact(path, jar):  # Without the lock, since an image's cache may be read-only.
+    if _is_intact(path, jar):  # This takes no lock, since an image's cache may be read-only.
         return path
     with locked(path.parent):
         if not _is_intact(path, jar):
@@ -68,7 +68,7 @@ def fetch(jar: Jar, java_home: Path) -> Path:
 
 def _download(jar: Jar, java_home: Path, scratch: Path) -> Path:
     ivy = next((spark_home() / "jars").glob("ivy-*.jar"))
-    # In a file, so that a proxy's password does not show in the list of processes.
+    # The options go in a file, so that a proxy's password does not show in the process list.
     options = [*_trust_options(scratch), *_proxy_options(), f"-Divy.home={scratch}"]
     quoted = (option.replace("\\", "\\\\").replace('"', '\\"') for option in options)
     (scratch / "options").write_text("".join(f'"{option}"\n' for option in quoted))
@@ -115,7 +115,7 @@ def _trust_options(scratch: Path) -> list[str]:
 
 
 def _proxy_options() -> list[str]:
-    """Java ignores HTTPS_PROXY."""
+    """Pass the proxy settings as options, since Java ignores HTTPS_PROXY."""
     proxies = getproxies()
     if not (url := proxies.get("https") or proxies.get("all")):
         return []

@@ -1,4 +1,4 @@
-"""How a node's declared record becomes columns, and whether an output keeps to it."""
+"""Checks a node's outputs against its declared record type, and turns them into columns."""
 
 from collections import Counter
 from typing import Any
@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 from lakedock.json_members import Number, ObjectError, is_text, members_of
 from lakedock.warehouse.job import Type
 from lakedock.warehouse.ledger import Item
-from lakedock.warehouse.numbers import Reading, read_number
+from lakedock.warehouse.numbers import ParsedNumber, read_number
 
-# A number waits in both forms until the ledger's end decides between them.
+# A number is kept as both int64 and float64 until the whole ledger has decided its column's type.
 _PENDING_NUMBER = pa.struct(
-    zip(Reading._fields, (pa.int64(), pa.float64(), pa.bool_(), pa.bool_()), strict=True)
+    zip(ParsedNumber._fields, (pa.int64(), pa.float64(), pa.bool_(), pa.bool_()), strict=True)
 )
 _COLUMN_TYPES = {
     "text": pa.string(),
@@ -25,7 +25,7 @@ _LINES_SHOWN = 10
 
 
 def fits(value: Any, declared: Type) -> bool:
-    """Types have no way to mark a field optional, so null or absent fits any of them."""
+    """Whether a value has the type. Null fits every type, since none can be marked optional."""
     if value is None:
         return True
     if isinstance(declared, dict):
@@ -39,7 +39,7 @@ def fits(value: Any, declared: Type) -> bool:
             return isinstance(value, Number)
         case "bool":
             return isinstance(value, bool)
-    return True  # Jobs differ in how they spell bytes, images and documents.
+    return True  # Jobs encode bytes, images and documents in different ways.
 
 
 def column_fields(declared: Type) -> dict[str, str]:
@@ -48,8 +48,8 @@ def column_fields(declared: Type) -> dict[str, str]:
     return {k: t for k, t in sorted(record.items()) if isinstance(t, str) and t in _COLUMN_TYPES}
 
 
-class Shape:
-    """The `f_` columns of one node. `cells` sees every output before `settle` sees any."""
+class OutputColumns:
+    """The `f_` columns of one node. Call `cells` on every output before calling `finalize`."""
 
     def __init__(self, record: dict[str, Type]) -> None:
         self._record = record
@@ -74,11 +74,11 @@ class Shape:
 
         cells = []
         for name, declared in self._fields.items():
-            value, spelt = members.get(name, (None, ""))
+            value, raw = members.get(name, (None, ""))
             if value is not None and declared == "json":
-                value = spelt
+                value = raw
             elif value is not None and declared == "number":
-                value = read_number(spelt)
+                value = read_number(raw)
                 if value.needs_float:
                     self._floats.add(name)
             cells.append(value)
@@ -90,8 +90,8 @@ class Shape:
             types[name] = pa.float64() if name in self._floats else pa.int64()
         return [pa.field(f"f_{name}", type_) for name, type_ in types.items()]
 
-    def settle(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        """Keep the rows whose `cells` their columns can hold, and add those columns."""
+    def finalize(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """Add the `f_` columns, and drop each row that has a value which they cannot hold."""
         batch = batch.filter(batch["cells"].is_valid())
         for name in self._numbers():
             sent = pc.struct_field(batch["cells"], [name]).is_valid()
@@ -108,7 +108,7 @@ class Shape:
         return batch
 
     def report(self) -> dict[str, Any]:
-        """For the manifest: what the table lacks, and why."""
+        """Describe what the table lacks and why, for the manifest."""
         details = {
             "rejections": [
                 {"reason": reason, "rows": rows, "first_lines": self._lines[reason]}
