@@ -35,10 +35,10 @@ def grown_folder(home: Home, loader: Loader, files: Sequence[Orders]) -> FolderP
 
 def _mark_loaded(file_ids: list[str], like: str) -> None:
     with transaction() as session:
-        facts = session.scalar(select(File.facts).where(File.id == like))
+        profile = session.scalar(select(File.profile).where(File.id == like))
         files = update(File).where(File.id.in_(file_ids))
         session.execute(
-            files.values(status=Status.PROCESSED, stage=Stage.DONE, loaded=True, facts=facts)
+            files.values(status=Status.PROCESSED, stage=Stage.DONE, loaded=True, profile=profile)
         )
         jobs = update(Job).where(Job.file_id.in_(file_ids))
         session.execute(jobs.values(state=JobState.DONE, finished_at=func.now()))

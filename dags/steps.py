@@ -22,7 +22,7 @@ FILE_ID = {"file_id": Param(None, type=["string", "null"], description="As on th
 
 
 @task
-def step(index: int, dag_run: Any = None) -> None:
+def step(name: str, dag_run: Any = None) -> None:
     from spark_jobs import steps  # Here, so that parsing a DAG does not load Spark.
 
     run = steps.DagRun(
@@ -33,7 +33,7 @@ def step(index: int, dag_run: Any = None) -> None:
         user=dag_run.triggering_user_name,
     )
     try:
-        steps.run_step(run, index)
+        steps.run_step(run, name)
     except steps.NothingToDo as reason:
         raise AirflowSkipException(str(reason)) from None
     except steps.StepFailedForGood as reason:
@@ -41,4 +41,4 @@ def step(index: int, dag_run: Any = None) -> None:
 
 
 def chain_steps(*names: str) -> None:
-    chain(*(step.override(task_id=name)(index) for index, name in enumerate(names)))
+    chain(*(step.override(task_id=name)(name) for name in names))

@@ -1,4 +1,4 @@
-"""One pass over a file: batches that are safe to stage, and then the file's facts."""
+"""One pass over a file, which reads it, profiles its columns and encrypts its personal fields."""
 
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
@@ -12,8 +12,9 @@ from lakedock.crypto.batches import BatchEncryptor, check_personal_columns
 from lakedock.crypto.parallel import encrypted
 from lakedock.readers import ReadingSettings, Table, open_table
 from lakedock.readers.formats.ledger import without_job_errors
-from lakedock.schema.facts import FileFacts
-from lakedock.schema.inspector import Inspector
+from lakedock.schema import declared_types
+from lakedock.types import FileProfile, Profiler
+from lakedock.types.blanks import WHITE_SPACE
 
 
 class Ingestion:
@@ -23,8 +24,10 @@ class Ingestion:
         self.columns = table.columns
         self.schema = table.schema
         self._table = table
-        self._inspector = Inspector([column.name for column in self.columns], reading, contract)
-        self._batches = self._inspected()
+        self._has_header = reading.header_row != 0
+        declared = declared_types([column.name for column in self.columns], contract)
+        self._profiler = Profiler(self.columns, reading, declared)
+        self._batches = self._profiled()
         if protection:
             clear = map(without_job_errors, self._batches)
             self._batches = encrypted(clear, BatchEncryptor(protection))
@@ -36,21 +39,34 @@ class Ingestion:
     def close(self) -> None:
         self._batches.close()
 
-    def _inspected(self) -> Generator[pa.RecordBatch, None, None]:
+    def _profiled(self) -> Generator[pa.RecordBatch, None, None]:
         for batch in self._table.batches():
-            self._inspector.add(batch)
+            self._profiler.add(batch)
             yield batch
 
-    def facts(self) -> FileFacts:
-        """Reads whatever `batches` has not given out yet."""
-        for _ in self._inspected():
+    def profile(self) -> FileProfile:
+        """What the whole file says. Reads whatever `batches` has not given out yet."""
+        for _ in self._profiled():
             pass
-        return self._inspector.facts(self._table.profile())
+        report = self._table.report()
+        profile = self._profiler.profile(
+            stored_numbers=report.stored_numbers, semicolons=report.semicolons
+        )
+        # A column with no name and no value is padding, unless columns are known by their place.
+        named = tuple(c for c in profile.columns if c.type or c.header.strip(WHITE_SPACE))
+        return profile.model_copy(
+            update={
+                "format": report.format,
+                "columns": named if named and self._has_header else profile.columns,
+                "notices": (*report.notices, *profile.notices),
+                "failure": report.failure,
+            }
+        )
 
 
 @contextmanager
 def ingest(
-    path: Path, name: str, reading: ReadingSettings, contract: Contract | None
+    path: Path, name: str, reading: ReadingSettings, contract: Contract | None = None
 ) -> Iterator[Ingestion]:
     """Open the file at `path`, which was sent as `name`. A fault in it raises FileError."""
     with (

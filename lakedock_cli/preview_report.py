@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lakedock.schema import FolderColumn
+from lakedock.types import NumberType
 from lakedock_cli.tables import printable
 from spark_jobs.standalone.preview import Preview
 
@@ -27,7 +28,7 @@ def as_json(result: Preview) -> str:
         "file": result.file,
         "status": result.status,
         "error": result.error,
-        "warnings": result.warnings,
+        "warnings": [notice.text for notice in result.notices],
         "columns": [
             column.model_dump(include={"name", "header", "type"})
             for column in result.schema.silver_columns
@@ -49,8 +50,8 @@ def show(result: Preview) -> None:
     out.print(heading, soft_wrap=True)
     if result.error:
         out.print(Text.assemble(("Error: ", "red"), printable(result.error)), soft_wrap=True)
-    for warning in result.warnings:
-        out.print(Text.assemble(("Warning: ", "yellow"), printable(warning)), soft_wrap=True)
+    for notice in result.notices:
+        out.print(Text.assemble(("Warning: ", "yellow"), printable(notice.text)), soft_wrap=True)
     if result.status == "processed":
         out.print(_silver(result, out.width))
     for each in result.rejected:
@@ -72,7 +73,7 @@ def _silver(result: Preview, width: int) -> Table:
         return _on_its_side(columns, cells)
     table = Table(box=box.SIMPLE_HEAD)
     for column in columns:
-        is_number = column.type.startswith(("int", "bigint", "double", "decimal"))
+        is_number = isinstance(column.type, NumberType)
         header = Text.assemble(column.name, "\n", (column.type, "not bold dim"))
         table.add_column(header, justify="right" if is_number else "left", no_wrap=True)
     for row in zip(*cells, strict=True):

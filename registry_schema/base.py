@@ -34,6 +34,7 @@ class Base(DeclarativeBase):
         datetime: DateTime(timezone=True),
         dict[str, Any]: JSONB(none_as_null=True),
         list[str]: JSONB(none_as_null=True),
+        list[dict[str, Any]]: JSONB(none_as_null=True),
         # Enums are stored as plain text, so that a new member needs no migration.
         StrEnum: Enum(StrEnum, native_enum=False, length=32, values_callable=_values),
     }

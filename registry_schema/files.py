@@ -55,10 +55,10 @@ class File(Base):
     # a job is queued, before any rows do.
     loaded: Mapped[bool] = mapped_column(default=False)
     first_processed_at: Mapped[datetime | None]
-    facts: Mapped[dict[str, Any] | None]  # Its columns and their type profile.
+    profile: Mapped[dict[str, Any] | None]  # Its columns and their types.
     error: Mapped[str | None]
     error_code: Mapped[str | None]
-    warnings: Mapped[list[str]] = mapped_column(default=list)
+    notices: Mapped[list[dict[str, Any]]] = mapped_column(default=list)
 
     rows_read: Mapped[int] = mapped_column(BigInteger, default=0)
     rows_silver: Mapped[int] = mapped_column(BigInteger, default=0)

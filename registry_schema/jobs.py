@@ -44,7 +44,8 @@ class Job(Base):
     file_id: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("files.id"), index=True)
     actor: Mapped[str]
     request: Mapped[dict[str, Any]] = mapped_column(default=dict)
-    result: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    result: Mapped[dict[str, Any]] = mapped_column(default=dict)  # What users are shown.
+    checkpoint: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
 
     state: Mapped[JobState] = mapped_column(default=JobState.QUEUED)
     steps_done: Mapped[int] = mapped_column(default=0)

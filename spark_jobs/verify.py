@@ -23,7 +23,7 @@ from spark_jobs.lake.session import join_session
 from spark_jobs.lake.staging import Staging
 from spark_jobs.lake.tables import Tables
 from spark_jobs.steps import layers
-from spark_jobs.steps.folder import FolderState
+from spark_jobs.steps.folder_state import FolderState
 from spark_jobs.transforms import to_gold
 from spark_jobs.transforms.naming import named
 

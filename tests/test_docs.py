@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 import pytest
 
+from lakedock.notices import Code
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.settings import Settings
 from lakedock_cli.main import main
@@ -73,6 +74,11 @@ def test_the_page_of_commands_lists_each_one():
 def test_every_status_and_stage_is_documented():
     page = (ROOT / "docs" / "lake.md").read_text()
     assert [name for name in (*Status, *Stage) if f"`{name}`" not in page] == []
+
+
+def test_every_notice_code_is_documented():
+    rows = re.findall(r"^\| (`.+?) \|", (ROOT / "docs" / "notices.md").read_text(), re.MULTILINE)
+    assert set(re.findall(r"\w+", " ".join(rows))) == set(Code)
 
 
 def test_readme_lists_every_page():

@@ -5,7 +5,6 @@ from lakedock.contracts.expressions.terms import NOW
 from lakedock.contracts.model import (
     Contract,
     DatasetRule,
-    DataType,
     Evolution,
     Field,
     ForeignKey,
@@ -25,7 +24,6 @@ __all__ = [
     "NOW",
     "Contract",
     "ContractError",
-    "DataType",
     "DatasetRule",
     "Evolution",
     "Field",

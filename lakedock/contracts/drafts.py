@@ -8,6 +8,7 @@ import yaml
 from lakedock.contracts.model import Personal
 from lakedock.contracts.name_hints import Meaning
 from lakedock.crypto import Masking
+from lakedock.types import DataType
 
 _HEADING = """\
 # A first draft. Before you use it, loosen whatever later files need not keep to, and check which
@@ -19,7 +20,7 @@ _HEADING = """\
 class DraftField:
     name: str
     header: str
-    type: str
+    type: DataType
     required: bool = False
     is_never_negative: bool = False
     accepted_values: tuple[str, ...] = ()
@@ -46,7 +47,8 @@ def write_draft(
 
 
 def _field_lines(field: DraftField) -> list[str]:
-    lines = [f"name: {_value(field.name)}", f"type: {field.type.replace('bigint', 'long')}"]
+    type_name = field.type.aliases[0] if field.type.aliases else field.type
+    lines = [f"name: {_value(field.name)}", f"type: {type_name}"]
     if (header := " ".join(field.header.split())) not in ("", field.name):
         lines.append(f"description: {_value(header)}")
     if field.required:

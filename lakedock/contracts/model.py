@@ -10,8 +10,8 @@ from typing import Literal
 
 from lakedock.contracts.expressions.terms import Term
 from lakedock.crypto import Masking
+from lakedock.types import DataType
 
-TypeName = Literal["string", "int", "bigint", "double", "decimal", "boolean", "date", "timestamp"]
 LineageFact = Literal[
     "source_path",
     "timestamp",
@@ -50,18 +50,6 @@ class Evolution(StrEnum):
     ALLOW = "allow"
     COMPATIBLE = "compatible"
     STRICT = "strict"
-
-
-@dataclass(frozen=True)
-class DataType:
-    """`str()` of it is the type in Spark SQL, such as `bigint` or `decimal(10,2)`."""
-
-    name: TypeName
-    precision: int = 0
-    scale: int = 0
-
-    def __str__(self) -> str:
-        return f"decimal({self.precision},{self.scale})" if self.name == "decimal" else self.name
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,8 @@ def recover(session: Session, job_id: uuid.UUID, run_id: str | None) -> None:
     elif job.kind is JobKind.PROCESS:
         # Reuse the job's row, so that the clean-up stays ahead of later uploads in the queue.
         job.kind, job.steps_done, job.failures = JobKind.CLEAN_UP, 0, 0
-        job.result = job.result | {"cause": job.last_failure}
+        with jobs.updating_checkpoint(job) as checkpoint:
+            checkpoint.last_failure = job.last_failure
         _retry(session, job)
     else:
         _give_up(session, job)

@@ -1,24 +1,19 @@
-"""Read a file as people save it into numbered batches of untouched text, and profile its types.
+"""Read a file as people save it into numbered batches of untouched text.
 
 with open_table(path, "orders.csv", ReadingSettings()) as table:
     for batch in table.batches():
         ...
-    profile = table.profile()
+    report = table.report()
 """
 
 from lakedock.readers.columns import FileColumn
-from lakedock.readers.profile import ColumnProfile, FileProfile
-from lakedock.readers.profiler import Profiler
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import NOT_DATA_PREFIX
 from lakedock.readers.table import Table, open_table
 
 __all__ = [
     "NOT_DATA_PREFIX",
-    "ColumnProfile",
     "FileColumn",
-    "FileProfile",
-    "Profiler",
     "ReadingSettings",
     "Table",
     "open_table",

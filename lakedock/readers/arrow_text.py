@@ -9,26 +9,26 @@ from uuid import UUID
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lakedock.readers.notes import Notes
+from lakedock.notices import Code, Notices
 
 _FLOAT_WORDS = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _DIGITS_IN_UNIT = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 
-def as_text(values: pa.Array, notes: Notes) -> pa.Array:
-    return _convert(values, notes).fill_null("")
+def as_text(values: pa.Array, notices: Notices) -> pa.Array:
+    return _convert(values, notices).fill_null("")
 
 
-def _convert(values: pa.Array, notes: Notes) -> pa.Array:
+def _convert(values: pa.Array, notices: Notices) -> pa.Array:
     type, types = values.type, pa.types
     if types.is_dictionary(type):
-        return _convert(values.dictionary_decode(), notes)
+        return _convert(values.dictionary_decode(), notices)
     if isinstance(type, pa.UuidType):
         return _each(values.storage, lambda value: str(UUID(bytes=value)))
     if isinstance(type, pa.BaseExtensionType):
-        return _convert(values.storage, notes)
+        return _convert(values.storage, notices)
     if types.is_nested(type):
-        return _as_json(values, notes)
+        return _as_json(values, notices)
     if types.is_floating(type):
         return _floats(values.cast(pa.float32()) if types.is_float16(type) else values)
     if types.is_decimal(type):
@@ -47,7 +47,9 @@ def _convert(values: pa.Array, notes: Notes) -> pa.Array:
     try:
         return values.cast(pa.string())
     except pa.ArrowInvalid:  # Only bytes can fail to be text.
-        notes.warn("Binary values that are not UTF-8 text were written in Base64.")
+        notices.add(
+            Code.BINARY_VALUES, "Binary values that are not UTF-8 text were written in Base64."
+        )
         return _each(values, _bytes_as_text)
 
 
@@ -80,12 +82,12 @@ def _where(texts: pa.Array, pattern: str, convert: Callable[[str], str]) -> pa.A
     return pc.replace_with_mask(texts, chosen, _each(texts.filter(chosen), convert))
 
 
-def _as_json(values: pa.Array, notes: Notes) -> pa.Array:
+def _as_json(values: pa.Array, notices: Notices) -> pa.Array:
     """JSON text, built from the inside out so that nested values are spelt as top-level ones."""
     type, types = values.type, pa.types
     if types.is_struct(type):
         members = [
-            _join(_quoted(field.name), ": ", _as_json(child, notes).fill_null("null"))
+            _join(_quoted(field.name), ": ", _as_json(child, notices).fill_null("null"))
             for field, child in zip(type, values.flatten(), strict=True)
         ]
         text = _join("{", pc.binary_join_element_wise(*members, ", "), "}")
@@ -93,13 +95,13 @@ def _as_json(values: pa.Array, notes: Notes) -> pa.Array:
     if types.is_map(type):
         entries = pa.ListArray.from_arrays(values.offsets, values.values).flatten()
         keys, items = entries.flatten()
-        quoted = _each(as_text(keys, notes), _quoted)
-        members = _join(quoted, ": ", _as_json(items, notes).fill_null("null"))
+        quoted = _each(as_text(keys, notices), _quoted)
+        members = _join(quoted, ": ", _as_json(items, notices).fill_null("null"))
         return _gather(values, pc.pairwise_diff(values.offsets)[1:], members, "{}")
     if types.is_nested(type):
-        items = _as_json(values.flatten(), notes).fill_null("null")
+        items = _as_json(values.flatten(), notices).fill_null("null")
         return _gather(values, pc.list_value_length(values).fill_null(0), items, "[]")
-    text = _convert(values, notes)
+    text = _convert(values, notices)
     if types.is_floating(type):
         return _where(text, "[NI]", _quoted)
     if types.is_integer(type) or types.is_decimal(type) or types.is_boolean(type):

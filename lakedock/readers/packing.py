@@ -12,9 +12,9 @@ from typing import IO, cast
 from isal import igzip, isal_zlib
 
 from lakedock.errors import FileError, UnsupportedTypeError
+from lakedock.notices import Code, Notices
 from lakedock.readers import limits
 from lakedock.readers.content import Content
-from lakedock.readers.notes import Notes
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
@@ -32,7 +32,7 @@ _ENCRYPTED = 0x1
 _GZIP_ERRORS = (igzip.BadGzipFile, cast(type[Exception], isal_zlib.error), EOFError)
 
 
-def unpack(content: Content, notes: Notes) -> Content:
+def unpack(content: Content, notices: Notices) -> Content:
     """What is inside any packing, once its size is known to be within the limit."""
     for _ in range(_MOST_LAYERS):
         if content.head.startswith(_GZIP_MAGIC):
@@ -46,7 +46,7 @@ def unpack(content: Content, notes: Notes) -> Content:
         elif (names := zip_names(content)) is not None and not _DOCUMENT_MARKS & set(
             map(str.lower, names)
         ):
-            name = _data_file(names, notes)
+            name = _data_file(names, notices)
             content = Content(name, partial(_open_member, content, name), packed=True)
         else:
             break
@@ -107,7 +107,7 @@ def _open_gzip(content: Content) -> Iterator[IO[bytes]]:
             raise _broken() from None
 
 
-def _data_file(names: list[str], notes: Notes) -> str:
+def _data_file(names: list[str], notices: Notices) -> str:
     files = [name for name in names if not _CLUTTER.search(name)]
     data = [name for name in files if not _PAPERWORK.search(name)] or files
     if len(data) != 1:
@@ -116,7 +116,10 @@ def _data_file(names: list[str], notes: Notes) -> str:
             "Upload each table (CSV, xlsx, xls, ods, JSON or Parquet) as a file of its own."
         )
     if len(files) > 1:
-        notes.warn(f"Only {PurePosixPath(data[0]).name} was read of the files in the zip.")
+        notices.add(
+            Code.PARTLY_READ,
+            f"Only {PurePosixPath(data[0]).name} was read of the files in the zip.",
+        )
     return data[0]
 
 

@@ -1,11 +1,12 @@
 """A folder's `reading` settings, each of which overrides one piece of detection."""
 
 import codecs
-from typing import Literal, Self
+from typing import Self
 
-from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from lakedock.readers.columns import snake_case
+from lakedock.types import TypeSettings
 
 _DELIMITER_NAMES = {
     "comma": ",",
@@ -19,7 +20,7 @@ _DELIMITER_NAMES = {
 _NOT_FOR_FILES = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7"}
 
 
-class ReadingSettings(BaseModel, frozen=True, extra="forbid"):
+class ReadingSettings(TypeSettings, frozen=True, extra="forbid"):
     delimiter: str | None = Field(
         default=None, description="The character between cells, or `tab`."
     )
@@ -31,18 +32,8 @@ class ReadingSettings(BaseModel, frozen=True, extra="forbid"):
     sheet: str | int | None = Field(
         default=None, description="A sheet's name, or its position from 1."
     )
-    date_order: Literal["dmy", "mdy"] | None = Field(
-        default=None, description="How to read 01/02/2024."
-    )
-    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
-    null_values: list[str] = Field(
-        default=[], description="Values that count as blank, such as N/A."
-    )
     aliases: dict[str, str] = Field(
         default={}, description="A vendor's header to the folder's column."
-    )
-    iso_only: bool = Field(
-        default=False, description="Read no other spellings of dates and numbers."
     )
 
     @field_validator("delimiter")

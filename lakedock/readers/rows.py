@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lakedock.names import ERROR, ROW_ID, SOURCE_INPUT
-from lakedock.readers.notes import Notes
-from lakedock.readers.spellings import WHITE_SPACE
+from lakedock.notices import Notices
+from lakedock.types.blanks import WHITE_SPACE
 
 NOT_DATA_PREFIX = "Not data: "
 
@@ -45,7 +45,7 @@ class Block(NamedTuple):
 class Extract:
     headers: Sequence[str]
     rows: Iterable[Row | Block]
-    notes: Notes = field(default_factory=Notes)  # May grow until `rows` is used up.
+    notices: Notices = field(default_factory=Notices)  # May grow until `rows` is used up.
     # Positions of columns in which the file stores numbers, and not a spelling of them.
     stored_numbers: set[int] = field(default_factory=set)
     semicolons: bool = False

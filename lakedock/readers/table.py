@@ -3,23 +3,31 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from lakedock.errors import FileError
 from lakedock.names import ERROR, ROW_ID
+from lakedock.notices import Code, Notice, Notices, RowList
 from lakedock.readers import limits
 from lakedock.readers.columns import name_columns
 from lakedock.readers.content import Content
 from lakedock.readers.formats import format_of
-from lakedock.readers.notes import Notes, RowList
 from lakedock.readers.packing import unpack
 from lakedock.readers.prefetch import prefetch
-from lakedock.readers.profile import FileProfile
-from lakedock.readers.profiler import Profiler
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import NOT_DATA_PREFIX, Extract, batch_schema, to_batches
-from lakedock.readers.spellings import WHITE_SPACE
+
+
+class Report(NamedTuple):
+    """What is known of a file once all of it has been read."""
+
+    format: str
+    notices: tuple[Notice, ...]
+    failure: str | None  # Why the file fails although its records could be read.
+    stored_numbers: set[str]  # The columns in which it stores numbers, and not their spelling.
+    semicolons: bool
 
 
 class Table:
@@ -28,10 +36,8 @@ class Table:
         self.columns = name_columns(extract.headers, settings.aliases)
         self.schema = batch_schema([column.name for column in self.columns])
         self._format = format
-        # With no header every column is unnamed, and known by its place alone.
-        self._keeps_empty_columns = settings.header_row == 0
         self._extract = extract
-        self._profiler = Profiler(self.columns, settings)
+        self._records = 0
         self._damaged = RowList()
         self._not_data = RowList()
         self._first_damage = ""
@@ -49,7 +55,7 @@ class Table:
 
     def _read(self) -> Generator[pa.RecordBatch, None, None]:
         for batch in self._parsed:
-            self._profiler.add(batch)
+            self._records += len(batch)
             if batch[ERROR].null_count < len(batch):
                 self._count_errors(batch.select([ROW_ID, ERROR]).drop_null())
             yield batch
@@ -63,45 +69,34 @@ class Table:
                 self._damaged.add(row)
                 self._first_damage = self._first_damage or error
 
-    def profile(self) -> FileProfile:
-        """What the whole file says. Reads whatever `batches` has not given out yet."""
-        for _ in self._batches:
-            pass
+    def report(self) -> Report:
+        """Call it once `batches` has given out the last batch."""
         if not self._complete:
-            raise RuntimeError("A table whose reading broke off has no profile")
+            raise RuntimeError("A table that was not read to its end has no report")
         extract = self._extract
-        profile = self._profiler.profile(
-            self._format,
+        return Report(
+            format=self._format,
+            notices=(*extract.notices, *self._row_notices()),
+            failure=self._failure(self._records - self._not_data.count),
             stored_numbers={
-                column.name
-                for at, column in enumerate(self.columns)
-                if at in extract.stored_numbers
+                c.name for at, c in enumerate(self.columns) if at in extract.stored_numbers
             },
             semicolons=extract.semicolons,
         )
-        columns = [each for each in profile.columns if each.type or each.header.strip(WHITE_SPACE)]
-        warnings = (*extract.notes.warnings(), *self._row_warnings(profile), *profile.warnings)
-        return profile.model_copy(
-            update={
-                "columns": profile.columns
-                if self._keeps_empty_columns or not columns
-                else tuple(columns),
-                "warnings": warnings,
-                "failure": self._failure(profile.records - self._not_data.count),
-            }
-        )
 
-    def _row_warnings(self, profile: FileProfile) -> Iterator[str]:
+    def _row_notices(self) -> Iterator[Notice]:
         if self._damaged.count:
             which = "The first: " if self._damaged.count > 1 else ""
-            yield f"Rejected as damaged: {self._damaged}. {which}{self._first_damage}"
+            text = f"Rejected as damaged: {self._damaged}. {which}{self._first_damage}"
+            yield Notice(Code.DAMAGED_ROWS, text, rows=self._damaged.first)
         if self._not_data.count:
-            yield (
+            text = (
                 f"Set aside as not data (such as totals, notes or a repeated header): "
                 f"{self._not_data}. The rejected rows give the reason for each."
             )
-        if profile.records == self._not_data.count:
-            yield "The file has a header and no rows."
+            yield Notice(Code.NOT_DATA, text, rows=self._not_data.first)
+        if self._records == self._not_data.count:
+            yield Notice(Code.NO_ROWS, "The file has a header and no rows.")
 
     def _failure(self, records: int) -> str | None:
         if self._damaged.count * 2 <= records:
@@ -122,12 +117,12 @@ def open_table(path: Path, name: str, settings: ReadingSettings) -> Iterator[Tab
     Opening and reading raise FileError for a fault in the file, and its subclass
     UnsupportedTypeError if no format knows it.
     """
-    notes = Notes()
-    content = unpack(Content(name, lambda: path.open("rb")), notes)
+    notices = Notices()
+    content = unpack(Content(name, lambda: path.open("rb")), notices)
     if not content.head:
         raise FileError("The file is empty. Export it again and upload that.", code="empty_file")
     format = format_of(content)
     with format.read(content, settings) as extract:
-        extract.notes.extend(notes)
+        extract.notices.extend(notices)
         with closing(Table(format.name, extract, settings)) as table:
             yield table

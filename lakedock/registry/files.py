@@ -1,11 +1,14 @@
 """A file's statuses and stages. Each change records its event in the same transaction."""
 
 import uuid
+from collections.abc import Iterable
 
+from pydantic import TypeAdapter
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from lakedock.errors import ConflictError, NotFoundError
+from lakedock.notices import Notice
 from registry_schema import File, FileEvent, Stage, Status
 
 # Processing ends in one of these statuses.
@@ -22,6 +25,7 @@ TRANSITIONS: dict[Status, frozenset[Status]] = {
     Status.DELETING: frozenset({Status.DELETED}),
     Status.DELETED: frozenset(),
 }
+_NOTICES = TypeAdapter(list[Notice])
 
 
 def find_file(session: Session, file_id: uuid.UUID | str) -> File:
@@ -48,6 +52,14 @@ def set_counts(
 ) -> None:
     file.rows_read, file.rows_silver = read, silver
     file.rows_duplicate, file.rows_rejected = duplicates, rejected
+
+
+def notices_of(file: File) -> list[Notice]:
+    return _NOTICES.validate_python(file.notices)
+
+
+def set_notices(file: File, notices: Iterable[Notice]) -> None:
+    file.notices = _NOTICES.dump_python(list(notices), mode="json")
 
 
 def change_status(

@@ -1,11 +1,14 @@
 """Queues jobs, and records when they start and end."""
 
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
+from lakedock.registry.checkpoints import Checkpoint
 from lakedock.settings import get_settings
 from registry_schema import File, Folder, Job, JobKind, JobState
 
@@ -52,10 +55,22 @@ def enqueue(
 
 
 def finish(session: Session, job: Job, state: JobState = JobState.DONE) -> None:
-    job.state = state
+    job.state, job.checkpoint = state, {}
     job.finished_at = func.clock_timestamp()
     session.flush()
     wake_dispatcher(session)
+
+
+def checkpoint_of(job: Job) -> Checkpoint:
+    return Checkpoint.model_validate(job.checkpoint)
+
+
+@contextmanager
+def updating_checkpoint(job: Job) -> Iterator[Checkpoint]:
+    """Changes to the checkpoint commit with the transaction that holds `job`."""
+    checkpoint = checkpoint_of(job)
+    yield checkpoint
+    job.checkpoint = checkpoint.model_dump(mode="json")
 
 
 def has_work(session: Session, target: str) -> bool:

@@ -1,18 +1,16 @@
-"""A folder's columns and types, worked out without Spark from what each file's survey found."""
+"""A folder's columns and types, and whether a file is admitted. All from the files' profiles."""
 
 from lakedock.schema.admission import admit
 from lakedock.schema.columns import FolderColumn, FolderSchema, plan_schema
-from lakedock.schema.facts import DeclaredFacts, FileFacts, FolderFile, Spelling
-from lakedock.schema.fields import fields_by_key, upstream_by_key
+from lakedock.schema.fields import declared_types, fields_by_key, upstream_by_key
+from lakedock.schema.files import FolderFile
 
 __all__ = [
-    "DeclaredFacts",
-    "FileFacts",
     "FolderColumn",
     "FolderFile",
     "FolderSchema",
-    "Spelling",
     "admit",
+    "declared_types",
     "fields_by_key",
     "plan_schema",
     "upstream_by_key",

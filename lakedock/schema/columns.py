@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from lakedock.contracts import Contract, Field
-from lakedock.readers.profile import ColumnProfile
-from lakedock.schema.facts import FileFacts, FolderFile
-from lakedock.schema.fields import fields_by_key, keeps_unknown, upstream_by_key
-from lakedock.schema.widening import declared_types, inferred_type
+from lakedock.schema.fields import fields_by_key, keeps_unknown, ledger_keys, upstream_by_key
+from lakedock.schema.files import FolderFile
+from lakedock.schema.widening import inferred_type, widened_types
+from lakedock.types import STRING, TIMESTAMP, ColumnProfile, DataType, FileProfile, StoredType
 
 
 class FolderColumn(BaseModel, frozen=True):
     key: str
     name: str
     header: str
-    type: str  # In silver and gold.
+    type: StoredType  # In silver and gold.
     # What rules see. Masking, widening and `cast_to_string` can leave silver with text instead.
-    rule_type: str
+    rule_type: StoredType
     comment: str
     in_silver: bool = True
     description: str | None = None
@@ -25,7 +25,7 @@ class FolderColumn(BaseModel, frozen=True):
 
 
 class FolderSchema(BaseModel, frozen=True):
-    """While it stays equal, the silver rows of older files need no rewrite."""
+    """As long as this stays equal, the silver rows of older files need not be rewritten."""
 
     columns: tuple[FolderColumn, ...] = ()
 
@@ -34,17 +34,17 @@ class FolderSchema(BaseModel, frozen=True):
         return tuple(column for column in self.columns if column.in_silver)
 
 
-def plan_schema(members: Sequence[FolderFile], contract: Contract | None) -> FolderSchema:
+def plan_schema(folder_files: Sequence[FolderFile], contract: Contract | None) -> FolderSchema:
     """The contract's fields, then every other column in the order of its first arrival."""
-    files = [member.facts for member in sorted(members, key=lambda member: member.seq)]
+    files = [file.profile for file in sorted(folder_files, key=lambda file: file.seq)]
     earliest: dict[str, ColumnProfile] = {}
     for file in files:
-        if not file.columns.keys() <= earliest.keys():
-            earliest |= {key: each for key, each in file.columns.items() if key not in earliest}
+        if not file.by_key.keys() <= earliest.keys():
+            earliest |= {key: each for key, each in file.by_key.items() if key not in earliest}
 
     fields = fields_by_key(contract)
     upstream = upstream_by_key(contract)
-    own = {key for file in files for key in file.own_keys}
+    own = {key for file in files for key in ledger_keys(file)}
     names = {key: field.name for key, field in fields.items()}
     columns = [
         _column(key, field, earliest.get(key), files, contract) for key, field in fields.items()
@@ -53,7 +53,7 @@ def plan_schema(members: Sequence[FolderFile], contract: Contract | None) -> Fol
     for key, first in earliest.items():
         if key not in fields and key not in upstream:
             is_kept = keeps_unknown(contract) or key in own
-            # One that stays in bronze has no type to widen, which would rewrite silver in vain.
+            # A column that stays in bronze is not typed, so it never forces a rewrite of silver.
             column = _column(key, Field(names[key]), first, files if is_kept else [], contract)
             columns.append(column.model_copy(update={"in_silver": is_kept}))
     return FolderSchema(columns=tuple(columns))
@@ -63,18 +63,19 @@ def _column(
     key: str,
     field: Field,
     first: ColumnProfile | None,
-    files: Sequence[FileFacts],
+    files: Sequence[FileProfile],
     contract: Contract | None,
 ) -> FolderColumn:
+    stored: DataType
     if field.generated:
-        rule_type = stored = str(field.type or "timestamp")
+        rule_type = stored = field.type or TIMESTAMP
     elif contract and field.type:
-        rule_type, stored = declared_types(contract, key, field.type, files)
+        rule_type, stored = widened_types(contract, key, field.type, files)
     else:
-        rule_type = stored = inferred_type(key, files) or "string"
+        rule_type = stored = inferred_type(key, files) or STRING
 
     if field.personal or (contract and contract.policy.cast_to_string):
-        stored = "string"
+        stored = STRING
 
     header = first.header if first else field.name
     return FolderColumn(

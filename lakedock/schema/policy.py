@@ -1,30 +1,30 @@
-"""The contract's schema policy, as far as it judges a file as a whole."""
+"""The contract's schema policy, as far as it concerns a file as a whole."""
 
 from lakedock.contracts import Contract, Evolution, Field, Strategy, UnknownFields
 from lakedock.errors import FileError
-from lakedock.schema.facts import FileFacts
-from lakedock.schema.fields import fields_by_key, upstream_by_key
-from lakedock.schema.widening import WHOLE
+from lakedock.notices import Code, Notice
+from lakedock.schema.fields import fields_by_key, ledger_keys, upstream_by_key
 from lakedock.schema.wording import HOW_TO_SETTLE, column_difference, listed
+from lakedock.types import DOUBLE, FileProfile, IntegerType
 
 _ASK = "Correct the file and upload it again, or ask an admin to change the contract."
 
 
-def apply_policy(file: FileFacts, contract: Contract) -> list[str]:
-    """Return warnings, or raise FileError. What rejects single rows is left to the transforms."""
+def apply_policy(file: FileProfile, contract: Contract) -> list[Notice]:
+    """Return notices, or raise FileError. What rejects single rows is left to the transforms."""
     _check_lineage_names(file, contract)
     fields = fields_by_key(contract)
     if not fields:
         return []
     _check_unambiguous(file, fields)
-    return _judge_columns(file, fields, contract) + _judge_types(file, fields, contract)
+    return _check_columns(file, fields, contract) + _check_types(file, fields, contract)
 
 
-def _check_lineage_names(file: FileFacts, contract: Contract) -> None:
+def _check_lineage_names(file: FileProfile, contract: Contract) -> None:
     lineage = contract.lineage
     taken = {name.lower() for _, name in (*lineage.columns, *lineage.upstream)}
     upstream = upstream_by_key(contract)
-    for key, column in file.columns.items():
+    for key, column in file.by_key.items():
         if column.name in taken and key not in upstream:
             raise FileError(
                 f"Column {column.name} has the name of a lineage column of the contract. {_ASK}",
@@ -32,12 +32,10 @@ def _check_lineage_names(file: FileFacts, contract: Contract) -> None:
             )
 
 
-def _check_unambiguous(file: FileFacts, fields: dict[str, Field]) -> None:
-    names = {column.name for column in file.columns.values()}
+def _check_unambiguous(file: FileProfile, fields: dict[str, Field]) -> None:
+    names = {column.name for column in file.by_key.values()}
     for key, field in fields.items():
-        if field.name in names and (
-            key not in file.columns or file.columns[key].name != field.name
-        ):
+        if field.name in names and (key not in file.by_key or file.by_key[key].name != field.name):
             raise FileError(
                 f"Column {field.name} differs from another only in spaces or punctuation, so "
                 "it is not clear which one the contract means. Rename one of them.",
@@ -45,12 +43,12 @@ def _check_unambiguous(file: FileFacts, fields: dict[str, Field]) -> None:
             )
 
 
-def _judge_columns(file: FileFacts, fields: dict[str, Field], contract: Contract) -> list[str]:
+def _check_columns(file: FileProfile, fields: dict[str, Field], contract: Contract) -> list[Notice]:
     policy = contract.policy
-    known = fields.keys() | upstream_by_key(contract).keys() | file.own_keys
-    unknown = [column.name for key, column in file.columns.items() if key not in known]
+    known = fields.keys() | upstream_by_key(contract).keys() | ledger_keys(file)
+    unknown = [column.name for key, column in file.by_key.items() if key not in known]
     new = unknown if policy.unknown_fields is UnknownFields.ALLOW else []
-    missing = [f.name for key, f in fields.items() if key not in file.columns and not f.generated]
+    missing = [f.name for key, f in fields.items() if key not in file.by_key and not f.generated]
 
     if policy.evolution is Evolution.STRICT and (missing or new):
         raise FileError(
@@ -68,43 +66,45 @@ def _judge_columns(file: FileFacts, fields: dict[str, Field], contract: Contract
             code="other_columns",
         )
 
-    warnings = []
+    notices = []
     if missing and is_waived:
-        warnings.append(
-            f"Columns of the contract are missing, and null in its rows: {listed(missing)}."
-        )
+        text = f"Columns of the contract are missing, and null in its rows: {listed(missing)}."
+        notices.append(Notice(Code.MISSING_COLUMNS, text))
     if unknown and policy.unknown_fields is UnknownFields.DROP:
-        warnings.append(f"Columns that the contract lacks stay in bronze only: {listed(unknown)}.")
-    return warnings
+        text = f"Columns that the contract lacks stay in bronze only: {listed(unknown)}."
+        notices.append(Notice(Code.DROPPED_COLUMNS, text))
+    return notices
 
 
-def _judge_types(file: FileFacts, fields: dict[str, Field], contract: Contract) -> list[str]:
+def _check_types(file: FileProfile, fields: dict[str, Field], contract: Contract) -> list[Notice]:
     if contract.policy.cast_to_string:
         return []  # Text holds every value.
     evolution = contract.policy.evolution
-    breaches, warnings = [], []
-    for key, facts in file.declared.items():
+    breaches, notices = [], []
+    for key, found in file.declared.items():
         name, declared = fields[key].name, fields[key].type
-        if facts.unsettled:
+        if setting := found.needs_setting:
             raise FileError(
                 f"Column {name} is of type {declared} in the contract, but this file leaves its "
-                f"meaning open. {HOW_TO_SETTLE[facts.unsettled]} and the file will be tried again.",
-                code=facts.unsettled,
+                f"meaning open. {HOW_TO_SETTLE[setting]} and the file will be tried again.",
+                code=setting,
             )
-        if facts.outgrown_at:
-            breach = f"Column {name} has a number too large for an int in row {facts.outgrown_at}"
+        if found.outgrown_at:
+            breach = f"Column {name} has a number too large for an int in row {found.outgrown_at}"
             breaches.append(f"{breach}.")
-            warnings.append(f"{breach}, so it widens to bigint (long) for the whole folder.")
-        elif facts.retyped and declared:
+            text = f"{breach}, so it widens to bigint (long) for the whole folder."
+            notices.append(Notice(Code.TYPE_WIDENED, text, name, (found.outgrown_at,)))
+        elif found.none_fit and declared:
             breach = f"Column {name} has no value of its declared type, {declared}"
             breaches.append(f"{breach}.")
             if evolution is Evolution.ALLOW:
-                is_numeric = declared.name in WHOLE and file.columns[key].type == "double"
+                is_numeric = isinstance(declared, IntegerType) and file.by_key[key].type == DOUBLE
                 wider = "to hold fractions" if is_numeric else "to string"
                 caveat = "" if is_numeric else " No rule can judge this file's values in it."
-                warnings.append(f"{breach}, so it widens {wider} for the whole folder.{caveat}")
+                text = f"{breach}, so it widens {wider} for the whole folder.{caveat}"
+                notices.append(Notice(Code.TYPE_WIDENED, text, name))
     if breaches and evolution is Evolution.STRICT:
         raise FileError(
             f"{' '.join(breaches)} The contract's evolution is strict. {_ASK}", code="other_types"
         )
-    return warnings
+    return notices

@@ -2,40 +2,39 @@
 
 from collections.abc import Iterable, Sequence
 
-from lakedock.contracts import Contract, DataType, Evolution
-from lakedock.schema.facts import FileFacts
-
-WHOLE = ("int", "bigint")
+from lakedock.contracts import Contract, Evolution
+from lakedock.types import DOUBLE, STRING, DataType, FileProfile, IntegerType
 
 
-def inferred_type(key: str, files: Iterable[FileFacts]) -> str | None:
+def inferred_type(key: str, files: Iterable[FileProfile]) -> DataType | None:
     """None while no file has a value in the column."""
-    columns = [column for file in files if (column := file.columns.get(key)) and column.type]
-    types = {str(column.type) for column in columns}
-    if types == {"bigint", "double"} and all(column.fits_double for column in columns):
-        return "double"
-    if len(types) > 1:
-        return "string"
-    return next(iter(types), None)
+    columns = [column for file in files if (column := file.by_key.get(key))]
+    types = {column.type for column in columns if column.type}
+    fits_double = all(column.fits_double for column in columns)
+    for type in types:
+        if all(type.includes(other, fits_double=fits_double) for other in types):
+            return type
+    return STRING if types else None
 
 
-def widens(contract: Contract, key: str, file: FileFacts) -> bool:
+def widens(contract: Contract, key: str, file: FileProfile) -> bool:
     """Whether the file's values are kept although none of them fits the declared type."""
-    facts = file.declared.get(key)
-    return bool(facts and facts.retyped) and contract.policy.evolution is Evolution.ALLOW
+    found = file.declared.get(key)
+    return bool(found and found.none_fit) and contract.policy.evolution is Evolution.ALLOW
 
 
-def declared_types(
-    contract: Contract, key: str, declared: DataType, files: Sequence[FileFacts]
-) -> tuple[str, str]:
+def widened_types(
+    contract: Contract, key: str, declared: DataType, files: Sequence[FileProfile]
+) -> tuple[DataType, DataType]:
     """The type in which rules see a declared column, and the type that holds all its values.
 
     They differ once a file has widened the column to text: `quantity < 100` must still
     compare numbers in the other files.
     """
-    facts = [file.declared[key] for file in files if key in file.declared]
-    judged = "bigint" if any(each.outgrown_at for each in facts) else str(declared)
-    arrivals = {file.columns[key].type for file in files if widens(contract, key, file)}
-    if declared.name in WHOLE and "double" in arrivals and all(f.fits_double for f in facts):
-        return "double", "double" if arrivals == {"double"} else "string"
-    return judged, "string" if arrivals else judged
+    found = [file.declared[key] for file in files if key in file.declared]
+    for_rules = declared.overflow if any(each.outgrown_at for each in found) else declared
+    arrivals = {file.by_key[key].type for file in files if widens(contract, key, file)}
+    fits_double = all(each.fits_double for each in found)
+    if DOUBLE in arrivals and isinstance(declared, IntegerType) and fits_double:
+        return DOUBLE, DOUBLE if len(arrivals) == 1 else STRING
+    return for_rules, STRING if arrivals else for_rules

@@ -8,12 +8,12 @@ from pathlib import Path
 import click
 
 from lakedock.contracts import Contract, ContractError, Problem
-from lakedock.contracts.inference import infer_from_file
 from lakedock.contracts.unity import mask_statements
+from lakedock.drafting import infer_from_file
 from lakedock.errors import InvalidError
 from lakedock.names import column_keys
 from lakedock.readers import ReadingSettings, open_table
-from lakedock.readers.spellings import WHITE_SPACE
+from lakedock.types.blanks import WHITE_SPACE
 from lakedock_cli.contract_files import read_contract
 from lakedock_cli.reading_option import parse_reading, reading_option
 

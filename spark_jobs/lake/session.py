@@ -19,7 +19,7 @@ from lakedock.errors import UnavailableError
 from lakedock.registry.db import transaction
 from lakedock.settings import get_settings
 from registry_schema import SharedValue
-from spark_jobs.quiet import silence_error_contexts
+from spark_jobs.log_filter import silence_error_contexts
 
 _SESSION_ID = "spark_session"
 # Kept for good. A client that is garbage-collected shuts down a thread pool which all of them

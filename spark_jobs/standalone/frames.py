@@ -18,16 +18,14 @@ from lakedock.crypto.batches import check_personal_columns
 from lakedock.errors import FileError
 from lakedock.names import ERROR, LINEAGE, ROW_ID, SOURCE_INPUT, column_keys
 from lakedock.readers.columns import name_columns
-from lakedock.schema import FileFacts, fields_by_key
-from lakedock.schema.inspector import Inspector
+from lakedock.schema import declared_types, fields_by_key
+from lakedock.types import DOUBLE, FileProfile, NumberType, Profiler
 from spark_jobs.standalone.frame_text import as_text, numbered, restored
-from spark_jobs.standalone.lone_file import plan_alone, with_lineage
+from spark_jobs.standalone.single_file import plan_single_file, with_lineage
 from spark_jobs.transforms import Parent, Plan, masks, to_bronze, validate
 from spark_jobs.transforms.naming import commented, named
 
 log = logging.getLogger(__name__)
-
-_EXACT = ("int", "bigint", "decimal")
 
 
 class Split(NamedTuple):
@@ -58,22 +56,24 @@ def apply_contract(
     sources = {keys[c.name]: f.dataType for c, f in zip(columns, frame.schema, strict=True)}
 
     text = _as_text(frame, sources, terms)
-    facts = _survey(text, columns, terms)
+    profile = _profile(text, columns, terms)
     found = {
         name: parent if isinstance(parent, Parent) else Parent(parent)
         for name, parent in (parents or {}).items()
     }
     reading = readers.ReadingSettings()
-    plan, warnings = plan_alone(frame.sparkSession, "DataFrame", facts, terms, reading, found)
+    plan, notices = plan_single_file(
+        frame.sparkSession, "DataFrame", profile, terms, reading, found
+    )
     (file,) = plan.files
     bronze = to_bronze(with_lineage(_sealed(text, keys, terms), file), plan)
     with validate(bronze, plan, [file], parents=found) as validation:
-        tally = validation.outcomes[file.id]
-    if tally.failure:
-        raise FileError(tally.failure)
+        outcome = validation.outcomes[file.id]
+    if outcome.failure:
+        raise FileError(outcome.failure)
     log.info(protection_of(terms).describe())
-    for warning in (*warnings, *tally.warnings):
-        log.warning(warning)
+    for notice in (*notices, *outcome.notices):
+        log.warning(notice.text)
     return Split(_in_own_types(validation.silver, sources, plan), validation.quarantine)
 
 
@@ -97,7 +97,9 @@ def _opened_to(contract: Contract, groups: set[str]) -> Contract:
 
 def _as_text(frame: DataFrame, sources: Mapping[str, DataType], contract: Contract) -> DataFrame:
     fields = fields_by_key(contract)
-    exact = {key for key, field in fields.items() if field.type and field.type.name in _EXACT}
+    exact = {
+        key for key, f in fields.items() if isinstance(f.type, NumberType) and f.type != DOUBLE
+    }
     values = [
         as_text(named(key), source, is_exact=key in exact).alias(key)
         for key, source in sources.items()
@@ -106,28 +108,22 @@ def _as_text(frame: DataFrame, sources: Mapping[str, DataType], contract: Contra
     return numbered(frame.toDF(*sources).select(*values)).select("*", *nothing)
 
 
-def _survey(
+def _profile(
     text: DataFrame, columns: Sequence[readers.FileColumn], contract: Contract
-) -> FileFacts:
-    """One task streams every row through the code that surveys a file."""
+) -> FileProfile:
+    """One task streams every row through the profiler."""
     names = [column.name for column in columns]
 
-    def facts_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        settings = readers.ReadingSettings()
-        profiler, inspector = (
-            readers.Profiler(columns, settings),
-            Inspector(names, settings, contract),
-        )
+    def profile_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        profiler = Profiler(columns, readers.ReadingSettings(), declared_types(names, contract))
         for keyed in batches:
-            batch = keyed.rename_columns([*names, ROW_ID, ERROR, SOURCE_INPUT])
-            profiler.add(batch)
-            inspector.add(batch)
-        yield pa.record_batch({"facts": [inspector.facts(profiler.profile()).model_dump_json()]})
+            profiler.add(keyed.rename_columns([*names, ROW_ID, ERROR, SOURCE_INPUT]))
+        yield pa.record_batch({"profile": [profiler.profile().model_dump_json()]})
 
-    answers = text.coalesce(1).mapInArrow(facts_of, "facts string").collect()
+    answers = text.coalesce(1).mapInArrow(profile_of, "profile string").collect()
     # Spark may start no task for a frame with no rows.
-    found = answers[0][0] if answers else next(facts_of([]))["facts"][0].as_py()
-    return FileFacts.model_validate_json(found)
+    found = answers[0][0] if answers else next(profile_of([]))["profile"][0].as_py()
+    return FileProfile.model_validate_json(found)
 
 
 def _sealed(text: DataFrame, keys: Mapping[str, str], contract: Contract) -> DataFrame:
@@ -146,7 +142,7 @@ def _in_own_types(silver: DataFrame, sources: Mapping[str, DataType], plan: Plan
     values: list[Column] = []
     for column in plan.schema.silver_columns:
         value, source, field = named(column.name), sources.get(column.key), fields.get(column.key)
-        is_settled = plan.terms.policy.cast_to_string or (
+        is_settled = plan.contract.policy.cast_to_string or (
             field and (field.type or field.personal or field.generated)
         )
         if source and not is_settled and not isinstance(source, StringType | NullType):

@@ -12,7 +12,7 @@ from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
 from lakedock.errors import UnavailableError
-from spark_jobs.quiet import silence_error_contexts
+from spark_jobs.log_filter import silence_error_contexts
 
 _LOOPBACK = "127.0.0.1"
 _STDERR = 2

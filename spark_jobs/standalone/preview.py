@@ -12,9 +12,10 @@ from lakedock.contracts import Contract
 from lakedock.errors import FileError, UnsupportedTypeError
 from lakedock.ingest import ingest
 from lakedock.names import ERROR, ERRORS, ROW_ID
+from lakedock.notices import Notice
 from lakedock.readers import ReadingSettings
 from lakedock.schema import FolderSchema
-from spark_jobs.standalone.lone_file import plan_alone, stage, with_lineage
+from spark_jobs.standalone.single_file import plan_single_file, stage, with_lineage
 from spark_jobs.transforms import Plan, to_bronze, validate
 from spark_jobs.transforms.naming import named
 
@@ -34,7 +35,7 @@ class Preview:
     file: str
     status: Literal["processed", "failed", "quarantined"] = "processed"
     error: str | None = None
-    warnings: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
     schema: FolderSchema = field(default_factory=FolderSchema)
     counts: dict[str, int] = field(default_factory=dict)
     bronze: Rows = field(default_factory=list)
@@ -56,10 +57,10 @@ def preview_file(
         try:
             with ingest(path, path.name, reading, contract) as read:
                 staged = stage(spark, read, Path(scratch, "staged.parquet"))
-                facts = read.facts()
-            plan, warnings = plan_alone(spark, path.name, facts, contract, reading)
-            result = Preview(path.name, warnings=warnings, schema=plan.schema)
-            _judge(result, to_bronze(with_lineage(staged, plan.files[0]), plan), plan, limit)
+                profile = read.profile()
+            plan, notices = plan_single_file(spark, path.name, profile, contract, reading)
+            result = Preview(path.name, notices=notices, schema=plan.schema)
+            _fill(result, to_bronze(with_lineage(staged, plan.files[0]), plan), plan, limit)
         except UnsupportedTypeError as error:
             return Preview(path.name, "quarantined", error.message)
         except FileError as error:
@@ -67,30 +68,30 @@ def preview_file(
     return result
 
 
-def _judge(result: Preview, bronze: DataFrame, plan: Plan, limit: int | None) -> None:
+def _fill(result: Preview, bronze: DataFrame, plan: Plan, limit: int | None) -> None:
     (file,) = plan.files
     with validate(bronze, plan, [file]) as validation:
-        tally = validation.outcomes[file.id]
-        result.warnings += tally.warnings
-        if tally.rejected:
+        outcome = validation.outcomes[file.id]
+        result.notices += outcome.notices
+        if outcome.rejected:
             result.rejected = [
                 Rejected(row, [error["message"] for error in errors])
                 for row, errors in _in_order(validation.quarantine, [ROW_ID, ERRORS], limit)
             ]
-        if tally.failure:
-            result.status, result.error = "failed", tally.failure
+        if outcome.failure:
+            result.status, result.error = "failed", outcome.failure
             return
         records = bronze.where(F.col(ERROR).isNull())
         result.bronze = _in_order(records, [each.name for each in plan.schema.columns], limit)
         names = [each.name for each in plan.schema.silver_columns]
         result.silver = _in_order(validation.silver, names, limit)
         silver = validation.silver.count() if len(result.silver) == limit else len(result.silver)
-    read = file.facts.profile.records
+    read = file.profile.records
     result.counts = {
         "read": read,
         "silver": silver,
-        "duplicates": read - silver - tally.rejected,
-        "rejected": tally.rejected,
+        "duplicates": read - silver - outcome.rejected,
+        "rejected": outcome.rejected,
     }
 
 

@@ -1,4 +1,4 @@
-"""One attempt's right to change a folder or view."""
+"""One try at a job. Only the newest attempt may commit, so an older one cannot undo its work."""
 
 import uuid
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 from sqlalchemy.orm import Session
 
 from lakedock.registry import db, folders, jobs
+from lakedock.registry.checkpoints import Checkpoint
 from lakedock.settings import get_settings
 from registry_schema import File, Job, JobState
 from spark_jobs.lake.session import join_session
@@ -38,13 +39,13 @@ class Attempt:
 
     def fence(self) -> None:
         """Raise unless this attempt may still commit."""
-        # Asked over the lock's own connection, so that a lost lock fails too.
+        # This uses the lock's own connection, so that it also fails if the lock was lost.
         query = select(Job.attempt, Job.state).where(Job.id == self.job.id)
         self._check(*self._lock.execute(query).one())
 
     @contextmanager
     def transaction(self) -> Iterator[Session]:
-        """A transaction that holds the folder and `self.job`, if this attempt still has them."""
+        """A transaction that locks the folder and `self.job`. Raises if this attempt is stale."""
         with db.transaction() as session:
             if self.job.folder_id:
                 folders.lock_folder(session, self.job.folder_id)
@@ -54,15 +55,19 @@ class Attempt:
             try:
                 yield session
             except BaseException:
-                self.job = before  # The rollback expires the other.
+                self.job = before  # The rollback has expired the row that was just loaded.
                 raise
 
     def file(self, session: Session) -> File:
         return session.get_one(File, self.job.file_id)
 
-    def note(self, **facts: Any) -> None:
-        """Keep facts with the job, for its later steps and attempts. Needs a `transaction()`."""
-        self.job.result = self.job.result | facts
+    @property
+    def checkpoint(self) -> Checkpoint:
+        return jobs.checkpoint_of(self.job)
+
+    def record(self, **result: Any) -> None:
+        """Add to the result that users see. Call it inside `transaction()`."""
+        self.job.result = self.job.result | result
 
     def finish(self, session: Session, state: JobState = JobState.DONE) -> None:
         jobs.finish(session, self.job, state)

@@ -1,4 +1,4 @@
-"""The short way to gold for a large folder: commit only the rows that a new file adds."""
+"""Appending a new file's rows to a large gold table, instead of writing all of it again."""
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -12,23 +12,23 @@ from spark_jobs.transforms import Plan, to_gold
 from spark_jobs.transforms.naming import named
 
 _ROWS_PER_FILE = 5000  # Opening a data file costs about as much as reading so many rows.
-_MOST_NEW_ROWS = 200_000  # They are broadcast.
+_MOST_NEW_ROWS = 200_000  # The new rows are broadcast, so they must fit in memory.
 
 
-def pays_to_add(tables: Tables, plan: Plan, file: File) -> bool:
-    """For a file that is new to the folder, and has left the other files' silver as it was."""
-    if plan.terms.strategy is not Strategy.APPEND or file.rows_silver > _MOST_NEW_ROWS:
+def append_is_quicker(tables: Tables, plan: Plan, file: File) -> bool:
+    """Ask only for a new file that left the other files' silver rows unchanged."""
+    if plan.contract.strategy is not Strategy.APPEND or file.rows_silver > _MOST_NEW_ROWS:
         return False
     rows = tables.last_commit(Layer.SILVER, "total-records") - file.rows_silver
     return rows + _ROWS_PER_FILE * (len(plan.files) - 1) >= get_settings().large_folder_rows
 
 
-def add_to_gold(tables: Tables, plan: Plan, file: File) -> None:
+def append_to_gold(tables: Tables, plan: Plan, file: File) -> None:
     """Append the file's rows that gold lacks, so that a repeat adds nothing."""
     silver = tables.read(Layer.SILVER).where(of_files([str(file.id)]))
     rows = to_gold(silver, plan, of_one_file=True)
     gold = tables.read(Layer.GOLD)
-    # Rows that are new in one column are new. That spares a scan of all the others.
+    # If gold has none of the rows' values in one column, its other columns need no scan.
     probe = [_most_varied(rows)]
     if not _also_in(gold, rows, probe).isEmpty():
         rows = rows.subtract(_also_in(gold, rows, rows.columns))
@@ -38,11 +38,11 @@ def add_to_gold(tables: Tables, plan: Plan, file: File) -> None:
 def _most_varied(rows: DataFrame) -> str:
     sample = rows.limit(1000).toArrow()
 
-    def merit(name: str) -> tuple[int, bool]:
+    def rank(name: str) -> tuple[int, bool]:
         values = sample.column(name)
         return len(values.unique()), values.type != "string"  # Numbers are the quickest to scan.
 
-    return max(rows.columns, key=merit)
+    return max(rows.columns, key=rank)
 
 
 def _also_in(gold: DataFrame, rows: DataFrame, names: list[str]) -> DataFrame:

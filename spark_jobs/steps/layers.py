@@ -17,15 +17,16 @@ from lakedock.names import ERRORS, FILE_ID, ROW_ID, STAGING, Layer
 from lakedock.registry import files
 from lakedock.registry.db import transaction
 from lakedock.registry.keys import check_keys
-from lakedock.schema import FileFacts, FolderFile
+from lakedock.schema import FolderFile
 from lakedock.storage import raw_store
+from lakedock.types import FileProfile
 from lakedock.views.schedule import source_changed
 from registry_schema import File, Folder
 from spark_jobs.lake.erasure import drop_table
 from spark_jobs.lake.staging import Staging
 from spark_jobs.lake.tables import Tables, of_files
 from spark_jobs.steps.attempt import Attempt
-from spark_jobs.steps.folder import FolderState, find_parents
+from spark_jobs.steps.folder_state import FolderState, find_parents
 from spark_jobs.transforms import (
     Parent,
     PastReferences,
@@ -37,8 +38,8 @@ from spark_jobs.transforms import (
 )
 from spark_jobs.transforms.masks import secret_error_in
 
-# Fewer take less time to shuffle than a Spark job takes to start. The hashes of more would take
-# too much of this process's memory.
+# When comparing hashes beats a shuffle. With fewer rows, the extra Spark job costs more than it
+# saves. With more, the hashes would take too much of this process's memory.
 _LARGE_FILE_ROWS = range(200_000, 10_000_000)
 
 
@@ -46,7 +47,7 @@ def plan_of(attempt: Attempt, state: FolderState) -> Plan:
     return state.plan(f"{attempt.job.id}.{attempt.job.runs}", attempt.run_id)
 
 
-def stage(staging: Staging, file: File, state: FolderState, scratch: Path) -> FileFacts:
+def stage(staging: Staging, file: File, state: FolderState, scratch: Path) -> FileProfile:
     """Read the file's original into staging."""
     with raw_store().local_copy(file.key, scratch) as path:
         with path.open("rb") as original:
@@ -59,7 +60,7 @@ def stage(staging: Staging, file: File, state: FolderState, scratch: Path) -> Fi
         with ingest(path, file.name, state.reading, state.contract) as read:
             names = [name for name, _ in read.columns]
             staging.add(str(file.id), file.name, names, read.batches())
-            return read.facts()
+            return read.profile()
 
 
 def staged_bronze(tables: Tables, plan: Plan) -> DataFrame:
@@ -76,17 +77,17 @@ def validate_rows(
     running: Sequence[FolderFile] = (),
     bronze: DataFrame | None = None,
 ) -> Iterator[Validation]:
-    """Judge the chosen files' rows. If values carry over, they are the folder's last files.
+    """Type and check the rows of the chosen files. With milestones, they must be the last ones.
 
-    Only those that are `running` meet their foreign keys' parents. Otherwise one file's coming or
-    going could cost another its rows, or fail on a parent that has since changed.
+    Foreign keys are checked only for the files that are `running`. Otherwise adding or removing one
+    file could reject the rows of another, whose parent has changed since it was loaded.
     """
     with transaction() as session:
         check_keys(session, state.contract)
-    ids = {member.id for member in chosen}
-    earlier = [member.id for member in state.files if member.id not in ids]
+    ids = {each.id for each in chosen}
+    earlier = [each.id for each in state.files if each.id not in ids]
     carried = None
-    if plan.carries_values and earlier:
+    if plan.has_milestones and earlier:
         carried = tables.read(Layer.SILVER).where(of_files(earlier))
     rows = (tables.read(Layer.BRONZE) if bronze is None else bronze).where(of_files(sorted(ids)))
     try:
@@ -95,7 +96,7 @@ def validate_rows(
             plan,
             chosen,
             parents=_parents(tables, state) if running else {},
-            past=_past_references(tables, plan, sorted(ids - {member.id for member in running})),
+            past=_past_references(tables, plan, sorted(ids - {each.id for each in running})),
             earlier_silver=carried,
         ) as validation:
             yield validation
@@ -116,20 +117,20 @@ def _parents(tables: Tables, state: FolderState) -> dict[str, Parent]:
 
 
 def _past_references(tables: Tables, plan: Plan, file_ids: list[str]) -> PastReferences | None:
-    if not (plan.terms.foreign_keys and file_ids):
+    if not (plan.contract.foreign_keys and file_ids):
         return None
     rejected = tables.read_as_now(Layer.QUARANTINE).where(of_files(file_ids))
     broken = rejected.select(FILE_ID, ROW_ID, F.col(ERRORS)["rule"].alias("rules"))
     return PastReferences(file_ids, broken)
 
 
-def touched_by(state: FolderState, changed: FolderFile) -> list[FolderFile]:
-    """The files whose silver rows depend on that file's coming or going."""
-    if state.is_reshaped:
+def affected_by(state: FolderState, changed: FolderFile) -> list[FolderFile]:
+    """The files whose silver rows change when this file is added or removed."""
+    if state.schema_changed:
         return list(state.files)
     if state.contract and state.contract.milestones:
-        return [member for member in state.files if member.seq >= changed.seq]
-    return [member for member in state.files if member.id == changed.id]
+        return [each for each in state.files if each.seq >= changed.seq]
+    return [each for each in state.files if each.id == changed.id]
 
 
 def write_silver(
@@ -141,17 +142,17 @@ def write_silver(
     had_rejects: bool = True,
 ) -> None:
     """Replace the silver and quarantine rows of the chosen files, and record their counts."""
-    tables, reshaped = attempt.tables, state.is_reshaped
-    ids = [member.id for member in chosen]
-    if reshaped or len(ids) > 1:
+    tables, schema_changed = attempt.tables, state.schema_changed
+    ids = [each.id for each in chosen]
+    if schema_changed or len(ids) > 1:
         with attempt.transaction() as session:
             session.get_one(Folder, state.folder.id).silver_is_stale = True
 
-    # Quarantine comes first: the verdict may rest on silver as it is now.
-    has_rejects = any(tally.rejected for tally in validation.outcomes.values())
-    if has_rejects or had_rejects or reshaped or len(ids) > 1:
+    # Quarantine is written first, because its rows may be computed from the present silver.
+    has_rejects = any(outcome.rejected for outcome in validation.outcomes.values())
+    if has_rejects or had_rejects or schema_changed or len(ids) > 1:
         tables.replace_files(Layer.QUARANTINE, validation.quarantine, ids, keep=state.report_keys)
-    if reshaped:
+    if schema_changed:
         tables.replace_all(Layer.SILVER, validation.silver, FILE_ID, spread=len(chosen) > 1)
     else:
         tables.replace_files(Layer.SILVER, validation.silver, ids)
@@ -161,7 +162,7 @@ def write_silver(
     else:
         kept = rows_by_file(tables.read(Layer.SILVER))
     with attempt.transaction() as session:
-        by_id = {member.id: member for member in chosen}
+        by_id = {each.id: each for each in chosen}
         for file in session.scalars(select(File).where(File.id.in_(by_id))):
             files.set_counts(file, **counts(by_id[str(file.id)], validation, kept))
         folder = session.get_one(Folder, state.folder.id)
@@ -174,7 +175,7 @@ def rewrite_silver(
     chosen: Sequence[FolderFile],
     running: Sequence[FolderFile] = (),
 ) -> None:
-    """Work these files' silver out again from bronze. They are in, so nothing can fail them."""
+    """Compute silver again from bronze. These files are loaded, so no failed check removes them."""
     if chosen:
         with validate_rows(
             attempt.tables, state, plan_of(attempt, state), chosen, running=running
@@ -182,9 +183,9 @@ def rewrite_silver(
             write_silver(attempt, state, validation, chosen)
 
 
-def counts(member: FolderFile, validation: Validation, kept: dict[str, int]) -> dict[str, int]:
-    read, rejected = member.facts.profile.records, validation.outcomes[member.id].rejected
-    silver = kept.get(member.id, 0)
+def counts(folder_file: FolderFile, validation: Validation, kept: dict[str, int]) -> dict[str, int]:
+    read, rejected = folder_file.profile.records, validation.outcomes[folder_file.id].rejected
+    silver = kept.get(folder_file.id, 0)
     return {
         "read": read,
         "silver": silver,
@@ -203,7 +204,7 @@ def write_gold(attempt: Attempt, state: FolderState) -> None:
         attempt.tables.read(Layer.SILVER),
         plan,
         of_one_file=plan.gold_is_of_one_file,
-        is_large=any(file.facts.profile.records in _LARGE_FILE_ROWS for file in plan.files[-1:]),
+        is_large=any(file.profile.records in _LARGE_FILE_ROWS for file in plan.files[-1:]),
     )
     attempt.tables.replace_all(Layer.GOLD, rows)
 

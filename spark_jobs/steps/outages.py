@@ -14,8 +14,8 @@ def outage_behind(error: Exception) -> UnavailableError | None:
     """Spark, Trino and Arrow each report a failing store in their own way, so we look ourselves."""
     if isinstance(error, UnavailableError):
         return error
-    # The writer has taken its half-written file back by now, so the disk no longer looks full.
-    if full := next((words for words in _NO_ROOM if words in _story(error)), None):
+    # The writer has deleted its half-written file by now, so the disk no longer looks full.
+    if full := next((words for words in _NO_ROOM if words in _error_texts(error)), None):
         return StoreUnavailableError(full)
     try:
         warehouse_store().check()
@@ -25,7 +25,7 @@ def outage_behind(error: Exception) -> UnavailableError | None:
     return None
 
 
-def _story(error: BaseException | None) -> str:
+def _error_texts(error: BaseException | None) -> str:
     """The text of an error and its causes. That of Spark's errors includes the JVM's causes."""
     texts = []
     while error is not None:

@@ -1,4 +1,4 @@
-"""A file's way through bronze, silver and gold."""
+"""Loading a file: its bronze, silver and gold steps, and cleaning up when it fails."""
 
 import functools
 import logging
@@ -9,7 +9,9 @@ from sqlalchemy.orm import Session
 from lakedock.contracts.protection import protection_of
 from lakedock.errors import FileError, UnsupportedTypeError
 from lakedock.names import Layer
+from lakedock.notices import Code, Notice
 from lakedock.registry import files, jobs
+from lakedock.registry.checkpoints import Fault, RejectCounts
 from lakedock.registry.keys import check_keys
 from lakedock.schema import FolderFile, admit
 from registry_schema import File, JobState, Stage, Status
@@ -17,8 +19,8 @@ from spark_jobs.lake.staging import Staging
 from spark_jobs.lake.tables import of_files
 from spark_jobs.steps import layers
 from spark_jobs.steps.attempt import Attempt
-from spark_jobs.steps.folder import FolderState, as_folder_file
-from spark_jobs.steps.gold_append import add_to_gold, pays_to_add
+from spark_jobs.steps.folder_state import FolderState, as_folder_file
+from spark_jobs.steps.gold_append import append_is_quicker, append_to_gold
 from spark_jobs.steps.remove import remove_report, withdraw
 from spark_jobs.transforms import Plan, Validation, shrink_failure, to_gold
 
@@ -28,24 +30,21 @@ _NOT_REPROCESSED = "Reprocessing did not finish, so the earlier rows were kept."
 
 
 def _fails_the_file(step: Callable[[Attempt], None]) -> Callable[[Attempt], None]:
-    """A fault in the file ends the job. It is noted first, so that a retry only cleans up."""
+    """A fault in the file ends the job. It is recorded first, so that a retry only cleans up."""
 
     @functools.wraps(step)
     def run(attempt: Attempt) -> None:
-        if "fault" not in attempt.job.result:
+        if (fault := attempt.checkpoint.fault) is None:
             try:
                 step(attempt)
             except FileError as error:
-                with attempt.transaction():
-                    attempt.note(fault={"message": error.message, "code": error.code})
+                with attempt.transaction(), jobs.updating_checkpoint(attempt.job) as checkpoint:
+                    checkpoint.fault = fault = Fault(message=error.message, code=error.code)
             else:
                 return
-        fault = attempt.job.result["fault"]
-        log.warning(
-            "file=%s was refused: %s. Its page says why.", attempt.job.file_id, fault["code"]
-        )
+        log.warning("file=%s was refused: %s. Its page says why.", attempt.job.file_id, fault.code)
         undo(attempt)
-        _fail(attempt, fault["message"], fault["code"])
+        _fail(attempt, fault.message, fault.code)
 
     return run
 
@@ -66,51 +65,50 @@ def bronze(attempt: Attempt) -> None:
         log.info("%s", protection.describe())
 
     staging = Staging(attempt.job.target)
-    facts = layers.stage(staging, file, state, attempt.scratch)
-    member = as_folder_file(file, facts, attempt.job.started_at)
-    if not file.loaded:  # If it is not admitted, its page offers a fix from these.
+    profile = layers.stage(staging, file, state, attempt.scratch)
+    folder_file = as_folder_file(file, profile, attempt.job.started_at)
+    if not file.loaded:  # If the file is refused, its page offers a fix based on this.
         with attempt.transaction() as session:
-            attempt.file(session).facts = facts.model_dump(mode="json")
-    others = state.without(member.id).files
-    warnings = admit(member, others, state.contract, entering=not file.loaded)
+            attempt.file(session).profile = profile.model_dump(mode="json")
+    others = state.without(folder_file.id).files
+    notices = admit(folder_file, others, state.contract, entering=not file.loaded)
     staging.commit()
-    log.info("Read %d records in %d columns", facts.profile.records, len(facts.profile.columns))
+    log.info("Read %d records in %d columns", profile.records, len(profile.columns))
 
-    with attempt.transaction() as session:
-        _enter(session, attempt, Stage.BRONZE).facts = facts.model_dump(mode="json")
-        attempt.note(wrote_bronze=True, warnings=[*facts.profile.warnings, *warnings])
-    rows = layers.staged_bronze(attempt.tables, layers.plan_of(attempt, state.including(member)))
-    attempt.tables.replace_files(Layer.BRONZE, rows, [member.id])
+    with attempt.transaction() as session, jobs.updating_checkpoint(attempt.job) as checkpoint:
+        _enter(session, attempt, Stage.BRONZE).profile = profile.model_dump(mode="json")
+        checkpoint.bronze_written = True
+        checkpoint.reading_notices = (*profile.notices, *notices)
+    rows = layers.staged_bronze(
+        attempt.tables, layers.plan_of(attempt, state.including(folder_file))
+    )
+    attempt.tables.replace_files(Layer.BRONZE, rows, [folder_file.id])
     layers.drop_staging(attempt)
 
 
 @_fails_the_file
 def silver(attempt: Attempt) -> None:
-    file, member, state = _begin(attempt, Stage.SILVER)
+    file, folder_file, state = _begin(attempt, Stage.SILVER)
     tables, plan = attempt.tables, layers.plan_of(attempt, state)
-    chosen = layers.touched_by(state, member)
-    # An attempt that was cut short may have written some.
-    had_rejects = file.rows_rejected > 0 or attempt.job.result.keys() & {"report", "wrote_silver"}
-    with layers.validate_rows(tables, state, plan, chosen, running=[member]) as validation:
-        tally = validation.outcomes[member.id]
-        if failure := member.facts.profile.failure or tally.failure:
-            if tally.rejected and not file.loaded:
-                _keep_report(attempt, state, member, validation)
-            raise FileError(failure, code="rows_rejected" if tally.rejected else "bad_file")
+    chosen = layers.affected_by(state, folder_file)
+    earlier = attempt.checkpoint  # An attempt that was cut short may have written quarantine rows.
+    had_rejects = bool(file.rows_rejected or earlier.rejects_kept or earlier.silver_written)
+    with layers.validate_rows(tables, state, plan, chosen, running=[folder_file]) as validation:
+        outcome = validation.outcomes[folder_file.id]
+        if failure := folder_file.profile.failure or outcome.failure:
+            if outcome.rejected and not file.loaded:
+                _keep_report(attempt, state, folder_file, validation)
+            raise FileError(failure, code="rows_rejected" if outcome.rejected else "bad_file")
 
-        with attempt.transaction():
-            reshaped = attempt.job.result.get("reshaped") or state.is_reshaped
-            attempt.note(
-                report=None,
-                wrote_silver=True,
-                reshaped=reshaped,
-                rule_warnings=list(tally.warnings),
-            )
-        layers.write_silver(attempt, state, validation, chosen, had_rejects=bool(had_rejects))
+        with attempt.transaction(), jobs.updating_checkpoint(attempt.job) as checkpoint:
+            checkpoint.silver_written, checkpoint.rejects_kept = True, None
+            checkpoint.all_silver_rewritten |= state.schema_changed
+            checkpoint.rule_notices = tuple(outcome.notices)
+        layers.write_silver(attempt, state, validation, chosen, had_rejects=had_rejects)
     log.info(
         "Wrote silver for %d file(s); %d rows of this one were rejected",
         len(chosen),
-        tally.rejected,
+        outcome.rejected,
     )
 
 
@@ -120,10 +118,10 @@ def gold(attempt: Attempt) -> None:
     plan = layers.plan_of(attempt, state)
     if not file.loaded:
         _check_shrinking(attempt, plan)
-    if not (file.loaded or attempt.job.result["reshaped"]) and pays_to_add(
-        attempt.tables, plan, file
-    ):
-        add_to_gold(attempt.tables, plan, file)
+    checkpoint = attempt.checkpoint
+    only_adds_rows = not (file.loaded or checkpoint.all_silver_rewritten)
+    if only_adds_rows and append_is_quicker(attempt.tables, plan, file):
+        append_to_gold(attempt.tables, plan, file)
     else:
         layers.write_gold(attempt, state)
     log.info("Gold has %d rows", attempt.tables.last_commit(Layer.GOLD, "total-records"))
@@ -132,37 +130,37 @@ def gold(attempt: Attempt) -> None:
         file = attempt.file(session)
         file.loaded, file.error, file.error_code = True, None, None
         file.first_processed_at = file.first_processed_at or attempt.job.started_at
-        file.warnings = [*attempt.job.result["warnings"], *attempt.job.result["rule_warnings"]]
+        files.set_notices(file, [*checkpoint.reading_notices, *checkpoint.rule_notices])
         layers.announce_change(session, file.folder)
-        _settle(session, attempt, Status.PROCESSED, JobState.DONE)
+        _finish(session, attempt, Status.PROCESSED, JobState.DONE)
 
 
 def undo(attempt: Attempt) -> None:
-    """Leave the lake right although the file's job will not finish."""
+    """Make the tables consistent again after a load that will not finish."""
     with attempt.transaction() as session:
         file = attempt.file(session)
         state = FolderState.load(session, file.folder_id)
-    done = attempt.job.result
+    done = attempt.checkpoint
     layers.drop_staging(attempt)
-    if not file.loaded and "wrote_bronze" in done:
-        withdraw(attempt, file, keep_report=bool(done.get("report")))
+    if not file.loaded and done.bronze_written:
+        withdraw(attempt, file, keep_report=done.rejects_kept is not None)
     elif not file.loaded and file.rows_rejected:
-        remove_report(attempt, file)  # Of an earlier failure.
-    elif file.loaded and "wrote_silver" in done:
-        # Its rows are in bronze, old or new alike. The other layers must agree with them.
-        layers.rewrite_silver(attempt, state, layers.touched_by(state, as_folder_file(file)))
+        remove_report(attempt, file)  # These rows are from an earlier failure.
+    elif file.loaded and done.silver_written:
+        # Bronze holds the file's rows, whether old or new, so make the other layers match it.
+        layers.rewrite_silver(attempt, state, layers.affected_by(state, as_folder_file(file)))
         layers.write_gold(attempt, state)
 
 
 def give_up(attempt: Attempt) -> None:
-    _fail(attempt, jobs.failure_message(attempt.job.result["cause"]), "gave_up")
+    _fail(attempt, jobs.failure_message(attempt.checkpoint.last_failure), "gave_up")
 
 
 def _begin(attempt: Attempt, stage: Stage) -> tuple[File, FolderFile, FolderState]:
     with attempt.transaction() as session:
         file = _enter(session, attempt, stage)
-        member = as_folder_file(file, now=attempt.job.started_at)
-        return file, member, FolderState.load(session, file.folder_id).including(member)
+        folder_file = as_folder_file(file, now=attempt.job.started_at)
+        return file, folder_file, FolderState.load(session, file.folder_id).including(folder_file)
 
 
 def _enter(session: Session, attempt: Attempt, stage: Stage) -> File:
@@ -172,17 +170,17 @@ def _enter(session: Session, attempt: Attempt, stage: Stage) -> File:
 
 
 def _keep_report(
-    attempt: Attempt, state: FolderState, member: FolderFile, validation: Validation
+    attempt: Attempt, state: FolderState, folder_file: FolderFile, validation: Validation
 ) -> None:
-    rejected = validation.outcomes[member.id].rejected
-    with attempt.transaction():
-        attempt.note(report={"read": member.facts.profile.records, "rejected": rejected})
-    rows = validation.quarantine.where(of_files([member.id]))
-    attempt.tables.replace_files(Layer.QUARANTINE, rows, [member.id], keep=state.report_keys)
+    rejected = validation.outcomes[folder_file.id].rejected
+    with attempt.transaction(), jobs.updating_checkpoint(attempt.job) as checkpoint:
+        checkpoint.rejects_kept = RejectCounts(read=folder_file.profile.records, rejected=rejected)
+    rows = validation.quarantine.where(of_files([folder_file.id]))
+    attempt.tables.replace_files(Layer.QUARANTINE, rows, [folder_file.id], keep=state.report_keys)
 
 
 def _check_shrinking(attempt: Attempt, plan: Plan) -> None:
-    if plan.terms.max_delete_ratio is None:
+    if plan.contract.max_delete_ratio is None:
         return
     before = attempt.tables.last_commit(Layer.GOLD, "total-records")
     after = to_gold(attempt.tables.read(Layer.SILVER), plan).count()
@@ -192,29 +190,29 @@ def _check_shrinking(attempt: Attempt, plan: Plan) -> None:
 
 def _fail(attempt: Attempt, message: str, code: str) -> None:
     with attempt.transaction() as session:
-        file = attempt.file(session)
-        if "wrote_silver" in attempt.job.result:
+        file, checkpoint = attempt.file(session), attempt.checkpoint
+        if checkpoint.silver_written:
             layers.announce_change(session, file.folder)
         if file.loaded:
             kept = [
-                warning for warning in file.warnings if not warning.startswith(_NOT_REPROCESSED)
+                each for each in files.notices_of(file) if each.code is not Code.NOT_REPROCESSED
             ]
-            file.warnings = [*kept, f"{_NOT_REPROCESSED} {message}"]
-            _settle(session, attempt, Status.PROCESSED, JobState.FAILED, _NOT_REPROCESSED)
+            failure = Notice(Code.NOT_REPROCESSED, f"{_NOT_REPROCESSED} {message}")
+            files.set_notices(file, [*kept, failure])
+            _finish(session, attempt, Status.PROCESSED, JobState.FAILED, _NOT_REPROCESSED)
             return
         file.error, file.error_code = message, code
-        file.warnings = attempt.job.result.get("warnings", [])
-        files.set_counts(file, **attempt.job.result.get("report") or {})
+        files.set_notices(file, checkpoint.reading_notices)
+        files.set_counts(file, **dict(checkpoint.rejects_kept or {}))
         if file.status is Status.UPLOADED:
             files.change_status(session, file, Status.PROCESSING, actor=jobs.SYSTEM)
         status = Status.QUARANTINED if code == UnsupportedTypeError.code else Status.FAILED
-        _settle(session, attempt, status, JobState.FAILED, f"Reason: {code.replace('_', ' ')}.")
+        _finish(session, attempt, status, JobState.FAILED, f"Reason: {code.replace('_', ' ')}.")
 
 
-def _settle(
+def _finish(
     session: Session, attempt: Attempt, status: Status, state: JobState, note: str | None = None
 ) -> None:
     file = attempt.file(session)
     files.change_status(session, file, status, actor=jobs.SYSTEM, note=note, run_id=attempt.run_id)
-    attempt.job.result = {}  # The file has all that was noted, and only one copy needs erasing.
     attempt.finish(session, state)

@@ -16,6 +16,7 @@ from lakedock.contracts import load_contract
 from lakedock.contracts.protection import protection_of
 from lakedock.errors import ConflictError, FileError, InvalidError
 from lakedock.names import FILE_ID, Layer
+from lakedock.notices import Notice
 from lakedock.readers import ReadingSettings
 from lakedock.registry import files, folders, jobs
 from lakedock.registry.keys import check_keys
@@ -24,19 +25,19 @@ from registry_schema import File, Folder, JobState, Status
 from spark_jobs.lake.staging import Staging
 from spark_jobs.steps import layers
 from spark_jobs.steps.attempt import Attempt
-from spark_jobs.steps.folder import FolderState, as_folder_file
+from spark_jobs.steps.folder_state import FolderState, as_folder_file
 from spark_jobs.steps.remove import erase
 from spark_jobs.transforms import check_rules
 
 
-class _Trial:
+class _DryRun:
     """What the new rules would make of each processed file."""
 
     def __init__(self, attempt: Attempt, state: FolderState, loaded: Sequence[File]) -> None:
         self.attempt = attempt
         self.state = state
         self.loaded = {str(file.id): file for file in loaded}
-        self.warnings: dict[str, list[str]] = {}
+        self.notices: dict[str, list[Notice]] = {}
         self.problems: list[dict[str, Any]] = []
         self.changes: list[dict[str, Any]] = []
 
@@ -49,27 +50,27 @@ class _Trial:
             if self.state.contract and not self.problems:
                 check_rules(self.attempt.tables.spark, self.state.contract, self.state.schema)
             if self.loaded and not self.problems:
-                self._judge()
+                self._validate()
         except (InvalidError, ConflictError) as error:
             self._refuse(None, error.message)
 
     def _read(self) -> None:
         staging = Staging(self.attempt.job.target)
-        files: list[FolderFile] = []
+        admitted: list[FolderFile] = []
         for file in self.loaded.values():
             try:
-                facts = layers.stage(staging, file, self.state, self.attempt.scratch)
-                member = as_folder_file(file, facts)
-                warnings = admit(member, files, self.state.contract, entering=True)
+                profile = layers.stage(staging, file, self.state, self.attempt.scratch)
+                folder_file = as_folder_file(file, profile)
+                notices = admit(folder_file, admitted, self.state.contract, entering=True)
             except FileError as error:
                 self._refuse(file, error.message)
             else:
-                self.warnings[member.id] = [*facts.profile.warnings, *warnings]
-                files.append(member)
+                self.notices[folder_file.id] = [*profile.notices, *notices]
+                admitted.append(folder_file)
         staging.commit()
-        self.state = replace(self.state, files=files)
+        self.state = replace(self.state, files=admitted)
 
-    def _judge(self) -> None:
+    def _validate(self) -> None:
         tables, state = self.attempt.tables, self.state
         plan = layers.plan_of(self.attempt, state)
         bronze = layers.staged_bronze(tables, plan)
@@ -77,15 +78,15 @@ class _Trial:
             tables, state, plan, state.files, running=state.files, bronze=bronze
         ) as validation:
             kept = layers.rows_by_file(validation.silver)
-            for member in state.files:
-                file, tally = self.loaded[member.id], validation.outcomes[member.id]
-                self.warnings[member.id] += tally.warnings
-                before, after = files.counts_of(file), layers.counts(member, validation, kept)
-                if failure := member.facts.profile.failure or tally.failure:
+            for folder_file in state.files:
+                file, outcome = self.loaded[folder_file.id], validation.outcomes[folder_file.id]
+                self.notices[folder_file.id] += outcome.notices
+                before, after = files.counts_of(file), layers.counts(folder_file, validation, kept)
+                if failure := folder_file.profile.failure or outcome.failure:
                     self._refuse(file, failure)
                 elif before != after:
                     change = {
-                        "file": member.id,
+                        "file": folder_file.id,
                         "name": file.name,
                         "before": before,
                         "after": after,
@@ -108,24 +109,25 @@ def check(attempt: Attempt) -> None:
     else:
         new = replace(old, reading=ReadingSettings.model_validate(request["reading"]))
 
-    trial = _Trial(attempt, new, loaded)
-    trial.run()
-    applies = not trial.problems and not request.get("dry_run")
+    dry_run = _DryRun(attempt, new, loaded)
+    dry_run.run()
+    applies = not dry_run.problems and not request.get("dry_run")
     if not applies:
         layers.drop_staging(attempt)
     with attempt.transaction() as session:
-        attempt.note(applied=applies, problems=trial.problems, changes=trial.changes)
+        attempt.record(applied=applies, problems=dry_run.problems, changes=dry_run.changes)
         if applies:
-            _apply(session, attempt, trial)
-            attempt.note(erases=protection_of(old.contract) != protection_of(new.contract))
-            attempt.job.steps_done = 1  # With the switch, so that no retry judges it again.
+            _apply(session, attempt, dry_run)
+            with jobs.updating_checkpoint(attempt.job) as checkpoint:
+                checkpoint.must_erase = protection_of(old.contract) != protection_of(new.contract)
+            attempt.job.steps_done = 1  # In this transaction, so that no retry checks again.
         else:
-            attempt.finish(session, JobState.FAILED if trial.problems else JobState.DONE)
+            attempt.finish(session, JobState.FAILED if dry_run.problems else JobState.DONE)
 
 
 def bronze(attempt: Attempt) -> None:
     state, tables = _load(attempt), attempt.tables
-    if attempt.job.result["erases"]:
+    if attempt.checkpoint.must_erase:
         # The reports of failed files hold their values as the old rules had them.
         tables.remove_files(Layer.QUARANTINE, [report.id for report in state.reports])
         with attempt.transaction() as session:
@@ -140,7 +142,7 @@ def silver(attempt: Attempt) -> None:
     try:
         layers.rewrite_silver(attempt, state, state.files, running=state.files)
     except FileError:
-        # A parent has changed since `check`, and there is no way back.
+        # A parent changed after `check`. The new rules are in effect, so keep the earlier results.
         layers.rewrite_silver(attempt, state, state.files)
 
 
@@ -149,11 +151,11 @@ def gold(attempt: Attempt) -> None:
     if state.files:
         layers.write_gold(attempt, state)
     layers.drop_staging(attempt)
-    if attempt.job.result["erases"]:
+    if attempt.checkpoint.must_erase:
         erase(attempt)
     with attempt.transaction() as session:
         folder = session.get_one(Folder, state.folder.id)
-        if state.files or attempt.job.result["erases"]:
+        if state.files or attempt.checkpoint.must_erase:
             layers.announce_change(session, folder)
         if "reading" in attempt.job.request and folder.frozen_at is None:
             _retry_failed_files(session, attempt)
@@ -166,24 +168,25 @@ def _load(attempt: Attempt) -> FolderState:
 
 
 def _forget_unloaded_files(session: Session, folder: Folder) -> None:
-    """Nothing was checked of what stood in their header rows, which their messages repeat."""
+    """Erase their profiles and messages, which repeat headers that could be personal data."""
     unloaded = update(File).where(File.folder_id == folder.id, ~File.loaded)
-    session.execute(unloaded.values(rows_rejected=0, facts=None, warnings=[]))
+    session.execute(unloaded.values(rows_rejected=0, profile=None, notices=[]))
     error = "The file failed under an earlier contract. Reprocess it to see whether it still does."
     session.execute(unloaded.where(File.error.is_not(None)).values(error=error))
     jobs.forget_problems(session, folder.id)
 
 
-def _apply(session: Session, attempt: Attempt, trial: _Trial) -> None:
+def _apply(session: Session, attempt: Attempt, dry_run: _DryRun) -> None:
     folder, request = session.get_one(Folder, attempt.job.folder_id), attempt.job.request
     if "contract" in request:
         folder.contract_version = request["version"]
     else:
         folder.reading = request["reading"]
-    folder.silver_is_stale = bool(trial.state.files)
-    for member in trial.state.files:
-        file = files.find_file(session, member.id)
-        file.facts, file.warnings = member.facts.model_dump(mode="json"), trial.warnings[member.id]
+    folder.silver_is_stale = bool(dry_run.state.files)
+    for folder_file in dry_run.state.files:
+        file = files.find_file(session, folder_file.id)
+        file.profile = folder_file.profile.model_dump(mode="json")
+        files.set_notices(file, dry_run.notices[folder_file.id])
 
 
 def _retry_failed_files(session: Session, attempt: Attempt) -> None:

@@ -13,7 +13,7 @@ from spark_jobs.lake.erasure import erase_history
 from spark_jobs.lake.tables import keys_of
 from spark_jobs.steps import layers
 from spark_jobs.steps.attempt import Attempt
-from spark_jobs.steps.folder import FolderState, as_folder_file
+from spark_jobs.steps.folder_state import FolderState, as_folder_file
 from spark_jobs.steps.views import erase_downstream
 from spark_jobs.transforms import to_bronze
 from spark_jobs.transforms.milestone_removal import without_milestones_of
@@ -30,7 +30,7 @@ def remove_rows(attempt: Attempt) -> None:
 
 
 def remove_report(attempt: Attempt, file: File) -> None:
-    """Remove the file's quarantine rows, and the columns that were there for them alone."""
+    """Remove the file's quarantine rows, and the columns that only those rows had."""
     tables, file_id = attempt.tables, str(file.id)
     with attempt.transaction() as session:
         state = FolderState.load(session, file.folder_id).without(file_id)
@@ -43,7 +43,7 @@ def remove_report(attempt: Attempt, file: File) -> None:
 
 
 def withdraw(attempt: Attempt, file: File, *, keep_report: bool = False) -> None:
-    """Make every table what it would be had the file never come, however far it got."""
+    """Make every table what it would be if the file had never come, however far its load got."""
     tables, file_id = attempt.tables, str(file.id)
     with attempt.transaction() as session:
         state = FolderState.load(session, file.folder_id)
@@ -52,7 +52,7 @@ def withdraw(attempt: Attempt, file: File, *, keep_report: bool = False) -> None
         state = replace(state, reports=[*state.reports, as_folder_file(file)])
 
     if state.is_frozen:
-        _forget_carried_values(attempt, state, file)
+        _remove_milestones(attempt, state, file)
     tables.remove_files(Layer.SILVER, [file_id])
     if state.is_frozen or not state.files:
         tables.remove_files(Layer.BRONZE, [file_id])
@@ -61,7 +61,7 @@ def withdraw(attempt: Attempt, file: File, *, keep_report: bool = False) -> None
         tables.replace_files(
             Layer.BRONZE, to_bronze(no_rows, layers.plan_of(attempt, state)), [file_id]
         )
-        layers.rewrite_silver(attempt, state, layers.touched_by(state, as_folder_file(file)))
+        layers.rewrite_silver(attempt, state, layers.affected_by(state, as_folder_file(file)))
     if not keep_report:
         remove_report(attempt, file)
 
@@ -75,16 +75,16 @@ def withdraw(attempt: Attempt, file: File, *, keep_report: bool = False) -> None
         folder.schema, folder.silver_is_stale = None, False
 
 
-def _forget_carried_values(attempt: Attempt, state: FolderState, file: File) -> None:
+def _remove_milestones(attempt: Attempt, state: FolderState, file: File) -> None:
     plan = layers.plan_of(attempt, state)
-    later = [member.id for member in state.files if member.seq > file.seq]
-    if plan.carries_values and later:
+    later = [each.id for each in state.files if each.seq > file.seq]
+    if plan.has_milestones and later:
         rows = without_milestones_of(attempt.tables.read(Layer.SILVER), plan, str(file.id), later)
         attempt.tables.replace_files(Layer.SILVER, rows, later)
 
 
 def finish_archive(attempt: Attempt) -> None:
-    _settle(attempt, Status.ARCHIVED)
+    _finish(attempt, Status.ARCHIVED)
 
 
 def finish_delete(attempt: Attempt) -> None:
@@ -93,7 +93,7 @@ def finish_delete(attempt: Attempt) -> None:
     erase(attempt)
     raw_store().delete(key)
     raw_store().purge(key)
-    _settle(attempt, Status.DELETED)
+    _finish(attempt, Status.DELETED)
 
 
 def erase(attempt: Attempt) -> None:
@@ -102,7 +102,7 @@ def erase(attempt: Attempt) -> None:
     erase_downstream(attempt)
 
 
-def _settle(attempt: Attempt, status: Status) -> None:
+def _finish(attempt: Attempt, status: Status) -> None:
     with attempt.transaction() as session:
         file = attempt.file(session)
         if file.loaded or status is Status.DELETED:
@@ -110,8 +110,8 @@ def _settle(attempt: Attempt, status: Status) -> None:
         file.loaded = False
         files.set_counts(file)
         if status is Status.DELETED:
-            file.facts = file.error = file.error_code = None
-            file.warnings = []
+            file.profile = file.error = file.error_code = None
+            file.notices = []
             jobs.forget_problems(session, file.folder_id, str(file.id))
         files.change_status(session, file, status, actor=attempt.job.actor, run_id=attempt.run_id)
         attempt.finish(session)

@@ -1,9 +1,9 @@
-"""Running a job's steps: once each, in order, with faults sorted and kept free of cell values."""
+"""Running a job's steps: once each, in order, with errors that quote no cell."""
 
 import logging
 import shutil
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from pyspark.errors import PySparkException
 
@@ -20,14 +20,20 @@ log = logging.getLogger(__name__)
 
 # Every step is safe to repeat. The last one, or any that meets a fault in the input, finishes
 # the job in the transaction that records the outcome.
-STEPS: dict[JobKind, Sequence[Callable[[Attempt], None]]] = {
-    JobKind.PROCESS: (process.bronze, process.silver, process.gold),
-    JobKind.ARCHIVE: (remove.remove_rows, remove.finish_archive),
-    JobKind.DELETE: (remove.remove_rows, remove.finish_delete),
-    JobKind.CLEAN_UP: (process.undo, process.give_up),
-    JobKind.REBUILD: (rebuild.check, rebuild.bronze, rebuild.silver, rebuild.gold),
-    JobKind.BUILD_VIEW: (views.build,),
-    JobKind.MAINTAIN: (maintain.maintain,),
+# A step's name is also the id of the Airflow task that runs it.
+STEPS: dict[JobKind, dict[str, Callable[[Attempt], None]]] = {
+    JobKind.PROCESS: {"bronze": process.bronze, "silver": process.silver, "gold": process.gold},
+    JobKind.ARCHIVE: {"remove_rows": remove.remove_rows, "finish": remove.finish_archive},
+    JobKind.DELETE: {"remove_rows": remove.remove_rows, "finish": remove.finish_delete},
+    JobKind.CLEAN_UP: {"remove_rows": process.undo, "finish": process.give_up},
+    JobKind.REBUILD: {
+        "check": rebuild.check,
+        "bronze": rebuild.bronze,
+        "silver": rebuild.silver,
+        "gold": rebuild.gold,
+    },
+    JobKind.BUILD_VIEW: {"build": views.build},
+    JobKind.MAINTAIN: {"maintain": maintain.maintain},
 }
 
 
@@ -39,47 +45,44 @@ class StepFailedForGood(Exception):
     """Another try of this task cannot help."""
 
 
-def run_step(run: DagRun, index: int) -> None:
-    """Run the job's step `index`, after any earlier one that it has not done."""
+def run_step(run: DagRun, step: str) -> None:
+    """Run this step of the run's job, after any earlier one that it has not done."""
     try:
         job_id = claim_job(run)
     except NotFoundError:
         raise StepFailedForGood("No file has that file_id. Copy it from the file's page.") from None
     try:
         with begin_attempt(job_id) as attempt:
-            run_steps(attempt, index)
+            run_steps(attempt, until=step)
     except SupersededError:
         raise NothingToDo("A newer attempt has taken over this job.") from None
 
 
-def run_steps(attempt: Attempt, last: int) -> None:
-    while attempt.job.state is JobState.RUNNING and attempt.job.steps_done <= last:
+def run_steps(attempt: Attempt, until: str | None = None) -> None:
+    """Run the steps that the job has not done, to its end or up to and including `until`."""
+    names = list(STEPS[attempt.job.kind])
+    wanted = names[: names.index(until) + 1] if until else names
+    while attempt.job.state is JobState.RUNNING and (left := wanted[attempt.job.steps_done :]):
         if jobs.may_give_up(attempt.job):
             raise StepFailedForGood("The job has failed too often. The dispatcher cleans up.")
-        _try_step(attempt, attempt.job.steps_done)
+        _try_step(attempt, left[0])
     if attempt.job.state is JobState.FAILED:
         raise StepFailedForGood(f"The {attempt.job.kind} job failed. Lakedock's site says why.")
 
 
-def _try_step(attempt: Attempt, index: int) -> None:
-    step = STEPS[attempt.job.kind][index]
-    log.info(
-        "%s of %s, job=%s file=%s",
-        step.__name__,
-        attempt.job.target,
-        attempt.job.id,
-        attempt.job.file_id,
-    )
-    failures = attempt.job.failures
+def _try_step(attempt: Attempt, name: str) -> None:
+    job = attempt.job
+    log.info("%s of %s, job=%s file=%s", name, job.target, job.id, job.file_id)
+    steps_done, failures = job.steps_done, job.failures
     try:
-        attempt.tables  # noqa: B018 - While Spark is down nothing counts against the job.
+        attempt.tables  # noqa: B018 - Connect first, so that no failure counts while Spark is down.
         with attempt.transaction():
             # Counted in advance, because a killed task records nothing.
             attempt.job.failures = failures + 1
-        step(attempt)
+        STEPS[job.kind][name](attempt)
         if attempt.job.state is JobState.RUNNING:
             with attempt.transaction():
-                attempt.job.steps_done, attempt.job.failures = index + 1, failures
+                attempt.job.steps_done, attempt.job.failures = steps_done + 1, failures
     except SupersededError:
         raise
     except Exception as error:
@@ -90,7 +93,7 @@ def _try_step(attempt: Attempt, index: int) -> None:
         return
     finally:
         shutil.rmtree(attempt.scratch, ignore_errors=True)
-    # Out here, so that Airflow finds no original error to print.
+    # Raised outside the `except`, so that Airflow cannot print the original error.
     with attempt.transaction():
         attempt.job.last_failure = cause
         if outage:

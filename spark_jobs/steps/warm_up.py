@@ -5,6 +5,7 @@ import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
+from lakedock.contracts import Contract
 from lakedock.ingest import ingest
 from lakedock.names import FILE_ID, STAGING
 from lakedock.readers import ReadingSettings
@@ -46,7 +47,7 @@ def _stage_sample(path: Path) -> Plan:
     staging = Staging(_NAME)
     with ingest(path, path.name, reading, None) as read:
         staging.add(file_id, path.name, [name for name, _ in read.columns], read.batches())
-        facts = read.facts()
+        profile = read.profile()
     staging.commit()
-    member = FolderFile(file_id, 1, path.name, facts, _NAME, now, now)
-    return Plan(plan_schema([member], None), (member,), None, reading, _NAME, _NAME)
+    folder_file = FolderFile(file_id, 1, path.name, profile, _NAME, now, now)
+    return Plan(plan_schema([folder_file], None), (folder_file,), Contract(), reading, _NAME, _NAME)

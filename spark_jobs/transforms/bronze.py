@@ -24,7 +24,7 @@ def to_bronze(staged: DataFrame, plan: Plan) -> DataFrame:
     return with_file_facts(staged, plan.files, _file_facts(plan)).select(
         *(commented(text(column.key), column) for column in plan.schema.columns),
         *LINEAGE,
-        *(captured[fact].alias(name) for fact, name in plan.terms.lineage.columns),
+        *(captured[fact].alias(name) for fact, name in plan.contract.lineage.columns),
         *(text(key).alias(name) for key, name in upstream_by_key(plan.contract).items()),
         ERROR,
         SOURCE_INPUT,
@@ -32,7 +32,7 @@ def to_bronze(staged: DataFrame, plan: Plan) -> DataFrame:
 
 
 def _file_facts(plan: Plan) -> dict[str, Fact]:
-    lineage = plan.terms.lineage
+    lineage = plan.contract.lineage
     if not lineage.columns:
         return {}
     return {
@@ -42,7 +42,7 @@ def _file_facts(plan: Plan) -> dict[str, Fact]:
 
 
 def _captured(plan: Plan) -> dict[str, Column]:
-    contract = plan.terms
+    contract = plan.contract
     texts = {
         "run_id": plan.run_id
         if contract.lineage.run_id_source == "run_id"

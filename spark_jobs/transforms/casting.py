@@ -1,61 +1,58 @@
-"""Text to typed values. Nothing here throws, and nothing depends on the session's settings."""
+"""Text to typed values, by the patterns of `lakedock.types`.
+
+Nothing here throws, and nothing depends on the session's settings.
+"""
 
 import pyarrow as pa
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from lakedock.contracts import DataType
-from lakedock.readers.spellings import DATE_PATTERNS, MONTHS, WHITE_SPACE, is_exact_double
-from lakedock.schema import Spelling, patterns
-
-_AS_ISO = {"dmy": "$3-$2-$1", "mdy": "$3-$1-$2"}
-_TIME_PARTS = (
-    r"\A([-0-9]+)(?:[T ]([0-9]+):([0-9]+)(?::([0-9.]+))?)?"
-    rf" ?(?:({patterns.ZONE})|[AaPp][Mm])?\z"
+from lakedock.types import (
+    DOUBLE,
+    TIMESTAMP,
+    DataType,
+    DateSpelling,
+    IntegerType,
+    NumberType,
+    Spelling,
+    date,
+    timestamp,
 )
+from lakedock.types.base import anchored
+from lakedock.types.blanks import WHITE_SPACE
+from lakedock.types.double import is_exact_double
+
 # From the first microsecond of year 1, and the last of 9999, to the ends of a bigint.
 _ROOM_BELOW = 2**63 - 62_135_596_800_000_000
 _ROOM_ABOVE = 2**63 - 253_402_300_800_000_000
 
 
 def cleaned(sent: Column, null_words: frozenset[str], *, padded: bool) -> Column:
-    """Trimmed, and null if blank. Trimming is dear, so say when no value is `padded`."""
+    """Trimmed, and null if blank. Trimming is slow, so it is skipped if no value is `padded`."""
     text = F.btrim(sent, F.lit(WHITE_SPACE)) if padded else sent
     return F.when(~text.isin(sorted(null_words)), text)
 
 
-def converted(text: Column, type_name: str, spelling: Spelling) -> Column:
-    """For text that is known to fit: Spark's casts take far more than they should."""
-    match type_name:
-        case "string":
-            return text
-        case "date":
-            return _year_first(text, spelling).try_cast("date")
-        case "timestamp":
-            return _instant(text, spelling)
-        case "boolean":
-            return text.try_cast("boolean")
-        case "double":
-            # Adding zero turns -0.0 into 0.0, as Spark does to some copies when it groups rows.
-            return _plain(text, spelling).try_cast("double") + 0.0
-        case _:
-            return _plain(text, spelling).try_cast(type_name)
-
-
-def checked(text: Column, declared: DataType, spelling: Spelling, *, fits_double: bool) -> Column:
-    """Null where a value misfits. An int comes back as a bigint, since it may have outgrown.
-
-    `fits_double` says that the survey saw no number which a double would change.
-    """
-    fits = text.rlike(patterns.shape(declared, spelling))
+def cast(text: Column, type: DataType, spelling: Spelling) -> Column:
+    """Cast text that is known to fit. Spark's casts also take much that does not, such as `1d`."""
     plain = _plain(text, spelling)
-    if digits := patterns.digits(declared):
-        fits &= plain.rlike(digits)
-    if declared.name in ("int", "bigint"):
-        return F.when(fits, F.substring_index(plain, ".", 1).try_cast("bigint"))
-    if declared.name == "double" and not fits_double:
+    if isinstance(type, IntegerType):
+        return F.substring_index(plain, ".", 1).try_cast(type)
+    if type == DOUBLE:
+        # Adding zero turns -0.0 into 0.0, as Spark does to some copies when it groups rows.
+        return plain.try_cast(type) + 0.0
+    return _instant(text, plain) if type == TIMESTAMP else plain.try_cast(type)
+
+
+def checked_cast(text: Column, type: DataType, spelling: Spelling, *, fits_double: bool) -> Column:
+    """Null where a value misfits. `fits_double` says that no number would change as a double."""
+    fits = text.rlike(anchored(type.pattern(spelling)))
+    plain = _plain(text, spelling)
+    if isinstance(type, NumberType) and type.digits:
+        fits &= plain.rlike(anchored(type.digits))
+    if type == DOUBLE and not fits_double:
         fits = _is_exact(F.when(fits, plain))
-    return F.when(fits, converted(text, str(declared), spelling))
+    return F.when(fits, cast(text, type, spelling))
 
 
 def in_utc(instant: Column) -> Column:
@@ -64,51 +61,54 @@ def in_utc(instant: Column) -> Column:
     return F.timestamp_add("microsecond", F.unix_micros(instant), epoch)
 
 
-def _plain(number: Column, spelling: Spelling) -> Column:
-    if spelling.marks:
-        return F.translate(number, spelling.decimal + spelling.marks, ".")
-    return number if spelling.decimal == "." else F.replace(number, F.lit(","), F.lit("."))
+def _plain(text: Column, spelling: Spelling) -> Column:
+    if isinstance(spelling, DateSpelling):
+        return _year_first(text, spelling)
+    for old, new in spelling.replacements:
+        text = F.replace(text, F.lit(old), F.lit(new))
+    return text
 
 
 def _is_exact(plain: Column) -> Column:
-    # Java 17 does not always print a double's shortest spelling, so Python has to judge.
+    # Java 17 does not always print a double's shortest spelling, so Python has to decide.
     def is_exact(numbers: pa.Array) -> pa.Array:
         return pa.array(
             [each and is_exact_double(each) for each in numbers.to_pylist()], pa.bool_()
         )
 
     # pyspark's stubs leave this function out.
-    judged: Column = F.arrow_udf(is_exact, "boolean")(plain)  # type: ignore[attr-defined]
-    return judged
+    exact: Column = F.arrow_udf(is_exact, "boolean")(plain)  # type: ignore[attr-defined]
+    return exact
 
 
-def _year_first(text: Column, spelling: Spelling) -> Column:
-    """The day as year-month-day, with any time left behind it.
+def _year_first(text: Column, spelling: DateSpelling) -> Column:
+    """The day as year-month-day, followed by whatever followed it.
 
     Casting that is exact for all years. Parsing by a format throws for some before 1583.
     """
-    if spelling.date == "ymd":
+    if spelling.order == "ymd":
         return F.replace(text, F.lit("/"), F.lit("-"))
-    pattern = rf"\A{DATE_PATTERNS[spelling.date]}"
-    if spelling.date in _AS_ISO:
-        return F.regexp_replace(text, pattern, _AS_ISO[spelling.date])
-    name = F.lower(F.substring(F.regexp_extract(text, pattern, 2), 1, 3))
-    month = F.array_position(F.array(*map(F.lit, MONTHS)), name).cast("string")
-    year, day = F.regexp_extract(text, pattern, 3), F.regexp_replace(text, pattern, "$1")
+    pattern = rf"\A{spelling.pattern}"
+    y, m, d = (spelling.order.index(part) + 1 for part in "ymd")
+    if not spelling.month_names:
+        return F.regexp_replace(text, pattern, f"${y}-${m}-${d}")
+    name = F.lower(F.substring(F.regexp_extract(text, pattern, m), 1, 3))
+    month = F.array_position(F.array(*map(F.lit, date.MONTHS)), name).cast("string")
+    year, day = F.regexp_extract(text, pattern, y), F.regexp_replace(text, pattern, f"${d}")
     return F.concat(year, F.lit("-"), month, F.lit("-"), day)
 
 
-def _instant(text: Column, spelling: Spelling) -> Column:
+def _instant(text: Column, plain: Column) -> Column:
     # Spark takes a zone only after seconds, and without one it would use the session's.
-    whole = F.regexp_replace(_year_first(text, spelling), _TIME_PARTS, "$1 $2:$3:$4<$5>")
+    whole = F.regexp_replace(plain, anchored(timestamp.PARTS), "$1 $2:$3:$4<$5>")
     for gap, filler in ((" ::", " 0:0:"), (":<", ":0<"), ("<>", "Z"), ("<", ""), (">", "")):
         whole = F.replace(whole, F.lit(gap), F.lit(filler))
     half_day = F.upper(F.right(text, F.lit(2)))
     is_twelve = text.contains(" 12:")
     hours = F.when((half_day == "PM") & ~is_twelve, 12).when((half_day == "AM") & is_twelve, -12)
-    micros = F.unix_micros(whole.try_cast("timestamp"))
+    micros = F.unix_micros(whole.try_cast(TIMESTAMP))
     micros += F.coalesce(hours, F.lit(0)) * 3_600_000_000
-    # An offset can lead out of the years 1 to 9999. Overflowing says so, where a comparison
-    # would have all of the above worked out again for each bound.
+    # An offset can lead out of the years 1 to 9999. An overflow shows that in one step, whereas
+    # comparing with each bound would make Spark work out all of the above again.
     micros = F.try_add(micros, F.lit(_ROOM_ABOVE)) - _ROOM_ABOVE
     return F.timestamp_micros(F.try_subtract(micros, F.lit(_ROOM_BELOW)) + _ROOM_BELOW)

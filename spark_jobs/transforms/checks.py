@@ -6,22 +6,12 @@ from dataclasses import dataclass
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from lakedock.contracts import DataType, Evolution, Rule, Severity, UnknownFields
+from lakedock.contracts import Evolution, Rule, Severity, UnknownFields
 from lakedock.schema import FolderColumn
 from spark_jobs.transforms import rule_sql
 from spark_jobs.transforms.naming import named, text_name
 from spark_jobs.transforms.plan import Plan
 from spark_jobs.transforms.typed_rows import TypedRows
-
-_WANTED = {
-    "int": "a whole number, with no leading zero or plus sign",
-    "bigint": "a whole number of up to 18 digits, with no leading zero or plus sign",
-    "double": "a number of up to 15 digits, with no leading zero or plus sign",
-    "boolean": "true or false (or yes or no, 1 or 0)",
-    "date": "a real date, written as in the file's other rows, such as 2024-01-31",
-    "timestamp": "a real date and time, written as in the file's other rows, such as "
-    "2024-01-31 14:30:00",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,30 +33,21 @@ def row_checks(typed: TypedRows, plan: Plan) -> list[Check]:
     return [
         *_type_checks(typed, plan, columns),
         *_unknown_field_checks(plan),
-        *(_rule_check(rule, typed, plan, columns) for rule in plan.terms.rules),
+        *(_rule_check(rule, typed, plan, columns) for rule in plan.contract.rules),
     ]
 
 
 def _type_checks(typed: TypedRows, plan: Plan, columns: dict[str, FolderColumn]) -> Iterator[Check]:
-    # Text loses nothing by a misfit, but rules cannot judge it, and somebody should know.
-    severity = Severity.WARNING if plan.terms.policy.cast_to_string else Severity.ERROR
-    for field in plan.terms.fields:
+    # A text column can keep a misfit. Rules cannot check that value, so it gets a warning.
+    severity = Severity.WARNING if plan.contract.policy.cast_to_string else Severity.ERROR
+    for field in plan.contract.fields:
         if field.type and (misfits := typed.misfits(columns[field.name])) is not None:
-            message = f"{field.name} must be {_wanted(field.type)}."
+            message = f"{field.name} must be {field.type.description}."
             yield Check(f"{field.name}_type", field.name, "schema", message, misfits, severity)
 
 
-def _wanted(declared: DataType) -> str:
-    if declared.name != "decimal":
-        return _WANTED[declared.name]
-    return (
-        f"a number with at most {declared.precision - declared.scale} digits before the decimal "
-        f"mark and {declared.scale} after it"
-    )
-
-
 def _unknown_field_checks(plan: Plan) -> Iterator[Check]:
-    if plan.terms.policy.unknown_fields is not UnknownFields.QUARANTINE:
+    if plan.contract.policy.unknown_fields is not UnknownFields.QUARANTINE:
         return
     for column in plan.schema.columns:
         if not column.in_silver:
@@ -80,9 +61,9 @@ def _rule_check(
 ) -> Check:
     column = columns.get(rule.column or "")
     if rule.is_required and column and not typed.is_generated(column):
-        # By the text: a value that misfits its type is wrong, but it is not missing.
+        # Look at the text, since a value that misfits its type is wrong but not missing.
         broken = named(text_name(column)).isNull()
-        contract = plan.terms
+        contract = plan.contract
         may_lack = contract.policy.evolution is Evolution.ALLOW
         is_absent = typed.is_absent(column)
         if may_lack and is_absent is not None and column.name not in contract.primary_key:
@@ -90,6 +71,6 @@ def _rule_check(
     else:
         broken = rule_sql.outcome(rule.sql) == F.lit(rule_sql.FALSE)
         if column and rule.columns == (column.name,):
-            # A value that is not of the declared type reaches the rule as a null, but is none.
+            # A value that is not of the declared type is null here, though the cell is filled.
             broken &= named(column.name).isNotNull() | named(text_name(column)).isNull()
     return Check(rule.name, rule.column, rule.category, rule.message, broken, rule.severity)

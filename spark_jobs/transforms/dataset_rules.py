@@ -1,4 +1,4 @@
-"""Rules on a file as a whole. They judge its silver rows, before any is masked."""
+"""Rules on a file as a whole. They check its silver rows, before any is masked."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 
 from lakedock.contracts import DatasetRule
 from lakedock.names import FILE_ID
+from lakedock.notices import Code, Notice
 from lakedock.schema import FolderFile
 from lakedock.schema.wording import counted
 from spark_jobs.transforms.naming import named
@@ -17,18 +18,18 @@ _ROWS = "rows"
 
 
 @dataclass(frozen=True)
-class Breach:
-    message: str
+class DatasetViolation:
+    notice: Notice
     fails_file: bool
 
 
-def find_breaches(
+def check_dataset_rules(
     distinct: DataFrame, rules: Sequence[DatasetRule], files: Sequence[FolderFile]
-) -> dict[str, list[Breach]]:
-    """By file id, in one action."""
-    breaches: dict[str, list[Breach]] = defaultdict(list)
+) -> dict[str, list[DatasetViolation]]:
+    """The rules that each file breaks, by file id. It takes one Spark action."""
+    dataset_violations: dict[str, list[DatasetViolation]] = defaultdict(list)
     if not rules:
-        return breaches
+        return dataset_violations
     measures = [_measure(rule).alias(f"rule_{number}") for number, rule in enumerate(rules)]
     measured = distinct.groupBy(FILE_ID).agg(F.count("*").alias(_ROWS), *measures)
     by_file = {row[FILE_ID]: row.asDict() for row in measured.collect()}
@@ -37,8 +38,11 @@ def find_breaches(
         for number, rule in enumerate(rules):
             if finding := _finding(rule, found.get(f"rule_{number}", 0), found.get(_ROWS, 0)):
                 message = f"The file breaks the rule {rule.name}: {finding}. {rule.message}"
-                breaches[file.id].append(Breach(message, rule.fails_file))
-    return breaches
+                column = rule.columns[0] if len(rule.columns) == 1 else None
+                dataset_violations[file.id].append(
+                    DatasetViolation(Notice(Code.RULE_BROKEN, message, column), rule.fails_file)
+                )
+    return dataset_violations
 
 
 def _measure(rule: DatasetRule) -> Column:

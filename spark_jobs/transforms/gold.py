@@ -11,19 +11,20 @@ from spark_jobs.transforms.per_file import SEQ, with_upload_order
 from spark_jobs.transforms.plan import Plan
 from spark_jobs.transforms.silver import may_repeat_rows
 
-_PLACE = "__place"
+_RANK = "__rank"
 
 
 def to_gold(
     silver: DataFrame, plan: Plan, *, of_one_file: bool = False, is_large: bool = False
 ) -> DataFrame:
-    """Say `of_one_file` if gold takes rows of only one, whose duplicates have gone already.
+    """`of_one_file` says that all rows come from one file, so that silver has no duplicates.
 
-    If that file `is_large`, a hash of each row may be fetched here, to spare them a shuffle.
+    Masks can still make rows equal. If the file `is_large`, hashes of its rows are compared here,
+    which is quicker than a shuffle.
     """
     columns = plan.schema.silver_columns
     names = [named(column.name) for column in columns]
-    match plan.terms.strategy:
+    match plan.contract.strategy:
         case Strategy.APPEND:
             rows = silver.select(*names)
         case Strategy.OVERWRITE:
@@ -31,7 +32,7 @@ def to_gold(
             rows = silver.where(F.col(FILE_ID).isin(latest)).select(*names)
         case Strategy.MERGE:
             rows = _last_of_each_key(silver, plan)
-    are_distinct = plan.terms.strategy is Strategy.MERGE or (
+    are_distinct = plan.contract.strategy is Strategy.MERGE or (
         of_one_file and (not may_repeat_rows(plan) or (is_large and _differ_in_clear(rows, plan)))
     )
     if not are_distinct:
@@ -40,11 +41,11 @@ def to_gold(
 
 
 def _differ_in_clear(rows: DataFrame, plan: Plan) -> bool:
-    """Whether the rows differ even without their personal fields, which are long to read.
+    """Whether the rows differ even without their personal fields, which are slow to read.
 
     Rows with different hashes differ. A collision only costs the shortcut.
     """
-    personal = plan.terms.personal_fields
+    personal = plan.contract.personal_fields
     clear = [named(each.name) for each in plan.schema.silver_columns if each.name not in personal]
     if not clear:
         return False
@@ -54,7 +55,7 @@ def _differ_in_clear(rows: DataFrame, plan: Plan) -> bool:
 
 def shrink_failure(plan: Plan, before: int, after: int) -> str | None:
     """Why a file may not take gold from `before` rows to `after`, if it may not."""
-    limit = plan.terms.max_delete_ratio
+    limit = plan.contract.max_delete_ratio
     if limit is None or before == 0 or (before - after) / before <= limit:
         return None
     return (
@@ -65,10 +66,10 @@ def shrink_failure(plan: Plan, before: int, after: int) -> str | None:
 
 
 def _last_of_each_key(silver: DataFrame, plan: Plan) -> DataFrame:
-    contract = plan.terms
+    contract = plan.contract
     of_key = Window.partitionBy(*map(named, contract.primary_key))
     latest_first = of_key.orderBy(F.desc(SEQ), F.desc(LAST_ROW_ID))
-    # The winner may stand for a later duplicate, and itself come before the key's milestone.
+    # The last row may be a dropped duplicate of a row from before the milestone, so look at all.
     all_in_order = of_key.orderBy(SEQ, ROW_ID).rowsBetween(
         Window.unboundedPreceding, Window.unboundedFollowing
     )
@@ -80,6 +81,6 @@ def _last_of_each_key(silver: DataFrame, plan: Plan) -> DataFrame:
     ]
     return (
         with_upload_order(silver, plan.files)
-        .select(*values, F.row_number().over(latest_first).alias(_PLACE))
-        .where(F.col(_PLACE) == 1)
+        .select(*values, F.row_number().over(latest_first).alias(_RANK))
+        .where(F.col(_RANK) == 1)
     )

@@ -1,4 +1,4 @@
-"""Taking a file's milestones out of later rows where bronze can no longer be read."""
+"""Removing a file's milestones from later rows in a frozen folder, whose bronze is unreadable."""
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -12,12 +12,12 @@ def without_milestones_of(
     silver: DataFrame, plan: Plan, file_id: str, later: list[str]
 ) -> DataFrame:
     """The rows of the `later` files, with null for each milestone that this file reached first."""
-    key = list(plan.terms.primary_key)
-    names = [name for name in plan.terms.milestones if name not in key]
+    key = list(plan.contract.primary_key)
+    names = [name for name in plan.contract.milestones if name not in key]
     is_later, is_ours = F.col(FILE_ID).isin(later), F.col(FILE_ID) == file_id
 
     def came_from_it(name: str) -> Column:
-        # Null if nothing has reached it, and false if an earlier file has.
+        # Null if no row has the milestone, and false if an earlier file has it.
         return F.bool_and(F.when(named(name).isNotNull(), is_ours)).alias(f"__ours_{name}")
 
     origins = (

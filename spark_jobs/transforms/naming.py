@@ -19,20 +19,20 @@ def commented(value: Column, column: FolderColumn) -> Column:
 
 
 def sent_name(column: FolderColumn) -> str:
-    """Of a working column: the value as bronze holds it."""
+    """The working column that has the value as bronze holds it."""
     return f"__sent_{column.name}"
 
 
 def clear_name(column: FolderColumn) -> str:
-    """Of a working column: a personal value as it was sent, decrypted."""
+    """The working column that has a personal value as it was sent, decrypted."""
     return f"__clear_{column.name}"
 
 
 def masked_name(column: FolderColumn) -> str:
-    """Of a working column: a personal value as silver will hold it."""
+    """The working column that has a personal value as silver will hold it."""
     return f"__masked_{column.name}"
 
 
 def text_name(column: FolderColumn) -> str:
-    """Of a working column: the value trimmed, and null if blank."""
+    """The working column that has the value trimmed, and null if blank."""
     return f"__text_{column.name}"

@@ -1,4 +1,4 @@
-"""What each file is told: its rejected rows, its warnings, and whether it fails."""
+"""Each file's outcome: its count of rejected rows, its notices, and whether it fails."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,11 +8,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from lakedock.names import ERROR, FILE_ID, ROW_ID
+from lakedock.notices import Code, Notice
 from lakedock.schema import FolderFile
 from lakedock.schema.wording import counted, listed
-from spark_jobs.transforms import findings
+from spark_jobs.transforms import violations
 from spark_jobs.transforms.checks import Check
-from spark_jobs.transforms.dataset_rules import Breach
+from spark_jobs.transforms.dataset_rules import DatasetViolation
 from spark_jobs.transforms.naming import REJECTED
 from spark_jobs.transforms.plan import FileOutcome, Plan
 from spark_jobs.transforms.quarantine import is_not_data
@@ -21,7 +22,7 @@ from spark_jobs.transforms.quarantine import is_not_data
 _BY_CONTRACT, _DAMAGED = 0, -1
 
 
-class Rows(NamedTuple):
+class RowCount(NamedTuple):
     number: int
     first: int
 
@@ -30,58 +31,58 @@ class Rows(NamedTuple):
         return f"{counted(self.number, 'row')} ({which} {self.first})"
 
 
-def count_by_file(judged: DataFrame) -> dict[str, dict[int, Rows]]:
-    """For each file, the rows that have each code. One action for all the checks."""
-    broken = F.transform(findings.codes(), lambda code: F.abs(code))
+def count_by_file(checked: DataFrame) -> dict[str, dict[int, RowCount]]:
+    """For each file, the rows that have each code. One Spark action serves all the checks."""
+    broken = F.transform(violations.codes(), lambda code: F.abs(code))
     codes = (
         F.when(F.col(ERROR).isNotNull(), F.array(F.lit(_DAMAGED)))
         .when(F.col(REJECTED), F.array_append(broken, _BY_CONTRACT))
         .otherwise(broken)
     )
     found = (
-        judged.where(F.col(REJECTED) | findings.has_other())
+        checked.where(F.col(REJECTED) | violations.has_other())
         .where(~is_not_data())
         .select(FILE_ID, ROW_ID, F.explode(codes).alias("code"))
         .groupBy(FILE_ID, "code")
         .agg(F.count("*"), F.min(ROW_ID))
     )
-    counts: dict[str, dict[int, Rows]] = defaultdict(dict)
+    counts: dict[str, dict[int, RowCount]] = defaultdict(dict)
     for file_id, code, number, first in found.collect():
-        counts[file_id][code] = Rows(number, first)
+        counts[file_id][code] = RowCount(number, first)
     return counts
 
 
-def tally(
+def outcome_of(
     file: FolderFile,
     plan: Plan,
     checks: Sequence[Check],
-    counts: Mapping[int, Rows],
-    breaches: Sequence[Breach],
+    counts: Mapping[int, RowCount],
+    dataset_violations: Sequence[DatasetViolation],
 ) -> FileOutcome:
-    profile = file.facts.profile
+    profile = file.profile
     broken = [(check, counts[code]) for code, check in enumerate(checks, 1) if code in counts]
-    rejected, warnings = profile.set_aside, []
+    rejected, notices = profile.set_aside, []
     if by_contract := counts.get(_BY_CONTRACT):
         rejected += by_contract.number
         rules = [f"{check.rule} ({rows.number:,})" for check, rows in broken if check.rejects]
-        warnings.append(
+        text = (
             f"The contract rejected {by_contract}, by {listed(rules)}. "
             "The rejected rows give the reasons for each."
         )
-    warnings += [
-        f"The {check.severity} rule {check.rule} is broken by {rows}. {check.message}"
-        for check, rows in broken
-        if not check.rejects
-    ]
-    warnings += [breach.message for breach in breaches if not breach.fails_file]
+        notices.append(Notice(Code.REJECTED_ROWS, text, rows=(by_contract.first,)))
+    for check, rows in broken:
+        if not check.rejects:
+            text = f"The {check.severity} rule {check.rule} is broken by {rows}. {check.message}"
+            notices.append(Notice(Code.RULE_BROKEN, text, check.column, (rows.first,)))
+    notices += [violation.notice for violation in dataset_violations if not violation.fails_file]
 
     failures = [profile.failure] if profile.failure else []
     faulty = [counts[code] for code in (_BY_CONTRACT, _DAMAGED) if code in counts]
-    if faulty and plan.terms.policy.fail_on_quarantine:
-        rows = Rows(sum(each.number for each in faulty), min(each.first for each in faulty))
+    if faulty and plan.contract.policy.fail_on_quarantine:
+        rows = RowCount(sum(each.number for each in faulty), min(each.first for each in faulty))
         failures.append(
             f"The contract allows no rejected row, and this file has {rows}. "
             "Correct the rejected rows and upload the file again."
         )
-    failures += [breach.message for breach in breaches if breach.fails_file]
-    return FileOutcome(rejected, warnings, " ".join(failures) or None)
+    failures += [violation.notice.text for violation in dataset_violations if violation.fails_file]
+    return FileOutcome(rejected, notices, " ".join(failures) or None)

@@ -1,10 +1,12 @@
-"""What the transforms are given, and what they answer."""
+"""What the transforms are given, and what they return."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame
 
 from lakedock.contracts import Contract, Strategy
+from lakedock.notices import Notice
 from lakedock.readers import ReadingSettings
 from lakedock.schema import FolderFile, FolderSchema
 
@@ -12,30 +14,25 @@ from lakedock.schema import FolderFile, FolderSchema
 @dataclass(frozen=True)
 class Plan:
     schema: FolderSchema
-    files: tuple[FolderFile, ...] | list[FolderFile]  # All of the folder's files, in upload order.
-    contract: Contract | None = None
+    files: Sequence[FolderFile]  # All of the folder's files, in upload order.
+    contract: Contract = field(default_factory=Contract)  # An empty one, if the folder has none.
     reading: ReadingSettings = field(default_factory=ReadingSettings)
     run_id: str = ""  # Our own id for this attempt.
     pipeline_run_id: str = ""  # Airflow's.
 
     @property
-    def terms(self) -> Contract:
-        """The contract, or one that asks for nothing."""
-        return self.contract or Contract()
-
-    @property
-    def carries_values(self) -> bool:
+    def has_milestones(self) -> bool:
         """Whether a file's silver rows depend on the files before it."""
-        return bool(self.terms.milestones)
+        return bool(self.contract.milestones)
 
     @property
     def gold_is_of_one_file(self) -> bool:
-        return len(self.files) == 1 or self.terms.strategy is Strategy.OVERWRITE
+        return len(self.files) == 1 or self.contract.strategy is Strategy.OVERWRITE
 
     @property
     def lineage_names(self) -> list[str]:
         """The lineage columns that the contract adds to the standard four."""
-        lineage = self.terms.lineage
+        lineage = self.contract.lineage
         return [name for _, name in (*lineage.columns, *lineage.upstream)]
 
 
@@ -49,7 +46,7 @@ class Parent:
 
 @dataclass(frozen=True)
 class PastReferences:
-    """Files whose foreign-key verdicts stay as they were given, whatever the parents hold now."""
+    """Files whose foreign keys are not checked again, since the parents may have changed."""
 
     file_ids: list[str]
     broken: DataFrame  # `_file_id`, `_ROW_ID` and the `rules` that a rejected row broke.
@@ -58,7 +55,7 @@ class PastReferences:
 @dataclass(frozen=True)
 class FileOutcome:
     rejected: int = 0  # All of the file's quarantine rows, the damaged ones too.
-    warnings: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
     failure: str | None = None
 
 

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from lakedock.names import ERROR, ERRORS, LINEAGE, SOURCE_INPUT
 from lakedock.readers import NOT_DATA_PREFIX
 from lakedock.schema import FolderColumn
-from spark_jobs.transforms import findings
+from spark_jobs.transforms import violations
 from spark_jobs.transforms.checks import Check
 from spark_jobs.transforms.naming import commented, named
 from spark_jobs.transforms.plan import Plan
@@ -24,7 +24,7 @@ def is_not_data() -> Column:
 def to_quarantine(
     rejected: DataFrame, plan: Plan, checks: Sequence[Check], sent: Callable[[FolderColumn], str]
 ) -> DataFrame:
-    """`rejected` has the findings of any checks, and bronze's values as `sent` names them."""
+    """`rejected` has the violations of any checks, and bronze's values as `sent` names them."""
     category = F.when(is_not_data(), "not_data").otherwise("damaged")
     errors = F.array(F.struct(category, F.lit(None), category, F.col(ERROR))).cast(_ERRORS_TYPE)
     if checks:
@@ -39,12 +39,12 @@ def to_quarantine(
 def _explained(checks: Sequence[Check]) -> Column:
     # In this order a negative code, which counts from the end, finds its entry too.
     entries = [_entry(check, check.message) for check in checks]
-    entries += [_entry(check, _unworkable(check)) for check in reversed(checks)]
+    entries += [_entry(check, _evaluation_failed(check)) for check in reversed(checks)]
     table = F.from_json(F.lit(json.dumps(entries)), _ERRORS_TYPE)
-    return F.transform(findings.codes(), lambda code: F.element_at(table, code))
+    return F.transform(violations.codes(), lambda code: F.element_at(table, code))
 
 
-def _unworkable(check: Check) -> str:
+def _evaluation_failed(check: Check) -> str:
     return (
         f"The rule {check.rule} could not be worked out for this row. Look for a value that is "
         "far too large, or not of the kind that the rule expects."
@@ -52,10 +52,10 @@ def _unworkable(check: Check) -> str:
 
 
 def _entry(check: Check, message: str) -> dict[str, str | None]:
-    aside = "" if check.rejects else " This alone would not have rejected the row."
+    remark = "" if check.rejects else " This alone would not have rejected the row."
     return {
         "rule": check.rule,
         "column": check.column,
         "category": check.category,
-        "message": message + aside,
+        "message": message + remark,
     }

@@ -11,7 +11,7 @@ from lakedock.contracts.protection import protection_of
 from lakedock.errors import FileError
 from lakedock.names import FILE_ID, ROW_ID, column_keys
 from lakedock.schema import FolderColumn
-from lakedock.schema.patterns import NUMBERS
+from lakedock.types import NumberType
 from spark_jobs.transforms import masks
 from spark_jobs.transforms.checks import Check
 from spark_jobs.transforms.naming import named
@@ -24,13 +24,13 @@ _BROKEN_BEFORE = "__broken_before"
 def with_references(
     typed: TypedRows, plan: Plan, parents: Mapping[str, Parent], past: PastReferences | None
 ) -> tuple[DataFrame, list[Check]]:
-    """The rows joined to each parent's keys, and a check for each. An absent parent has none."""
+    """The rows joined to each parent's keys, and a check for each. An absent parent has no keys."""
     columns = {column.name: column for column in plan.schema.columns}
     rows, checks = typed.rows, []
     if past:
         earlier = past.broken.withColumnRenamed("rules", _BROKEN_BEFORE)
         rows = rows.join(earlier, on=[FILE_ID, ROW_ID], how="left")
-    for number, key in enumerate(plan.terms.foreign_keys):
+    for number, key in enumerate(plan.contract.foreign_keys):
         column = columns[key.column]
         broken = typed.as_text(column).isNotNull()
         if (misfits := typed.misfits(column)) is not None:
@@ -52,7 +52,7 @@ def with_references(
 def _comparable(
     typed: TypedRows, column: FolderColumn, key: ForeignKey, parent: Parent
 ) -> tuple[Column, Column]:
-    """Our value and the parent's, in one type that neither loses anything by."""
+    """Our value and the parent's, in a type that holds both exactly."""
     schema = parent.gold.schema
     names = {found: name for name, found in column_keys(schema.names).items()}
     name = names.get(key.parent_column.replace("_", ""))
@@ -68,9 +68,7 @@ def _comparable(
 
     their_type = schema[name].dataType
     is_typed = column.type == column.rule_type
-    is_number = column.rule_type.partition("(")[0] in NUMBERS and isinstance(
-        their_type, NumericType
-    )
+    is_number = isinstance(column.rule_type, NumberType) and isinstance(their_type, NumericType)
     if is_typed and (is_number or their_type.simpleString() == column.rule_type):
         return named(column.name), named(name)
     return typed.as_text(column), named(name).cast("string")

@@ -9,6 +9,7 @@ from lakedock.contracts import NOW, Contract
 from lakedock.errors import FileError
 from lakedock.names import ROW_ID
 from lakedock.schema import FolderSchema
+from lakedock.types import TIMESTAMP
 
 FALSE, TRUE, UNKNOWN = 0, 1, 2
 
@@ -29,10 +30,8 @@ def holds(sql: str) -> Column:
     return outcome(sql).eqNullSafe(TRUE)
 
 
-def check_rules(spark: SparkSession, contract: Contract | None, schema: FolderSchema) -> None:
-    """Raise FileError (code `bad_rule`) naming each rule that Spark cannot run on this layout."""
-    if contract is None:
-        return
+def check_rules(spark: SparkSession, contract: Contract, schema: FolderSchema) -> None:
+    """Raise FileError (code `bad_rule`) naming each rule that Spark cannot run on this schema."""
     expressions = [(f"The rule {rule.name}", rule.sql) for rule in contract.rules]
     expressions += [(f"The `when` of {f.name}", f.when) for f in contract.fields if f.when]
     probe = _blank_row(spark, schema)
@@ -45,7 +44,7 @@ def check_rules(spark: SparkSession, contract: Contract | None, schema: FolderSc
 
 def _blank_row(spark: SparkSession, schema: FolderSchema) -> DataFrame:
     """One row of nulls that the optimizer cannot see through. No message can quote a value."""
-    types = {column.name: column.rule_type for column in schema.columns} | {NOW: "timestamp"}
+    types = {column.name: column.rule_type for column in schema.columns} | {NOW: TIMESTAMP}
     blank = F.when(F.col("id") < 0, F.col("id").cast("string"))
     columns = [blank.try_cast(type_name).alias(name) for name, type_name in types.items()]
     return spark.range(1, numPartitions=1).select(*columns, F.col("id").alias(ROW_ID))

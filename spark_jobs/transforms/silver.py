@@ -1,4 +1,4 @@
-"""Accepted rows to silver: duplicates go, then personal fields are masked, then milestones stay."""
+"""Accepted rows to silver: drop duplicates, mask personal fields, then carry milestones forward."""
 
 from collections.abc import Sequence
 
@@ -22,17 +22,17 @@ from spark_jobs.transforms.per_file import SEQ, with_upload_order
 from spark_jobs.transforms.plan import Plan
 from spark_jobs.transforms.typed_rows import TypedRows
 
-# Equal values, and only those, stay equal under these.
-_KEEPING_APART = (Masking.HASH, Masking.ENCRYPT)
+# Under these masks, two values are equal only if they were equal before.
+_ONE_TO_ONE = (Masking.HASH, Masking.ENCRYPT)
 
 
 def comparable_value(typed: TypedRows, column: FolderColumn, plan: Plan) -> Column:
-    """What silver will hold, short of any mask that could make different values equal."""
+    """The value for finding duplicates: silver's, before any mask that could merge two values."""
     if (masked := typed.already_masked(column)) is not None:
         return masked
     value = _unmasked(typed, column, plan)
-    personal = plan.terms.personal_fields.get(column.name)
-    if personal is None or personal.masking not in _KEEPING_APART:
+    personal = plan.contract.personal_fields.get(column.name)
+    if personal is None or personal.masking not in _ONE_TO_ONE:
         return value
     sent = named(clear_name(column)), named(sent_name(column))
     protection = protection_of(plan.contract)
@@ -42,18 +42,18 @@ def comparable_value(typed: TypedRows, column: FolderColumn, plan: Plan) -> Colu
 def _unmasked(typed: TypedRows, column: FolderColumn, plan: Plan) -> Column:
     if column.type == column.rule_type:
         return named(column.name)
-    is_canonical = typed.is_personal(column) and not plan.terms.policy.cast_to_string
+    is_canonical = typed.is_personal(column) and not plan.contract.policy.cast_to_string
     if is_canonical or typed.is_generated(column):
         return typed.as_text(column)
     return named(text_name(column))
 
 
-def first_of_equals(accepted: DataFrame, plan: Plan) -> DataFrame:
-    """Of a file's equal rows, the first. Its lineage is the same for all, but for these."""
-    upstream = [name for _, name in plan.terms.lineage.upstream]
+def drop_duplicates(accepted: DataFrame, plan: Plan) -> DataFrame:
+    """Keep the first of a file's equal rows, with its row number and upstream lineage."""
+    upstream = [name for _, name in plan.contract.lineage.upstream]
     of_the_row = [F.min(ROW_ID).alias(ROW_ID)]
     of_the_row += [F.min_by(named(name), F.col(ROW_ID)).alias(name) for name in upstream]
-    if plan.terms.strategy is Strategy.MERGE:
+    if plan.contract.strategy is Strategy.MERGE:
         of_the_row.append(F.max(ROW_ID).alias(LAST_ROW_ID))
     shared = [name for name in (*LINEAGE, *plan.lineage_names) if name not in (ROW_ID, *upstream)]
     data = [column.name for column in plan.schema.silver_columns]
@@ -61,9 +61,9 @@ def first_of_equals(accepted: DataFrame, plan: Plan) -> DataFrame:
 
 
 def may_repeat_rows(plan: Plan) -> bool:
-    """Whether a mask or a milestone can make rows of one file equal after its duplicates went."""
-    masks_used = {field.masking for field in plan.terms.personal_fields.values()}
-    return plan.carries_values or not masks_used.issubset(_KEEPING_APART)
+    """Whether a mask or a milestone can make rows of one file equal once duplicates are dropped."""
+    masks_used = {field.masking for field in plan.contract.personal_fields.values()}
+    return plan.has_milestones or not masks_used.issubset(_ONE_TO_ONE)
 
 
 def to_silver(
@@ -74,19 +74,19 @@ def to_silver(
 ) -> DataFrame:
     columns = plan.schema.silver_columns
     protection = protection_of(plan.contract)
-    personal = plan.terms.personal_fields
+    personal = plan.contract.personal_fields
 
     def masked(column: FolderColumn) -> Column:
         value = named(column.name)
-        if column.name not in personal or personal[column.name].masking in _KEEPING_APART:
+        if column.name not in personal or personal[column.name].masking in _ONE_TO_ONE:
             return value
         return masks.mask(value, column.name, protection)
 
     rest = [named(name) for name in (*LINEAGE, *plan.lineage_names)]
-    if plan.terms.strategy is Strategy.MERGE:
+    if plan.contract.strategy is Strategy.MERGE:
         rest.append(F.col(LAST_ROW_ID))
     silver = distinct.select(*(commented(masked(column), column) for column in columns), *rest)
-    if not plan.carries_values:
+    if not plan.has_milestones:
         return silver
     rows, milestones = _with_milestones(silver, plan, files, earlier)
     values = [commented(milestones.get(each.name, named(each.name)), each) for each in columns]
@@ -96,9 +96,9 @@ def to_silver(
 def _with_milestones(
     silver: DataFrame, plan: Plan, files: Sequence[FolderFile], earlier: DataFrame | None
 ) -> tuple[DataFrame, dict[str, Column]]:
-    """The rows, and over them each milestone's first value up to the row in hand."""
-    key = [named(name) for name in plan.terms.primary_key]
-    names = [name for name in plan.terms.milestones if name not in plan.terms.primary_key]
+    """The rows, and for each milestone an expression for its first value up to each row."""
+    key = [named(name) for name in plan.contract.primary_key]
+    names = [name for name in plan.contract.milestones if name not in plan.contract.primary_key]
     so_far = (
         Window.partitionBy(*key)
         .orderBy(SEQ, ROW_ID)
@@ -109,9 +109,9 @@ def _with_milestones(
     if earlier is None or not names:
         return rows, values
 
-    # Earlier rows have had their values carried, so a key has only one besides null.
+    # Earlier rows already carry their milestones, so each key has at most one non-null value.
     reached = earlier.groupBy(*key).agg(
         *(F.max(named(name)).alias(f"__reached_{name}") for name in names)
     )
-    rows = rows.join(reached, on=list(plan.terms.primary_key), how="left")
+    rows = rows.join(reached, on=list(plan.contract.primary_key), how="left")
     return rows, {name: F.coalesce(named(f"__reached_{name}"), values[name]) for name in names}

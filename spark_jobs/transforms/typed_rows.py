@@ -11,13 +11,23 @@ from typing import NamedTuple
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from lakedock.contracts import NOW, DataType
+from lakedock.contracts import NOW
 from lakedock.contracts.protection import protection_of
 from lakedock.names import ERROR, LINEAGE, SOURCE_INPUT
-from lakedock.readers import ColumnProfile
-from lakedock.readers.spellings import null_words
-from lakedock.schema import FileFacts, FolderColumn, FolderFile, Spelling, fields_by_key
-from lakedock.schema.widening import WHOLE, widens
+from lakedock.schema import FolderColumn, FolderFile, fields_by_key
+from lakedock.schema.widening import widens
+from lakedock.types import (
+    BIGINT,
+    DOUBLE,
+    STRING,
+    TIMESTAMP,
+    ColumnProfile,
+    DataType,
+    FileProfile,
+    IntegerType,
+    Spelling,
+)
+from lakedock.types.blanks import null_words
 from spark_jobs.transforms import casting, masks
 from spark_jobs.transforms.naming import clear_name, masked_name, named, sent_name, text_name
 from spark_jobs.transforms.per_file import Fact, with_file_facts
@@ -27,7 +37,7 @@ from spark_jobs.transforms.rule_sql import holds
 _GROUP = "__group"
 
 
-class _Way(NamedTuple):
+class _Conversion(NamedTuple):
     """How one file's column is read."""
 
     is_absent: bool = False
@@ -46,24 +56,33 @@ class TypedRows:
         self._protection = protection_of(plan.contract)
         columns = plan.schema.columns
 
-        groups: dict[tuple[_Way, ...], int] = {}
+        groups: dict[tuple[_Conversion, ...], int] = {}
         self._group_of = [
-            groups.setdefault(tuple(self._way(each, file.facts) for each in columns), len(groups))
+            groups.setdefault(
+                tuple(self._conversion(each, file.profile) for each in columns), len(groups)
+            )
             for file in files
         ]
         self._group_count = len(groups)
-        self._ways: dict[str, dict[_Way, list[int]]] = {c.key: defaultdict(list) for c in columns}
-        for ways, group in groups.items():
-            for column, way in zip(columns, ways, strict=True):
-                self._ways[column.key][way].append(group)
+        self._conversions: dict[str, dict[_Conversion, list[int]]] = {
+            c.key: defaultdict(list) for c in columns
+        }
+        for conversions, group in groups.items():
+            for column, conversion in zip(columns, conversions, strict=True):
+                self._conversions[column.key][conversion].append(group)
 
         self._blanks = null_words(plan.reading.null_values)
         self._masked = {c.name: m for c in columns if (m := self._mask_as_sent(c)) is not None}
-        self.rows = self._stamped(self._typed(self._cleaned(bronze)))
+        self.rows = self._with_generated(self._typed(self._cleaned(bronze)))
 
     def misfits(self, column: FolderColumn) -> Column | None:
         """Whether a value misfits its declared type. None if no file has such a value."""
-        groups = [g for way, found in self._ways[column.key].items() if way.check for g in found]
+        groups = [
+            g
+            for conversion, found in self._conversions[column.key].items()
+            if conversion.check
+            for g in found
+        ]
         if not groups:
             return None
         is_lost = named(text_name(column)).isNotNull() & named(column.name).isNull()
@@ -71,16 +90,16 @@ class TypedRows:
 
     def is_absent(self, column: FolderColumn) -> Column | None:
         """Whether the row's file lacks the column. None if no file does."""
-        groups = self._ways[column.key].get(_Way(is_absent=True))
+        groups = self._conversions[column.key].get(_Conversion(is_absent=True))
         return self._in(groups) if groups else None
 
     def as_text(self, column: FolderColumn) -> Column:
         """The value in one spelling for all files, where Spark has a faithful one."""
         text = named(text_name(column))
-        if column.rule_type in ("string", "double") and not self.is_generated(column):
+        if column.rule_type in (STRING, DOUBLE) and not self.is_generated(column):
             return text
         value = named(column.name)
-        if column.rule_type == "timestamp":
+        if column.rule_type == TIMESTAMP:
             value = casting.in_utc(value)
         return F.coalesce(value.cast("string"), text)
 
@@ -88,7 +107,7 @@ class TypedRows:
         return column.key in self._fields and self._fields[column.key].generated
 
     def is_personal(self, column: FolderColumn) -> bool:
-        return column.name in self._plan.terms.personal_fields
+        return column.name in self._plan.contract.personal_fields
 
     def already_masked(self, column: FolderColumn) -> Column | None:
         return named(masked_name(column)) if column.name in self._masked else None
@@ -102,39 +121,39 @@ class TypedRows:
         return None if masked is None else masked.alias(masked_name(column))
 
     def _keeps_spelling(self, column: FolderColumn) -> bool:
-        """Whether each typed value reads as it was sent. With a sign it might not: -0 is 0."""
-        if column.rule_type not in WHOLE:
-            return column.rule_type == "string"
+        """Whether each typed value reads as it was sent. A sign can change: -0 becomes 0."""
+        if not isinstance(column.rule_type, IntegerType):
+            return column.rule_type == STRING
         filled = (each for each in self._profiles(column) if each.type)
-        return all(each.type == "bigint" and each.only_digits for each in filled)
+        return all(each.type == BIGINT and each.only_digits for each in filled)
 
     def _is_padded(self, column: FolderColumn) -> bool:
         return any(each.padded for each in self._profiles(column))
 
     def _profiles(self, column: FolderColumn) -> list[ColumnProfile]:
-        return [found for file in self._files if (found := file.facts.columns.get(column.key))]
+        return [found for file in self._files if (found := file.profile.by_key.get(column.key))]
 
     def _in(self, groups: list[int]) -> Column:
         return F.lit(True) if len(groups) == self._group_count else F.col(_GROUP).isin(groups)
 
-    def _way(self, column: FolderColumn, file: FileFacts) -> _Way:
+    def _conversion(self, column: FolderColumn, file: FileProfile) -> _Conversion:
         if self.is_generated(column):
-            return _Way()
-        inferred = file.columns.get(column.key)
+            return _Conversion()
+        inferred = file.by_key.get(column.key)
         if inferred is None:
-            return _Way(is_absent=True)
-        if inferred.type is None or column.rule_type == "string":
-            return _Way()
-        facts = file.declared.get(column.key)
-        if facts is None:
-            return _Way(spelling=file.inferred_spelling(column.key))
-        if widens(self._plan.terms, column.key, file):
-            is_number = inferred.type == column.rule_type == "double"
-            return _Way(spelling=file.inferred_spelling(column.key) if is_number else None)
-        if facts.all_fit:
-            return _Way(spelling=facts.spelling)
+            return _Conversion(is_absent=True)
+        if inferred.type is None or column.rule_type == STRING:
+            return _Conversion()
+        found = file.declared.get(column.key)
+        if found is None:
+            return _Conversion(spelling=inferred.spelling)
+        if widens(self._plan.contract, column.key, file):
+            is_number = inferred.type == column.rule_type == DOUBLE
+            return _Conversion(spelling=inferred.spelling if is_number else None)
+        if found.all_fit:
+            return _Conversion(spelling=found.spelling)
         declared = self._fields[column.key].type
-        return _Way(spelling=facts.spelling, check=declared, fits_double=facts.fits_double)
+        return _Conversion(spelling=found.spelling, check=declared, fits_double=found.fits_double)
 
     def _cleaned(self, bronze: DataFrame) -> DataFrame:
         columns = self._plan.schema.columns
@@ -162,8 +181,8 @@ class TypedRows:
 
     def _typed(self, rows: DataFrame) -> DataFrame:
         facts: dict[str, Fact] = {_GROUP: self._group_of}
-        if self._plan.contract:
-            # Stamps and rules both take this for the present, so reprocessing changes neither.
+        if self._plan.contract.fields or self._plan.contract.rules:
+            # Generated fields and rules use this as the present, so reprocessing changes neither.
             facts[NOW] = [file.first_processed_at for file in self._files]
         columns = [each for each in self._plan.schema.columns if not self.is_generated(each)]
         values = [self._value(column).alias(column.name) for column in columns]
@@ -171,21 +190,26 @@ class TypedRows:
 
     def _value(self, column: FolderColumn) -> Column:
         text = named(text_name(column))
-        if column.rule_type == "string":
+        if column.rule_type == STRING:
             return text
         branches = []
-        for way, groups in self._ways[column.key].items():
-            if way.spelling and way.check:
-                value = casting.checked(text, way.check, way.spelling, fits_double=way.fits_double)
+        for conversion, groups in self._conversions[column.key].items():
+            if conversion.spelling and conversion.check:
+                value = casting.checked_cast(
+                    text,
+                    conversion.check.overflow,
+                    conversion.spelling,
+                    fits_double=conversion.fits_double,
+                )
                 branches.append((groups, value.try_cast(column.rule_type)))
-            elif way.spelling:
-                branches.append((groups, casting.converted(text, column.rule_type, way.spelling)))
+            elif conversion.spelling:
+                branches.append((groups, casting.cast(text, column.rule_type, conversion.spelling)))
         if len(branches) == 1 and len(branches[0][0]) == self._group_count:
             return branches[0][1]
         values = [F.when(self._in(groups), value) for groups, value in branches]
         return F.coalesce(*values, F.lit(None).cast(column.rule_type))
 
-    def _stamped(self, rows: DataFrame) -> DataFrame:
+    def _with_generated(self, rows: DataFrame) -> DataFrame:
         stamps = []
         for column in filter(self.is_generated, self._plan.schema.columns):
             when = self._fields[column.key].when
@@ -194,6 +218,6 @@ class TypedRows:
         return rows.select("*", *stamps) if stamps else rows
 
 
-def _time_as(type_name: str) -> Column:
+def _time_as(type_name: DataType) -> Column:
     time = F.col(NOW)
-    return (time if type_name == "timestamp" else casting.in_utc(time)).cast(type_name)
+    return (time if type_name == TIMESTAMP else casting.in_utc(time)).cast(type_name)

@@ -10,16 +10,16 @@ from pyspark.sql import functions as F
 
 from lakedock.names import ERROR, LINEAGE, SOURCE_INPUT
 from lakedock.schema import FolderFile
-from spark_jobs.transforms import findings
+from spark_jobs.transforms import violations
 from spark_jobs.transforms.checks import Check, row_checks
-from spark_jobs.transforms.dataset_rules import find_breaches
+from spark_jobs.transforms.dataset_rules import check_dataset_rules
 from spark_jobs.transforms.naming import REJECTED, named, sent_name
-from spark_jobs.transforms.outcomes import count_by_file, tally
+from spark_jobs.transforms.outcomes import count_by_file, outcome_of
 from spark_jobs.transforms.plan import Parent, PastReferences, Plan, Validation
 from spark_jobs.transforms.quarantine import to_quarantine
 from spark_jobs.transforms.references import with_references
 from spark_jobs.transforms.rule_sql import check_rules
-from spark_jobs.transforms.silver import comparable_value, first_of_equals, to_silver
+from spark_jobs.transforms.silver import comparable_value, drop_duplicates, to_silver
 from spark_jobs.transforms.typed_rows import TypedRows
 
 
@@ -33,28 +33,30 @@ def validate(
     past: PastReferences | None = None,
     earlier_silver: DataFrame | None = None,
 ) -> Iterator[Validation]:
-    """Judge the bronze rows of `files`. Use the verdict's frames before leaving the block.
+    """Type and check the bronze rows of `files`. Use the result's frames before leaving the block.
 
-    Where rows can break anything, all checks run in one pass whose result is cached, so that
-    the tallies, silver and quarantine agree. Otherwise no Spark action runs here.
+    If there are checks, they all run in one pass whose result is cached, so that
+    the outcomes, silver and quarantine agree. Otherwise no Spark action runs here.
     """
     typed = TypedRows(bronze, plan, files)
     rows, references = with_references(typed, plan, parents, past)
     checks = [*row_checks(typed, plan), *references]
-    is_counted = bool(checks) or plan.terms.policy.fail_on_quarantine
-    judged = _judged(rows, typed, plan, checks)
-    distinct = first_of_equals(judged.where(~F.col(REJECTED)), plan)
+    is_counted = bool(checks) or plan.contract.policy.fail_on_quarantine
+    checked = _with_violations(rows, typed, plan, checks)
+    distinct = drop_duplicates(checked.where(~F.col(REJECTED)), plan)
     with ExitStack() as cache:
         try:
             if checks:
-                cache.callback(judged.persist().unpersist)
-            counts = count_by_file(judged) if is_counted else {}
-            breaches = find_breaches(distinct, plan.terms.dataset_rules, files)
+                cache.callback(checked.persist().unpersist)
+            counts = count_by_file(checked) if is_counted else {}
+            dataset_violations = check_dataset_rules(distinct, plan.contract.dataset_rules, files)
         except PySparkException:
-            check_rules(bronze.sparkSession, plan.contract, plan.schema)  # Was a rule to blame?
+            check_rules(
+                bronze.sparkSession, plan.contract, plan.schema
+            )  # Name the rule, if one was the cause.
             raise
         if checks:
-            quarantine = to_quarantine(judged.where(REJECTED), plan, checks, sent_name)
+            quarantine = to_quarantine(checked.where(REJECTED), plan, checks, sent_name)
         else:
             set_aside = bronze.where(F.col(ERROR).isNotNull())
             quarantine = to_quarantine(set_aside, plan, checks, lambda column: column.name)
@@ -62,23 +64,27 @@ def validate(
             silver=to_silver(distinct, plan, files, earlier_silver),
             quarantine=quarantine,
             outcomes={
-                file.id: tally(file, plan, checks, counts.get(file.id, {}), breaches[file.id])
+                file.id: outcome_of(
+                    file, plan, checks, counts.get(file.id, {}), dataset_violations[file.id]
+                )
                 for file in files
             },
         )
 
 
-def _judged(rows: DataFrame, typed: TypedRows, plan: Plan, checks: Sequence[Check]) -> DataFrame:
-    """Silver's values, the findings of the checks, and bronze's values for rejected rows."""
-    is_rejected = F.col(ERROR).isNotNull() | findings.rejects()
+def _with_violations(
+    rows: DataFrame, typed: TypedRows, plan: Plan, checks: Sequence[Check]
+) -> DataFrame:
+    """Silver's values, the checks that each row breaks, and bronze's values for rejected rows."""
+    is_rejected = F.col(ERROR).isNotNull() | violations.rejects()
     sent = [sent_name(column) for column in plan.schema.columns] if checks else []
-    return rows.select("*", *findings.columns_for(checks)).select(
+    return rows.select("*", *violations.columns_for(checks)).select(
         *(
             comparable_value(typed, each, plan).alias(each.name)
             for each in plan.schema.silver_columns
         ),
         *map(named, (*LINEAGE, *plan.lineage_names, ERROR, SOURCE_INPUT)),
-        *findings.kept(),
+        *violations.kept(),
         is_rejected.alias(REJECTED),
         *(F.when(is_rejected, named(name)).alias(name) for name in sent),
     )

@@ -8,9 +8,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import DataType, TimestampType
 
 from lakedock.names import MATERIALIZED_AT, RUN_ID
-from lakedock.readers import ColumnProfile
-from lakedock.readers.spellings import null_words
-from lakedock.schema import Spelling
+from lakedock.types import STRING, ColumnProfile
+from lakedock.types.blanks import null_words
 from spark_jobs.transforms import casting
 from spark_jobs.transforms.naming import named
 
@@ -40,7 +39,7 @@ def run_to_silver(
         if (profile := texts.get(name)) is None:
             return named(name)
         text = casting.cleaned(named(name), null_words([]), padded=profile.padded)
-        return casting.converted(text, profile.type or "string", Spelling()).alias(name)
+        return casting.cast(text, profile.type or STRING, profile.spelling).alias(name)
 
     return result.select(*map(value, result.columns)).distinct().select("*", *_lineage(run_id, at))
 

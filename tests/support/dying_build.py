@@ -27,4 +27,4 @@ if __name__ == "__main__":
     # Airflow's task waits for this lock, so its run ends only after this process has died.
     with exclusive(sys.argv[1]) as lock:
         print("ready", flush=True)
-        run_steps(Attempt(wait_for(lambda: take_job(sys.argv[1]), PATIENCE), lock), 0)
+        run_steps(Attempt(wait_for(lambda: take_job(sys.argv[1]), PATIENCE), lock))

@@ -1,4 +1,4 @@
-"""Files and contracts written inline, surveyed as the pipeline would."""
+"""Files and contracts written inline, profiled as the pipeline would."""
 
 import csv
 import io
@@ -39,9 +39,11 @@ def day(number):
     return datetime(2024, 3, number % 28, 23, 30, tzinfo=UTC)
 
 
-def numbered_file(facts, number):
+def numbered_file(profile, number):
     name = f"file{number}.csv"
-    return FolderFile(f"f{number}", number, name, facts, f"user{number}", day(number), day(number))
+    return FolderFile(
+        f"f{number}", number, name, profile, f"user{number}", day(number), day(number)
+    )
 
 
 def folder_file(text, number=1, terms=None, name="file.csv", **reading):
@@ -49,7 +51,7 @@ def folder_file(text, number=1, terms=None, name="file.csv", **reading):
         path = Path(scratch, name)
         path.write_bytes(text.encode())
         with ingest(path, path.name, ReadingSettings(**reading), terms) as read:
-            return numbered_file(read.facts(), number)
+            return numbered_file(read.profile(), number)
 
 
 def folder_files(*texts, terms=None, **reading):

@@ -5,10 +5,11 @@ from functools import reduce
 
 from pyspark.sql import DataFrame
 
+from lakedock.contracts import Contract
 from lakedock.ingest import ingest
 from lakedock.readers import ReadingSettings
 from lakedock.schema import admit, plan_schema
-from spark_jobs.standalone.lone_file import stage, with_lineage
+from spark_jobs.standalone.single_file import stage, with_lineage
 from spark_jobs.transforms import Plan, to_bronze, to_gold, validate
 from spark_jobs.transforms.naming import named
 from tests.support.folder_files import numbered_file
@@ -21,7 +22,11 @@ class Layers:
     silver: DataFrame
     quarantine: DataFrame
     outcomes: list
-    warnings: list  # For each file.
+    notices: list  # For each file.
+
+    @property
+    def warnings(self):
+        return [[notice.text for notice in of_file] for of_file in self.notices]
 
     @property
     def gold(self):
@@ -50,22 +55,29 @@ def tuples(frame):
 
 def load_layers(spark, scratch, *texts, terms=None, parents=None, **settings):
     reading = ReadingSettings(**settings)
-    files, frames, warnings = [], [], []
+    files, frames, notices = [], [], []
     for number, text in enumerate(texts, 1):
         path = scratch / f"{number}.csv"
         path.write_bytes(text.encode())
         with ingest(path, path.name, reading, terms) as read:
             staged = stage(spark, read, path.with_suffix(".parquet"))
-            file = numbered_file(read.facts(), number)
-        warnings.append([*file.facts.profile.warnings, *admit(file, files, terms, entering=True)])
+            file = numbered_file(read.profile(), number)
+        notices.append([*file.profile.notices, *admit(file, files, terms, entering=True)])
         files.append(file)
         frames.append(with_lineage(staged, file))
 
-    plan = Plan(plan_schema(files, terms), tuple(files), terms, reading, "attempt", "airflow-run")
+    plan = Plan(
+        plan_schema(files, terms),
+        tuple(files),
+        terms or Contract(),
+        reading,
+        "attempt",
+        "airflow-run",
+    )
     staged = reduce(lambda one, other: one.unionByName(other, allowMissingColumns=True), frames)
     bronze = to_bronze(staged, plan)
     with validate(bronze, plan, files, parents=parents or {}) as validation:
         outcomes = [validation.outcomes[file.id] for file in files]
-    for told, tally in zip(warnings, outcomes, strict=True):
-        told += tally.warnings
-    return Layers(plan, bronze, validation.silver, validation.quarantine, outcomes, warnings)
+    for told, outcome in zip(notices, outcomes, strict=True):
+        told += outcome.notices
+    return Layers(plan, bronze, validation.silver, validation.quarantine, outcomes, notices)

@@ -136,7 +136,7 @@ class Pipeline(Registry):
         job = self.start(job)
         with begin_attempt(job.id) as attempt:
             try:
-                run_steps(attempt, (steps or len(STEPS[job.kind])) - 1)
+                run_steps(attempt, list(STEPS[job.kind])[steps - 1] if steps else None)
             except StepFailedForGood:
                 if attempt.job.state is not JobState.FAILED:
                     raise

@@ -1,12 +1,14 @@
 """Read bytes as a file, and show what bronze and silver would hold, without Spark."""
 
-import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from lakedock.ingest import ingest
 from lakedock.names import ERROR, ROW_ID, SOURCE_INPUT
-from lakedock.readers import NOT_DATA_PREFIX, FileProfile, ReadingSettings, open_table, spellings
+from lakedock.readers import NOT_DATA_PREFIX, ReadingSettings
+from lakedock.types import DATE, FileProfile
+from lakedock.types.blanks import WHITE_SPACE, null_words
 
 
 @dataclass
@@ -29,7 +31,7 @@ class Reading:
 
     @property
     def warnings(self):
-        return "\n".join(self.profile.warnings)
+        return "\n".join(notice.text for notice in self.profile.notices)
 
     @property
     def bronze(self):
@@ -58,7 +60,7 @@ class Reading:
     @property
     def silver(self):
         """Typed as the profile says, with dates as ISO text and duplicates kept."""
-        nulls = spellings.null_words(self.null_values)
+        nulls = null_words(self.null_values)
         return [
             [
                 typed(cell, column, nulls)
@@ -69,21 +71,16 @@ class Reading:
 
 
 def typed(cell, column, nulls):
-    text = cell.strip(spellings.WHITE_SPACE)
+    text = cell.strip(WHITE_SPACE)
     if text in nulls:
         return None
-    if column.type == "string":
-        return text
-    if column.type == "date":
-        return spellings.read_date(text, column.date_spelling).isoformat()
-    if column.grouped:
-        text = re.sub(f"[{spellings.GROUP_MARKS[column.decimal]}]", "", text)
-    return int(text) if column.type == "bigint" else float(text.replace(",", "."))
+    value = column.type.parse(text, column.spelling)
+    return value.isoformat() if column.type == DATE else value
 
 
 def read_path(path, name=None, **settings):
     reading = ReadingSettings(**settings)
-    with open_table(path, name or path.name, reading) as table:
+    with ingest(path, name or path.name, reading) as table:
         records = [row for batch in table.batches() for row in batch.to_pylist()]
         return Reading(table.profile(), records, reading.null_values)
 

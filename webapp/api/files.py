@@ -14,6 +14,7 @@ from sqlalchemy import select
 from lakedock import intake
 from lakedock.access import Action, audit, file_for, folder_for
 from lakedock.errors import NotFoundError
+from lakedock.notices import Notice
 from lakedock.registry.db import transaction
 from lakedock.registry.files import counts_of
 from lakedock.registry.folders import check_not_frozen
@@ -67,14 +68,16 @@ class FileOut(Model):
     duplicate_of: uuid.UUID | None
     error: str | None
     error_code: str | None
-    warnings: list[str]
+    warnings: list[str] = Field(description="The text of each notice.")
+    notices: list[Notice]
     counts: Counts
     uploaded_by: str
     uploaded_at: datetime
 
     @classmethod
     def of(cls, file: File) -> Self:
-        derived = {"folder": file.folder.path, "counts": counts_of(file)}
+        warnings = [notice["text"] for notice in file.notices]
+        derived = {"folder": file.folder.path, "counts": counts_of(file), "warnings": warnings}
         return cls.model_validate(
             {key: getattr(file, key, None) for key in cls.model_fields} | derived
         )
@@ -118,7 +121,7 @@ def upload_file(path: ByFolder) -> Response:
 
 @api.get(FILE, responses={200: FileOut})
 def get_file(path: ById) -> Response:
-    """Read a file's status, counts, warnings and error."""
+    """Read a file's status, counts, notices and error."""
     with transaction() as session:
         return respond(FileOut.of(file_for(session, actor(), Action.READ, path.id)))
 

@@ -32,15 +32,14 @@ class JobOut(Model):
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        # The rest of a result is what the job's steps noted for each other.
-        shown = () if job.state in OPEN else ("applied", "problems", "changes")
+        is_shown = job.kind is JobKind.REBUILD and job.state not in OPEN
         return cls(
             id=job.id,
             kind=job.kind,
             table=job.target,
             state=job.state,
             dry_run=job.request.get("dry_run", False),
-            result={key: job.result[key] for key in shown if key in job.result},
+            result=job.result if is_shown else {},
             created_at=job.created_at,
             finished_at=job.finished_at,
         )

@@ -42,7 +42,7 @@ def files(session: Session) -> Reply:
         .join(Folder.project)
         .join(Project.vendor)
         .where(kinds[shown], matching(search(), *names))
-        .options(defer(File.facts), folder.defer(Folder.schema))
+        .options(defer(File.profile), folder.defer(Folder.schema))
         .options(folder.contains_eager(Folder.project).contains_eager(Project.vendor))
     )
     page = page_of(session, rows, File.seq, descending=True)

@@ -10,7 +10,7 @@ from lakedock import intake
 from lakedock.access import Action
 from lakedock.access.policy import not_found
 from lakedock.contracts import Contract, ContractError, load_contract
-from lakedock.contracts.inference import infer_contract
+from lakedock.drafting import infer_contract
 from lakedock.registry import folders
 from registry_schema import ContractVersion, Folder
 from webapp.auth import actor

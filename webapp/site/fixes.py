@@ -6,9 +6,9 @@ from wtforms import IntegerField, RadioField, SelectField
 from wtforms.validators import InputRequired, NumberRange
 
 from lakedock.errors import InvalidError
-from lakedock.readers.profile import ColumnProfile
-from lakedock.schema import FileFacts, FolderColumn, FolderSchema
+from lakedock.schema import FolderColumn, FolderSchema
 from lakedock.schema.wording import likely_renames
+from lakedock.types import ColumnProfile, FileProfile
 from registry_schema import File, Folder, Status
 from webapp.site.forms import Form
 
@@ -76,17 +76,17 @@ _BY_SETTING = {"date_order": DateOrderFix, "decimal": DecimalFix, "header_row": 
 def fix_for(file: File, schema: FolderSchema | None) -> Fix | None:
     if file.status is Status.FAILED and file.error_code in _BY_SETTING:
         return _BY_SETTING[file.error_code]()
-    if file.facts is None:
+    if file.profile is None:
         return None
-    facts = FileFacts.model_validate(file.facts)
+    profile = FileProfile.model_validate(file.profile)
     if file.status is Status.FAILED and file.error_code == "other_columns" and schema:
         known = {column.key for column in schema.columns}
-        missing = [column for column in schema.columns if column.key not in facts.columns]
-        unexpected = [column for key, column in facts.columns.items() if key not in known]
+        missing = [column for column in schema.columns if column.key not in profile.by_key]
+        unexpected = [column for key, column in profile.by_key.items() if key not in known]
         return _rename_fix(missing, unexpected[:_MAX_RENAMES]) if missing and unexpected else None
     if file.status is Status.PROCESSED:  # The column stayed text, with a warning.
-        unsettled = (column.unsettled for column in facts.profile.columns if column.unsettled)
-        return next((_BY_SETTING[setting]() for setting in unsettled), None)
+        needed = (column.needs_setting for column in profile.columns if column.needs_setting)
+        return next((_BY_SETTING[setting]() for setting in needed), None)
     return None
 
 

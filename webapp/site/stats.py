@@ -40,7 +40,9 @@ def totals_of(session: Session, folders: Sequence[Folder]) -> dict[uuid.UUID, To
 
 
 def latest_uploads(session: Session, folder: Folder) -> list[File]:
-    loaded = select(File).where(File.folder_id == folder.id, File.loaded).options(defer(File.facts))
+    loaded = (
+        select(File).where(File.folder_id == folder.id, File.loaded).options(defer(File.profile))
+    )
     return list(session.scalars(loaded.order_by(File.seq.desc()).limit(CHARTED_UPLOADS)))[::-1]
 
 
@@ -48,14 +50,14 @@ def blank_shares(
     session: Session, folder: Folder, columns: Iterable[FolderColumn]
 ) -> dict[str, float]:
     """By column name, the share of blanks in what was sent. A column never sent has no entry."""
-    profile = File.facts["profile"]
+    profile = File.profile
     records = profile["records"].as_numeric(20, 0) - profile["set_aside"].as_numeric(20, 0)
     loaded = (File.folder_id == folder.id, File.loaded)
     total = session.scalar(select(func.sum(records)).where(*loaded))
     if not total:
         return {}
 
-    # The CTE is materialised, or PostgreSQL would unpack a file's facts again for each column.
+    # The CTE is materialised, or PostgreSQL would unpack a file's profile again for each column.
     files = select(records.label("records"), profile["columns"].label("listed")).where(*loaded)
     sent = files.cte().prefix_with("MATERIALIZED")
     each = func.jsonb_array_elements(sent.c.listed).table_valued(column("value", JSONB)).lateral()

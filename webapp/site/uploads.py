@@ -101,7 +101,7 @@ def _render_page(session: Session, folder: Folder, form: UploadForm) -> Reply:
         folder=folder,
         form=form,
         busy=busy,
-        page=page_of(session, rows.options(defer(File.facts)), File.seq, descending=True),
+        page=page_of(session, rows.options(defer(File.profile)), File.seq, descending=True),
         statuses=list(Status),
         has_template=bool(_expected_headers(session, folder)),
     )

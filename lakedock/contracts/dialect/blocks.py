@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from lakedock.contracts.dialect import keys
 from lakedock.contracts.dialect.document import YamlNode
+from lakedock.contracts.literals import read_number
 from lakedock.contracts.model import Problem
 from lakedock.contracts.problems import Report, suggest
-from lakedock.contracts.values import read_number
 
 T = TypeVar("T")
 

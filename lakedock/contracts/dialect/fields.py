@@ -9,14 +9,14 @@ from lakedock.contracts.dialect import keys
 from lakedock.contracts.dialect.blocks import YamlEntry
 from lakedock.contracts.dialect.document import YamlNode
 from lakedock.contracts.dialect.personal import read_personal
-from lakedock.contracts.model import DataType, Field, Hints
+from lakedock.contracts.model import Field, Hints
 from lakedock.contracts.problems import suggest
-from lakedock.contracts.types import SPELLINGS, read_type
 from lakedock.readers.columns import snake_case
+from lakedock.types import STRING, TYPES, DataType, DecimalType, type_named
 
 _CLASSIFICATIONS = {word: word for word in ("public", "internal", "confidential", "restricted")}
 _SIZED_TEXT = re.compile(r"(?:var)?char\(([0-9]{1,9})\)", re.IGNORECASE)
-_WIDE_DECIMAL = DataType("decimal", 38, 9)
+_WIDE_DECIMAL = DecimalType.of(38, 9)
 
 
 def read_fields(
@@ -67,7 +67,7 @@ def _read_field(entry: YamlEntry, name: str) -> Field:
         max_length = int(sized[1])
     return Field(
         name=name,
-        type=DataType("string") if sized else _read_type(entry["type"]),
+        type=STRING if sized else _read_type(entry["type"]),
         required=bool(required) or nullable is False,
         description=entry["description"].one_line(),
         classification=entry["classification"].choice(_CLASSIFICATIONS),
@@ -81,7 +81,7 @@ def _read_field(entry: YamlEntry, name: str) -> Field:
 def _read_type(entry: YamlEntry) -> DataType | None:
     if (text := entry.one_line()) is None:
         return None
-    if data_type := read_type(text):
+    if data_type := type_named(text):
         return data_type
     if text.lower() in ("decimal", "numeric"):
         entry.warn(f"{entry.path} is taken as {_WIDE_DECIMAL}. Give its size: decimal(12,2).")
@@ -91,8 +91,8 @@ def _read_type(entry: YamlEntry) -> DataType | None:
     elif text.lower().startswith(("array", "list", "map", "struct", "json", "object")):
         hint = " Use string: nested values are kept as JSON text."
     else:
-        usual = [spellings[0] for spellings in SPELLINGS.values()]
-        hint = suggest(text, [spelling for group in SPELLINGS.values() for spelling in group])
+        usual = [each.aliases[0] for each in TYPES]
+        hint = suggest(text, [alias for each in TYPES for alias in each.aliases])
         hint += f" Use one of: {', '.join(usual)}, decimal(p,s)."
     entry.error(f"{entry.path} cannot be {text}.{hint}")
     return None

@@ -1,13 +1,11 @@
 """Conditions on one field, which a field's own keys and the shorthand rules share."""
 
-import re
-
 from lakedock.contracts.dialect.blocks import YamlEntry
 from lakedock.contracts.expressions.building import call, column, convert
 from lakedock.contracts.expressions.terms import Constant, Kind, Term
+from lakedock.contracts.literals import kind_of, read_as, read_value
 from lakedock.contracts.model import Field
-from lakedock.contracts.values import KINDS, read_typed, read_value
-from lakedock.readers.spellings import is_exact_double, number_pattern
+from lakedock.types import DOUBLE
 
 
 def is_filled(field: Field) -> Term:
@@ -27,7 +25,7 @@ def read_values(entry: YamlEntry) -> list[str]:
 
 
 def wrong_type(field: Field, texts: list[str]) -> list[str]:
-    return [text for text in texts if field.type and read_typed(text, field.type) is None]
+    return [text for text in texts if field.type and read_as(text, field.type) is None]
 
 
 def is_among(field: Field, texts: list[str]) -> Term:
@@ -40,7 +38,7 @@ def is_among(field: Field, texts: list[str]) -> Term:
 
 def _is_number(text: str) -> bool:
     """Whether a file's cell would count as a number. Leading zeros and long ids stay text."""
-    return re.fullmatch(number_pattern(), text) is not None and is_exact_double(text)
+    return DOUBLE.parse(text) is not None
 
 
 def read_bounds(field: Field, block: YamlEntry) -> tuple[Constant | None, Constant | None]:
@@ -54,7 +52,7 @@ def read_bounds(field: Field, block: YamlEntry) -> tuple[Constant | None, Consta
 def _read_bound(field: Field, entry: YamlEntry) -> Constant | None:
     if (text := entry.text()) is None:
         return None
-    kind = KINDS[field.type.name] if field.type else Kind.TEXT
+    kind = kind_of(field.type) if field.type else Kind.TEXT
     kinds = {
         Kind.TEXT: (Kind.NUMBER, Kind.DATE, Kind.TIMESTAMP),
         Kind.BOOLEAN: (),

@@ -10,9 +10,9 @@ from lakedock.contracts.expressions.building import call, column
 from lakedock.contracts.expressions.guarding import guarded
 from lakedock.contracts.expressions.terms import Constant, ExpressionError, Kind, Term, columns_of
 from lakedock.contracts.expressions.writing import explain, to_sql
+from lakedock.contracts.literals import read_as, write_value
 from lakedock.contracts.model import Field, ForeignKey, Hints, Rule
 from lakedock.contracts.problems import suggest
-from lakedock.contracts.values import read_typed, write_value
 from lakedock.readers.columns import snake_case
 
 _NO_LABELS = Labels()
@@ -58,7 +58,7 @@ class RowRules:
                 f"{entry.path} has {wrong_type[0]}, which is not of type {field.type}, so the list "
                 "is only a hint for generated data."
             )
-        elif len({read_typed(t, field.type) if field.type else t for t in texts}) < len(texts):
+        elif len({read_as(t, field.type) if field.type else t for t in texts}) < len(texts):
             entry.warn(
                 f"{entry.path} repeats a value, so the list only gives weights for generated "
                 "data. Remove the repeats to enforce it."

@@ -10,7 +10,8 @@ from lakedock.contracts.dialect.columns import FieldLookup
 from lakedock.contracts.expressions.building import call, column
 from lakedock.contracts.expressions.terms import Constant, Kind, Term, columns_of
 from lakedock.contracts.expressions.writing import to_sql
-from lakedock.contracts.model import DataType, Field, Strategy
+from lakedock.contracts.model import Field, Strategy
+from lakedock.types import DATE, STRING, TIMESTAMP
 
 _TIMESTAMP_NAME = re.compile(r"(.+)_(?:date|at|on)")
 
@@ -82,7 +83,7 @@ def read_generated(field: Field, entry: YamlEntry, columns: FieldLookup) -> Fiel
         if entry["when"]:
             entry["when"].error(f"{entry['when'].path} needs generated: true.")
         return field
-    if field.type and field.type.name not in ("timestamp", "date", "string"):
+    if field.type and field.type not in (TIMESTAMP, DATE, STRING):
         entry["type"].error(
             f"{field.name} is generated, so it holds a time. Use timestamp or date."
         )
@@ -99,7 +100,7 @@ def read_generated(field: Field, entry: YamlEntry, columns: FieldLookup) -> Fiel
             entry["when"].error(f"{field.name} cannot wait for {name}, which is also generated.")
     return replace(
         field,
-        type=field.type or DataType("timestamp"),
+        type=field.type or TIMESTAMP,
         required=False,
         when=to_sql(term) if term else None,
     )

@@ -12,23 +12,18 @@ from lakedock.contracts.expressions.terms import (
     Kind,
     Term,
 )
-from lakedock.contracts.model import DataType, Field
-from lakedock.contracts.values import KINDS, MOST_DIGITS, read_value, write_value
+from lakedock.contracts.literals import TYPE_OF_KIND, kind_of, read_value, write_value
+from lakedock.contracts.model import Field
+from lakedock.types import BIGINT, INT, STRING, DataType
+from lakedock.types.decimal import MOST_DIGITS
 
-_TYPES = {
-    Kind.TEXT: DataType("string"),
-    Kind.NUMBER: DataType("double"),
-    Kind.BOOLEAN: DataType("boolean"),
-    Kind.DATE: DataType("date"),
-    Kind.TIMESTAMP: DataType("timestamp"),
-}
 _TIMES = {Kind.DATE, Kind.TIMESTAMP}
 
 
 def column(field: Field) -> Term:
     if field.type is None:  # Its type changes with the files, and any type has a text.
-        return _cast(ColumnRef(field.name, Kind.TEXT), DataType("string"))
-    return ColumnRef(field.name, KINDS[field.type.name], field.type.name)
+        return _cast(ColumnRef(field.name, Kind.TEXT), STRING)
+    return ColumnRef(field.name, kind_of(field.type), field.type)
 
 
 def call(name: str, *args: Term) -> Call:
@@ -49,9 +44,9 @@ def call(name: str, *args: Term) -> Call:
 
 def cast(term: Term, target: DataType) -> Term:
     """A conversion that the author asked for."""
-    pair = {term.kind, KINDS[target.name]}
-    if isinstance(term, Constant) and term.kind is Kind.TEXT and KINDS[target.name] in _TIMES:
-        return convert(term, KINDS[target.name])
+    pair = {term.kind, kind_of(target)}
+    if isinstance(term, Constant) and term.kind is Kind.TEXT and kind_of(target) in _TIMES:
+        return convert(term, kind_of(target))
     is_possible = (
         pair & {Kind.TEXT, Kind.NULL} or pair <= _TIMES or pair <= {Kind.NUMBER, Kind.BOOLEAN}
     )
@@ -64,22 +59,24 @@ def convert(term: Term, kind: Kind) -> Term:
     """A conversion that its place in the expression calls for."""
     if term.kind is kind:
         return term
-    if kind in _TYPES and isinstance(term, Constant) and term.kind is Kind.TEXT:
+    if kind in TYPE_OF_KIND and isinstance(term, Constant) and term.kind is Kind.TEXT:
         if (value := read_value(str(term.value), kind)) is None:
             hint = " Write it as 2024-01-31." if kind in _TIMES else ""
             raise ExpressionError(f"'{term.value}' is not {kind}.{hint}")
         return Constant(value, kind)
     pair = {term.kind, kind}
     is_natural = (
-        term.kind is Kind.NULL or pair == _TIMES or (Kind.TEXT in pair and pair <= _TYPES.keys())
+        term.kind is Kind.NULL
+        or pair == _TIMES
+        or (Kind.TEXT in pair and pair <= TYPE_OF_KIND.keys())
     )
-    if kind not in _TYPES or not is_natural:
+    if kind not in TYPE_OF_KIND or not is_natural:
         raise ExpressionError(f"It has {_show(term)} where {kind} is needed.")
-    return _cast(term, _TYPES[kind])
+    return _cast(term, TYPE_OF_KIND[kind])
 
 
 def _cast(term: Term, target: DataType) -> Call:
-    return Call("cast", (term, Constant(str(target), Kind.TYPE)), KINDS[target.name])
+    return Call("cast", (term, Constant(target, Kind.TYPE)), kind_of(target))
 
 
 def _is_untyped(term: Term) -> bool:
@@ -120,13 +117,13 @@ def _fit(name: str, term: Term, wanted: Kind | Takes) -> Term:
     value = term.value if isinstance(term, Constant) else None
     if wanted is Kind.BOOLEAN and term.kind not in (Kind.BOOLEAN, Kind.NULL):
         raise ExpressionError(f"It has {_show(term)} where a condition is needed.")
-    if wanted is Kind.NUMBER and isinstance(term, ColumnRef) and term.type == "int":
-        return _cast(term, DataType("bigint"))  # So that a product does not overflow.
+    if wanted is Kind.NUMBER and isinstance(term, ColumnRef) and term.type == INT:
+        return _cast(term, BIGINT)  # So that a product does not overflow.
     if isinstance(wanted, Kind):
         return convert(term, wanted)
     if wanted is Takes.WHOLE:
         is_small = type(value) is int and abs(value) < 2**31
-        return term if is_small else _cast(convert(term, Kind.NUMBER), DataType("int"))
+        return term if is_small else _cast(convert(term, Kind.NUMBER), INT)
     if wanted is Takes.PLACES:
         if type(value) is not int or not 0 <= value <= MOST_DIGITS:
             raise ExpressionError(f"The number given to {name} must be from 0 to 38.")
@@ -154,6 +151,6 @@ def _show(term: Term) -> str:
     match term:
         case ColumnRef():
             return f"{term.name} ({term.kind})"
-        case Constant() if term.kind in _TYPES:
+        case Constant() if term.kind in TYPE_OF_KIND:
             return f"{write_value(term.value)} ({term.kind})"
     return term.kind

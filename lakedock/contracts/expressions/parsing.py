@@ -24,9 +24,9 @@ from lakedock.contracts.expressions.terms import (
     Kind,
     Term,
 )
+from lakedock.contracts.literals import read_number
 from lakedock.contracts.problems import suggest
-from lakedock.contracts.types import read_type
-from lakedock.contracts.values import read_number
+from lakedock.types import TIMESTAMP, TYPES, type_named
 
 LONGEST_RULE = 20_000
 _DEEPEST = 40
@@ -50,9 +50,8 @@ _BINARY: dict[type, str] = {
     exp.RegexpLike: "regexp_like",
 }
 _UNITS = ("year", "month", "week", "day", "hour", "minute", "second")
-_CAST_NAMES = ("string", "int", "bigint", "double", "boolean", "date", "timestamp")
 _AGGREGATES = ("count", "sum", "avg", "min", "max", "mean", "stddev", "first", "last", "any")
-_NOW = ColumnRef(NOW, Kind.TIMESTAMP, "timestamp")
+_NOW = ColumnRef(NOW, Kind.TIMESTAMP, TIMESTAMP)
 
 
 # Spark reserves none of the words that start a statement, so `comment` or `set` may be a column.
@@ -198,7 +197,7 @@ class _Reader:
                 return call("in", read(node.this), *map(read, node.expressions))
             case exp.Case():
                 return self._case(node)
-            case exp.Cast() if target := read_type(node.to.sql("spark")):
+            case exp.Cast() if target := type_named(node.to.sql("spark")):
                 return cast(read(node.this), target)
             case exp.Extract():
                 return self._function(node.name.lower(), [node.expression])
@@ -229,7 +228,7 @@ class _Reader:
         if name in ("current_date", "current_timestamp", "now") and not args:
             return convert(_NOW, Kind.DATE) if name == "current_date" else _NOW
         type_name = name.removeprefix("to_")
-        if len(args) == 1 and type_name in _CAST_NAMES and (target := read_type(type_name)):
+        if len(args) == 1 and type_name in TYPES and (target := type_named(type_name)):
             return cast(self.read(args[0]), target)
         if name in FUNCTIONS:
             return call(name, *map(self.read, args))

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from lakedock.contracts.expressions.patterns import like_as_regex, python_regex
 from lakedock.contracts.expressions.terms import CannotJudgeError, Interval, Kind, Value
-from lakedock.contracts.values import read_value, write_value
+from lakedock.contracts.literals import kind_of, read_value, write_value
+from lakedock.types import DATE, STRING, DataType, IntegerType
 
 Number = int | Decimal | float
 _Day = TypeVar("_Day", bound=date)
@@ -126,15 +127,11 @@ def add_interval(moment: datetime, interval: Interval) -> datetime:
     return moment + timedelta(**{f"{interval.unit}s": interval.amount})
 
 
-def cast(value: Any, target: str) -> Value:
-    whole = target in ("int", "bigint")
-    if isinstance(value, str) and target != "string":
-        value = _read(value, target, whole)
-        if value is None:
-            return None
-    if whole:
-        bits = 31 if target == "int" else 63
-        return int(value) if -(2**bits) <= math.trunc(value) < 2**bits else None
+def cast(value: Any, target: DataType) -> Value:
+    if isinstance(value, str) and target != STRING and (value := _read(value, target)) is None:
+        return None
+    if isinstance(target, IntegerType):
+        return target.convert(Decimal(math.trunc(value)))
     match target:
         case "string" if not isinstance(value, float | Decimal):
             return write_value(value)
@@ -149,10 +146,9 @@ def cast(value: Any, target: str) -> Value:
     raise CannotJudgeError
 
 
-def _read(text: str, target: str, whole: bool) -> Value:
-    kinds = {"date": Kind.TIMESTAMP, "timestamp": Kind.TIMESTAMP, "boolean": Kind.BOOLEAN}
-    value = read_value(text, kinds.get(target, Kind.NUMBER))
-    if value is not None and (isinstance(value, int) or not whole):
+def _read(text: str, target: DataType) -> Value:
+    value = read_value(text, Kind.TIMESTAMP if target == DATE else kind_of(target))
+    if value is not None and (isinstance(value, int) or not isinstance(target, IntegerType)):
         return value
     # Spark takes many loose spellings, but none that starts with two letters and is this long.
     if text[:2].isalpha() and (len(text) > len("yesterday") or " " in text.strip()):

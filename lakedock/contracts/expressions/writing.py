@@ -13,7 +13,8 @@ from lakedock.contracts.expressions.terms import (
     Kind,
     Term,
 )
-from lakedock.contracts.values import MOST_DIGITS, write_value
+from lakedock.contracts.literals import write_value
+from lakedock.types.decimal import MOST_DIGITS
 
 _MOST_LISTED = 12
 _COMPARED = {  # For numbers, and for times.

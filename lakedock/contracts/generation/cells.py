@@ -9,16 +9,10 @@ from random import Random
 from faker import Faker
 
 from lakedock.contracts.expressions.terms import Kind, Value
-from lakedock.contracts.model import DataType, Field
+from lakedock.contracts.literals import kind_of, read_number, read_value, write_value
+from lakedock.contracts.model import Field
 from lakedock.contracts.name_hints import Meaning, is_identifier, personal_meaning
-from lakedock.contracts.values import (
-    KINDS,
-    number_range,
-    read_number,
-    read_typed,
-    read_value,
-    write_value,
-)
+from lakedock.types import BIGINT, DOUBLE, STRING, NumberType
 
 _FAKES = {
     Meaning.EMAIL: "safe_email",
@@ -48,8 +42,10 @@ class Cells:
     def __init__(
         self, field: Field, random: Random, faker: Faker, choices: Sequence[str], is_key: bool
     ) -> None:
-        self.type = field.type or DataType("string")
-        self.kind = KINDS[self.type.name]
+        self.type = field.type or STRING
+        self.kind = kind_of(self.type)
+        # Text can be held to numeric bounds too.
+        self._numbers = self.type if isinstance(self.type, NumberType) else BIGINT
         self._field = field
         self._random = random
         self._faker = faker
@@ -61,18 +57,17 @@ class Cells:
     @property
     def step(self) -> Decimal:
         """The distance between neighbouring numbers."""
-        return Decimal(10) ** -(2 if self.type.name == "double" else self.type.scale)
+        return Decimal(10) ** -(2 if self.type == DOUBLE else self._numbers.scale)
 
     def fit(self, value: Value) -> Value:
         """The value as the pipeline would read it from its cell. None if it would not."""
         if isinstance(value, datetime) and self.kind is Kind.DATE:
             value = value.date()
-        if isinstance(value, float | Decimal) and self.type.name in ("int", "bigint", "decimal"):
-            value = (
-                Decimal(f"{value:.{self.type.scale}f}") + 0 if math.fabs(value) < 1e15 else value
-            )
+        is_exact = self.kind is Kind.NUMBER and self.type != DOUBLE
+        if is_exact and isinstance(value, float | Decimal) and math.fabs(value) < 1e15:
+            value = Decimal(f"{value:.{self._numbers.scale}f}") + 0
         text = write_value(value).strip()
-        return read_typed(text, self.type) if text and text.isprintable() else None
+        return self.type.parse(text) if text and text.isprintable() else None
 
     def usual(self) -> Value:
         self._made += 1
@@ -90,7 +85,7 @@ class Cells:
 
     def _number(self) -> Decimal:
         step = 1 if self.kind is Kind.TEXT else self.step
-        least, most = number_range(self.type)
+        least, most = self._numbers.bounds
         hints = self._field.hints
         high = Decimal(hints.maximum) if hints.maximum else most
         if hints.minimum:

@@ -20,7 +20,7 @@ from lakedock.contracts.expressions.terms import (
 )
 from lakedock.contracts.generation.cells import Cells
 from lakedock.contracts.generation.examples import example_of
-from lakedock.contracts.values import read_value
+from lakedock.contracts.literals import read_value
 
 _LONGEST_TEXT = 100_000
 

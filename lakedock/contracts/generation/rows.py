@@ -12,8 +12,8 @@ from lakedock.contracts.expressions.terms import NOW, Kind
 from lakedock.contracts.generation.cells import Cells
 from lakedock.contracts.generation.demands import Unique, is_filled, row_demands
 from lakedock.contracts.generation.search import Demand, Row, climb
+from lakedock.contracts.literals import write_value
 from lakedock.contracts.model import Contract
-from lakedock.contracts.values import write_value
 from lakedock.errors import InvalidError
 
 _BLANK_SHARE = 0.1

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from itertools import chain
 
 from lakedock.errors import FileError
+from lakedock.notices import Notices
 from lakedock.readers.content import Content
 from lakedock.readers.grid import find_table
-from lakedock.readers.notes import Notes
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
 from lakedock.readers.text.decoding import Text, opening_text
@@ -35,14 +35,14 @@ def matches(content: Content) -> bool:
     if content.extension in _TABLE_EXTENSIONS or _SEP_LINE.match(text):
         return True
     # Under any other name, text must prove that it is a table and not prose or a program.
-    trial = sniff(text, ReadingSettings(), Notes(), text.__contains__)
+    trial = sniff(text, ReadingSettings(), Notices(), text.__contains__)
     return trial.width > 1 and len(trial.fitting) >= max(len(trial.records) * _REGULAR, 2)
 
 
 @contextmanager
 def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
-    notes = Notes()
-    text = Text(content, settings.encoding, notes)
+    notices = Notices()
+    text = Text(content, settings.encoding, notices)
     chunks = whole_lines(text.pieces())
     opening = next(chunks, "")
     # A spreadsheet neither shows this line nor counts it as a row.
@@ -56,16 +56,16 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
     def occurs(part: str) -> bool:
         return any(part in chunk for chunk in whole_lines(text.pieces()))
 
-    trial = sniff(_sample(opening, settings.header_row), settings, notes, occurs)
-    splitter = Splitter(chain([opening], chunks), trial.dialect, trial.width, notes)
-    grid = find_table(splitter, settings, notes, one_column=trial.width == 1)
+    trial = sniff(_sample(opening, settings.header_row), settings, notices, occurs)
+    splitter = Splitter(chain([opening], chunks), trial.dialect, trial.width, notices)
+    grid = find_table(splitter, settings, notices, one_column=trial.width == 1)
     if grid is None:
         raise FileError(
             "The file is empty but for blank rows. Export it again and upload that.",
             code="empty_file",
         )
     splitter.width, splitter.bulk = grid.usual_length, True
-    yield Extract(grid.headers, grid.rows, notes, semicolons=trial.dialect.delimiter == ";")
+    yield Extract(grid.headers, grid.rows, notices, semicolons=trial.dialect.delimiter == ";")
 
 
 def _sample(opening: str, header_row: int | None) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lakedock.errors import FileError
+from lakedock.notices import Notices
 from lakedock.readers import limits
 from lakedock.readers.content import Content
-from lakedock.readers.notes import Notes
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
 from lakedock.readers.text.decoding import Text, opening_text
@@ -26,9 +26,9 @@ def matches(content: Content) -> bool:
 
 @contextmanager
 def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
-    notes = Notes()
-    text = Text(content, settings.encoding, notes)
-    yield extract_objects(lambda: _Elements(text.pieces()), notes)
+    notices = Notices()
+    text = Text(content, settings.encoding, notices)
+    yield extract_objects(lambda: _Elements(text.pieces()), notices)
 
 
 class _Elements:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lakedock.errors import FileError
+from lakedock.notices import Notices
 from lakedock.readers.content import Content
-from lakedock.readers.notes import Notes
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
 from lakedock.readers.text.decoding import Text, opening_text
@@ -32,9 +32,9 @@ def matches(content: Content) -> bool:
 
 @contextmanager
 def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
-    notes = Notes()
-    text = Text(content, settings.encoding, notes)
-    yield extract_objects(lambda: whole_records(text), notes)
+    notices = Notices()
+    text = Text(content, settings.encoding, notices)
+    yield extract_objects(lambda: whole_records(text), notices)
 
 
 def whole_records(text: Text) -> Iterator[tuple[int, str]]:

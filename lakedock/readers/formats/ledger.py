@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from lakedock.errors import FileError
 from lakedock.json_members import Number, ObjectError, as_text, is_text, members_of
 from lakedock.names import ERROR
+from lakedock.notices import Code, Notices
 from lakedock.readers import limits
 from lakedock.readers.content import Content
 from lakedock.readers.formats.json_lines import whole_records
-from lakedock.readers.notes import Notes
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract, Row
 from lakedock.readers.text.decoding import Text
@@ -33,10 +33,10 @@ def matches(content: Content) -> bool:
 
 @contextmanager
 def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
-    notes = Notes()
-    text = Text(content, settings.encoding, notes)
+    notices = Notices()
+    text = Text(content, settings.encoding, notices)
     fields = _output_fields(text)
-    extract = Extract([*OWN_COLUMNS, *fields], (), notes, errors_are_damage=False)
+    extract = Extract([*OWN_COLUMNS, *fields], (), notices, errors_are_damage=False)
     extract.rows = _rows(text, fields, extract)
     yield extract
 
@@ -100,7 +100,7 @@ def _output(item: Item) -> dict[str, str]:
 def _rows(text: Text, fields: list[str], extract: Extract) -> Iterator[Row]:
     for line, item in _items(text):
         if isinstance(item, LedgerError):
-            extract.notes.warn_of_row("Rejected as damaged: {rows}.", item.line)
+            extract.notices.add(Code.DAMAGED_ROWS, "Rejected as damaged: {rows}.", item.line)
             yield Row(item.line, None, f"The line {item.fault}.", line)
             continue
         output = _output(item)
@@ -109,7 +109,9 @@ def _rows(text: Text, fields: list[str], extract: Extract) -> Iterator[Row]:
         extract.stored_numbers.update(at for at, c in enumerate(cells) if isinstance(c, Number))
         error = None
         if item.status != COMPLETED:
-            extract.notes.warn_of_row("Rejected, as the item did not complete: {rows}.", item.line)
+            extract.notices.add(
+                Code.INCOMPLETE_ITEMS, "Rejected, as the item did not complete: {rows}.", item.line
+            )
             error = _UNFINISHED[item.status] + (f": {item.error}" if item.error else ".")
         # A rollup has no input, so its whole line is recorded as the row's source.
         yield Row(item.line, cells, error, item.input or line)

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from functools import partial
 
 from lakedock.errors import FileError
+from lakedock.notices import Notices
 from lakedock.readers import limits
 from lakedock.readers.content import Content
 from lakedock.readers.grid.records import Record
-from lakedock.readers.notes import Notes
 from lakedock.readers.packing import open_member, open_zip, zip_names
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
@@ -34,14 +34,14 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
     with open_zip(content) as archive:
         _refuse_password(archive)
         # All sheets are in one part, so a first pass finds their names and first rows.
-        ingest = OdsCells(Findings(Notes()), wanted=None)
+        first_pass = OdsCells(Findings(Notices()), wanted=None)
         openings: dict[int, list[Record]] = {}
-        for row in ingest.read(archive):
+        for row in first_pass.read(archive):
             opening = openings.setdefault(row.sheet, [])
             opening += [row.record] * min(row.repeats, OPENING_ROWS - len(opening))
         sheets = [
             Sheet(name, hidden, partial(_records, archive, at), openings.get(at, ()))
-            for at, (name, hidden) in enumerate(ingest.sheets)
+            for at, (name, hidden) in enumerate(first_pass.sheets)
         ]
         yield read_workbook(sheets, settings)
 

@@ -80,7 +80,7 @@ def _blocks(file: pq.ParquetFile, rows_at_once: int, extract: Extract) -> Iterat
             step = max(_BATCH_BYTES // max(longest, 1), 1)
             for start in range(0, len(batch), step):
                 columns = [
-                    as_text(each, extract.notes) for each in batch.slice(start, step).columns
+                    as_text(each, extract.notices) for each in batch.slice(start, step).columns
                 ]
                 lengths = _sum([pc.binary_length(each).cast(pa.int64()) for each in columns])
                 if (at := pc.index(pc.greater(lengths, limits.record_bytes()), True).as_py()) >= 0:

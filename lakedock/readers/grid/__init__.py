@@ -6,6 +6,7 @@ from itertools import chain, dropwhile
 from typing import NamedTuple
 
 from lakedock.errors import FileError
+from lakedock.notices import Code, Notices
 from lakedock.readers import limits
 from lakedock.readers.grid.body import Body
 from lakedock.readers.grid.footer import may_be_footer
@@ -14,11 +15,10 @@ from lakedock.readers.grid.interruptions import Interruptions
 from lakedock.readers.grid.kinds import TYPED, is_label, kind_of
 from lakedock.readers.grid.records import Record, RecordBlock
 from lakedock.readers.grid.shape import Shape
-from lakedock.readers.notes import Notes
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Block, Row
-from lakedock.readers.spellings import null_words
 from lakedock.settings import get_settings
+from lakedock.types.blanks import null_words
 
 _FEWEST_RECORDS, _MOST_RECORDS = 20, 1000
 _MOST_CELLS = 50_000
@@ -35,7 +35,7 @@ class Grid(NamedTuple):
 def find_table(
     source: Iterable[Record | RecordBlock],
     settings: ReadingSettings,
-    notes: Notes,
+    notices: Notices,
     *,
     pad: bool = False,
     one_column: bool = False,
@@ -47,7 +47,7 @@ def find_table(
     """
     items = iter(source)
     if settings.header_row:
-        items = _from_row(items, settings.header_row, notes)
+        items = _from_row(items, settings.header_row, notices)
     opening = _read_opening(items)
     if not opening and not settings.header_row:
         return None
@@ -56,39 +56,45 @@ def find_table(
         opening = [_padded(record, width) for record in opening]
         items = (_padded(item, width) if isinstance(item, Record) else item for item in items)
     if settings.header_row is None:
-        header = find_header(opening, notes, one_column)
+        header = find_header(opening, notices, one_column)
     else:
         header = _given_header(opening, settings.header_row)
     below = header.below
     for record in header.above:
-        notes.warn_of_row(
+        notices.add(
+            Code.SKIPPED_ROWS,
             "Skipped above the header: {rows}. If the header is elsewhere, set the reading "
             "setting header_row.",
             record.number,
         )
     lines = opening[len(header.above) : len(opening) - len(below)]
     data = _typical_rows(below)
-    headers = _fit_to_rows(header.cells, lines, data, notes)
+    headers = _fit_to_rows(header.cells, lines, data, notices)
     limits.check_columns(len(headers))
     shape = Shape(headers, data, null_words(settings.null_values))
     if shape.usual_length > shape.width:
-        notes.warn(
+        notices.add(
+            Code.UNEVEN_ROWS,
             "The rows end in more separators than the header has. The empty cells after the last "
-            "column were ignored; check that the header names every column."
+            "column were ignored; check that the header names every column.",
         )
     interruptions = Interruptions([line.cells for line in lines], header.above, shape)
-    rows = Body(shape, interruptions, notes).rows(chain(below, items))
+    rows = Body(shape, interruptions, notices).rows(chain(below, items))
     return Grid(headers, rows, shape.usual_length, lines[-1].number if lines else 0)
 
 
 def _from_row(
-    items: Iterator[Record | RecordBlock], row: int, notes: Notes
+    items: Iterator[Record | RecordBlock], row: int, notices: Notices
 ) -> Iterator[Record | RecordBlock]:
     for item in items:
         if isinstance(item, RecordBlock) or item.number >= row:
             return chain([item], items)
         if not item.is_blank():
-            notes.warn_of_row("Skipped above the header, as header_row says: {rows}.", item.number)
+            notices.add(
+                Code.SKIPPED_ROWS,
+                "Skipped above the header, as header_row says: {rows}.",
+                item.number,
+            )
     return items
 
 
@@ -142,7 +148,7 @@ def _typical_rows(below: Sequence[Record]) -> Sequence[Record]:
 
 
 def _fit_to_rows(
-    cells: Sequence[str], lines: Sequence[Record], data: Sequence[Record], notes: Notes
+    cells: Sequence[str], lines: Sequence[Record], data: Sequence[Record], notices: Notices
 ) -> list[str]:
     """Take out of the header the empty cells that the rows do not have."""
     headers = list(cells)
@@ -158,16 +164,20 @@ def _fit_to_rows(
                 code="header_row",
             )
         if line.fault:
-            notes.warn(f"A stray quote in the header (row {line.number}) was ignored.")
+            notices.add(
+                Code.QUOTES, "A stray quote in the header ({rows}) was ignored.", line.number
+            )
     if usual > get_settings().max_columns:  # A spreadsheet can export thousands of empty ones.
         usual = max((record.filled() or [0])[-1] + 1 for record in data)
     while len(headers) > max(usual, 1) and not headers[-1].strip():
         headers.pop()
     named = [header for header in headers if header.strip()]
     if len(named) == len(headers) - 1 == usual and lengths[usual] == lengths.total() > 1:
-        notes.warn(
-            f"The header in row {lines[0].number} has an empty cell that no row has, which was "
-            "ignored. Check that each value is under the right name."
+        notices.add(
+            Code.HEADER_ROW,
+            "The header in {rows} has an empty cell that no row has, which was "
+            "ignored. Check that each value is under the right name.",
+            lines[0].number,
         )
         return named
     return headers

@@ -6,23 +6,23 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lakedock.notices import Code, Notices
 from lakedock.readers.grid.footer import find_footer, may_be_total
 from lakedock.readers.grid.interruptions import Interruptions
 from lakedock.readers.grid.records import Record, RecordBlock
 from lakedock.readers.grid.shape import Shape
-from lakedock.readers.notes import Notes
 from lakedock.readers.rows import NOT_DATA_PREFIX, Block, Row
-from lakedock.readers.spellings import WHITE_SPACE
+from lakedock.types.blanks import WHITE_SPACE
 
 _LONGEST_FOOTER = 100
 _LONGEST_NOTE = 100_000
 
 
 class Body:
-    def __init__(self, shape: Shape, interruptions: Interruptions, notes: Notes) -> None:
+    def __init__(self, shape: Shape, interruptions: Interruptions, notices: Notices) -> None:
         self._shape = shape
         self._interruptions = interruptions
-        self._notes = notes
+        self._notices = notices
         # Only the end of the file shows what its footer is, so the latest records wait.
         self._waiting: deque[tuple[Record, bool, str | None]] = deque()
         self._previous: int | None = None
@@ -37,9 +37,11 @@ class Body:
         }
         for record, _ in undecided[: len(undecided) - len(reasons)][-1:]:
             if may_be_total(record, self._shape) and len(record.cells) >= self._shape.named_width:
-                self._notes.warn(
+                self._notices.add(
+                    Code.POSSIBLE_TOTAL,
                     f"Row {record.number} is labelled as a total, but could be data and was kept. "
-                    "If it is a total, remove it from the file."
+                    "If it is a total, remove it from the file.",
+                    record.number,
                 )
         for record, _, reason in self._waiting:
             yield self._judge(record, reason or footer.get(record.number))
@@ -115,5 +117,5 @@ class Body:
                 f"The record has {len(cells):,} cells where the others have "
                 f"{shape.usual_length:,}, and its values do not fit their columns."
             )
-        self._notes.warn_of_row(warning, record.number)
+        self._notices.add(Code.UNEVEN_ROWS, warning, record.number)
         return None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from lakedock.readers.grid.kinds import Kind, is_label, kind_of
 from lakedock.readers.grid.records import Record
 from lakedock.readers.grid.shape import Shape
-from lakedock.readers.spellings import WHITE_SPACE
+from lakedock.types.blanks import WHITE_SPACE
 
 TOTALS = "this is a totals row."
 NOTE = "this is a note below the table."

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lakedock.errors import FileError
+from lakedock.notices import Code, Notices
 from lakedock.readers.grid.header_lines import (
     continues_header,
     is_group_line,
@@ -24,7 +25,6 @@ from lakedock.readers.grid.kinds import (
     typed_columns,
 )
 from lakedock.readers.grid.records import Record
-from lakedock.readers.notes import Notes
 
 _MOST_DETAIL_LINES = 20
 _MOST_TITLE_LINES = 200
@@ -38,11 +38,11 @@ class Header(NamedTuple):
     below: Sequence[Record]
 
 
-def find_header(records: Sequence[Record], notes: Notes, one_column: bool) -> Header:
+def find_header(records: Sequence[Record], notices: Notices, one_column: bool) -> Header:
     """Take apart a file's first records, none of which is blank."""
     opening = _Opening(records, one_column)
     first = next((at for at in range(len(records)) if not opening.is_preamble(at)), 0)
-    opening.check_is_header(first, notes)
+    opening.check_is_header(first, notices)
     last = first
     while last - first + 1 < _MOST_HEADER_LINES and continues_header(
         records[first : last + 1], records[last + 1 :]
@@ -51,16 +51,19 @@ def find_header(records: Sequence[Record], notes: Notes, one_column: bool) -> He
     if first > 0 and is_group_line(records[first - 1], records[first]):
         first -= 1
     for record in records[first : last + 1] if last > first else ():
-        notes.warn_of_row(
+        notices.add(
+            Code.HEADER_ROW,
             "The header was read from {rows}, joined by column. If that is wrong, set the "
             "reading setting header_row.",
             record.number,
         )
     if may_continue_header(records[last + 1 :]):
-        notes.warn(
+        notices.add(
+            Code.HEADER_ROW,
             f"Row {records[last + 1].number} was read as data, although it has words where the "
             "rows below have numbers or dates. If it is the header, set the reading setting "
-            "header_row."
+            "header_row.",
+            records[last + 1].number,
         )
     return Header(join_lines(records[first : last + 1]), records[:first], records[last + 1 :])
 
@@ -199,7 +202,7 @@ class _Opening:
         named = bool(cells) and (all(map(is_label, cells)) or is_period_run(cells))
         return named and self._is_data(at + 1)
 
-    def check_is_header(self, at: int, notes: Notes) -> None:
+    def check_is_header(self, at: int, notices: Notices) -> None:
         record = self._records[at]
         if is_period_run(record.cells) and not self._periods_recur(at):
             return
@@ -217,9 +220,11 @@ class _Opening:
                 code="header_row",
             )
         if any(fits):
-            notes.warn(
+            notices.add(
+                Code.HEADER_ROW,
                 f"Row {record.number} was read as the header, although some of its cells look "
-                "like data. If the file has no header, set the reading setting header_row to 0."
+                "like data. If the file has no header, set the reading setting header_row to 0.",
+                record.number,
             )
 
     def _periods_recur(self, at: int) -> bool:

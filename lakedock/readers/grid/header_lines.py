@@ -16,7 +16,7 @@ from lakedock.readers.grid.kinds import (
     typed_columns,
 )
 from lakedock.readers.grid.records import Record
-from lakedock.readers.spellings import WHITE_SPACE
+from lakedock.types.blanks import WHITE_SPACE
 
 _UNIT = re.compile(
     r"\(\D.*\)|\[\D.*\]|[$€£¥%°][A-Za-z]?|[kmc]?[gml]|lbs?|oz|t|s|h|min|hours|days|pcs|units|kWh"

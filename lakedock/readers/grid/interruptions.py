@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from lakedock.readers.grid.kinds import TYPED, is_label, kind_of
 from lakedock.readers.grid.records import Record, RecordBlock
 from lakedock.readers.grid.shape import Shape
-from lakedock.readers.spellings import WHITE_SPACE
+from lakedock.types.blanks import WHITE_SPACE
 
 _HEADER = "this row repeats the header."
 _TITLE = "this row repeats a line from above the header."

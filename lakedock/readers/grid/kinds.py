@@ -7,9 +7,8 @@ from enum import Enum, auto
 from functools import lru_cache
 from itertools import groupby, pairwise
 
-from lakedock.readers import spellings
-from lakedock.readers.fits import NUMBER_STYLES, date_styles
-from lakedock.readers.spellings import WHITE_SPACE
+from lakedock.types import DateSpelling, date, number
+from lakedock.types.blanks import WHITE_SPACE
 
 
 class Kind(Enum):
@@ -25,12 +24,7 @@ TYPED = (Kind.NUMBER, Kind.DATE, Kind.FIGURE)
 EMPTY = (Kind.BLANK, Kind.MISSING)
 
 _LONGEST_TYPED = 64
-_NUMBER = re.compile(
-    "|".join(
-        [r"[-+]?[0-9]+"]
-        + [spellings.number_pattern(style.decimal, style.marks) for style in NUMBER_STYLES]
-    )
-)
+_NUMBER = re.compile("|".join([r"[-+]?[0-9]+", *(each.pattern for each in number.SPELLINGS)]))
 _FIGURE = re.compile(r"[-+($€£¥ ]*[0-9][-+0-9.,:/ ()TZ]*(?:[%€]|[AaPp][Mm])?")
 _MISSING = re.compile(
     r"[-–—.?*]+|n[./]?[ad]\.?|nan|-?inf|null|none|nil|tb[acd]|unknown|missing|pending|\\n"
@@ -53,7 +47,7 @@ def _kind_of_short(text: str) -> Kind:
         return Kind.BLANK
     if _NUMBER.fullmatch(text):
         return Kind.NUMBER
-    if text[0].isdigit() and date_styles(text):
+    if text[0].isdigit() and any(date.read_day(text, each) for each in date.INFERRED_SPELLINGS):
         return Kind.DATE
     if _FIGURE.fullmatch(text):
         return Kind.FIGURE
@@ -123,8 +117,8 @@ def is_period_run(cells: Iterable[str]) -> bool:
         if all(number // 100 in _YEARS and 1 <= number % 100 <= 12 for number in numbers):
             return _steps_evenly([n // 100 * 12 + n % 100 for n in numbers], (1, 3))
         return numbers == list(range(1, 13))
-    for spelling in spellings.DATE_PATTERNS:
-        days = [day for text in texts if (day := spellings.read_date(text, spelling))]
+    for spelling in (*date.INFERRED_SPELLINGS, DateSpelling("mdy", ".")):
+        days = [day for text in texts if (day := date.read_day(text, spelling))]
         months = [day.year * 12 + day.month for day in days]
         at_an_edge = all(day.day == 1 for day in days) or all(day.day >= 28 for day in days)
         if len(days) == len(texts) > 2 and at_an_edge and _steps_evenly(months, (1, 3, 12)):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from lakedock.readers.spellings import WHITE_SPACE
+from lakedock.types.blanks import WHITE_SPACE
 
 
 class Record(NamedTuple):

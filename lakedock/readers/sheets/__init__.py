@@ -6,11 +6,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from lakedock.errors import FileError
+from lakedock.notices import Code, Notices
 from lakedock.readers import limits
 from lakedock.readers.grid import find_table
 from lakedock.readers.grid.kinds import TYPED, kind_of
 from lakedock.readers.grid.records import Record
-from lakedock.readers.notes import Notes
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Block, Extract, Row
 from lakedock.readers.sheets.cells import Findings
@@ -31,10 +31,12 @@ class Sheet(NamedTuple):
 
 
 def read_workbook(sheets: Sequence[Sheet], settings: ReadingSettings) -> Extract:
-    notes = Notes()
-    sheet = _find_sheet(sheets, notes) if settings.sheet is None else _named(sheets, settings.sheet)
-    findings = Findings(notes)
-    grid = find_table(_within_limits(sheet.records(findings)), settings, notes, pad=True)
+    notices = Notices()
+    sheet = (
+        _find_sheet(sheets, notices) if settings.sheet is None else _named(sheets, settings.sheet)
+    )
+    findings = Findings(notices)
+    grid = find_table(_within_limits(sheet.records(findings)), settings, notices, pad=True)
     if grid is None:
         raise FileError(
             f"The sheet {sheet.name} is empty. Upload a workbook with a table in it, or check the "
@@ -44,9 +46,9 @@ def read_workbook(sheets: Sequence[Sheet], settings: ReadingSettings) -> Extract
 
     def rows() -> Iterator[Row | Block]:
         yield from grid.rows
-        findings.warn_of_merges(grid.header_row)  # A sheet lists them after its cells.
+        findings.notice_merges(grid.header_row)  # A sheet lists them after its cells.
 
-    return Extract(grid.headers, rows(), notes, stored_numbers=findings.fractions)
+    return Extract(grid.headers, rows(), notices, stored_numbers=findings.fractions)
 
 
 def _named(sheets: Sequence[Sheet], wanted: str | int) -> Sheet:
@@ -63,7 +65,7 @@ def _named(sheets: Sequence[Sheet], wanted: str | int) -> Sheet:
     return found[0]
 
 
-def _find_sheet(sheets: Sequence[Sheet], notes: Notes) -> Sheet:
+def _find_sheet(sheets: Sequence[Sheet], notices: Notices) -> Sheet:
     if not sheets:
         raise FileError("The workbook has no sheet of cells. Upload one with a table in it.")
     if len(sheets) == 1:
@@ -72,9 +74,10 @@ def _find_sheet(sheets: Sequence[Sheet], notes: Notes) -> Sheet:
     # What the sender cannot see is seldom what they meant to send.
     _, chosen = max(ranked, key=lambda pair: (pair[0] >= _LIST and not pair[1].hidden, pair[0]))
     if others := [sheet for rank, sheet in ranked if rank >= _LIST and sheet is not chosen]:
-        notes.warn(
+        notices.add(
+            Code.PARTLY_READ,
             f"Only the sheet {chosen.name} was read, although these hold a table too: "
-            f"{_names(others)}. To read another, set the reading setting sheet."
+            f"{_names(others)}. To read another, set the reading setting sheet.",
         )
     return chosen
 
@@ -83,7 +86,7 @@ def _rank(sheet: Sheet) -> int:
     """How much the sheet's first rows look like a table, and not like a cover or notes."""
     records = sheet.opening
     if records is None:
-        records = list(islice(sheet.records(Findings(Notes())), OPENING_ROWS))
+        records = list(islice(sheet.records(Findings(Notices())), OPENING_ROWS))
     rows = [[each.cells[at].strip() for at in each.filled()] for each in records]
     rows = [row for row in rows if row]
     wide = [row for row in rows if len(row) > 1 and not row[0].endswith(":")]

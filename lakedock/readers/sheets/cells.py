@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from lakedock.readers.notes import Notes
+from lakedock.notices import Code, Notices
 
 _KEPT_DIGITS = 15
 _DAY_MS = 86_400_000
@@ -61,7 +61,7 @@ def number_format(format_id: int, code: str | None) -> NumberFormat:
 class Findings:
     """What a sheet's cells showed while they were read."""
 
-    notes: Notes
+    notices: Notices
     from_1904: bool = False
     merged_from: set[int] = field(default_factory=set)  # Rows with a cell that reaches down.
     fractions: set[int] = field(default_factory=set)  # Columns with a number that is not whole.
@@ -74,7 +74,8 @@ class Findings:
         if format.kind not in ("number", "digits"):
             if text := _moment(value, format.kind, self.from_1904):
                 return text
-            self.notes.warn_of_row(
+            self.notices.add(
+                Code.INVALID_DATE_CELLS,
                 "A cell formatted as a date in {rows} holds no calendar day, and was read as its "
                 "number.",
                 row,
@@ -92,7 +93,8 @@ class Findings:
                 if written.lstrip("-").isdigit()
                 else f"{Decimal(repr(value)).to_integral():f}"
             )
-            self.notes.warn_of_row(
+            self.notices.add(
+                Code.LOST_DIGITS,
                 "A number in {rows} has more than the 15 digits that a spreadsheet keeps, so its "
                 "last digits may have been lost before the file was saved. Store long ids as text.",
                 row,
@@ -100,7 +102,8 @@ class Findings:
         return _masked(text, format.mask) if format.mask and value >= 0 else text
 
     def error(self, text: str, row: int) -> str:
-        self.notes.warn_of_row(
+        self.notices.add(
+            Code.FORMULAS,
             "A formula in {rows} ends in an error, which was kept as its text. Correct the "
             "formula, or add the error to the reading setting null_values.",
             row,
@@ -108,7 +111,8 @@ class Findings:
         return text
 
     def uncalculated(self, row: int) -> None:
-        self.notes.warn_of_row(
+        self.notices.add(
+            Code.FORMULAS,
             "A formula in {rows} was saved without its result, and was read as empty. Open the "
             "file in a spreadsheet program and save it again.",
             row,
@@ -118,10 +122,11 @@ class Findings:
         if last_row > first_row:
             self.merged_from.add(first_row)
 
-    def warn_of_merges(self, header_row: int) -> None:
+    def notice_merges(self, header_row: int) -> None:
         """Rows that share one cell seem to have a value which only the first of them holds."""
         for first_row in sorted(row for row in self.merged_from if row > header_row):
-            self.notes.warn_of_row(
+            self.notices.add(
+                Code.MERGED_CELLS,
                 "Cells are merged down from {rows}. Only the first row of each has the value, and "
                 "the rest were read as empty. Unmerge and fill them if every row needs it.",
                 first_row,

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import charset_normalizer
 
 from lakedock.errors import FileError
+from lakedock.notices import Code, Notices
 from lakedock.readers.content import Content
-from lakedock.readers.notes import Notes
 
 # UTF-32's little-endian mark starts with UTF-16's, so it goes first.
 _MARKS = (
@@ -50,12 +50,12 @@ def opening_text(content: Content) -> str | None:
 class Text:
     """A file's text. Making one settles the encoding, and warns if the bytes leave a doubt."""
 
-    def __init__(self, content: Content, encoding: str | None, notes: Notes) -> None:
+    def __init__(self, content: Content, encoding: str | None, notices: Notices) -> None:
         self._content = content
         self._errors = "strict"
         wide = _wide_encoding(content.head)
         if encoding is None:
-            self._encoding = wide or self._narrow_encoding(notes)
+            self._encoding = wide or self._narrow_encoding(notices)
         elif wide and wide.startswith(codecs.lookup(encoding).name):
             self._encoding = wide  # The setting left the byte order open.
         elif content.head.startswith((codecs.BOM_UTF8, *(mark for mark, _ in _MARKS))):
@@ -84,20 +84,22 @@ class Text:
                 code="encoding",
             ) from None
 
-    def _narrow_encoding(self, notes: Notes) -> str:
+    def _narrow_encoding(self, notices: Notices) -> str:
         stray = self._first_chunk_not_utf8()
         if stray is None:
             return "utf-8"
         self._errors = _AS_WESTERN
         if self._is_partly_utf8():
-            notes.warn(
+            notices.add(
+                Code.ENCODING,
                 "The file mixes UTF-8 with bytes that are not, which were read as Windows-1252. "
-                "If its letters look wrong, set the reading setting encoding."
+                "If its letters look wrong, set the reading setting encoding.",
             )
             return "utf-8"
-        notes.warn(
+        notices.add(
+            Code.ENCODING,
             f"The file is not UTF-8, and was read as Windows-1252{_other_guess(stray)}. If its "
-            "letters look wrong, set the reading setting encoding."
+            "letters look wrong, set the reading setting encoding.",
         )
         return _WESTERN
 

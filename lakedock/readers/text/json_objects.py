@@ -7,11 +7,11 @@ from typing import Any
 
 from lakedock.errors import FileError
 from lakedock.json_members import Members, ObjectError, is_text, members_of
+from lakedock.notices import Notices
 from lakedock.readers import limits
-from lakedock.readers.notes import Notes
 from lakedock.readers.rows import Extract, Row
-from lakedock.readers.spellings import WHITE_SPACE
 from lakedock.settings import get_settings
+from lakedock.types.blanks import WHITE_SPACE
 
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 _BRACKET = re.compile(r"[\[\]{}]")
@@ -36,7 +36,7 @@ DECODER = json.JSONDecoder(
 )
 
 
-def extract_objects(texts: Callable[[], Iterable[tuple[int, str]]], notes: Notes) -> Extract:
+def extract_objects(texts: Callable[[], Iterable[tuple[int, str]]], notices: Notices) -> Extract:
     """Read the numbered JSON values twice, since any of them may add a column."""
     keys: dict[str, None] = {}
     for number, text in texts():
@@ -51,7 +51,7 @@ def extract_objects(texts: Callable[[], Iterable[tuple[int, str]]], notes: Notes
             "The file holds no JSON object with a key, so it has no columns. Write each record "
             'as an object, such as {"id": 1}.'
         )
-    extract = Extract(list(keys), (), notes)
+    extract = Extract(list(keys), (), notices)
     extract.rows = _rows(texts(), extract)
     return extract
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from lakedock.errors import FileError
+from lakedock.notices import Code, Notices
 from lakedock.readers.grid.kinds import Kind, kind_of
 from lakedock.readers.grid.records import Record
-from lakedock.readers.notes import Notes
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.text.dialect import Dialect
 from lakedock.readers.text.splitter import Splitter
@@ -37,7 +37,7 @@ class Trial:
 
 
 def sniff(
-    sample: str, settings: ReadingSettings, notes: Notes, occurs: Callable[[str], bool]
+    sample: str, settings: ReadingSettings, notices: Notices, occurs: Callable[[str], bool]
 ) -> Trial:
     """The best dialect for `sample`. `occurs` says if the whole file holds some text."""
     quote = '"' if settings.quote is None else settings.quote
@@ -50,33 +50,35 @@ def sniff(
         _best_quoting(sample, Dialect(each, quote), settings.quote is None, occurs)
         for each in delimiters or ["," if quote != "," else "\t"]
     ]
-    best = trials[0] if settings.delimiter else _best_delimiter(sample, trials, notes)
+    best = trials[0] if settings.delimiter else _best_delimiter(sample, trials, notices)
     if best.dialect.quote != quote:
-        notes.warn(
+        notices.add(
+            Code.QUOTES,
             "Cells were read as quoted with ('). If those marks belong to the values, set the "
-            'reading setting quote to (").'
+            'reading setting quote to (").',
         )
     return best
 
 
-def _best_delimiter(sample: str, trials: list[Trial], notes: Notes) -> Trial:
+def _best_delimiter(sample: str, trials: list[Trial], notices: Notices) -> Trial:
     ranked = sorted(
         ((_score(trial), trial) for trial in trials if _is_table(trial)), key=lambda pair: -pair[0]
     )
     if not ranked:
         commas = [trial for trial in trials if trial.dialect.delimiter == ","]
-        return _single_column(sample, (commas or trials)[0].dialect, notes)
+        return _single_column(sample, (commas or trials)[0].dialect, notices)
     (score, best), *others = ranked
     if others and others[0][0] >= score * _CLOSE_CALL:
         chosen, other = (DELIMITERS[each.dialect.delimiter] for each in (best, others[0][1]))
-        notes.warn(
+        notices.add(
+            Code.DELIMITER,
             f"Cells were split at each {chosen}, but a {other} fits about as well. If that is "
-            "wrong, set the reading setting delimiter."
+            "wrong, set the reading setting delimiter.",
         )
     return best
 
 
-def _single_column(sample: str, dialect: Dialect, notes: Notes) -> Trial:
+def _single_column(sample: str, dialect: Dialect, notices: Notices) -> Trial:
     """A comma still marks a damaged record, unless it is part of numbers such as 12,5."""
     dialect = replace(dialect, delimiter=",", spaced=False)
     trial = _try(sample, dialect)
@@ -85,9 +87,10 @@ def _single_column(sample: str, dialect: Dialect, notes: Notes) -> Trial:
         trial = _try(sample, replace(dialect, delimiter="\t"))
     lines = [record.text or "" for record in trial.records]
     if len(lines) > 1 and any(_seems_to_separate(mark, lines) for mark in _RARE_DELIMITERS):
-        notes.warn(
+        notices.add(
+            Code.DELIMITER,
             "The file was read as a single column, although one mark recurs in most of its rows. "
-            "If that separates cells, set the reading setting delimiter."
+            "If that separates cells, set the reading setting delimiter.",
         )
     return replace(trial, width=1)
 
@@ -160,7 +163,7 @@ def _try(sample: str, dialect: Dialect) -> Trial:
     for _ in range(2):
         records: list[Record] = []
         with suppress(FileError):  # The sample may well end inside a quoted cell.
-            for record in islice(Splitter([sample], dialect, width, Notes()), _RECORDS_TRIED):
+            for record in islice(Splitter([sample], dialect, width, Notices()), _RECORDS_TRIED):
                 if isinstance(record, Record) and record.filled():
                     records.append(record)
         sound = [record for record in records if not record.fault] or records

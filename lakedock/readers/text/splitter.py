@@ -5,9 +5,9 @@ from functools import partial
 from typing import NamedTuple
 
 from lakedock.errors import FileError
+from lakedock.notices import Code, Notices
 from lakedock.readers import limits
 from lakedock.readers.grid.records import Record, RecordBlock
-from lakedock.readers.notes import Notes
 from lakedock.readers.text.chunks import Chunks
 from lakedock.readers.text.clean_text import may_hold_rows, parse_clean
 from lakedock.readers.text.dialect import Dialect
@@ -31,12 +31,17 @@ class Splitter:
     """
 
     def __init__(
-        self, chunks: Iterable[str], dialect: Dialect, width: int, notes: Notes, first_row: int = 1
+        self,
+        chunks: Iterable[str],
+        dialect: Dialect,
+        width: int,
+        notices: Notices,
+        first_row: int = 1,
     ) -> None:
         self.width = width
         self.bulk = False
         self._dialect = dialect
-        self._notes = notes
+        self._notices = notices
         self._row = first_row
         self._chunks = Chunks(chunks, dialect.quote)
         self._lines: list[str] = []
@@ -60,7 +65,7 @@ class Splitter:
         columns = parse_clean(text, self._dialect, self.width)
         if columns is None:
             return None
-        again = partial(Splitter, [text], self._dialect, self.width, self._notes, self._row)
+        again = partial(Splitter, [text], self._dialect, self.width, self._notices, self._row)
         run = RecordBlock(self._row, columns, again)
         self._row += len(columns[0])
         return run
@@ -74,7 +79,8 @@ class Splitter:
             attempt = self._other_reading(attempt) or attempt
         if attempt.cells is not None and attempt.lines == 1:
             if len(attempt.cells) == self.width and self._splits_a_quotation(attempt.cells, line):
-                self._notes.warn_of_row(
+                self._notices.add(
+                    Code.QUOTES,
                     "Quotes open in the middle of a cell in {rows} and close in a later one. They "
                     "were read as text; check that no separator is missing before them.",
                     self._row,
@@ -82,7 +88,8 @@ class Splitter:
             return self._take(1, attempt.cells)
         if attempt.cells is not None and len(attempt.cells) == self.width:
             if any(may_hold_rows(cell, self._dialect, self.width) for cell in attempt.cells):
-                self._notes.warn_of_row(
+                self._notices.add(
+                    Code.QUOTES,
                     "A quoted cell in {rows} runs over several lines that look like rows of "
                     "their own. If they are, remove the stray quotes around them.",
                     self._row,
@@ -107,7 +114,8 @@ class Splitter:
             attempt = self._attempt(dialect)
             if attempt.cells is not None and len(attempt.cells) == self.width:
                 if dialect.backslash != self._dialect.backslash:
-                    self._notes.warn_of_row(
+                    self._notices.add(
+                        Code.QUOTES,
                         "A backslash before a quote was read otherwise in {rows} than in the "
                         "rest of the file, because only that reading fits.",
                         self._row,

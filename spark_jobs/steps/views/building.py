@@ -32,7 +32,7 @@ def build(attempt: Attempt) -> None:
         if view is None:
             attempt.finish(session)
             return
-        attempt.note(view=str(view.id))
+        attempt.record(view=str(view.id))
         if obstacle := _obstacle(access, view):
             _fail(session, attempt, view, obstacle)
             return
@@ -75,7 +75,7 @@ def _write(attempt: Attempt, built: View, run: runs.ViewRun) -> None:
     with attempt.transaction() as session:
         access = ViewAccess(session, lock_graph(session))
         view = session.get_one(View, built.id)
-        # Again, since a view upstream may have been edited and built while the query began.
+        # Recorded again, since an upstream view may have been edited and built meanwhile.
         later = runs.note_reading(session, access.graph, view, built.sources)
         run["folders"] = sorted({*run["folders"], *later})
         earlier = runs.note_writing(access, view, run)
@@ -86,7 +86,7 @@ def _write(attempt: Attempt, built: View, run: runs.ViewRun) -> None:
     with attempt.transaction() as session:
         lock_graph(session)
         view = session.get_one(View, built.id)
-        attempt.note(rows=rows)
+        attempt.record(rows=rows)
         attempt.finish(session)
         runs.note_built(session, view, [*earlier, run], columns)
         record_view(session, built.owner.email, "view:build", built, audit.OK)
@@ -96,10 +96,10 @@ def _fail(session: Session, attempt: Attempt, built: View, error: str) -> None:
     log.warning("The build of %s failed. Its page says why.", built.table)
     is_blocked = follow_access(session).is_blocked(built)
     view = session.get_one(View, built.id)
-    # The error of SQL that has since been edited is of no use, and `blocked` is no error.
+    # Keep no error for SQL that has since been edited, or for a view that is only blocked.
     if view.version == built.version and not is_blocked:
         view.error = error
-    attempt.note(error=BLOCKED if is_blocked else error)
+    attempt.record(error=BLOCKED if is_blocked else error)
     attempt.finish(session, JobState.FAILED)
     record_view(
         session,

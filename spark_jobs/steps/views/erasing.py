@@ -20,8 +20,8 @@ log = logging.getLogger(__name__)
 def erase_downstream(attempt: Attempt) -> None:
     """Empty and erase every view that may hold the folder's rows, then queue their builds.
 
-    The folder's job does it all itself. Waiting for the views' own jobs could wait for ever,
-    since those wait for the folder.
+    The folder's job does this itself. It cannot wait for the views' own jobs, because they wait
+    for the folder.
     """
     with attempt.transaction() as session:
         runs.mark_for_erasure(session, attempt.job.target)
@@ -34,7 +34,7 @@ def erase_downstream(attempt: Attempt) -> None:
 
 
 def clear_leftovers(table: str) -> None:
-    """Remove what a dead build or a deleted view has left under this name. Hold its lock."""
+    """Remove what a dead build or a deleted view left under this name. Call it with its lock."""
     # The query of a killed task goes on in Trino, and would write its result later.
     trino.cancel_all(trino_rules.builder_of(table))
     drop_table(STAGING, table)

@@ -8,9 +8,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from lakedock.names import ROW_ID, RUN_ID, STAGING, Layer
-from lakedock.readers import ColumnProfile, Profiler, ReadingSettings
 from lakedock.storage.catalog import catalog
 from lakedock.storage.contents import Contents
+from lakedock.types import ColumnProfile, Profiler, TypeSettings
 from lakedock.views.query import staged_name
 from lakedock.views.runs import ViewRun
 from spark_jobs.lake.tables import Tables
@@ -51,7 +51,7 @@ def _stored(name: str) -> str:
 
 def _text_profiles(staged: Table) -> dict[str, ColumnProfile]:
     names = [field.name for field in staged.schema().fields if field.field_type == StringType()]
-    profiler = Profiler([(name, name) for name in names], ReadingSettings(iso_only=True))
+    profiler = Profiler([(name, name) for name in names], TypeSettings(iso_only=True))
     for batch in Contents(staged).batches(names) if names else ():
         profiler.add(batch)
     return {column.name: column for column in profiler.profile().columns}

@@ -7,7 +7,7 @@ from lakedock.contracts import load_contract
 from lakedock.contracts.dialect import keys
 from lakedock.contracts.dialect.labels import CATEGORIES
 from lakedock.contracts.expressions.functions import FUNCTIONS, OTHER_NAMES
-from lakedock.contracts.types import SPELLINGS
+from lakedock.types import TYPES
 
 DOCS = Path(__file__).parents[3] / "docs"
 PAGES = (DOCS / "contracts.md").read_text() + (DOCS / "contract-rules.md").read_text()
@@ -29,7 +29,8 @@ def test_every_key_is_in_the_manual(name):
 
 
 def test_every_type_category_and_function_is_in_the_manual():
-    assert {*words(SPELLINGS), *CATEGORIES, *FUNCTIONS, *OTHER_NAMES} - IN_CODE == set()
+    aliases = [alias for each in TYPES for alias in each.aliases]
+    assert {*aliases, *CATEGORIES, *FUNCTIONS, *OTHER_NAMES} - IN_CODE == set()
 
 
 def test_the_examples_load_without_a_warning():

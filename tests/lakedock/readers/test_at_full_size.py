@@ -19,9 +19,10 @@ MB = 1024 * 1024
 MEASURE = """
 import pathlib, re, sys, time
 from lakedock.errors import FileError
-from lakedock.readers import ReadingSettings, open_table
+from lakedock.readers import ReadingSettings
+from lakedock.ingest import ingest
 try:
-    with open_table(pathlib.Path(sys.argv[1]), "table", ReadingSettings()) as table:
+    with ingest(pathlib.Path(sys.argv[1]), "table", ReadingSettings()) as table:
         outcome = f"{table.profile().records} records"
 except FileError as error:
     outcome = error.message

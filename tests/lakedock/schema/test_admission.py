@@ -7,7 +7,7 @@ from tests.support.folder_files import contract, folder_files, table
 
 def admitted(*texts, terms=None, entering=True):
     *others, new = folder_files(*texts, terms=terms)
-    return admit(new, others, terms, entering=entering)
+    return [notice.text for notice in admit(new, others, terms, entering=entering)]
 
 
 def refusal(*texts, **options):

@@ -1,6 +1,7 @@
 import pytest
 
-from lakedock.schema import FileFacts, FolderSchema, admit, plan_schema
+from lakedock.schema import FolderSchema, admit, plan_schema
+from lakedock.types import FileProfile
 from tests.support.folder_files import contract, folder_file, folder_files, table
 
 FOLDER_TYPES = {
@@ -74,9 +75,9 @@ def test_two_keys_never_share_a_name():
 def test_facts_and_layout_survive_the_registry_and_hold_no_value():
     terms = contract("day date", "price double")
     file = folder_file(table(day=["31.01.1987", "secret"], price=["4711,5", "secret"]), terms=terms)
-    stored = file.facts.model_dump_json()
+    stored = file.profile.model_dump_json()
     schema = plan_schema([file], terms)
-    assert FileFacts.model_validate_json(stored) == file.facts
+    assert FileProfile.model_validate_json(stored) == file.profile
     assert FolderSchema.model_validate(schema.model_dump(mode="json")) == schema
     assert not any(value in stored for value in ("secret", "1987", "4711"))
 

@@ -93,8 +93,8 @@ def test_reprocess_that_cannot_finish_costs_no_rows(pipeline):
         pipeline.run(job)
     give_up(pipeline, job)
     file = pipeline.fresh(file)
-    assert (file.status, len(file.warnings)) == ("processed", 1)
-    assert "earlier rows were kept" in file.warnings[0]
+    assert (file.status, [n["code"] for n in file.notices]) == ("processed", ["not_reprocessed"])
+    assert "earlier rows were kept" in file.notices[0]["text"]
     assert values("gold", folder, "item", "price") == [("a", 1.5)]
 
 
@@ -102,7 +102,7 @@ def test_changed_original_is_never_loaded(pipeline):
     folder = pipeline.make_folder()
     file = pipeline.upload(folder, FIRST)
     (raw_store().root / file.key).write_text("item,price\nforged,9\n")
-    assert "has changed" in pipeline.do("reprocess", file).warnings[-1]
+    assert "has changed" in pipeline.do("reprocess", file).notices[-1]["text"]
     assert values("gold", folder, "item") == [("a",)]
 
 

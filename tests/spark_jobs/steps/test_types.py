@@ -12,7 +12,7 @@ def test_column_widens_from_bronze_and_narrows_again(pipeline):
     second = pipeline.upload(folder, "PRICE,ITEM\n2,b\nask,c\n")
     assert values("gold", folder, "price") == [("1.5",), ("1.50",), ("2",), ("ask",)]
     assert pipeline.fresh(first).rows_duplicate == 0
-    assert any("price" in warning and "row 3" in warning for warning in second.warnings)
+    assert any(n["column"] == "price" and "row 3" in n["text"] for n in second.notices)
 
     pipeline.do("archive", second)
     assert values("gold", folder, "price") == [(1.5,)]

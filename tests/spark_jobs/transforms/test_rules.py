@@ -73,9 +73,14 @@ def test_a_rejected_row_carries_every_broken_rule_and_its_values_as_sent(load):
     assert "999" in too_many.message
     assert (large.category, "alone" in large.message) == ("accuracy", True)
 
-    (tally,) = layers.outcomes
-    assert (tally.rejected, tally.failure) == (11, None)
-    summary, warning, info = tally.warnings
+    (outcome,) = layers.outcomes
+    assert (outcome.rejected, outcome.failure) == (11, None)
+    assert [(each.code, each.rows) for each in outcome.notices] == [
+        ("rejected_rows", (6,)),
+        ("rule_broken", (4,)),
+        ("rule_broken", (5,)),
+    ]
+    summary, warning, info = (notice.text for notice in outcome.notices)
     assert summary.startswith("The contract rejected 11 rows (the first is row 6), by qty_type (1)")
     assert warning.startswith("The warning rule small is broken by 2 rows (the first is row 4).")
     assert info.startswith("The info rule odd is broken by 1 row (row 5).")
@@ -157,9 +162,10 @@ FILES = {
 def test_dataset_rules_judge_each_file(load, fails):
     quality = {"dataset_rules": DATASET_RULES, "fail_pipeline_on_dataset_error": fails}
     layers = load(*FILES, terms=contract("id int", "note string", quality=quality))
-    for tally, findings in zip(layers.outcomes, FILES.values(), strict=True):
-        failures = [tally.failure] if tally.failure else []
-        told, untold = (failures, tally.warnings) if fails else (tally.warnings, failures)
+    for outcome, findings in zip(layers.outcomes, FILES.values(), strict=True):
+        failures = [outcome.failure] if outcome.failure else []
+        warnings = [notice.text for notice in outcome.notices]
+        told, untold = (failures, warnings) if fails else (warnings, failures)
         assert untold == []
         assert all(finding in each for finding, each in zip(findings, told, strict=True))
 

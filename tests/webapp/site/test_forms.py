@@ -3,16 +3,15 @@
 import pytest
 from sqlalchemy import select
 
-from lakedock.readers.profile import ColumnProfile, FileProfile
 from lakedock.registry.db import transaction
-from lakedock.schema import FileFacts
+from lakedock.types import ColumnProfile, FileProfile
 from registry_schema import Folder, Job
 from tests.support.site import Html, page_url, upload_of
 
 
-def facts(*names, **traits):
+def profile(*names, **traits):
     columns = [ColumnProfile(name=name, header=name.title(), **traits) for name in names]
-    return FileFacts(profile=FileProfile(format="csv", columns=columns)).model_dump(mode="json")
+    return FileProfile(format="csv", columns=columns).model_dump(mode="json")
 
 
 def change_folder(folder, **columns):
@@ -39,7 +38,7 @@ QUESTIONS = {
         ("DateOrderFix", {"date_order": "mdy"}),
     ),
     "dates that stayed text": (
-        {"status": "processed", "facts": facts("day", unsettled="date_order")},
+        {"status": "processed", "profile": profile("day", needs_setting="date_order")},
         ("DateOrderFix", {"date_order": "dmy"}),
     ),
     "decimal": ({"status": "failed", "error_code": "decimal"}, ("DecimalFix", {"decimal": ","})),
@@ -71,7 +70,11 @@ def test_renamed_columns_become_aliases_beside_the_earlier_ones(site, browser):
     text = {"type": "string", "rule_type": "string", "comment": ""}
     columns = [{"key": n, "name": n, "header": n, **text} for n in ("id", "city", "quantity")]
     change_folder(folder, schema={"columns": columns}, reading={"aliases": {"No": "id"}})
-    state = {"status": "failed", "error_code": "other_columns", "facts": facts("id", "town", "qty")}
+    state = {
+        "status": "failed",
+        "error_code": "other_columns",
+        "profile": profile("id", "town", "qty"),
+    }
     url = f"/files/{site.upload(folder, **state)['id']}"
 
     def answer(town, qty):

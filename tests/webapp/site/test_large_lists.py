@@ -4,16 +4,16 @@ from sqlalchemy import event, text
 from lakedock.registry.db import engine, transaction
 from tests.support.site import Html, page_url
 
-FACTS = """{"profile": {"format": "csv", "records": 4, "set_aside": 0,
-    "columns": [{"name": "a", "header": "a", "blanks": 1}]}}"""
+PROFILE = """{"format": "csv", "records": 4, "set_aside": 0,
+    "columns": [{"name": "a", "header": "a", "blanks": 1}]}"""
 SCHEMA = """{"columns": [{"key": "a", "name": "a", "header": "a", "type": "string",
     "rule_type": "string", "comment": "a"}]}"""
 
 MORE_FILES = """
-    INSERT INTO files (id, folder_id, name, key, size, sha256, uploaded_by, status, loaded, facts,
-        warnings, rows_read, rows_silver, rows_duplicate, rows_rejected)
+    INSERT INTO files (id, folder_id, name, key, size, sha256, uploaded_by, status, loaded, profile,
+        notices, rows_read, rows_silver, rows_duplicate, rows_rejected)
     SELECT gen_random_uuid(), folders.id, 'part-' || n || '.csv', '', 1, '', 'a@example.com',
-        'processed', true, CAST(:facts AS jsonb), '[]', 4, 4, 0, 0
+        'processed', true, CAST(:profile AS jsonb), '[]', 4, 4, 0, 0
     FROM folders, generate_series(1, :count) n WHERE folders.code = :code"""
 MORE_FOLDERS = """
     WITH v AS (INSERT INTO vendors (id, code, name)
@@ -48,14 +48,14 @@ def grown(site):
     """A folder, and the queries that each page took before and after the registry grew."""
     folder, browser = site.folder(code="large"), site.admin.browser()
     run("UPDATE folders SET schema = CAST(:schema AS jsonb)", schema=SCHEMA)
-    run(MORE_FILES, facts=FACTS, count=1, code="large")
+    run(MORE_FILES, profile=PROFILE, count=1, code="large")
     urls = [page_url(folder), page_url(folder, "files"), f"{folder.url}/files"]
     urls += ["/", "/?q=a", "/sql", "/folders/new", "/admin/files", "/admin/vendors"]
     urls += [f"/admin/people/{site.admin.id}", "/api/folders", "/api/projects"]
     before = {url: queries_for(browser, url) for url in urls}
-    run(MORE_FILES, facts=FACTS, count=9999, code="large")
+    run(MORE_FILES, profile=PROFILE, count=9999, code="large")
     run(MORE_FOLDERS, schema=SCHEMA)
-    run(MORE_FILES, facts=FACTS, count=1, code="small")
+    run(MORE_FILES, profile=PROFILE, count=1, code="small")
     run("ANALYZE")
     return folder, browser, before, {url: queries_for(browser, url) for url in urls}
 

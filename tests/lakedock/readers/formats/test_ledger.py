@@ -6,6 +6,7 @@ import pytest
 from lakedock.contracts import load_contract
 from lakedock.errors import FileError
 from lakedock.ingest import ingest
+from lakedock.notices import Code, Notice
 from lakedock.readers import ReadingSettings
 from lakedock.schema import FolderFile, admit
 from tests.support.ledgers import EXAMPLE_LEDGER, line
@@ -16,7 +17,7 @@ def read(tmp_path):
     def read(content, name="run.ledger.jsonl", contract=None):
         (tmp_path / "sent").write_bytes(content)
         with ingest(tmp_path / "sent", name, ReadingSettings(), contract) as table:
-            return [row for batch in table.batches() for row in batch.to_pylist()], table.facts()
+            return [row for batch in table.batches() for row in batch.to_pylist()], table.profile()
 
     return read
 
@@ -25,8 +26,8 @@ def read(tmp_path):
     ("name", "pack"), [("a.ledger.jsonl", bytes), ("A.LEDGER.jsonl.gz", gzip.compress)]
 )
 def test_items_are_rows_and_output_fields_are_columns(read, name, pack):
-    rows, facts = read(pack(EXAMPLE_LEDGER.encode()), name)
-    assert [(column.name, column.type) for column in facts.profile.columns] == [
+    rows, profile = read(pack(EXAMPLE_LEDGER.encode()), name)
+    assert [(column.name, column.type) for column in profile.columns] == [
         *[("node", "string"), ("item", "bigint"), ("status", "string"), ("concluded_at", "string")],
         *[("title", "string"), ("pages", "bigint"), ("documents", "bigint")],
     ]
@@ -43,24 +44,27 @@ def test_other_names_are_plain_json_lines(read):
 
 def test_values_keep_their_spelling(read):
     first = line(0, output='{"n": 1.500, "list": [ 1,2 ], "ok": true, "status": "paid"}')
-    rows, facts = read(first + line(1, output='"plain"'))
+    rows, profile = read(first + line(1, output='"plain"'))
     assert [rows[0][name] for name in ("n", "list", "ok")] == ["1.500", "[ 1,2 ]", "true"]
     assert (rows[0]["status"], rows[0]["status_2"]) == ("completed", "paid")
     assert rows[1]["output"] == "plain"
-    assert facts.columns["n"].type == "double"
+    assert profile.by_key["n"].type == "double"
 
 
 def test_unfinished_items_never_fail_the_file(read):
-    rows, facts = read(line(0, status="failed") + line(1, status="escalated", error='"unsure"'))
+    rows, profile = read(line(0, status="failed") + line(1, status="escalated", error='"unsure"'))
     assert [row["_error"] for row in rows] == ["The item failed.", "The item was escalated: unsure"]
-    assert (facts.profile.failure, facts.profile.set_aside) == (None, 2)
+    assert (profile.failure, profile.set_aside) == (None, 2)
 
 
 def test_bad_line_costs_only_itself(read):
-    rows, facts = read(line(0) + b"{oops\n" + line(0) + line(1))
+    rows, profile = read(line(0) + b"{oops\n" + line(0) + line(1))
     assert [row["_ROW_ID"] for row in rows if row["_error"]] == [2, 3]
     assert rows[1]["_source_input"] == "{oops"
-    assert "Rejected as damaged: rows 2 and 3." in facts.profile.warnings
+    assert (
+        Notice(Code.DAMAGED_ROWS, "Rejected as damaged: rows 2 and 3.", rows=(2, 3))
+        in profile.notices
+    )
 
 
 def test_file_that_is_no_ledger_fails(read):

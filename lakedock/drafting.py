@@ -3,21 +3,22 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lakedock.contracts.drafts import DraftField, write_draft
-from lakedock.contracts.expressions.terms import Kind
 from lakedock.contracts.model import Contract
 from lakedock.contracts.name_hints import Meaning, is_identifier, personal_meaning
-from lakedock.contracts.values import read_value
 from lakedock.errors import FileError
+from lakedock.ingest import ingest
 from lakedock.names import ERROR
-from lakedock.readers import ColumnProfile, ReadingSettings, open_table
+from lakedock.readers import ReadingSettings
 from lakedock.readers.columns import snake_case
-from lakedock.readers.spellings import WHITE_SPACE, null_words
+from lakedock.schema import FolderColumn
+from lakedock.types import BOOLEAN, STRING, TIMESTAMP, ColumnProfile, DataType, NumberType
+from lakedock.types.blanks import is_filled, null_words, trimmed
+from lakedock.types.date import PADDED_ISO
 
 _MOST_CHOICES = 12
 _ROWS_PER_CHOICE = 20  # With fewer, the file has probably not shown them all.
@@ -25,26 +26,10 @@ _LONGEST_CHOICE = 60
 _MOST_KEYS = 5_000_000
 _FEWEST_KEYS = 2
 _EMAIL = r"[^@\s]+@[^@\s]+\.[A-Za-z]{2,}"
-_SHAPES = {
-    "boolean": r"\A(?i:true|false)\z",
-    "timestamp": (
-        r"\A[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}[T ]([01][0-9]|2[0-3]):[0-5][0-9]"
-        r"(:[0-5][0-9](\.[0-9]{1,6})?)?(Z|[-+](0[0-9]|1[0-4]):[0-5][0-9])?\z"
-    ),
-}
-
-
-class NamedColumn(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def header(self) -> str: ...
-    @property
-    def type(self) -> str: ...
 
 
 def infer_contract(
-    dataset: str, columns: Iterable[NamedColumn], current: Contract | None = None
+    dataset: str, columns: Iterable[FolderColumn], current: Contract | None = None
 ) -> str:
     """YAML for a folder's columns. What its `current` contract masks stays masked."""
     personal = current.personal_fields if current else {}
@@ -64,14 +49,14 @@ def infer_contract(
 def infer_from_file(path: Path, settings: ReadingSettings | None = None) -> str:
     """YAML for a contract that the file passes. Every value is looked at."""
     settings = settings or ReadingSettings()
-    blanks = pa.array(sorted(null_words(settings.null_values)))
-    with open_table(path, path.name, settings) as table:
-        seen = {column.name: _Seen(is_identifier(column.name)) for column in table.columns}
+    blanks = null_words(settings.null_values)
+    with ingest(path, path.name, settings) as table:
+        seen = {column.name: _ColumnStats(is_identifier(column.name)) for column in table.columns}
         for batch in table.batches():
             rows = batch.filter(batch[ERROR].is_null())
             for name, column in seen.items():
-                text = pc.utf8_trim(rows[name], WHITE_SPACE).drop_null()
-                column.add(text.filter(pc.invert(pc.is_in(text, blanks))))
+                text = trimmed(rows[name].drop_null())
+                column.add(text.filter(is_filled(text, blanks)))
         profile = table.profile()
     if profile.failure:
         raise FileError(profile.failure)
@@ -82,12 +67,12 @@ def infer_from_file(path: Path, settings: ReadingSettings | None = None) -> str:
     return write_draft(snake_case(path.name.partition(".")[0]) or "dataset", fields, key)
 
 
-class _Seen:
+class _ColumnStats:
     """What the filled cells of one column have shown so far."""
 
     def __init__(self, may_be_key: bool) -> None:
         self._filled = 0
-        self._shapes = set(_SHAPES)
+        self._types: list[DataType] = [BOOLEAN, TIMESTAMP]  # Those that inference never gives.
         self._choices: set[str] | None = set()
         self._keys: list[pa.Array] | None = [] if may_be_key else None
         self._has_minus = self._has_email = False
@@ -95,7 +80,7 @@ class _Seen:
     def add(self, values: pa.Array) -> None:
         self._filled += len(values)
         distinct = values.unique()
-        self._shapes = {name for name in self._shapes if _all_have_shape(distinct, name)}
+        self._types = [each for each in self._types if _clearly_are(distinct, each)]
         self._has_minus |= pc.starts_with(distinct, "-").true_count > 0
         self._has_email = (
             self._has_email or pc.match_substring_regex(distinct, _EMAIL).true_count > 0
@@ -118,28 +103,26 @@ class _Seen:
         field = DraftField(
             profile.name,
             profile.header,
-            profile.type or "string",
+            profile.type or STRING,
             required=0 < rows == self._filled,
             meaning=Meaning.EMAIL if self._has_email else personal_meaning(profile.name),
         )
-        if profile.type in ("bigint", "double"):
+        if isinstance(profile.type, NumberType):
             return replace(field, is_never_negative=not self._has_minus)
-        if profile.type == "string" and self._shapes:
-            return replace(field, type=min(self._shapes))
+        if profile.type == STRING and self._types:
+            return replace(field, type=self._types[0])
         choices = sorted(self._choices or ())
         is_closed = len(choices) > 1 and self._filled >= len(choices) * _ROWS_PER_CHOICE
-        if profile.type == "string" and is_closed and all(map(_is_a_choice, choices)):
+        if profile.type == STRING and is_closed and all(map(_is_a_choice, choices)):
             return replace(field, accepted_values=tuple(choices))
         return field
 
 
-def _all_have_shape(values: pa.Array, type_name: str) -> bool:
-    if pc.match_substring_regex(values, _SHAPES[type_name]).false_count:
-        return False
-    if type_name != "timestamp":
-        return True
-    days = pc.utf8_slice_codeunits(values, 0, len("2024-01-31")).unique()
-    return all(read_value(day, Kind.DATE) for day in days.to_pylist())
+def _clearly_are(values: pa.Array, type: DataType) -> bool:
+    if type == BOOLEAN:  # Its shorter spellings could as well be codes.
+        return not pc.is_in(pc.ascii_lower(values), pa.array(["true", "false"])).false_count
+    match = type.match(values, PADDED_ISO)
+    return not (match.fits.false_count or match.bare.true_count)
 
 
 def _is_a_choice(text: str) -> bool:

@@ -1,7 +1,8 @@
 import pyarrow as pa
 import pytest
 
-from lakedock.readers import Profiler, ReadingSettings
+from lakedock.notices import Code, Notice
+from lakedock.types import Profiler, TypeSettings
 from tests.support.reading import read
 from tests.support.saving import as_csv
 
@@ -12,7 +13,7 @@ def read_columns(*columns, **settings):
 
 
 def profile_of(*batches, **settings):
-    profiler = Profiler([("a", "A")], ReadingSettings(**settings))
+    profiler = Profiler([("a", "A")], TypeSettings(**settings))
     for values in batches:
         profiler.add(pa.record_batch({"a": pa.array(values, pa.string())}))
     return profiler.profile()
@@ -87,9 +88,9 @@ def test_column_stays_text_if_a_value_would_lose_anything(values):
 
 def test_other_spellings_are_recorded_and_plain_ones_are_not():
     result = read_columns(["31/01/2024"], ["1.234,5"], ["2024-01-31"])
-    assert result.profile.warnings == (
-        "Column a was read as dates written DD/MM/YYYY.",
-        "Column b was read as numbers written like 1.234,5.",
+    assert result.profile.notices == (
+        Notice(Code.SPELLING, "Column a was read as dates written DD/MM/YYYY.", "a"),
+        Notice(Code.SPELLING, "Column b was read as numbers written like 1.234,5.", "b"),
     )
 
 
@@ -102,7 +103,7 @@ def test_other_spellings_are_recorded_and_plain_ones_are_not():
 )
 def test_two_readings_leave_text_until_a_setting_decides(values, setting, readings):
     result = read_columns(values)
-    assert (result.types[1], result.profile.columns[1].unsettled) == ("string", setting)
+    assert (result.types[1], result.profile.columns[1].needs_setting) == ("string", setting)
     assert setting in result.warnings
     for choice, value in readings.items():
         assert read_columns(values, **{setting: choice}).silver[0][1] == value
@@ -149,13 +150,15 @@ def test_stray_values_are_warned_of_by_row_and_null_values_remove_them():
     result = read_columns(values)
     assert "Column a stays text" in result.warnings
     assert "rows 5 and 22" in result.warnings
+    [notice] = result.profile.notices
+    assert (notice.code, notice.column, notice.rows) == (Code.STRAY_VALUES, "a", (5, 22))
     assert "secret" not in result.warnings
     result = read_columns(values, null_values=["secret"])
     assert (result.types[1], result.bronze[3][1], result.silver[3][1]) == ("bigint", "secret", None)
 
 
 def test_postal_codes_are_not_nearly_numbers():
-    assert not profile_of(["10115"] * 30 + ["02134", "00501"]).warnings
+    assert not profile_of(["10115"] * 30 + ["02134", "00501"]).notices
 
 
 def test_the_last_of_many_batches_still_counts():

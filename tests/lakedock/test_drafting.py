@@ -6,9 +6,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from lakedock.contracts import load_contract
-from lakedock.contracts.inference import infer_contract, infer_from_file
 from lakedock.contracts.name_hints import personal_meaning
-from lakedock.readers import ReadingSettings, open_table
+from lakedock.drafting import infer_contract, infer_from_file
+from lakedock.ingest import ingest
+from lakedock.readers import ReadingSettings
+from lakedock.types import type_named
 from spark_jobs import apply_contract
 from tests.support.contract_text import field_of, with_fields
 
@@ -72,7 +74,7 @@ def test_a_draft_for_a_folder_keeps_masked_what_is_masked():
     )
     current = load_contract(with_fields(field, rest="pii_key: acme"))
     columns = [
-        SimpleNamespace(name=name, header=name, type=kind)
+        SimpleNamespace(name=name, header=name, type=type_named(kind))
         for name, kind in (("note", "string"), ("email", "string"), ("total", "decimal(9,2)"))
     ]
     draft = load_contract(infer_contract("orders", columns, current))
@@ -91,7 +93,7 @@ def test_a_draft_for_a_folder_keeps_masked_what_is_masked():
 )
 def test_a_real_file_passes_its_draft(spark, tmp_path, name):
     contract = load_contract(infer_from_file(REAL / name))
-    with open_table(REAL / name, name, ReadingSettings()) as table:
+    with ingest(REAL / name, name, ReadingSettings()) as table:
         records = pa.Table.from_batches(table.batches())
         columns = [column.name for column in table.profile().columns]
     rows = records.filter(records["_error"].is_null()).select(columns)

@@ -1,7 +1,7 @@
 """The checks that a row breaks, as short text such as `3,-7`.
 
 A code is a check's place in the list, from 1, and negative if the check could not be worked out
-for the row. With one column for all, the plans that follow do not grow with the contract.
+for the row. All share one column, so that Spark's later plans do not grow with the contract.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A folder as the registry has it: all that its tables are a function of."""
+"""A folder as the registry has it. Its tables follow from this alone."""
 
 import uuid
 from collections.abc import Sequence
@@ -12,22 +12,22 @@ from sqlalchemy.orm import Session
 
 from lakedock.contracts import Contract
 from lakedock.errors import FileError
-from lakedock.names import column_keys
 from lakedock.readers import ReadingSettings
 from lakedock.registry import folders
-from lakedock.schema import FileFacts, FolderFile, FolderSchema, plan_schema
+from lakedock.schema import FolderFile, FolderSchema, plan_schema
+from lakedock.types import FileProfile
 from registry_schema import File, Folder, Project
 from spark_jobs.transforms import Plan
 
 
 def as_folder_file(
-    file: File, facts: FileFacts | None = None, now: datetime | None = None
+    file: File, profile: FileProfile | None = None, now: datetime | None = None
 ) -> FolderFile:
     return FolderFile(
         id=str(file.id),
         seq=file.seq,
         name=file.name,
-        facts=facts or FileFacts.model_validate(file.facts),
+        profile=profile or FileProfile.model_validate(file.profile),
         uploaded_by=file.uploaded_by,
         uploaded_at=file.uploaded_at,
         first_processed_at=file.first_processed_at or now or file.uploaded_at,
@@ -59,13 +59,13 @@ class FolderState:
     def without(self, file_id: str) -> Self:
         return replace(
             self,
-            files=[member for member in self.files if member.id != file_id],
+            files=[file for file in self.files if file.id != file_id],
             reports=[report for report in self.reports if report.id != file_id],
         )
 
     def including(self, new: FolderFile) -> Self:
         rest = self.without(new.id)
-        return replace(rest, files=sorted([*rest.files, new], key=lambda member: member.seq))
+        return replace(rest, files=sorted([*rest.files, new], key=lambda file: file.seq))
 
     @cached_property
     def schema(self) -> FolderSchema:
@@ -78,21 +78,20 @@ class FolderState:
         return self.folder.frozen_at is not None
 
     @property
-    def is_reshaped(self) -> bool:
+    def schema_changed(self) -> bool:
         """Whether the silver rows of every file must be worked out again."""
         return self.folder.silver_is_stale or folders.schema_of(self.folder) != self.schema
 
     @property
     def report_keys(self) -> set[str]:
         """Quarantine keeps these columns too, for the reports of failed files."""
-        names = ([column.name for column in r.facts.profile.columns] for r in self.reports)
-        return {key for of_file in names for key in column_keys(of_file).values()}
+        return {key for report in self.reports for key in report.profile.by_key}
 
     def plan(self, run_id: str, pipeline_run_id: str) -> Plan:
         return Plan(
             schema=self.schema,
             files=tuple(self.files),
-            contract=self.contract,
+            contract=self.contract or Contract(),
             reading=self.reading,
             run_id=run_id,
             pipeline_run_id=pipeline_run_id,

@@ -1,0 +1,36 @@
+"""What a job's steps have done so far, kept for its later steps and for retries.
+
+It can repeat a file's header, so it is cleared when the job ends. Users see the job's `result`.
+"""
+
+from pydantic import BaseModel
+
+from lakedock.notices import Notice
+
+
+class Fault(BaseModel, frozen=True):
+    """Why the file fails."""
+
+    message: str
+    code: str
+
+
+class RejectCounts(BaseModel, frozen=True):
+    """The counts of a failed file whose rejected rows stay in quarantine."""
+
+    read: int
+    rejected: int
+
+
+class Checkpoint(BaseModel, extra="forbid", validate_assignment=True):
+    # These three are set before the write, so that a clean-up also covers one that was cut short.
+    bronze_written: bool = False
+    silver_written: bool = False
+    rejects_kept: RejectCounts | None = None
+
+    all_silver_rewritten: bool = False  # Because the file changed the folder's schema.
+    reading_notices: tuple[Notice, ...] = ()
+    rule_notices: tuple[Notice, ...] = ()
+    fault: Fault | None = None
+    last_failure: str | None = None  # Why a load was given up, and became a clean-up.
+    must_erase: bool = False  # A rebuild changes what is masked, so old snapshots must go.

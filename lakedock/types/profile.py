@@ -1,0 +1,63 @@
+"""What a whole file says about the types of its columns. A profile holds no cell values.
+
+The registry stores each file's profile, so that a folder's schema is known without a scan.
+"""
+
+from functools import cached_property
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from lakedock.names import column_keys
+from lakedock.notices import Notice
+from lakedock.types.base import Setting, Spelling
+from lakedock.types.date import DateSpelling
+from lakedock.types.lookup import StoredType
+from lakedock.types.number import NumberSpelling
+
+StoredSpelling = Annotated[
+    NumberSpelling | DateSpelling | Spelling, Field(union_mode="left_to_right")
+]
+
+
+class ColumnProfile(BaseModel, frozen=True):
+    name: str
+    header: str
+    type: StoredType | None = None  # As inferred. None when every value is blank.
+    spelling: StoredSpelling = Spelling()
+    blanks: int = 0
+    padded: bool = True  # False if no value has white space at either end.
+    only_digits: bool = False  # True if no value has a sign, mark or letter. It may be unknown.
+    fits_double: bool = True  # False if a whole number would change on becoming a double.
+    # The setting that must choose between two readings. Until it does, the column is text.
+    needs_setting: Setting | None = None
+    # For each of bigint, double and date: the first row whose value is not of that type.
+    first_misfit: dict[str, int] = {}
+
+
+class DeclaredProfile(BaseModel, frozen=True):
+    """How a column's values meet the type that the contract declares for it."""
+
+    spelling: StoredSpelling = Spelling()
+    needs_setting: Setting | None = None  # The setting that must choose between two readings.
+    all_fit: bool = False  # If so, Spark need not check them.
+    none_fit: bool = False
+    outgrown_at: int | None = None  # The first row whose whole number is too large for an int.
+    fits_double: bool = True  # False if a number in it would change on becoming a double.
+
+
+class FileProfile(BaseModel, frozen=True):
+    format: str = "text"
+    columns: tuple[ColumnProfile, ...]
+    declared: dict[str, DeclaredProfile] = {}  # By key, for the columns that have a value.
+    records: int = 0  # All that reach bronze.
+    set_aside: int = 0  # The records that have an `_error`.
+    notices: tuple[Notice, ...] = ()
+    # Why the file fails although its records could be read, as when most are damaged.
+    failure: str | None = None
+
+    @cached_property
+    def by_key(self) -> dict[str, ColumnProfile]:
+        """The columns, in the file's order, by the key that matches them across files."""
+        keys = column_keys(column.name for column in self.columns)
+        return {keys[column.name]: column for column in self.columns}

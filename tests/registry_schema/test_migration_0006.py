@@ -1,0 +1,89 @@
+"""What revision 0005 stored as JSON, read by the present code."""
+
+import json
+from datetime import date
+from pathlib import Path
+
+import pytest
+from sqlalchemy import NullPool, create_engine, text
+from sqlalchemy.orm import Session
+
+from lakedock.notices import Code, Notice
+from lakedock.registry import files, jobs
+from lakedock.registry.checkpoints import Checkpoint, Fault, RejectCounts
+from lakedock.registry.migrate import upgrade
+from lakedock.types import DATE, INT, FileProfile
+from registry_schema import File, Job
+from tests.registry_schema.test_migrations import ROWS
+from tests.support.pipeline import empty_database
+
+# Of this file, under a contract that declares qty as int and born as date:
+#   day;price;qty;born
+#   31/01/2024;1 234,5;1.200;3-Mar-2024
+#   01/02/2024;7;x;4 Mar 2024
+FACTS = Path(__file__).with_name("facts_of_0005.json").read_text()
+NOT_REPROCESSED = "Reprocessing did not finish, so the earlier rows were kept. Try again."
+
+
+@pytest.fixture
+def migrated(postgres):
+    """Takes a table and new values for its row, and returns that row once it is migrated."""
+    with empty_database() as url:
+        engine = create_engine(url, poolclass=NullPool)
+        upgrade(engine, to="0005")
+
+        def migrated(model, **values):
+            with engine.begin() as connection:
+                for table in ("vendors", "projects", "folders", "files", "jobs"):
+                    connection.exec_driver_sql(f"INSERT INTO {table} {ROWS[table]}")
+                for name, value in values.items():
+                    update = text(f"UPDATE {model.__tablename__} SET {name} = :value")
+                    connection.execute(update, {"value": value})
+            upgrade(engine)
+            with Session(engine) as session:
+                return session.query(model).one()
+
+        yield migrated
+
+
+def test_a_profile_reads_the_values_that_it_did(migrated):
+    profile = FileProfile.model_validate(migrated(File, facts=FACTS).profile)
+    day, price, _, _ = profile.columns
+    assert day.type.parse("01/02/2024", day.spelling) == date(2024, 2, 1)
+    assert price.type.parse("1 234,5", price.spelling) == 1234.5
+    qty, born = profile.declared["qty"], profile.declared["born"]
+    assert (INT.parse("1.200", qty.spelling), qty.all_fit, qty.none_fit) == (1200, False, False)
+    assert [DATE.parse(sent, born.spelling).day for sent in ("3-Mar-2024", "4 Mar 2024")] == [3, 4]
+
+
+def test_warnings_keep_their_text(migrated):
+    file = migrated(File, warnings=json.dumps(["Column a stays text.", NOT_REPROCESSED]))
+    assert file.profile is None
+    assert files.notices_of(file) == [
+        Notice(Code.OTHER, "Column a stays text."),
+        Notice(Code.NOT_REPROCESSED, NOT_REPROCESSED),
+    ]
+
+
+def test_an_unfinished_job_keeps_its_progress(migrated):
+    notes = {
+        "wrote_bronze": True,
+        "warnings": ["Skipped."],
+        "report": {"read": 3, "rejected": 2},
+        "fault": {"message": "Damaged.", "code": "rows_rejected"},
+        "cause": None,
+    }
+    job = migrated(Job, result=json.dumps(notes))
+    assert job.result == {}
+    assert jobs.checkpoint_of(job) == Checkpoint(
+        bronze_written=True,
+        reading_notices=[Notice(Code.OTHER, "Skipped.")],
+        rejects_kept=RejectCounts(read=3, rejected=2),
+        fault=Fault(message="Damaged.", code="rows_rejected"),
+    )
+
+
+def test_a_finished_job_keeps_only_its_result(migrated):
+    shown = {"applied": True, "problems": [], "changes": []}
+    job = migrated(Job, state="done", result=json.dumps(shown | {"erases": True}))
+    assert (job.result, job.checkpoint) == (shown, {})
