@@ -81,6 +81,13 @@ def test_every_notice_code_is_documented():
     assert set(re.findall(r"\w+", " ".join(rows))) == set(Code)
 
 
+def test_the_architecture_names_files_that_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    paths = re.findall(r"`((?:lakedock|lakedock_cli|spark_jobs|webapp|dags|tests)/[^`]*)`", page)
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
 def test_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
