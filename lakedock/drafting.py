@@ -21,7 +21,7 @@ from lakedock.types.blanks import is_filled, null_words, trimmed
 from lakedock.types.date import PADDED_ISO
 
 _MOST_CHOICES = 12
-_ROWS_PER_CHOICE = 20  # With fewer, the file has probably not shown them all.
+_ROWS_PER_CHOICE = 20  # With fewer rows, the file has probably not shown every choice.
 _LONGEST_CHOICE = 60
 _MOST_KEYS = 5_000_000
 _FEWEST_KEYS = 2
@@ -31,7 +31,7 @@ _EMAIL = r"[^@\s]+@[^@\s]+\.[A-Za-z]{2,}"
 def infer_contract(
     dataset: str, columns: Iterable[FolderColumn], current: Contract | None = None
 ) -> str:
-    """YAML for a folder's columns. What its `current` contract masks stays masked."""
+    """Draft a contract for a folder's columns. Fields that `current` masks stay masked."""
     personal = current.personal_fields if current else {}
     fields = [
         DraftField(
@@ -47,7 +47,7 @@ def infer_contract(
 
 
 def infer_from_file(path: Path, settings: ReadingSettings | None = None) -> str:
-    """YAML for a contract that the file passes. Every value is looked at."""
+    """Draft a contract that the file passes, by reading every value in it."""
     settings = settings or ReadingSettings()
     blanks = null_words(settings.null_values)
     with ingest(path, path.name, settings) as table:
@@ -68,11 +68,12 @@ def infer_from_file(path: Path, settings: ReadingSettings | None = None) -> str:
 
 
 class _ColumnStats:
-    """What the filled cells of one column have shown so far."""
+    """Running statistics on the non-blank cells of one column."""
 
     def __init__(self, may_be_key: bool) -> None:
         self._filled = 0
-        self._types: list[DataType] = [BOOLEAN, TIMESTAMP]  # Those that inference never gives.
+        # The profiler never infers these two types.
+        self._types: list[DataType] = [BOOLEAN, TIMESTAMP]
         self._choices: set[str] | None = set()
         self._keys: list[pa.Array] | None = [] if may_be_key else None
         self._has_minus = self._has_email = False
@@ -119,13 +120,13 @@ class _ColumnStats:
 
 
 def _clearly_are(values: pa.Array, type: DataType) -> bool:
-    if type == BOOLEAN:  # Its shorter spellings could as well be codes.
+    if type == BOOLEAN:  # Shorter spellings, such as Y or 1, could as well be codes.
         return not pc.is_in(pc.ascii_lower(values), pa.array(["true", "false"])).false_count
     match = type.match(values, PADDED_ISO)
     return not (match.fits.false_count or match.bare.true_count)
 
 
 def _is_a_choice(text: str) -> bool:
-    """Numbers among words, as in 1, 2 and N/A, are a measure with a word for blank."""
+    """Whether a value can be an accepted value. A column of 1, 2 and N/A is a measure instead."""
     is_plain = text.isprintable() and "{" not in text and len(text) <= _LONGEST_CHOICE
     return is_plain and not text.lstrip("-")[:1].isdigit()

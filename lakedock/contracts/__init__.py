@@ -8,9 +8,6 @@ from lakedock.contracts.model import (
     Evolution,
     Field,
     ForeignKey,
-    Lineage,
-    Personal,
-    Policy,
     Problem,
     Rule,
     Severity,
@@ -18,7 +15,6 @@ from lakedock.contracts.model import (
     UnknownFields,
 )
 from lakedock.contracts.problems import ContractError
-from lakedock.crypto import Masking
 
 __all__ = [
     "NOW",
@@ -28,10 +24,6 @@ __all__ = [
     "Evolution",
     "Field",
     "ForeignKey",
-    "Lineage",
-    "Masking",
-    "Personal",
-    "Policy",
     "Problem",
     "Rule",
     "Severity",

@@ -25,7 +25,7 @@ class DraftField:
     is_never_negative: bool = False
     accepted_values: tuple[str, ...] = ()
     meaning: Meaning | None = None
-    personal: Personal | None = None  # As already decided.
+    personal: Personal | None = None  # This is set if the current contract already masks the field.
 
 
 def write_draft(
@@ -71,6 +71,6 @@ def _field_lines(field: DraftField) -> list[str]:
 
 
 def _value(value: str | list[str]) -> str:
-    """On one line, with quotes where YAML needs them."""
+    """Write a value as one line of YAML, with quotes where it needs them."""
     in_list = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=2**30)
     return in_list.strip()[1:-1]

@@ -25,7 +25,7 @@ LineageFact = Literal[
 
 
 class Severity(StrEnum):
-    ERROR = "error"  # Rejects the row. The others keep it, and are counted on the file.
+    ERROR = "error"  # Only this one rejects the row. The others are just counted.
     WARNING = "warning"
     INFO = "info"
 
@@ -37,7 +37,7 @@ class Strategy(StrEnum):
 
 
 class UnknownFields(StrEnum):
-    """From the most lenient to the strictest."""
+    """The members are in order, from the most lenient to the strictest."""
 
     ALLOW = "allow"
     DROP = "drop"
@@ -45,7 +45,7 @@ class UnknownFields(StrEnum):
 
 
 class Evolution(StrEnum):
-    """From the most lenient to the strictest."""
+    """The members are in order, from the most lenient to the strictest."""
 
     ALLOW = "allow"
     COMPATIBLE = "compatible"
@@ -55,15 +55,15 @@ class Evolution(StrEnum):
 @dataclass(frozen=True)
 class Personal:
     masking: Masking = Masking.REDACT
-    format: str | None = None  # For `partial`; it holds at least one token.
-    groups: tuple[str, ...] = ()  # Sorted, without repeats.
+    format: str | None = None  # This is set only for `partial`, and has at least one token.
+    groups: tuple[str, ...] = ()  # They are sorted and distinct.
 
 
 @dataclass(frozen=True)
 class Hints:
-    """For generated test data only, as text. Whatever is enforced is among the rules."""
+    """Hints for generating test data, as text. Only the contract's rules are enforced."""
 
-    values: tuple[str, ...] = ()  # A repeat is a weight.
+    values: tuple[str, ...] = ()  # A repeated value is picked more often.
     minimum: str | None = None
     maximum: str | None = None
     max_length: int | None = None
@@ -72,15 +72,16 @@ class Hints:
 @dataclass(frozen=True)
 class Field:
     name: str
-    type: DataType | None = None  # None: inferred, as an undeclared column is.
-    required: bool = False  # For show. The rule with `is_required` enforces it.
+    type: DataType | None = None  # If None, the type is inferred from the values.
+    required: bool = False  # This is only displayed. The rule with `is_required` enforces it.
     description: str | None = None
     classification: str | None = None
     personal: Personal | None = None
-    milestone: bool = False  # True only under `merge`.
+    milestone: bool = False  # This can be True only under the `merge` strategy.
     generated: bool = False
-    # Of a generated field: Spark SQL over the typed row, naming no generated field.
-    # None: it is never stamped.
+    # The condition under which a generated field is stamped, as Spark SQL over the typed row. It
+    # names no generated field.
+    # If it is None, the field is never stamped.
     when: str | None = None
     hints: Hints = Hints()
 
@@ -90,23 +91,23 @@ class Rule:
     """A row breaks the rule when `sql` is false. Null passes."""
 
     name: str
-    sql: str  # Checked Spark SQL over the typed, unmasked row, and the column NOW.
-    columns: tuple[str, ...]  # All that `sql` names.
-    column: str | None  # The one to show in a report.
-    message: str  # For whoever fills in the file.
+    sql: str  # This is checked Spark SQL over the typed, unmasked row and the column NOW.
+    columns: tuple[str, ...]  # Every column that `sql` refers to.
+    column: str | None  # The column to show in a report.
+    message: str  # It is written for the person who fills in the file.
     category: str = "correctness"
     severity: Severity = Severity.ERROR
-    # `<field>_required`: waived for a file that lacks the column under `evolution: allow`,
-    # unless the field is part of the key.
+    # This marks the rule `<field>_required`. Under `evolution: allow` that rule is waived for a
+    # file that lacks the column, unless the field is part of the key.
     is_required: bool = False
-    term: Term | None = None  # What `sql` was written from.
+    term: Term | None = None  # The parsed expression that `sql` was written from.
 
 
 @dataclass(frozen=True)
 class ForeignKey:
     name: str
     column: str
-    contract: str  # As written: a table name, or a contract's `dataset` or `info.table_name`.
+    contract: str  # The parent's table name, or its contract's `dataset` or `info.table_name`.
     parent_column: str
     message: str
     category: str = "integrity"
@@ -115,10 +116,10 @@ class ForeignKey:
 
 @dataclass(frozen=True)
 class DatasetRule:
-    """Judged on each file. Bounds are inclusive, and None is no bound.
+    """A rule that is checked on each whole file. Bounds are inclusive, and None is no bound.
 
-    `unique`: no two rows share their `columns` (rows with a null there have no say).
-    `null_ratio`: the share of nulls in `columns[0]`. `row_count_between`: the number of rows.
+    `unique` means that no two rows share their `columns`, ignoring rows with a null there.
+    `null_ratio` bounds the share of nulls in `columns[0]`, and `row_count_between` the row count.
     """
 
     name: str
@@ -140,10 +141,11 @@ class Policy:
 
 @dataclass(frozen=True)
 class Lineage:
-    """Columns that bronze and silver gain. Empty unless lineage is enabled."""
+    """The columns that bronze and silver gain. There are none unless lineage is enabled."""
 
-    columns: tuple[tuple[LineageFact, str], ...] = ()  # What it holds, and its name.
-    # The file's column as the readers name it, and the name under which it is kept. Not data.
+    columns: tuple[tuple[LineageFact, str], ...] = ()  # Each pair is a fact and its column's name.
+    # Each pair is a file's column, as the readers name it, and the lineage column that keeps it.
+    # Such a column is not treated as data.
     upstream: tuple[tuple[str, str], ...] = ()
     created_by_override: str | None = None
     run_id_source: Literal["run_id", "pipeline_run_id"] = "run_id"
@@ -168,10 +170,10 @@ class Contract:
     foreign_keys: tuple[ForeignKey, ...] = ()
     policy: Policy = Policy()
     strategy: Strategy = Strategy.APPEND
-    primary_key: tuple[str, ...] = ()  # Never empty under `merge`.
-    max_delete_ratio: float | None = None  # Only under `overwrite`.
+    primary_key: tuple[str, ...] = ()  # It is never empty under `merge`.
+    max_delete_ratio: float | None = None  # It is set only under `overwrite`.
     lineage: Lineage = Lineage()
-    pii_key: str | None = None  # Upper case: the <NAME> of LAKELOGIC_PII_KEY_<NAME>.
+    pii_key: str | None = None  # The <NAME> of LAKELOGIC_PII_KEY_<NAME>, in upper case.
 
     title: str | None = None
     version: str | None = None
@@ -182,7 +184,8 @@ class Contract:
     system: str | None = None
 
     warnings: tuple[Problem, ...] = ()
-    notes: tuple[Problem, ...] = ()  # What was worked out, such as a generated field's condition.
+    # Notes say what the loader derived, such as a generated field's condition.
+    notes: tuple[Problem, ...] = ()
 
     @property
     def name(self) -> str | None:

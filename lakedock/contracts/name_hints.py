@@ -18,7 +18,7 @@ class Meaning(StrEnum):
 
 
 _PEOPLE = "full|customer|client|contact|patient|employee|member|user|student|driver|holder|person"
-# Whole words of a name, in which an underscore may be left out.
+# Each pattern matches whole words of a name, with or without the underscores between them.
 _WORDS = {
     Meaning.EMAIL: "e_mail(_address)?",
     Meaning.PHONE: "((tele|cell_|mobile_)?phone|mobile|tel|fax)(_(number|no))?",

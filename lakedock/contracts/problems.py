@@ -29,11 +29,11 @@ class Report:
 
 
 def in_order(problems: Iterable[Problem]) -> tuple[Problem, ...]:
-    # An anchor that is used twice would report its faults twice.
+    # Repeats are dropped, since a YAML anchor that is used twice reports its problems twice.
     return tuple(sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0))
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence to append, with its leading space. Empty if nothing is close."""
+    """Return " Did you mean ...?" to append to a message, or "" if no choice is close."""
     close = get_close_matches(word.lower()[:100], list(choices), n=1, cutoff=0.7)
     return f" Did you mean {close[0]}?" if close else ""

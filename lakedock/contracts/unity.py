@@ -25,7 +25,7 @@ _PARTIAL = rf"""CASE
 
 
 def mask_statements(contract: Contract, table: str) -> list[str]:
-    """For each personal field, a function and the statement that sets it as the column's mask."""
+    """Return SQL that creates a mask function for each personal field, and sets it."""
     if not re.fullmatch(rf"({_PART})(\.({_PART})){{0,2}}", table):
         raise InvalidError("Name the table as CATALOG.SCHEMA.TABLE, such as main.sales.orders.")
     *schema, name = (part.strip("`") for part in re.findall(_PART, table))
@@ -55,7 +55,7 @@ def _function(name: str, field: Field, personal: Personal) -> str:
 
 
 def masked(personal: Personal) -> str:
-    """SQL for what others see of the text `value`. SQL cannot make our tokens, so it redacts."""
+    """Return SQL that masks the text `value`. SQL cannot encrypt as we do, so that is redacted."""
     match personal.masking:
         case Masking.NULLIFY:
             return "CAST(NULL AS STRING)"

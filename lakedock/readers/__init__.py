@@ -1,4 +1,4 @@
-"""Read a file as people save it into numbered batches of untouched text.
+"""Reads a file in any supported format as batches of numbered rows of unaltered text.
 
 with open_table(path, "orders.csv", ReadingSettings()) as table:
     for batch in table.batches():
@@ -11,10 +11,4 @@ from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import NOT_DATA_PREFIX
 from lakedock.readers.table import Table, open_table
 
-__all__ = [
-    "NOT_DATA_PREFIX",
-    "FileColumn",
-    "ReadingSettings",
-    "Table",
-    "open_table",
-]
+__all__ = ["NOT_DATA_PREFIX", "FileColumn", "ReadingSettings", "Table", "open_table"]

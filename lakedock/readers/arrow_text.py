@@ -1,4 +1,4 @@
-"""The canonical text of typed Arrow values. A null becomes the empty cell."""
+"""Converts typed Arrow values to their canonical text. A null becomes an empty cell."""
 
 import base64
 import json
@@ -24,7 +24,7 @@ def _convert(values: pa.Array, notices: Notices) -> pa.Array:
     if types.is_dictionary(type):
         return _convert(values.dictionary_decode(), notices)
     if isinstance(type, pa.UuidType):
-        return _each(values.storage, lambda value: str(UUID(bytes=value)))
+        return _map(values.storage, lambda value: str(UUID(bytes=value)))
     if isinstance(type, pa.BaseExtensionType):
         return _convert(values.storage, notices)
     if types.is_nested(type):
@@ -32,7 +32,7 @@ def _convert(values: pa.Array, notices: Notices) -> pa.Array:
     if types.is_floating(type):
         return _floats(values.cast(pa.float32()) if types.is_float16(type) else values)
     if types.is_decimal(type):
-        return _where(values.cast(pa.string()), "E", lambda text: format(Decimal(text), "f"))
+        return _map_matching(values.cast(pa.string()), "E", lambda text: format(Decimal(text), "f"))
     if types.is_timestamp(type):
         naive = _short_fraction(values.cast(pa.timestamp(type.unit)).cast(pa.string()))
         text = pc.replace_substring(naive, " ", "T")
@@ -41,7 +41,7 @@ def _convert(values: pa.Array, notices: Notices) -> pa.Array:
         return _short_fraction(values.cast(pa.string()))
     if types.is_duration(type):
         digits = _DIGITS_IN_UNIT[type.unit]
-        return _each(
+        return _map(
             values.cast(pa.int64()), lambda n: f"PT{Decimal(n).scaleb(-digits).normalize():f}S"
         )
     try:
@@ -50,7 +50,7 @@ def _convert(values: pa.Array, notices: Notices) -> pa.Array:
         notices.add(
             Code.BINARY_VALUES, "Binary values that are not UTF-8 text were written in Base64."
         )
-        return _each(values, _bytes_as_text)
+        return _map(values, _bytes_as_text)
 
 
 def _bytes_as_text(value: bytes) -> str:
@@ -61,29 +61,29 @@ def _bytes_as_text(value: bytes) -> str:
 
 
 def _floats(values: pa.Array) -> pa.Array:
-    """As Python prints them: `2.0` keeps the point that makes its column a double."""
+    """Write floats as Python does, so that `2.0` keeps its point and is inferred as a double."""
     text = pc.replace_substring_regex(values.cast(pa.string()), r"^(-?[0-9]+)$", r"\1.0")
-    return _where(text, "[a-z]", lambda each: _FLOAT_WORDS.get(each) or repr(float(each)))
+    return _map_matching(text, "[a-z]", lambda each: _FLOAT_WORDS.get(each) or repr(float(each)))
 
 
 def _short_fraction(times: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(times, r"\.0+$|(\.[0-9]*[1-9])0+$", r"\1")
 
 
-def _each(values: pa.Array, convert: Callable[..., str]) -> pa.Array:
+def _map(values: pa.Array, convert: Callable[..., str]) -> pa.Array:
     texts = [None if value is None else convert(value) for value in values.to_pylist()]
     return pa.array(texts, pa.string())
 
 
-def _where(texts: pa.Array, pattern: str, convert: Callable[[str], str]) -> pa.Array:
+def _map_matching(texts: pa.Array, pattern: str, convert: Callable[[str], str]) -> pa.Array:
     chosen = pc.match_substring_regex(texts, pattern).fill_null(False)
     if not chosen.true_count:
         return texts
-    return pc.replace_with_mask(texts, chosen, _each(texts.filter(chosen), convert))
+    return pc.replace_with_mask(texts, chosen, _map(texts.filter(chosen), convert))
 
 
 def _as_json(values: pa.Array, notices: Notices) -> pa.Array:
-    """JSON text, built from the inside out so that nested values are spelt as top-level ones."""
+    """Write values as JSON, recursively, so that nested values are spelt like top-level ones."""
     type, types = values.type, pa.types
     if types.is_struct(type):
         members = [
@@ -95,21 +95,21 @@ def _as_json(values: pa.Array, notices: Notices) -> pa.Array:
     if types.is_map(type):
         entries = pa.ListArray.from_arrays(values.offsets, values.values).flatten()
         keys, items = entries.flatten()
-        quoted = _each(as_text(keys, notices), _quoted)
+        quoted = _map(as_text(keys, notices), _quoted)
         members = _join(quoted, ": ", _as_json(items, notices).fill_null("null"))
-        return _gather(values, pc.pairwise_diff(values.offsets)[1:], members, "{}")
+        return _join_lists(values, pc.pairwise_diff(values.offsets)[1:], members, "{}")
     if types.is_nested(type):
         items = _as_json(values.flatten(), notices).fill_null("null")
-        return _gather(values, pc.list_value_length(values).fill_null(0), items, "[]")
+        return _join_lists(values, pc.list_value_length(values).fill_null(0), items, "[]")
     text = _convert(values, notices)
     if types.is_floating(type):
-        return _where(text, "[NI]", _quoted)
+        return _map_matching(text, "[NI]", _quoted)
     if types.is_integer(type) or types.is_decimal(type) or types.is_boolean(type):
         return text
-    return _each(text, _quoted)
+    return _map(text, _quoted)
 
 
-def _gather(lists: pa.Array, lengths: pa.Array, items: pa.Array, brackets: str) -> pa.Array:
+def _join_lists(lists: pa.Array, lengths: pa.Array, items: pa.Array, brackets: str) -> pa.Array:
     ends = pc.cumulative_sum(lengths.cast(pa.int32()))
     offsets = pa.concat_arrays([pa.array([0], pa.int32()), ends])
     text = pc.binary_join(pa.ListArray.from_arrays(offsets, items), ", ")

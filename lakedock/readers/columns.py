@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-# Latin letters that Unicode does not take apart into a letter and an accent.
+# Unicode does not decompose these Latin letters into a base letter and an accent.
 _PLAIN_LETTERS = str.maketrans(
     {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i"}
 )
@@ -16,7 +16,7 @@ class FileColumn(NamedTuple):
 
 
 def snake_case(header: str) -> str:
-    """`Net wt. (kg)` gives `net_wt_kg`. Empty if the header has no letter or digit."""
+    """Turn `Net wt. (kg)` into `net_wt_kg`. A header with no letter or digit gives ""."""
     kept = [" "]
     for char in unicodedata.normalize("NFKD", header).lower().translate(_PLAIN_LETTERS):
         category = unicodedata.category(char)
@@ -24,7 +24,7 @@ def snake_case(header: str) -> str:
             # On a Latin letter a mark is an accent. In other scripts it is part of the letter.
             if not kept[-1].isascii():
                 kept.append(char)
-        elif category != "Cf":  # Invisible characters split no word.
+        elif category != "Cf":  # Invisible characters do not split a word.
             kept.append(char if char.isalnum() else " ")
     return unicodedata.normalize("NFC", "_".join("".join(kept).split()))
 
@@ -32,7 +32,7 @@ def snake_case(header: str) -> str:
 def name_columns(
     headers: Sequence[str], aliases: Mapping[str, str] | None = None
 ) -> tuple[FileColumn, ...]:
-    """Give each header a name of its own, after replacing those that have an alias."""
+    """Give each header a unique column name, after applying the aliases."""
     renamed = {_alias_key(header): name for header, name in (aliases or {}).items()}
     wanted = [
         snake_case(renamed.get(_alias_key(header), header)) or f"column_{position}"

@@ -1,4 +1,4 @@
-"""A file's bytes, which can be read again and again whether or not they came packed."""
+"""A file's bytes, which can be read repeatedly even if they are inside a zip or gzip file."""
 
 import shutil
 import tempfile
@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import IO
 
+from lakedock.errors import FileError
 from lakedock.settings import get_settings
 
 CHUNK_BYTES = 1024 * 1024
@@ -17,7 +18,7 @@ _HEAD_BYTES = 64 * 1024
 
 @dataclass
 class Content:
-    name: str  # As sent, less the extension of any packing. Only ever a hint.
+    name: str  # The uploaded name without `.gz`, or a zip member's. It only hints at the format.
     open: Callable[[], AbstractContextManager[IO[bytes]]]
     packed: bool = False
 
@@ -37,7 +38,7 @@ class Content:
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
-        """The bytes for a reader that jumps about in them."""
+        """Open the bytes for random access, which takes a temporary copy if they are packed."""
         with self.open() as stream:
             if not self.packed:
                 yield stream
@@ -49,3 +50,10 @@ class Content:
                 shutil.copyfileobj(stream, copy, CHUNK_BYTES)
                 copy.seek(0)
                 yield copy
+
+
+def cut_off(evidence: str) -> FileError:
+    return FileError(
+        f"The file was cut off: {evidence}. Export it again and upload the whole file.",
+        code="cut_off",
+    )

@@ -12,21 +12,23 @@ def record_bytes() -> int:
 
 def check_columns(count: int) -> None:
     if count > (limit := get_settings().max_columns):
-        raise _past(
+        raise _over_limit(
             f"The table has more than {limit:,} columns",
             "MAX_COLUMNS",
             "Remove the columns that are not needed, or split the table",
         )
 
 
-def is_too_long(record: str) -> bool:
+def check_record(text: str, row: int | None = None) -> None:
     limit = record_bytes()
-    return len(record) * 4 > limit and len(record.encode(errors="replace")) > limit
+    # A character takes at most four bytes, so most records need not be encoded.
+    if len(text) * 4 > limit and len(text.encode(errors="replace")) > limit:
+        raise record_too_long(row)
 
 
 def record_too_long(row: int | None = None) -> FileError:
     record = "A record" if row is None else f"The record in row {row}"
-    return _past(
+    return _over_limit(
         f"{record} is larger than {get_settings().max_record_mb:g} MB",
         "MAX_RECORD_MB",
         "Look there for a missing line end or closing quote",
@@ -34,7 +36,7 @@ def record_too_long(row: int | None = None) -> FileError:
 
 
 def json_too_deep(row: int) -> FileError:
-    return _past(
+    return _over_limit(
         f"The JSON in row {row} is nested more than {get_settings().max_json_depth} levels deep",
         "MAX_JSON_DEPTH",
         "Flatten it",
@@ -45,7 +47,7 @@ def check_unpacked(size: int) -> None:
     settings = get_settings()
     limit = settings.max_unpacked_ratio * settings.upload_max_bytes
     if size > limit:
-        raise _past(
+        raise _over_limit(
             f"The file's unpacked size is more than {limit / MB:,.6g} MB, which is "
             f"{settings.max_unpacked_ratio:g} times UPLOAD_MAX_MB",
             "MAX_UNPACKED_RATIO",
@@ -56,7 +58,7 @@ def check_unpacked(size: int) -> None:
 def check_sheet_cells(count: int) -> None:
     if count > (limit := get_settings().max_sheet_cells):
         shown = f"{limit // 10**6} million" if limit % 10**6 == 0 else f"{limit:,}"
-        raise _past(
+        raise _over_limit(
             f"The sheet spans more than {shown} cells",
             "MAX_SHEET_CELLS",
             "Delete stray cells far from the table, or save it as CSV",
@@ -65,12 +67,12 @@ def check_sheet_cells(count: int) -> None:
 
 def check_workbook_part(size: int) -> None:
     if size > (limit := get_settings().max_workbook_text_mb) * MB:
-        raise _past(
+        raise _over_limit(
             f"The unpacked size of the workbook's text or styles is more than {limit:g} MB",
             "MAX_WORKBOOK_TEXT_MB",
             "Save the table as CSV",
         )
 
 
-def _past(what: str, setting: str, advice: str) -> FileError:
+def _over_limit(what: str, setting: str, advice: str) -> FileError:
     return FileError(f"{what} (the limit LAKEDOCK_{setting}). {advice}.", code="over_limit")

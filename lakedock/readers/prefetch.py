@@ -1,4 +1,4 @@
-"""Making the next batch on another thread while this one is used. Arrow's work frees the GIL."""
+"""Prepares the next batch on another thread, which pays because Arrow releases the GIL."""
 
 from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +7,7 @@ import pyarrow as pa
 
 
 def prefetch(batches: Iterable[pa.RecordBatch]) -> Generator[pa.RecordBatch, None, None]:
-    """The same batches, and the same error. Close this before whatever `batches` reads from."""
+    """Yield `batches`, and raise any error in order. Close this before closing their source."""
     source = iter(batches)
     with ThreadPoolExecutor(max_workers=1) as thread:
         coming = thread.submit(next, source, None)

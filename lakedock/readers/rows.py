@@ -1,4 +1,4 @@
-"""What a format hands over: headers, and batches of numbered rows of text."""
+"""What each format's reader returns, and how its rows are gathered into Arrow batches."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -21,13 +21,13 @@ _BATCH_CHARACTERS = 8_000_000
 
 class Row(NamedTuple):
     number: int
-    cells: Sequence[str] | None  # One for each header, or None if they could not be told apart.
+    cells: Sequence[str] | None  # A cell for each header, or None for a damaged record.
     error: str | None = None
     source_input: str | None = None
 
 
 class Block(NamedTuple):
-    """Good rows that are already in Arrow: a string array for each header, and their numbers."""
+    """Valid rows that are already in Arrow, as row numbers and a string array for each header."""
 
     numbers: pa.Array
     columns: Sequence[pa.Array]
@@ -43,13 +43,15 @@ class Block(NamedTuple):
 
 @dataclass
 class Extract:
+    """The table that a format's reader found in a file."""
+
     headers: Sequence[str]
     rows: Iterable[Row | Block]
-    notices: Notices = field(default_factory=Notices)  # May grow until `rows` is used up.
-    # Positions of columns in which the file stores numbers, and not a spelling of them.
+    notices: Notices = field(default_factory=Notices)  # These may grow until `rows` is exhausted.
+    # The positions of the columns that the format stores as numbers, and not as text.
     stored_numbers: set[int] = field(default_factory=set)
     semicolons: bool = False
-    # False if a row's error is part of what the file reports, and no damage to the file.
+    # This is False for a ledger, whose errors report failed items and not damage to the file.
     errors_are_damage: bool = True
 
 
@@ -98,8 +100,4 @@ def _from_rows(rows: list[Row], schema: pa.Schema) -> pa.RecordBatch:
     numbers, cells, errors, inputs = zip(*rows, strict=True)
     no_cells = [None] * (len(schema) - 3)
     columns = zip(*(no_cells if each is None else each for each in cells), strict=True)
-    arrays = [
-        pa.array(values, type)
-        for values, type in zip([*columns, numbers, errors, inputs], schema.types, strict=True)
-    ]
-    return pa.record_batch(arrays, schema=schema)
+    return pa.record_batch([*columns, numbers, errors, inputs], schema=schema)

@@ -1,4 +1,4 @@
-"""The table in a file, whatever its format."""
+"""Opens a file of any format as a table, and sums up what went wrong in reading it."""
 
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
@@ -12,21 +12,21 @@ from lakedock.names import ERROR, ROW_ID
 from lakedock.notices import Code, Notice, Notices, RowList
 from lakedock.readers import limits
 from lakedock.readers.columns import name_columns
+from lakedock.readers.compression import unpack
 from lakedock.readers.content import Content
 from lakedock.readers.formats import format_of
-from lakedock.readers.packing import unpack
 from lakedock.readers.prefetch import prefetch
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import NOT_DATA_PREFIX, Extract, batch_schema, to_batches
 
 
-class Report(NamedTuple):
+class ReadSummary(NamedTuple):
     """What is known of a file once all of it has been read."""
 
     format: str
     notices: tuple[Notice, ...]
     failure: str | None  # Why the file fails although its records could be read.
-    stored_numbers: set[str]  # The columns in which it stores numbers, and not their spelling.
+    stored_numbers: set[str]  # The columns that the format stores as numbers, and not as text.
     semicolons: bool
 
 
@@ -41,24 +41,26 @@ class Table:
         self._damaged = RowList()
         self._not_data = RowList()
         self._first_damage = ""
-        self._parsed = prefetch(to_batches(extract.rows, self.schema))
         self._batches = self._read()
         self._complete = False
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        """The records, once: a string column each, then `_ROW_ID`, `_error` and `_source_input`."""
+        """Return the batches, which can be read only once.
+
+        Each has a string column for each header, then `_ROW_ID`, `_error` and `_source_input`.
+        """
         return self._batches
 
     def close(self) -> None:
-        self._parsed.close()
         self._batches.close()
 
     def _read(self) -> Generator[pa.RecordBatch, None, None]:
-        for batch in self._parsed:
-            self._records += len(batch)
-            if batch[ERROR].null_count < len(batch):
-                self._count_errors(batch.select([ROW_ID, ERROR]).drop_null())
-            yield batch
+        with closing(prefetch(to_batches(self._extract.rows, self.schema))) as batches:
+            for batch in batches:
+                self._records += len(batch)
+                if batch[ERROR].null_count < len(batch):
+                    self._count_errors(batch.select([ROW_ID, ERROR]).drop_null())
+                yield batch
         self._complete = True
 
     def _count_errors(self, errors: pa.RecordBatch) -> None:
@@ -69,18 +71,17 @@ class Table:
                 self._damaged.add(row)
                 self._first_damage = self._first_damage or error
 
-    def report(self) -> Report:
-        """Call it once `batches` has given out the last batch."""
+    def report(self) -> ReadSummary:
+        """Sum up the reading. Call this only after `batches` is exhausted."""
         if not self._complete:
             raise RuntimeError("A table that was not read to its end has no report")
         extract = self._extract
-        return Report(
+        numbers = {c.name for at, c in enumerate(self.columns) if at in extract.stored_numbers}
+        return ReadSummary(
             format=self._format,
             notices=(*extract.notices, *self._row_notices()),
             failure=self._failure(self._records - self._not_data.count),
-            stored_numbers={
-                c.name for at, c in enumerate(self.columns) if at in extract.stored_numbers
-            },
+            stored_numbers=numbers,
             semicolons=extract.semicolons,
         )
 

@@ -7,7 +7,7 @@ from lakedock.contracts.dialect.blocks import YamlEntry
 from lakedock.contracts.dialect.columns import FieldLookup, report
 from lakedock.contracts.dialect.labels import Labels, RuleNames, read_labels
 from lakedock.contracts.expressions.building import call, column
-from lakedock.contracts.expressions.guarding import guarded
+from lakedock.contracts.expressions.null_handling import false_on_failure
 from lakedock.contracts.expressions.terms import Constant, ExpressionError, Kind, Term, columns_of
 from lakedock.contracts.expressions.writing import explain, to_sql
 from lakedock.contracts.literals import read_as, write_value
@@ -172,7 +172,7 @@ class RowRules:
             )
 
     def _add(self, term: Term, name: str, labels: Labels, category: str = "correctness") -> None:
-        named, whole = columns_of(term), guarded(term)
+        named, whole = columns_of(term), false_on_failure(term)
         self.rules.append(
             Rule(
                 name=self._names.take(labels.name or name),

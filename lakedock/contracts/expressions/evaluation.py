@@ -1,12 +1,12 @@
-"""Judge a term in Python, as Spark would. Generated test data relies on this."""
+"""Evaluates a term in Python as Spark would, so that generated test data can be checked."""
 
 from collections.abc import Mapping
 
-from lakedock.contracts.expressions.functions import ALL, Takes
+from lakedock.contracts.expressions.functions import ALL, Param
 from lakedock.contracts.expressions.patterns import python_regex
 from lakedock.contracts.expressions.terms import (
     Call,
-    CannotJudgeError,
+    CannotEvaluateError,
     ColumnRef,
     Constant,
     Term,
@@ -22,29 +22,29 @@ def evaluate(term: Term, row: Mapping[str, Value]) -> Value:
         return row[term.name]
     function = ALL[term.function]
     args = [evaluate(arg, row) for arg in term.args]
-    if function.run is None:
-        raise CannotJudgeError
-    if not function.sees_null and None in args:
+    if function.python is None:
+        raise CannotEvaluateError
+    if not function.null_safe and None in args:
         return None
     try:
-        result: Value = function.run(*args)
-    except (ArithmeticError, ValueError):  # Such as a year past 9999, or the root of -1.
-        raise CannotJudgeError from None
+        result: Value = function.python(*args)
+    except (ArithmeticError, ValueError):  # For example, a year past 9999 or the root of -1.
+        raise CannotEvaluateError from None
     return result
 
 
-def can_judge(term: Term) -> bool:
-    """False if `evaluate` would give up whatever the row holds."""
+def can_evaluate(term: Term) -> bool:
+    """Return False if `evaluate` would raise CannotEvaluateError for every row."""
     for part in walk(term):
         if not isinstance(part, Call):
             continue
         function = ALL[part.function]
-        if function.run is None:
+        if function.python is None:
             return False
-        for arg, wanted in zip(part.args, function.takes, strict=False):
-            if wanted is Takes.REGEX and isinstance(arg, Constant):
+        for arg, wanted in zip(part.args, function.params, strict=False):
+            if wanted is Param.REGEX and isinstance(arg, Constant):
                 try:
                     python_regex(str(arg.value))
-                except CannotJudgeError:
+                except CannotEvaluateError:
                     return False
     return True

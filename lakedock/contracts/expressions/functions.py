@@ -9,37 +9,37 @@ from enum import Enum, auto
 from typing import Any
 
 from lakedock.contracts.expressions import semantics as spark
-from lakedock.contracts.expressions.patterns import python_regex
-from lakedock.contracts.expressions.semantics import alike, arithmetic, of_filled
+from lakedock.contracts.expressions.semantics import arithmetic, promoted, skip_nulls
 from lakedock.contracts.expressions.terms import Kind
 
 
-class Takes(Enum):
-    """Parameters that ask for more, or less, than a kind."""
+class Param(Enum):
+    """The types of parameter that a Kind cannot express."""
 
-    SAME = auto()  # Any kind, shared by all such parameters. As a result: that kind.
-    WHOLE = auto()
-    # Spark throws on a bad one of these, so each is written out and checked beforehand.
-    PLACES = auto()
+    SAME = auto()  # All SAME arguments are converted to one kind, which a SAME result has too.
+    INT = auto()
+    # Spark throws if one of these is invalid, so each must be a literal, which is checked first.
+    SMALL_INT = auto()
     REGEX = auto()
     LIKE = auto()
-    PLAIN = auto()
-    FORMAT = auto()
+    REPLACEMENT = auto()
+    DATE_FORMAT = auto()
 
 
 @dataclass(frozen=True)
 class Function:
-    takes: tuple[Kind | Takes, ...]
-    gives: Kind | Takes
-    run: Callable[..., Any] | None = None  # The same in Python, if we have it.
-    sql: str | None = None  # {0} is an argument and {rest} all but the first. Default: a call.
-    optional: int = 0
-    repeats: bool = False
-    sees_null: bool = False  # Otherwise a null argument gives null.
+    params: tuple[Kind | Param, ...]
+    returns: Kind | Param
+    python: Callable[..., Any] | None = None  # The Python equivalent, if there is one.
+    # A template, in which {0} is the first argument and {rest} the others. None is a plain call.
+    sql: str | None = None
+    optional: int = 0  # The number of final parameters that may be left out.
+    varargs: bool = False  # The last parameter may repeat.
+    null_safe: bool = False  # If False, any null argument gives null.
 
 
 TEXT, NUMBER, BOOLEAN, DATE, TIME = Kind.TEXT, Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP
-SAME, WHOLE, PLACES, REGEX = Takes.SAME, Takes.WHOLE, Takes.PLACES, Takes.REGEX
+SAME, INT, SMALL_INT, REGEX = Param.SAME, Param.INT, Param.SMALL_INT, Param.REGEX
 
 COMPARISONS = {
     "=": operator.eq,
@@ -59,37 +59,37 @@ _ARITHMETIC = {
 
 OPERATORS = {
     **{
-        sign: Function((SAME, SAME), BOOLEAN, alike(run), f"({{0}} {sign} {{1}})")
+        sign: Function((SAME, SAME), BOOLEAN, promoted(run), f"({{0}} {sign} {{1}})")
         for sign, run in COMPARISONS.items()
     },
-    "<=>": Function((SAME, SAME), BOOLEAN, alike(operator.eq), "({0} <=> {1})", sees_null=True),
-    "and": Function((BOOLEAN,), BOOLEAN, spark.all_of, repeats=True, sees_null=True),
-    "or": Function((BOOLEAN,), BOOLEAN, spark.any_of, repeats=True, sees_null=True),
+    "<=>": Function((SAME, SAME), BOOLEAN, promoted(operator.eq), "({0} <=> {1})", null_safe=True),
+    "and": Function((BOOLEAN,), BOOLEAN, spark.all_of, varargs=True, null_safe=True),
+    "or": Function((BOOLEAN,), BOOLEAN, spark.any_of, varargs=True, null_safe=True),
     "not": Function((BOOLEAN,), BOOLEAN, operator.not_, "(NOT {0})"),
     "in": Function(
-        (SAME, SAME), BOOLEAN, alike(spark.is_in), "({0} IN ({rest}))", repeats=True, sees_null=True
+        (SAME, SAME), BOOLEAN, spark.is_in, "({0} IN ({rest}))", varargs=True, null_safe=True
     ),
-    "like": Function((TEXT, Takes.LIKE), BOOLEAN, spark.like),
-    "ilike": Function((TEXT, Takes.LIKE), BOOLEAN, lambda t, p: spark.like(t.lower(), p.lower())),
-    "case": Function((), SAME, spark.case, sees_null=True),
+    "like": Function((TEXT, Param.LIKE), BOOLEAN, spark.like),
+    "ilike": Function((TEXT, Param.LIKE), BOOLEAN, lambda t, p: spark.like(t.lower(), p.lower())),
+    "case": Function((), SAME, spark.case, null_safe=True),
     "cast": Function((SAME, Kind.TYPE), SAME, spark.cast, "TRY_CAST({0} AS {1})"),
     "shift": Function((TIME, Kind.INTERVAL), TIME, spark.add_interval, "try_add({0}, {1})"),
     "item": Function(
-        (Kind.LIST, WHOLE), TEXT, lambda xs, i: xs[i] if 0 <= i < len(xs) else None, "get({0}, {1})"
+        (Kind.LIST, INT), TEXT, lambda xs, i: xs[i] if 0 <= i < len(xs) else None, "get({0}, {1})"
     ),
 }
 
 FUNCTIONS = {
     # Nulls and choices.
-    "isnull": Function((SAME,), BOOLEAN, lambda value: value is None, sees_null=True),
-    "isnotnull": Function((SAME,), BOOLEAN, lambda value: value is not None, sees_null=True),
-    "coalesce": Function((SAME,), SAME, of_filled(lambda xs: xs[0]), repeats=True, sees_null=True),
+    "isnull": Function((SAME,), BOOLEAN, lambda value: value is None, null_safe=True),
+    "isnotnull": Function((SAME,), BOOLEAN, lambda value: value is not None, null_safe=True),
+    "coalesce": Function((SAME,), SAME, skip_nulls(lambda xs: xs[0]), varargs=True, null_safe=True),
     "nullif": Function(
-        (SAME, SAME), SAME, alike(lambda a, b: None if a == b else a), sees_null=True
+        (SAME, SAME), SAME, promoted(lambda a, b: None if a == b else a), null_safe=True
     ),
-    "greatest": Function((SAME, SAME), SAME, of_filled(max), repeats=True, sees_null=True),
-    "least": Function((SAME, SAME), SAME, of_filled(min), repeats=True, sees_null=True),
-    "if": Function((BOOLEAN, SAME, SAME), SAME, spark.case, sees_null=True),
+    "greatest": Function((SAME, SAME), SAME, skip_nulls(max), varargs=True, null_safe=True),
+    "least": Function((SAME, SAME), SAME, skip_nulls(min), varargs=True, null_safe=True),
+    "if": Function((BOOLEAN, SAME, SAME), SAME, spark.case, null_safe=True),
     # Text.
     "length": Function((TEXT,), NUMBER, len),
     "lower": Function((TEXT,), TEXT, str.lower),
@@ -99,18 +99,18 @@ FUNCTIONS = {
         name: Function((TEXT, TEXT), TEXT, spark.trimming(strip), optional=1)
         for name, strip in (("trim", str.strip), ("ltrim", str.lstrip), ("rtrim", str.rstrip))
     },
-    "lpad": Function((TEXT, PLACES, TEXT), TEXT, optional=1),
-    "rpad": Function((TEXT, PLACES, TEXT), TEXT, optional=1),
-    "substring_index": Function((TEXT, TEXT, WHOLE), TEXT),
+    "lpad": Function((TEXT, SMALL_INT, TEXT), TEXT, optional=1),
+    "rpad": Function((TEXT, SMALL_INT, TEXT), TEXT, optional=1),
+    "substring_index": Function((TEXT, TEXT, INT), TEXT),
     "ascii": Function((TEXT,), NUMBER),
     "octet_length": Function((TEXT,), NUMBER),
     "md5": Function((TEXT,), TEXT),
     "reverse": Function((TEXT,), TEXT, lambda text: text[::-1]),
-    "substring": Function((TEXT, WHOLE, WHOLE), TEXT, spark.substring, optional=1),
-    "left": Function((TEXT, WHOLE), TEXT, lambda text, count: text[: max(count, 0)]),
-    "right": Function((TEXT, WHOLE), TEXT, lambda text, count: text[-count:] if count > 0 else ""),
-    "concat": Function((TEXT,), TEXT, lambda *parts: "".join(parts), repeats=True),
-    "concat_ws": Function((TEXT, TEXT), TEXT, repeats=True),
+    "substring": Function((TEXT, INT, INT), TEXT, spark.substring, optional=1),
+    "left": Function((TEXT, INT), TEXT, lambda text, count: text[: max(count, 0)]),
+    "right": Function((TEXT, INT), TEXT, lambda text, count: text[-count:] if count > 0 else ""),
+    "concat": Function((TEXT,), TEXT, lambda *parts: "".join(parts), varargs=True),
+    "concat_ws": Function((TEXT, TEXT), TEXT, varargs=True),
     "replace": Function(
         (TEXT, TEXT, TEXT), TEXT, lambda t, a, b="": t.replace(a, b) if a else t, optional=1
     ),
@@ -121,13 +121,11 @@ FUNCTIONS = {
     "startswith": Function((TEXT, TEXT), BOOLEAN, str.startswith),
     "endswith": Function((TEXT, TEXT), BOOLEAN, str.endswith),
     "regexp_like": Function((TEXT, REGEX), BOOLEAN, spark.matches),
-    "regexp_extract": Function((TEXT, REGEX, PLACES), TEXT, spark.extract, optional=1),
+    "regexp_extract": Function((TEXT, REGEX, SMALL_INT), TEXT, spark.extract, optional=1),
     "regexp_count": Function((TEXT, REGEX), NUMBER),
-    "regexp_replace": Function(
-        (TEXT, REGEX, Takes.PLAIN), TEXT, lambda text, old, new: python_regex(old).sub(new, text)
-    ),
+    "regexp_replace": Function((TEXT, REGEX, Param.REPLACEMENT), TEXT, spark.regexp_replace),
     "split_part": Function(
-        (TEXT, TEXT, WHOLE),
+        (TEXT, TEXT, INT),
         TEXT,
         spark.split_part,
         f"split_part({{0}}, {{1}}, nullif(nullif({{2}}, 0), {-(2**31)}))",
@@ -143,7 +141,7 @@ FUNCTIONS = {
         for name, run in _ARITHMETIC.items()
     },
     "abs": Function((NUMBER,), NUMBER, spark.absolute, f"abs(nullif({{0}}, {-(2**63)}))"),
-    "round": Function((NUMBER, PLACES), NUMBER, spark.rounded, optional=1),
+    "round": Function((NUMBER, SMALL_INT), NUMBER, spark.rounded, optional=1),
     "floor": Function((NUMBER,), NUMBER, math.floor),
     "ceil": Function((NUMBER,), NUMBER, math.ceil),
     "sign": Function((NUMBER,), NUMBER, lambda number: float((number > 0) - (number < 0))),
@@ -153,7 +151,7 @@ FUNCTIONS = {
     "ln": Function((NUMBER,), NUMBER, math.log),
     "log10": Function((NUMBER,), NUMBER, math.log10),
     "isnan": Function(
-        (NUMBER,), BOOLEAN, lambda n: n is not None and math.isnan(n), sees_null=True
+        (NUMBER,), BOOLEAN, lambda n: n is not None and math.isnan(n), null_safe=True
     ),
     # Dates.
     **{p: Function((DATE,), NUMBER, operator.attrgetter(p)) for p in ("year", "month", "day")},
@@ -164,10 +162,10 @@ FUNCTIONS = {
     "dayofweek": Function((DATE,), NUMBER, lambda day: day.isoweekday() % 7 + 1),
     "weekday": Function((DATE,), NUMBER, lambda day: day.weekday()),
     "datediff": Function((DATE, DATE), NUMBER, lambda end, start: (end - start).days),
-    "date_add": Function((DATE, WHOLE), DATE, lambda day, days: day + timedelta(days)),
-    "date_sub": Function((DATE, WHOLE), DATE, lambda day, days: day - timedelta(days)),
+    "date_add": Function((DATE, INT), DATE, lambda day, days: day + timedelta(days)),
+    "date_sub": Function((DATE, INT), DATE, lambda day, days: day - timedelta(days)),
     "add_months": Function(
-        (DATE, WHOLE), DATE, spark.add_months, "try_add({0}, make_ym_interval(0, {1}))"
+        (DATE, INT), DATE, spark.add_months, "try_add({0}, make_ym_interval(0, {1}))"
     ),
     "last_day": Function(
         (DATE,), DATE, lambda day: spark.add_months(day.replace(day=1), 1) - timedelta(1)
@@ -176,12 +174,12 @@ FUNCTIONS = {
     "unix_timestamp": Function((TIME,), NUMBER),
     "trunc": Function((DATE, TEXT), DATE),
     "date_trunc": Function((TEXT, TIME), TIME),
-    "date_format": Function((TIME, Takes.FORMAT), TEXT),
-    "to_date": Function((TEXT, Takes.FORMAT), DATE, sql="date(try_to_timestamp({0}, {1}))"),
-    "to_timestamp": Function((TEXT, Takes.FORMAT), TIME, sql="try_to_timestamp({0}, {1})"),
+    "date_format": Function((TIME, Param.DATE_FORMAT), TEXT),
+    "to_date": Function((TEXT, Param.DATE_FORMAT), DATE, sql="date(try_to_timestamp({0}, {1}))"),
+    "to_timestamp": Function((TEXT, Param.DATE_FORMAT), TIME, sql="try_to_timestamp({0}, {1})"),
 }
 
-OTHER_NAMES = {
+ALIASES = {
     "ceiling": "ceil",
     "char_length": "length",
     "character_length": "length",

@@ -1,4 +1,4 @@
-"""Turn Spark SQL into terms. Known forms are taken, and all else is refused."""
+"""Parses Spark SQL into terms. It accepts known forms, and refuses all others."""
 
 import re
 from collections.abc import Callable
@@ -12,8 +12,8 @@ from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
 
 from lakedock.contracts.expressions.building import call, cast, convert
-from lakedock.contracts.expressions.functions import FUNCTIONS, OTHER_NAMES
-from lakedock.contracts.expressions.respelling import respelt
+from lakedock.contracts.expressions.functions import ALIASES, FUNCTIONS
+from lakedock.contracts.expressions.normalizing import normalize
 from lakedock.contracts.expressions.terms import (
     NOW,
     NULL,
@@ -29,7 +29,7 @@ from lakedock.contracts.problems import suggest
 from lakedock.types import TIMESTAMP, TYPES, type_named
 
 LONGEST_RULE = 20_000
-_DEEPEST = 40
+_MAX_DEPTH = 40
 
 # Half of a surrogate pair is no character, so it is left as written.
 _ESCAPE = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})|\\([\\'\"nrt])")
@@ -74,28 +74,26 @@ class _Parser(Parser):
 def parse_condition(
     sql: str, column: Callable[[str], Term], is_column: Callable[[str], bool]
 ) -> Term:
-    """`column` gives the term for a name, or raises."""
+    """Parse a condition. `column` returns the term for a name, or raises ExpressionError."""
     if len(sql) > LONGEST_RULE:
         raise ExpressionError(f"It is longer than {LONGEST_RULE:,} characters. Split it.")
     try:
         dialect = Spark()
-        # After a first word such as `call`, sqlglot would take all the rest for one text.
+        # If the first word were a command such as `call`, sqlglot would read the rest as one
+        # string. The bracket prevents that, and `_tokens` drops it again.
         opened = f"({sql}"
         tokens = _tokens(dialect, opened, is_column)
         trees = [tree for tree in _Parser(dialect=dialect).parse(tokens, opened) if tree]
     except (SqlglotError, RecursionError) as error:
-        near = (
-            error.errors[0].get("highlight")
-            if isinstance(error, ParseError) and error.errors
-            else None
-        )
+        details = error.errors if isinstance(error, ParseError) else []
+        near = details[0].get("highlight") if details else None
         raise ExpressionError(
             f"Its SQL cannot be read{f' near {near}' if near else ''}. "
             "Check the quotes and brackets."
         ) from None
     if len(trees) != 1:
         raise ExpressionError("It must be one condition, such as quantity > 0.")
-    term = _Reader(column).read(trees[0])
+    term = _TermBuilder(column).read(trees[0])
     if term.kind is not Kind.BOOLEAN:
         raise ExpressionError(
             f"It gives {term.kind}, and must give true or false, as quantity > 0 does."
@@ -138,16 +136,16 @@ def _unescape(match: re.Match[str]) -> str:
     return {"n": "\n", "r": "\r", "t": "\t"}.get(match[2], match[2])
 
 
-class _Reader:
+class _TermBuilder:
     def __init__(self, column: Callable[[str], Term]) -> None:
         self._column = column
         self._depth = 0
 
     def read(self, node: exp.Expr) -> Term:
         self._depth += 1
-        if self._depth > _DEEPEST:
+        if self._depth > _MAX_DEPTH:
             raise ExpressionError("It is nested too deeply. Split it into several rules.")
-        node = respelt(node)
+        node = normalize(node)
         term = self._value(node) or self._operation(node)
         self._depth -= 1
         return call("not", term) if node.args.get("negate") else term
@@ -224,7 +222,7 @@ class _Reader:
         return call("case", *parts, self.read(default) if default else NULL)
 
     def _function(self, written: str, args: list[exp.Expr]) -> Term:
-        name = OTHER_NAMES.get(written, written)
+        name = ALIASES.get(written, written)
         if name in ("current_date", "current_timestamp", "now") and not args:
             return convert(_NOW, Kind.DATE) if name == "current_date" else _NOW
         type_name = name.removeprefix("to_")

@@ -1,10 +1,10 @@
-"""Spark's patterns (Java regular expressions, LIKE, date formats), as far as Python can tell."""
+"""Checks Spark's patterns (Java regular expressions, LIKE, date formats) and translates them."""
 
 import re
 import warnings
 from functools import lru_cache
 
-from lakedock.contracts.expressions.terms import CannotJudgeError, ExpressionError
+from lakedock.contracts.expressions.terms import CannotEvaluateError, ExpressionError
 
 _PIECE = re.compile(
     r"\\Q.*?(?:\\E|\Z)|\\[pP](?:\{[\w=]+\}|[A-Z])|\\k<\w+>|\\.|\(\?<(?=[A-Za-z])|\(\?[P#(aL]"
@@ -26,7 +26,7 @@ _DATE_FORMAT = re.compile(
 
 
 def check_regex(pattern: str) -> re.Pattern[str]:
-    """Refuse what Java would. The result has the same groups, but may match other text."""
+    """Refuse a pattern that Java would. The result has its groups, but may match other text."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return re.compile(_translate(pattern)[0], re.ASCII)
@@ -40,12 +40,12 @@ def check_regex(pattern: str) -> re.Pattern[str]:
 @lru_cache(maxsize=256)
 def python_regex(pattern: str) -> re.Pattern[str]:
     if not _translate(pattern)[1]:
-        raise CannotJudgeError
+        raise CannotEvaluateError
     return check_regex(pattern)
 
 
 def _translate(pattern: str) -> tuple[str, bool]:
-    """The pattern for Python, and whether it means exactly the same."""
+    """Return the pattern in Python's syntax, and whether it means exactly the same."""
     pieces: list[str] = []
     exact, depth = True, 0
     for piece in _PIECE.findall(pattern):

@@ -1,4 +1,4 @@
-"""What Spark's operators and functions give, where Python's own would differ."""
+"""Python versions of Spark's operators and functions, where Python's own would differ."""
 
 import calendar
 import math
@@ -9,7 +9,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import Any, TypeVar
 
 from lakedock.contracts.expressions.patterns import like_as_regex, python_regex
-from lakedock.contracts.expressions.terms import CannotJudgeError, Interval, Kind, Value
+from lakedock.contracts.expressions.terms import CannotEvaluateError, Interval, Kind, Value
 from lakedock.contracts.literals import kind_of, read_value, write_value
 from lakedock.types import DATE, STRING, DataType, IntegerType
 
@@ -17,8 +17,8 @@ Number = int | Decimal | float
 _Day = TypeVar("_Day", bound=date)
 
 
-def alike(action: Callable[..., Any]) -> Callable[..., Any]:
-    """A double among numbers makes them all doubles."""
+def promoted(action: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap `action` so that, as in Spark, one double argument makes all of them doubles."""
 
     def run(*values: Any) -> Any:
         if any(isinstance(value, float) for value in values):
@@ -33,11 +33,11 @@ def arithmetic(action: Callable[[Any, Any], Any]) -> Callable[..., Any]:
         if right == 0 and action in (operator.truediv, remainder):
             return None
         result = action(left, right)
-        if abs(result) >= 2**63:  # Null, rounded or exact, by the types.
-            raise CannotJudgeError
+        if abs(result) >= 2**63:  # Spark's result depends on the operands' types here.
+            raise CannotEvaluateError
         return result
 
-    return alike(run)
+    return promoted(run)
 
 
 def remainder(left: Any, right: Any) -> Any:
@@ -45,7 +45,8 @@ def remainder(left: Any, right: Any) -> Any:
 
 
 def absolute(number: Number) -> Number | None:
-    return None if number == -(2**63) else -number if number < 0 else number  # It would overflow.
+    # Spark would overflow.
+    return None if number == -(2**63) else -number if number < 0 else number
 
 
 def rounded(number: Number, places: int = 0) -> Number:
@@ -60,6 +61,7 @@ def any_of(*values: bool | None) -> bool | None:
     return True if True in values else None if None in values else False
 
 
+@promoted
 def is_in(value: Value, *choices: Value) -> bool | None:
     if value is None:
         return None
@@ -71,12 +73,12 @@ def case(*parts: Value) -> Value:
     return next((result for condition, result in branches if condition), parts[-1])
 
 
-def of_filled(choose: Callable[[list[Any]], Any]) -> Callable[..., Any]:
+def skip_nulls(choose: Callable[[list[Any]], Any]) -> Callable[..., Any]:
     def run(*values: Value) -> Any:
         filled = [value for value in values if value is not None]
         return choose(filled) if filled else None
 
-    return alike(run)
+    return promoted(run)
 
 
 def matches(text: str, pattern: str) -> bool:
@@ -92,8 +94,12 @@ def extract(text: str, pattern: str, group: int = 1) -> str:
     return (found and found.group(group)) or ""
 
 
+def regexp_replace(text: str, pattern: str, replacement: str) -> str:
+    return python_regex(pattern).sub(replacement, text)
+
+
 def trimming(strip: Callable[[str, str], str]) -> Callable[..., str]:
-    """The characters to remove, if any are given, come before the text."""
+    """Wrap `strip` as a Spark trim, which takes any characters to remove before the text."""
     return lambda *texts: strip(texts[-1], texts[0] if len(texts) > 1 else " ")
 
 
@@ -105,7 +111,7 @@ def substring(text: str, position: int, length: int = 2**31) -> str:
 def split(text: str, pattern: str) -> list[str]:
     regex = python_regex(pattern)
     if regex.groups or regex.match(""):
-        raise CannotJudgeError
+        raise CannotEvaluateError
     return regex.split(text)
 
 
@@ -143,14 +149,14 @@ def cast(value: Any, target: DataType) -> Value:
             return date(value.year, value.month, value.day)
         case "timestamp":
             return value if isinstance(value, datetime) else datetime.combine(value, time())
-    raise CannotJudgeError
+    raise CannotEvaluateError
 
 
 def _read(text: str, target: DataType) -> Value:
     value = read_value(text, Kind.TIMESTAMP if target == DATE else kind_of(target))
     if value is not None and (isinstance(value, int) or not isinstance(target, IntegerType)):
         return value
-    # Spark takes many loose spellings, but none that starts with two letters and is this long.
+    # Spark parses many loose spellings, but none that starts with two letters and is this long.
     if text[:2].isalpha() and (len(text) > len("yesterday") or " " in text.strip()):
         return None
-    raise CannotJudgeError
+    raise CannotEvaluateError

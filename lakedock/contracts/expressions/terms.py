@@ -1,4 +1,4 @@
-"""The few shapes that a checked expression is made of."""
+"""The nodes of a type-checked expression tree: constants, columns and calls."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
-# The column that stands for the present: when the row's file was first processed.
+# `now()` refers to this column, which holds the time when the row's file was first processed.
 NOW = "_now"
 
 
@@ -15,8 +15,8 @@ class ExpressionError(Exception):
     """Why an expression cannot be used, as a sentence for its author."""
 
 
-class CannotJudgeError(Exception):
-    """Only Spark knows what this expression gives."""
+class CannotEvaluateError(Exception):
+    """Python cannot evaluate this expression exactly as Spark would."""
 
 
 class Kind(StrEnum):
@@ -49,7 +49,7 @@ class Constant:
 class ColumnRef:
     name: str
     kind: Kind
-    type: str | None = None  # As declared.
+    type: str | None = None  # The declared type, if the field has one.
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from lakedock.contracts.literals import write_value
 from lakedock.types.decimal import MOST_DIGITS
 
 _MOST_LISTED = 12
-_COMPARED = {  # For numbers, and for times.
+_COMPARED = {  # Each has one wording for numbers and one for times.
     "=": ("", ""),
     "<>": ("other than ", "other than "),
     "<": ("less than ", "before "),
@@ -73,7 +73,7 @@ def _constant(term: Constant) -> str:
 
 
 def explain(term: Term) -> str | None:
-    """What a simple condition asks for, such as `quantity must be at least 1`."""
+    """Put a simple condition in words, such as `quantity must be at least 1`."""
     match term:
         case Call("and", parts):
             said = [explain(part) for part in parts]
@@ -99,9 +99,9 @@ def explain(term: Term) -> str | None:
     return None
 
 
-def _sentence(subject: Term, demand: str) -> str | None:
+def _sentence(subject: Term, requirement: str) -> str | None:
     noun = None if isinstance(subject, Constant) else _noun(subject)
-    return f"{noun} must {demand}" if noun else None
+    return f"{noun} must {requirement}" if noun else None
 
 
 def _noun(term: Term) -> str | None:

@@ -1,12 +1,12 @@
-"""Change a row, one cell at a time, until it meets every demand."""
+"""A local search that changes a row, one cell at a time, until it meets every constraint."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from random import Random
 
-from lakedock.contracts.expressions.terms import CannotJudgeError, Term, Value
-from lakedock.contracts.generation.cells import Cells
+from lakedock.contracts.expressions.terms import CannotEvaluateError, Term, Value
 from lakedock.contracts.generation.proposals import propose
+from lakedock.contracts.generation.values import ValueGenerator
 
 Row = dict[str, Value]
 
@@ -16,41 +16,40 @@ _STEPS_BEFORE_NULL = 60
 
 
 @dataclass(frozen=True, eq=False)
-class Demand:
+class Constraint:
     name: str
     columns: tuple[str, ...]
     test: Callable[[Row], bool]
-    term: Term | None = None  # Where to look for promising values.
-    is_binding: bool = True  # Otherwise it is given up if need be.
+    term: Term | None = None  # The search looks for promising values in this expression.
+    is_hard: bool = True  # A soft constraint is dropped if no row can meet it.
 
     def is_met(self, row: Row) -> bool:
         try:
             return self.test(row)
-        except CannotJudgeError:
+        except CannotEvaluateError:
             return False
 
 
-def climb(
-    row: Row, demands: Sequence[Demand], cells: Mapping[str, Cells], random: Random
-) -> list[Demand]:
-    """Change `row` in place, and return the demands that it still does not meet."""
-    unmet = [demand for demand in demands if not demand.is_met(row)]
+def satisfy(
+    row: Row, constraints: list[Constraint], values: Mapping[str, ValueGenerator], random: Random
+) -> list[Constraint]:
+    """Change `row` in place, and return the constraints that it still does not meet."""
+    unmet = [each for each in constraints if not each.is_met(row)]
     for step in range(_STEPS):
         if not unmet:
             break
-        demand = random.choice(unmet)
-        if not demand.columns:
+        constraint = random.choice(unmet)
+        if not constraint.columns:
             break
-        name = random.choice(demand.columns)
+        name = random.choice(constraint.columns)
+        related = [each for each in constraints if name in each.columns]
         if step >= _STEPS_BEFORE_NULL and random.random() < 0.1:
             value = None
-        else:
-            value = _guess(demand, demands, name, row, cells[name], random)
-            if value is None:
-                continue
+        elif (value := _guess(constraint, related, row, values[name])) is None:
+            continue
         before, row[name] = row[name], value
         now = [each for each in unmet if name not in each.columns]
-        now += [each for each in demands if name in each.columns and not each.is_met(row)]
+        now += [each for each in related if not each.is_met(row)]
         is_better = len(now) < len(unmet) or (len(now) == len(unmet) and value is not None)
         if is_better or (value is not None and random.random() < 0.02):
             unmet = now
@@ -59,12 +58,10 @@ def climb(
     return unmet
 
 
-def _guess(
-    unmet: Demand, demands: Sequence[Demand], name: str, row: Row, cells: Cells, random: Random
-) -> Value:
-    # The column's other rules may be the narrower ones.
-    terms = [demand.term for demand in demands if demand.term and name in demand.columns]
+def _guess(unmet: Constraint, related: list[Constraint], row: Row, values: ValueGenerator) -> Value:
+    # The column's other rules are tried too, since one of them may be stricter.
+    terms, random = [each.term for each in related if each.term], values.random
     if not terms or random.random() < 0.3:
-        return cells.usual()
+        return values.plausible()
     term = unmet.term if unmet.term and random.random() < 0.7 else random.choice(terms)
-    return propose(term, name, row, cells, random)
+    return propose(term, row, values)

@@ -27,7 +27,7 @@ class Format(NamedTuple):
     read: Callable[[Content, ReadingSettings], AbstractContextManager[Extract]]
 
 
-# The first that matches reads the file, so the more particular come first.
+# The first format that matches reads the file, so the more specific ones come first.
 FORMATS = (
     Format("xlsx", "xlsx", xlsx.matches, xlsx.read),
     Format("xls", "xls", xls.matches, xls.read),

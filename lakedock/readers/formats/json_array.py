@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lakedock.errors import FileError
-from lakedock.notices import Notices
 from lakedock.readers import limits
-from lakedock.readers.content import Content
+from lakedock.readers.content import Content, cut_off
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
-from lakedock.readers.text.decoding import Text, opening_text
+from lakedock.readers.text.decoding import DecodedText, head_text
 from lakedock.readers.text.json_objects import DECODER, extract_objects
 
 _START = re.compile(r"\s*\[\s*(\{|\]\s*$|null\s*,)")
@@ -21,14 +20,13 @@ _LONGEST_TOKEN = 32
 
 
 def matches(content: Content) -> bool:
-    return _START.match(opening_text(content) or "") is not None
+    return _START.match(head_text(content) or "") is not None
 
 
 @contextmanager
 def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
-    notices = Notices()
-    text = Text(content, settings.encoding, notices)
-    yield extract_objects(lambda: _Elements(text.pieces()), notices)
+    text = DecodedText(content, settings.encoding)
+    yield extract_objects(lambda: _Elements(text.pieces()), text.notices)
 
 
 class _Elements:
@@ -62,7 +60,7 @@ class _Elements:
         return len(text) > len(rest)
 
     def _peek(self) -> str:
-        """The next character that is not a space, or nothing at the end of the file."""
+        """Skip white space and return the next character, or "" at the end of the file."""
         while True:
             space = _SPACE.match(self._text, self._at)
             self._at = space.end() if space else self._at
@@ -84,21 +82,17 @@ class _Elements:
                 unfinished = len(self._text) - error.pos < _LONGEST_TOKEN
                 if not (unfinished or error.msg.startswith("Unterminated string")):
                     raise self._invalid() from None
-                self._check_size(self._text[self._at :])
+                limits.check_record(self._text[self._at :], self._row)
                 if not self._read_more():
                     whole = self._text.rstrip().endswith("]")
                     raise self._invalid() if whole else self._cut_off() from None
                 continue
             # A number at the end of the buffer may go on in the next piece.
             value = self._text[self._at : end]
-            self._check_size(value)
+            limits.check_record(value, self._row)
             if value[0] in '{["' or end + 2 < len(self._text) or not self._read_more():
                 self._at += len(value)
                 return value
-
-    def _check_size(self, value: str) -> None:
-        if limits.is_too_long(value):
-            raise limits.record_too_long(self._row)
 
     def _invalid(self) -> FileError:
         return FileError(
@@ -107,8 +101,4 @@ class _Elements:
         )
 
     def _cut_off(self) -> FileError:
-        return FileError(
-            f"The file was cut off: its JSON array stops at row {self._row} and never closes. "
-            "Export it again and upload the whole file.",
-            code="cut_off",
-        )
+        return cut_off(f"its JSON array stops at row {self._row} and never closes")

@@ -5,12 +5,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lakedock.errors import FileError
-from lakedock.notices import Notices
-from lakedock.readers.content import Content
+from lakedock.readers.content import Content, cut_off
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
-from lakedock.readers.text.decoding import Text, opening_text
+from lakedock.readers.text.decoding import DecodedText, head_text
 from lakedock.readers.text.json_objects import DECODER, extract_objects
 from lakedock.readers.text.lines import numbered_lines, split_lines
 
@@ -19,7 +17,7 @@ _SAMPLE_LINES = 3
 
 
 def matches(content: Content) -> bool:
-    lines = [line for line in split_lines(opening_text(content) or "") if not line.isspace()]
+    lines = [line for line in split_lines(head_text(content) or "") if not line.isspace()]
     lines = lines[:_SAMPLE_LINES]
     if not lines:
         return False
@@ -32,12 +30,12 @@ def matches(content: Content) -> bool:
 
 @contextmanager
 def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
-    notices = Notices()
-    text = Text(content, settings.encoding, notices)
-    yield extract_objects(lambda: whole_records(text), notices)
+    text = DecodedText(content, settings.encoding)
+    yield extract_objects(lambda: whole_records(text), text.notices)
 
 
-def whole_records(text: Text) -> Iterator[tuple[int, str]]:
+def whole_records(text: DecodedText) -> Iterator[tuple[int, str]]:
+    """Yield the numbered lines, and raise FileError if the file was cut off inside a string."""
     last_piece = ""
 
     def pieces() -> Iterator[str]:
@@ -50,11 +48,7 @@ def whole_records(text: Text) -> Iterator[tuple[int, str]]:
     for number, line in numbered_lines(pieces()):
         yield number, line
     if not last_piece.endswith(("\n", "\r")) and _ends_inside_string(line):
-        raise FileError(
-            f"The file was cut off: it ends inside a quoted value in row {number}. Export it "
-            "again and upload the whole file.",
-            code="cut_off",
-        )
+        raise cut_off(f"it ends inside a quoted value in row {number}")
 
 
 def _ends_inside_string(line: str) -> bool:

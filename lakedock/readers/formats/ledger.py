@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 from lakedock.errors import FileError
 from lakedock.json_members import Number, ObjectError, as_text, is_text, members_of
 from lakedock.names import ERROR
-from lakedock.notices import Code, Notices
+from lakedock.notices import Code
 from lakedock.readers import limits
 from lakedock.readers.content import Content
 from lakedock.readers.formats.json_lines import whole_records
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract, Row
-from lakedock.readers.text.decoding import Text
+from lakedock.readers.text.decoding import DecodedText
 from lakedock.readers.text.json_objects import check_depth
 from lakedock.warehouse.ledger import COMPLETED, Item, Ledger, LedgerError
 
@@ -33,10 +33,9 @@ def matches(content: Content) -> bool:
 
 @contextmanager
 def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
-    notices = Notices()
-    text = Text(content, settings.encoding, notices)
+    text = DecodedText(content, settings.encoding)
     fields = _output_fields(text)
-    extract = Extract([*OWN_COLUMNS, *fields], (), notices, errors_are_damage=False)
+    extract = Extract([*OWN_COLUMNS, *fields], (), text.notices, errors_are_damage=False)
     extract.rows = _rows(text, fields, extract)
     yield extract
 
@@ -51,7 +50,7 @@ def without_job_errors(batch: pa.RecordBatch) -> pa.RecordBatch:
     return batch.set_column(batch.schema.get_field_index(ERROR), ERROR, errors)
 
 
-def _items(text: Text) -> Iterator[tuple[str, Item | LedgerError]]:
+def _items(text: DecodedText) -> Iterator[tuple[str, Item | LedgerError]]:
     ledger = Ledger()
     for number, line in whole_records(text):
         check_depth(line, number)
@@ -61,7 +60,7 @@ def _items(text: Text) -> Iterator[tuple[str, Item | LedgerError]]:
             yield line, error
 
 
-def _output_fields(text: Text) -> list[str]:
+def _output_fields(text: DecodedText) -> list[str]:
     """Find the columns in a first pass, since any item may add a field."""
     fields: dict[str, None] = {}
     good_minus_bad, first_fault = 0, None
@@ -97,7 +96,7 @@ def _output(item: Item) -> dict[str, str]:
     }
 
 
-def _rows(text: Text, fields: list[str], extract: Extract) -> Iterator[Row]:
+def _rows(text: DecodedText, fields: list[str], extract: Extract) -> Iterator[Row]:
     for line, item in _items(text):
         if isinstance(item, LedgerError):
             extract.notices.add(Code.DAMAGED_ROWS, "Rejected as damaged: {rows}.", item.line)

@@ -1,7 +1,7 @@
 """OpenDocument spreadsheets.
 
-Read from their XML, since a few bytes can repeat a cell a billion times, and since only the
-text shown for a number says whether it has leading zeros.
+We parse their XML ourselves, since a few bytes can repeat a cell a billion times, and since only
+the text shown for a number says whether it has leading zeros.
 """
 
 import zipfile
@@ -12,13 +12,13 @@ from functools import partial
 from lakedock.errors import FileError
 from lakedock.notices import Notices
 from lakedock.readers import limits
+from lakedock.readers.compression import open_member, open_zip, zip_names
 from lakedock.readers.content import Content
 from lakedock.readers.grid.records import Record
-from lakedock.readers.packing import open_member, open_zip, zip_names
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
-from lakedock.readers.sheets import OPENING_ROWS, Sheet, read_workbook
-from lakedock.readers.sheets.cells import Findings
+from lakedock.readers.sheets import SAMPLE_ROWS, Sheet, read_workbook
+from lakedock.readers.sheets.cells import CellConverter
 from lakedock.readers.sheets.ods_cells import OdsCells
 
 
@@ -34,13 +34,13 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
     with open_zip(content) as archive:
         _refuse_password(archive)
         # All sheets are in one part, so a first pass finds their names and first rows.
-        first_pass = OdsCells(Findings(Notices()), wanted=None)
-        openings: dict[int, list[Record]] = {}
+        first_pass = OdsCells(CellConverter(Notices()), wanted=None)
+        samples: dict[int, list[Record]] = {}
         for row in first_pass.read(archive):
-            opening = openings.setdefault(row.sheet, [])
-            opening += [row.record] * min(row.repeats, OPENING_ROWS - len(opening))
+            first_rows = samples.setdefault(row.sheet, [])
+            first_rows += [row.record] * min(row.repeats, SAMPLE_ROWS - len(first_rows))
         sheets = [
-            Sheet(name, hidden, partial(_records, archive, at), openings.get(at, ()))
+            Sheet(name, hidden, partial(_records, archive, at), samples.get(at, ()))
             for at, (name, hidden) in enumerate(first_pass.sheets)
         ]
         yield read_workbook(sheets, settings)
@@ -53,7 +53,7 @@ def _refuse_password(archive: zipfile.ZipFile) -> None:
                 raise FileError("The workbook is protected by a password. Save it without one.")
 
 
-def _records(archive: zipfile.ZipFile, sheet: int, findings: Findings) -> Iterator[Record]:
-    for row in OdsCells(findings, wanted=sheet).read(archive):
+def _records(archive: zipfile.ZipFile, sheet: int, converter: CellConverter) -> Iterator[Record]:
+    for row in OdsCells(converter, wanted=sheet).read(archive):
         for copy in range(row.repeats):
             yield row.record._replace(number=row.record.number + copy)

@@ -33,11 +33,13 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
             schema = metadata.schema.to_arrow_schema()
             limits.check_columns(len(schema))
             groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
-            # Repeats take no room in Parquet, but each cell is at least a byte of text.
+            # Repeated values take no room in Parquet, but each cell becomes at least a byte of
+            # text.
             limits.check_unpacked(
                 sum(max(each.total_byte_size, each.num_rows * len(schema)) for each in groups)
             )
-            # As a dictionary, a long value that many rows share stays one value until it is cut.
+            # Text is read dictionary-encoded, so that a long value that many rows share is not
+            # copied before the batch has been cut into slices.
             file = pq.ParquetFile(
                 stream,
                 metadata=metadata,
@@ -75,14 +77,14 @@ def _blocks(file: pq.ParquetFile, rows_at_once: int, extract: Extract) -> Iterat
     with _as_file_error():
         for batch in file.iter_batches(rows_at_once, use_threads=False):
             batch.validate(full=True)
-            longest, total = _shared_text(batch)
+            longest, total = _dictionary_sizes(batch)
             limits.check_unpacked(size + total)
             step = max(_BATCH_BYTES // max(longest, 1), 1)
             for start in range(0, len(batch), step):
                 columns = [
                     as_text(each, extract.notices) for each in batch.slice(start, step).columns
                 ]
-                lengths = _sum([pc.binary_length(each).cast(pa.int64()) for each in columns])
+                lengths = reduce(pc.add, map(_byte_lengths, columns))
                 if (at := pc.index(pc.greater(lengths, limits.record_bytes()), True).as_py()) >= 0:
                     raise limits.record_too_long(first + at)
                 size += pc.sum(lengths).as_py()
@@ -91,21 +93,21 @@ def _blocks(file: pq.ParquetFile, rows_at_once: int, extract: Extract) -> Iterat
                 first += len(lengths)
 
 
-def _shared_text(batch: pa.RecordBatch) -> tuple[int, int]:
-    """The most that a row's dictionary columns unpack to, and what all rows' do."""
+def _dictionary_sizes(batch: pa.RecordBatch) -> tuple[int, int]:
+    """Return the decoded size of the dictionary columns, for the largest row and in total."""
     lengths = [
-        pc.binary_length(column.dictionary).cast(pa.int64()).take(column.indices).fill_null(0)
+        _byte_lengths(column.dictionary).take(column.indices).fill_null(0)
         for column in batch.columns
         if pa.types.is_dictionary(column.type) and pa.types.is_string(column.type.value_type)
     ]
     if not lengths or not len(batch):
         return 0, 0
-    rows = _sum(lengths)
+    rows = reduce(pc.add, lengths)
     return pc.max(rows).as_py(), pc.sum(rows).as_py()
 
 
-def _sum(arrays: list[pa.Array]) -> pa.Array:
-    return reduce(pc.add, arrays)
+def _byte_lengths(texts: pa.Array) -> pa.Array:
+    return pc.binary_length(texts).cast(pa.int64())
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from functools import partial
 
 import xlrd
 from xlrd.compdoc import SIGNATURE, CompDoc
+from xlrd.sheet import Cell
 
 from lakedock.errors import FileError
 from lakedock.readers import limits
@@ -15,7 +16,7 @@ from lakedock.readers.grid.records import Record
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
 from lakedock.readers.sheets import Sheet, read_workbook
-from lakedock.readers.sheets.cells import GENERAL, Findings, NumberFormat, number_format
+from lakedock.readers.sheets.cells import GENERAL, CellConverter, NumberFormat, number_format
 from lakedock.readers.sheets.xml_parts import damaged_workbook
 
 _STREAMS = ("Workbook", "Book")
@@ -37,11 +38,11 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
     # This format cannot be streamed, so the whole file counts as text that is held in memory.
     limits.check_workbook_part(sum(map(len, content.chunks())))
     data = b"".join(content.chunks())
-    with _refusing_damage():
+    with _as_workbook_error():
         _check_container(data)
         book = xlrd.open_workbook(
             file_contents=data,
-            logfile=io.StringIO(),  # Its remarks can quote cells.
+            logfile=io.StringIO(),  # The log of xlrd can quote cells, so it is discarded.
             formatting_info=True,
             on_demand=True,
             ragged_rows=True,
@@ -82,15 +83,15 @@ def _format_of(book: xlrd.Book, key: int) -> NumberFormat:
 
 
 def _records(
-    book: xlrd.Book, position: int, formats: list[NumberFormat], findings: Findings
+    book: xlrd.Book, position: int, formats: list[NumberFormat], converter: CellConverter
 ) -> Iterator[Record]:
-    findings.from_1904 = book.datemode == 1
-    with _refusing_damage():
+    converter.from_1904 = book.datemode == 1
+    with _as_workbook_error():
         sheet = book.sheet_by_index(position)
         book.unload_sheet(position)  # Only the sheet in use stays in memory.
         for row in range(sheet.nrows):
             cells = [
-                _text(cell, formats, findings, row + 1, column)
+                _text(cell, formats, converter, row + 1, column)
                 for column, cell in enumerate(sheet.row(row))
             ]
             while cells and not cells[-1]:
@@ -98,20 +99,20 @@ def _records(
             if cells:
                 yield Record(row + 1, cells)
         for first, end, _, _ in sheet.merged_cells:
-            findings.merged(first + 1, end)
+            converter.merged(first + 1, end)
 
 
 def _text(
-    cell: xlrd.sheet.Cell, formats: list[NumberFormat], findings: Findings, row: int, column: int
+    cell: Cell, formats: list[NumberFormat], converter: CellConverter, row: int, column: int
 ) -> str:
     if cell.ctype in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
         style = cell.xf_index or 0
         format = formats[style] if style < len(formats) else GENERAL
-        return findings.number(repr(cell.value), format, row, column)
+        return converter.number(repr(cell.value), format, row, column)
     if cell.ctype == xlrd.XL_CELL_BOOLEAN:
         return "TRUE" if cell.value else "FALSE"
     if cell.ctype == xlrd.XL_CELL_ERROR:
-        return findings.error(xlrd.error_text_from_code.get(int(cell.value), "#N/A"), row)
+        return converter.error(xlrd.error_text_from_code.get(int(cell.value), "#N/A"), row)
     return str(cell.value)
 
 
@@ -122,10 +123,10 @@ def _protected() -> FileError:
 
 
 @contextmanager
-def _refusing_damage() -> Iterator[None]:
+def _as_workbook_error() -> Iterator[None]:
     try:
         yield
     except FileError:
         raise
-    except Exception as error:  # xlrd meets damage with whatever error its code runs into.
+    except Exception as error:  # xlrd raises all sorts of errors on a damaged file.
         raise _protected() if "encrypted" in str(error) else damaged_workbook() from None

@@ -1,7 +1,7 @@
 """Excel workbooks since 2007.
 
-Read from their XML, because no library both streams in bounded memory and shows what decides a
-cell's text: its number format, its formula error, and the digits as they were saved.
+We parse their XML ourselves, because no library both streams in bounded memory and shows what
+decides a cell's text: its number format, its formula error, and the digits as they were saved.
 """
 
 import posixpath
@@ -11,15 +11,15 @@ from contextlib import contextmanager
 from functools import partial
 
 from lakedock.readers import limits
+from lakedock.readers.compression import open_member, open_zip, zip_names
 from lakedock.readers.content import CHUNK_BYTES, Content
 from lakedock.readers.grid.records import Record
-from lakedock.readers.packing import open_member, open_zip, zip_names
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
-from lakedock.readers.sheets import OPENING_ROWS, Sheet, read_workbook
-from lakedock.readers.sheets.cells import GENERAL, Findings, NumberFormat, number_format
+from lakedock.readers.sheets import SAMPLE_ROWS, Sheet, read_workbook
+from lakedock.readers.sheets.cells import GENERAL, CellConverter, NumberFormat, number_format
 from lakedock.readers.sheets.xlsx_cells import SharedStrings, SheetCells
-from lakedock.readers.sheets.xml_parts import elements, local, refusing_damage
+from lakedock.readers.sheets.xml_parts import as_workbook_error, elements, local
 from lakedock.settings import get_settings
 
 _WORKBOOK = "xl/workbook.xml"
@@ -33,7 +33,7 @@ def matches(content: Content) -> bool:
 @contextmanager
 def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
     with open_zip(content) as archive:
-        with refusing_damage():
+        with as_workbook_error():
             sheets = _Workbook(archive).sheets
         yield read_workbook(sheets, settings)
 
@@ -56,13 +56,13 @@ class _Workbook:
                 self._from_1904 |= values.get("date1904") in ("1", "true")
             elif tag == "sheet":
                 id = next((value for name, value in values.items() if local(name) == "id"), "")
-                if id in worksheets:  # The others are charts.
+                if id in worksheets:  # The other sheets are charts.
                     hidden = values.get("state", "visible") != "visible"
                     records = partial(self._records, self._members[worksheets[id]])
                     self.sheets.append(Sheet(values["name"], hidden, records))
 
     def _read_related_parts(self) -> dict[str, str]:
-        """Load the text and the styles, and give the path of each worksheet by its id."""
+        """Load the shared strings and the styles, and return each worksheet's path by its id."""
         worksheets = {}
         others = {"sharedStrings": "xl/sharedstrings.xml", "styles": "xl/styles.xml"}
         for tag, values in elements(self._archive, self._members["xl/_rels/workbook.xml.rels"]):
@@ -94,16 +94,16 @@ class _Workbook:
                     self._formats[str(styles)] = format
                 styles += 1
 
-    def _records(self, name: str, findings: Findings) -> Iterator[Record]:
-        findings.from_1904 = self._from_1904
-        records = SheetCells(self._strings, self._formats, findings).read(self._archive, name)
+    def _records(self, name: str, converter: CellConverter) -> Iterator[Record]:
+        converter.from_1904 = self._from_1904
+        records = SheetCells(self._strings, self._formats, converter).read(self._archive, name)
         for count, record in enumerate(records):
-            if count == OPENING_ROWS:  # So this is the chosen sheet, and no mere look at it.
+            if count == SAMPLE_ROWS:  # Only the chosen sheet is read beyond its sample.
                 self._count_cells(name)
             yield record
 
     def _count_cells(self, name: str) -> None:
-        """Counting tags finds an oversized sheet in seconds, where reading it takes minutes."""
+        """Refuse an oversized sheet by counting its tags, which takes seconds and not minutes."""
         most = get_settings().max_sheet_cells
         if self._archive.getinfo(name).file_size < most * _SMALLEST_CELL:
             return

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from lakedock.readers.grid.kinds import Kind, is_label, kind_of
+from lakedock.readers.grid.cell_kinds import CellKind, is_label, kind_of
+from lakedock.readers.grid.layout import Layout
 from lakedock.readers.grid.records import Record
-from lakedock.readers.grid.shape import Shape
 from lakedock.types.blanks import WHITE_SPACE
 
 TOTALS = "this is a totals row."
@@ -42,17 +42,17 @@ def is_labelled_total(record: Record) -> bool:
     return _TOTAL.fullmatch(_first_text(record)) is not None
 
 
-def may_be_total(record: Record, shape: Shape) -> bool:
+def may_be_total(record: Record, layout: Layout) -> bool:
     """Whether a row that is kept as data deserves a warning, such as `Total UK,,11`."""
     if is_labelled_total(record):
         return True
-    return bool(_MENTIONS_TOTAL.match(_first_text(record))) and _has_only_figures(record, shape)
+    return bool(_MENTIONS_TOTAL.match(_first_text(record))) and _looks_like_totals(record, layout)
 
 
 def may_be_footer(record: Record) -> bool:
-    """A first guess, for use before the shape of the rows is known."""
+    """Guess whether a record is part of a footer, before the table's layout is known."""
     first = _first_text(record)
-    lone_words = len(record.filled()) == 1 and kind_of(first) is Kind.TEXT and " " in first
+    lone_words = len(record.filled()) == 1 and kind_of(first) is CellKind.TEXT and " " in first
     marked = _NOTE_START.match(first) is not None
     if len(record.cells) > 2 and _is_keyed_note(record):
         words = record.cells[record.filled()[1]].strip(WHITE_SPACE)
@@ -60,16 +60,19 @@ def may_be_footer(record: Record) -> bool:
     return lone_words or marked or is_labelled_total(record)
 
 
-def find_footer(last: Sequence[tuple[Record, bool]], shape: Shape) -> list[str]:
-    """Why each record of the footer is not data. `last` pairs records with "follows a gap"."""
+def find_footer(last: Sequence[tuple[Record, bool]], layout: Layout) -> list[str]:
+    """Return why each record of the footer is not data.
+
+    `last` has the file's last records, each with whether it follows a blank row.
+    """
     for start in range(len(last)):
         reasons: list[str] = []
         under_heading = False
         for record, after_gap in last[start:]:
-            detached = bool(reasons) or (after_gap and not shape.has_many_gaps)
-            if _is_totals(record, shape, after_totals=TOTALS in reasons):
+            detached = bool(reasons) or (after_gap and not layout.has_many_gaps)
+            if _is_totals(record, layout, after_totals=TOTALS in reasons):
                 reasons.append(TOTALS)
-            elif _is_note(record, shape, detached) or (under_heading and _is_keyed_note(record)):
+            elif _is_note(record, layout, detached) or (under_heading and _is_keyed_note(record)):
                 reasons.append(NOTE)
                 under_heading |= _NOTES_HEADING.fullmatch(_first_text(record)) is not None
             else:
@@ -83,23 +86,24 @@ def _first_text(record: Record) -> str:
     return next(filter(None, (cell.strip(WHITE_SPACE) for cell in record.cells)), "")[:200]
 
 
-def _is_totals(record: Record, shape: Shape, *, after_totals: bool) -> bool:
-    if not _has_only_figures(record, shape):
+def _is_totals(record: Record, layout: Layout, *, after_totals: bool) -> bool:
+    if not _looks_like_totals(record, layout):
         return False
     first = _first_text(record)
     if after_totals and _STATISTIC.fullmatch(first):
         return True
-    # Among numbers or dates, any mention will do. Among names, Total Tools is a customer.
-    in_typed_column = record.filled()[0] in shape.typed and _MENTIONS_TOTAL.search(first)
+    # In a typed column any mention of a total counts. In a text column it could be a name, such as
+    # Total Tools.
+    in_typed_column = record.filled()[0] in layout.typed and _MENTIONS_TOTAL.search(first)
     return bool(in_typed_column) or is_labelled_total(record)
 
 
-def _has_only_figures(record: Record, shape: Shape) -> bool:
+def _looks_like_totals(record: Record, layout: Layout) -> bool:
     """Whether a record has no words after its first, and is blank where other rows are filled."""
     filled = record.filled()
     if not filled or any(is_label(record.cells[at]) for at in filled[1:]):
         return False
-    return any(shape.is_mostly_filled(at) for at in set(range(shape.width)).difference(filled))
+    return any(layout.is_mostly_filled(at) for at in set(range(layout.width)).difference(filled))
 
 
 def _is_keyed_note(record: Record) -> bool:
@@ -114,23 +118,23 @@ def _is_name(text: str) -> bool:
     return text[0].isupper() and all(not w.islower() or _PARTICLE.fullmatch(w) for w in words)
 
 
-def _is_note(record: Record, shape: Shape, detached: bool) -> bool:
+def _is_note(record: Record, layout: Layout, detached: bool) -> bool:
     filled, first = record.filled(), _first_text(record)
     marked = _NOTE_START.match(first) is not None
-    keyed = detached and shape.width > 2 and _is_keyed_note(record)
-    if keyed and (kind_of(first) is Kind.MISSING or not shape.fits(record.cells)):
+    keyed = detached and layout.width > 2 and _is_keyed_note(record)
+    if keyed and (kind_of(first) is CellKind.MISSING or not layout.fits(record.cells)):
         return True
-    if not filled or not (marked or kind_of(first) is Kind.TEXT):
+    if not filled or not (marked or kind_of(first) is CellKind.TEXT):
         return False
-    if shape.width == 1:
+    if layout.width == 1:
         return marked and detached
-    short = len(record.cells) < shape.named_width and not shape.omits_trailing_cells
-    misfit = short or filled[-1] >= shape.width or not shape.fits(record.cells)
+    short = len(record.cells) < layout.named_width and not layout.omits_trailing_cells
+    misfit = short or filled[-1] >= layout.width or not layout.fits(record.cells)
     words = len(first.split())
     if len(filled) > 1:
-        # A note that was split at its own commas, or a label and its value.
+        # This may be a note that was split at its own commas, or a label and its value.
         split_up = record.is_prose()
-        sparse = len(filled) * 2 <= shape.width
+        sparse = len(filled) * 2 <= layout.width
         if marked and first.endswith(":") and len(filled) == 2:
             return True
         if marked:
@@ -138,12 +142,12 @@ def _is_note(record: Record, shape: Shape, detached: bool) -> bool:
         is_sentence = split_up and words >= _SENTENCE_WORDS
         return misfit and (is_sentence or (detached and (sparse or split_up)))
     if misfit:
-        is_stray_value = not short and shape.first_column < filled[0] < shape.width
+        is_stray_value = not short and layout.first_column < filled[0] < layout.width
         return marked or detached or (words > 1 and not is_stray_value)
-    if filled[0] != shape.first_column:
-        return detached and (marked or filled[0] < shape.first_column)
-    spare_words = words - shape.most_words
+    if filled[0] != layout.first_column:
+        return detached and (marked or filled[0] < layout.first_column)
+    spare_words = words - layout.most_words
     is_sentence = words >= _SENTENCE_WORDS and (spare_words > 1 or first.endswith("."))
-    stands_out = spare_words > 0 or sum(map(shape.is_mostly_filled, range(shape.width))) > 2
+    stands_out = spare_words > 0 or sum(map(layout.is_mostly_filled, range(layout.width))) > 2
     is_long = is_sentence and spare_words > 0 and not _is_name(first)
     return marked or is_long or (detached and stands_out)

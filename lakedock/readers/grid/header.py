@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 from lakedock.errors import FileError
 from lakedock.notices import Code, Notices
+from lakedock.readers.grid.cell_kinds import (
+    EMPTY,
+    TYPED,
+    CellKind,
+    are_years,
+    count_kinds,
+    is_label,
+    is_period_series,
+    kind_of,
+    typed_columns,
+)
 from lakedock.readers.grid.header_lines import (
     continues_header,
     is_group_line,
     join_lines,
     may_continue_header,
-)
-from lakedock.readers.grid.kinds import (
-    EMPTY,
-    TYPED,
-    Kind,
-    are_years,
-    count_kinds,
-    is_label,
-    is_period_run,
-    kind_of,
-    typed_columns,
 )
 from lakedock.readers.grid.records import Record
 
@@ -39,10 +39,10 @@ class Header(NamedTuple):
 
 
 def find_header(records: Sequence[Record], notices: Notices, one_column: bool) -> Header:
-    """Take apart a file's first records, none of which is blank."""
-    opening = _Opening(records, one_column)
-    first = next((at for at in range(len(records)) if not opening.is_preamble(at)), 0)
-    opening.check_is_header(first, notices)
+    """Split a file's first non-blank records into the header and those above and below it."""
+    finder = _HeaderFinder(records, one_column)
+    first = next((at for at in range(len(records)) if not finder.is_preamble(at)), 0)
+    finder.check_is_header(first, notices)
     last = first
     while last - first + 1 < _MOST_HEADER_LINES and continues_header(
         records[first : last + 1], records[last + 1 :]
@@ -68,19 +68,20 @@ def find_header(records: Sequence[Record], notices: Notices, one_column: bool) -
     return Header(join_lines(records[first : last + 1]), records[:first], records[last + 1 :])
 
 
-class _Opening:
+class _HeaderFinder:
     def __init__(self, records: Sequence[Record], one_column: bool) -> None:
         self._records = records
         self._filled = [[0] if one_column else record.filled() or [0] for record in records]
         start = self._first_of_wider_rows()
-        # The table is where most cells are, so each record has a vote for each of its cells.
+        # The table holds most of the cells, so each record votes for its width once per cell.
         votes: Counter[int] = Counter()
         for filled in self._filled[start:]:
             votes[filled[-1] + 1] += len(filled)
         self._width = max(votes, key=lambda width: (votes[width], width))
-        if start == 0 and self._is_outvoted_by_damage():
+        if start == 0 and self._is_width_from_damage():
             self._width = len(self._filled[0])
         wide = [at for at in range(start, len(records)) if self._filled[at][-1] + 1 == self._width]
+        # The span is the number of columns that the table fills, without its empty ones.
         self._span = len({position for at in wide for position in self._filled[at]})
         data = [records[at].cells for at in wide if _has_typed_cell(records[at])]
         rest = [records[at].cells for at in wide[1:]]
@@ -89,7 +90,7 @@ class _Opening:
         )
 
     def _first_of_wider_rows(self) -> int:
-        """Where names start a table that is wider than all above it, however long that is."""
+        """Find a row of names that starts a table wider than everything above it, or return 0."""
         start = widest = 0
         for at, filled in enumerate(self._filled[:_MOST_TITLE_LINES]):
             if len(filled) > widest > 0 and not _has_typed_cell(self._records[at]):
@@ -101,8 +102,8 @@ class _Opening:
             widest = max(widest, len(filled))
         return start
 
-    def _is_outvoted_by_damage(self) -> bool:
-        """In a tiny table, one row with surplus cells can have more cells than all the others."""
+    def _is_width_from_damage(self) -> bool:
+        """Whether the width came from one row with surplus cells, as it can in a tiny table."""
         widths = [filled[-1] + 1 for filled in self._filled]
         return (
             widths.count(self._width) == 1
@@ -112,13 +113,14 @@ class _Opening:
         )
 
     def is_preamble(self, at: int) -> bool:
+        """Whether the record is a title or export metadata above the header."""
         if at + 1 == len(self._records):
             return self._is_narrow(at)
         if self._span == 1:
             return self._is_title_of_list(at)
         if not self._is_narrow(at):
             return self._has_better_header(at)
-        # A header that leaves half its columns unnamed still stands right above the data.
+        # A row with half its cells blank is still the header if it is right above the data.
         above_data = self._is_data(at + 1) and (self._span == 2 or not self._is_narrow(at + 1))
         return not (
             len(self._filled[at]) * 2 == self._span
@@ -127,14 +129,17 @@ class _Opening:
         )
 
     def _lacks_only_first_name(self, at: int) -> bool:
-        """As when pandas writes its index beside one column of words."""
+        """Whether this is a header such as pandas writes for an index and one text column."""
         return not self._typed and self._filled[at] == [1] and not self._follows_gap(at + 1)
 
     def _is_narrow(self, at: int) -> bool:
         return len(self._filled[at]) * 2 <= self._span
 
     def _is_title_of_list(self, at: int) -> bool:
-        """Where most rows have one cell, only a gap or a fuller header sets a title apart."""
+        """Whether this is a title above a single column.
+
+        Only a gap or a wider header shows that.
+        """
         if len(self._filled[at]) > 1:
             return False
         for later in range(at + 1, min(at + 5, len(self._records) - 1)):
@@ -148,11 +153,11 @@ class _Opening:
                 )
             if labels and self._follows_gap(later):
                 title = self._records[at].cells[self._filled[at][0]].strip()
-                return self._heads_data(later) or (later == at + 1 and " " in title)
+                return self._is_header_of_data(later) or (later == at + 1 and " " in title)
         return False
 
     def _has_better_header(self, at: int) -> bool:
-        """Whether a line as wide as the table's is an export detail, with the header to come."""
+        """Whether a line as wide as the table is export metadata, with the real header below it."""
         record = self._records[at]
         first = record.cells[self._filled[at][0]].strip()
         is_detail = _is_detail(record) or (record.is_prose() and not self._records[-1].is_prose())
@@ -164,7 +169,7 @@ class _Opening:
             detached = self._follows_gap(later) and not self._follows_gap(later + 1)
             fuller = len(self._filled[at]) < self._span <= len(self._filled[later])
             set_apart = detached and (fuller or is_detail or _DETAIL.search(first) is not None)
-            if self._heads_data(later) and other.cells != record.cells:
+            if self._is_header_of_data(later) and other.cells != record.cells:
                 fits_better = (
                     len(record.cells) != len(other.cells) == len(self._records[later + 1].cells)
                 )
@@ -178,7 +183,7 @@ class _Opening:
                     return True
             if not self._typed and not fuller and not _is_detail(other):
                 return False
-            # Only a pair of label and value can pass for data and yet be an export detail.
+            # Export metadata can look like data only when it is one label and one value.
             if self._is_data(later) or not self._typed:
                 after_data = True
                 if len(self._filled[later]) > 2:
@@ -188,30 +193,24 @@ class _Opening:
     def _follows_gap(self, at: int) -> bool:
         return self._records[at].number > self._records[at - 1].number + 1
 
-    def _typed_cells(self, at: int) -> list[tuple[str, Kind]]:
-        cells = self._records[at].cells
-        return [(cells[n], kind) for n, kind in self._typed.items() if n < len(cells)]
-
     def _is_data(self, at: int) -> bool:
-        pairs = [(kind_of(cell), kind) for cell, kind in self._typed_cells(at)]
-        fits = [found is kind for found, kind in pairs if found not in EMPTY]
-        return bool(fits) and all(fits) and not is_period_run(self._records[at].cells)
+        fits = _kinds_match(self._records[at].cells, self._typed)
+        return bool(fits) and all(fits) and not is_period_series(self._records[at].cells)
 
-    def _heads_data(self, at: int) -> bool:
-        cells = [cell for cell, _ in self._typed_cells(at) if kind_of(cell) is not Kind.BLANK]
-        named = bool(cells) and (all(map(is_label, cells)) or is_period_run(cells))
+    def _is_header_of_data(self, at: int) -> bool:
+        cells = [self._records[at].cells[n] for n in self._records[at].filled() if n in self._typed]
+        named = bool(cells) and (all(map(is_label, cells)) or is_period_series(cells))
         return named and self._is_data(at + 1)
 
     def check_is_header(self, at: int, notices: Notices) -> None:
         record = self._records[at]
-        if is_period_run(record.cells) and not self._periods_recur(at):
+        if is_period_series(record.cells) and not self._periods_recur(at):
             return
         rows = [each.cells for each in self._records[at + 1 :]] or [record.cells]
         typed = typed_columns(count_kinds(rows, len(record.cells)))
-        # Prices and times decide only where there is no number or date.
-        typed = {n: kind for n, kind in typed.items() if kind is not Kind.FIGURE} or typed
-        pairs = [(kind_of(record.cells[n]), kind) for n, kind in typed.items()]
-        fits = [found is kind for found, kind in pairs if found not in EMPTY]
+        # Number-like columns count only if there is no column of numbers or dates.
+        typed = {n: kind for n, kind in typed.items() if kind is not CellKind.NUMBER_LIKE} or typed
+        fits = _kinds_match(record.cells, typed)
         if fits and all(fits) and not _names_years(record.cells, rows, list(typed)):
             raise FileError(
                 f"The file seems to have no header: row {record.number} holds numbers or dates, "
@@ -228,16 +227,22 @@ class _Opening:
             )
 
     def _periods_recur(self, at: int) -> bool:
-        """Rows of data can hold years in order too, as in `first year, last year`."""
+        """Whether the next row has periods in order too, as data such as `from, to` years can."""
         periods = [n for n, cell in enumerate(self._records[at].cells) if kind_of(cell) in TYPED]
         return any(
-            is_period_run(cell for n, cell in enumerate(record.cells) if n in periods)
+            is_period_series(cell for n, cell in enumerate(record.cells) if n in periods)
             for record in self._records[at + 1 : at + 2]
         )
 
 
+def _kinds_match(cells: Sequence[str], typed: dict[int, CellKind]) -> list[bool]:
+    """For each cell with a value in a typed column, say whether it is of that column's kind."""
+    pairs = [(kind_of(cells[at]), kind) for at, kind in typed.items() if at < len(cells)]
+    return [found is kind for found, kind in pairs if found not in EMPTY]
+
+
 def _names_years(cells: Sequence[str], rows: Sequence[Sequence[str]], columns: list[int]) -> bool:
-    """Whether years at uneven steps, such as 1990, 2005 and 2023, stand over other numbers."""
+    """Whether years at uneven steps, such as 1990, 2005 and 2023, name columns of other numbers."""
     years = [cells[at].strip() for at in columns]
     in_order = len(years) > 1 and sorted(set(years)) in (years, years[::-1])
     like_it = sum(are_years(row[at] for at in columns if at < len(row)) for row in rows)
@@ -245,9 +250,10 @@ def _names_years(cells: Sequence[str], rows: Sequence[Sequence[str]], columns: l
 
 
 def _is_detail(record: Record) -> bool:
+    """Whether a record looks like export metadata, such as `Exported: 2024-01-31`."""
     first = next((cell.strip() for cell in record.cells if cell.strip()), "")
     labelled = first.endswith(":") or ": " in first
-    return labelled or (_has_typed_cell(record) and not is_period_run(record.cells))
+    return labelled or (_has_typed_cell(record) and not is_period_series(record.cells))
 
 
 def _has_typed_cell(record: Record) -> bool:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 
-from lakedock.readers.grid.kinds import (
+from lakedock.readers.grid.cell_kinds import (
     EMPTY,
     TYPED,
-    Kind,
+    CellKind,
     count_kinds,
     is_label,
-    is_period_run,
+    is_period_series,
     kind_of,
     resembles_rows,
     typed_columns,
@@ -27,8 +27,8 @@ _ROWS_COMPARED = 50
 
 
 def continues_header(lines: Sequence[Record], below: Sequence[Record]) -> bool:
-    """Whether the first record `below` is more header. In doubt it is data, which loses nothing."""
-    if not below or below[0].number != lines[-1].number + 1 or below[0].fault:
+    """Whether the first record `below` continues the header. If in doubt, it is kept as data."""
+    if not below or below[0].number != lines[-1].number + 1 or below[0].quote_error:
         return False
     upper, lower = _trimmed(join_lines(lines)), _trimmed(below[0].cells)
     if lower == _trimmed(lines[-1].cells):
@@ -42,7 +42,7 @@ def continues_header(lines: Sequence[Record], below: Sequence[Record]) -> bool:
     if rows and not (upper[0] or lower[0]) and all(map(is_label, rows[0])):
         del rows[0]  # The first column is named only on the last of three lines.
     counts = count_kinds(rows, len(lower))
-    typed = [at for at in typed_columns(counts) if not counts[at][Kind.TEXT]]
+    typed = [at for at in typed_columns(counts) if not counts[at][CellKind.TEXT]]
     labels = [lower[at] for at in typed if lower[at]]
     if not labels:
         return False
@@ -51,7 +51,7 @@ def continues_header(lines: Sequence[Record], below: Sequence[Record]) -> bool:
         cell and at > 0 and (not upper[at] or upper[at] == upper[at - 1])
         for at, cell in enumerate(lower)
     )
-    if is_period_run(lower):
+    if is_period_series(lower):
         return completes
     units = [cell for cell in filled if cell != "-"]
     if units and all(map(_UNIT.fullmatch, units)):
@@ -63,7 +63,7 @@ def continues_header(lines: Sequence[Record], below: Sequence[Record]) -> bool:
         return False
     if completes:
         return True
-    # Words in several columns of numbers are names, unless it is one word for "no value".
+    # Words above several numeric columns are names, unless all are one word for "no value".
     return len(set(labels)) > 1 and len(below) > 2
 
 
@@ -72,13 +72,13 @@ def may_continue_header(below: Sequence[Record]) -> bool:
     if len(below) < 3 or not all(map(is_label, below[0].cells)):
         return False
     counts = count_kinds((each.cells for each in below[1:_ROWS_COMPARED]), len(below[0].cells))
-    return any(not counts[at][Kind.TEXT] for at in typed_columns(counts))
+    return any(not counts[at][CellKind.TEXT] for at in typed_columns(counts))
 
 
 def is_group_line(upper: Record, header: Record) -> bool:
     """Whether a sparse line right above the header names groups of its columns, and is no title."""
     positions = upper.filled()
-    if upper.number + 1 != header.number or upper.fault or not positions:
+    if upper.number + 1 != header.number or upper.quote_error or not positions:
         return False
     cells = [upper.cells[at].strip(WHITE_SPACE) for at in positions]
     if positions[-1] >= len(header.cells) or any(cell.endswith(":") for cell in cells):

@@ -13,15 +13,15 @@ from lakedock.types.blanks import WHITE_SPACE
 class Record(NamedTuple):
     number: int  # The row that a spreadsheet would show.
     cells: Sequence[str]
-    text: str | None = None  # As written, where the file is text.
-    fault: str | None = None  # Why `cells` is only a rough guess.
+    text: str | None = None  # The raw text, if the file is a text file.
+    quote_error: str | None = None  # If this is set, `cells` is only a rough guess.
 
     def filled(self) -> list[int]:
-        """The positions of the cells that are not blank."""
+        """Return the positions of the cells that are not blank."""
         return [at for at, cell in enumerate(self.cells) if cell and cell.strip(WHITE_SPACE)]
 
     def is_blank(self) -> bool:
-        return not self.fault and not "".join(self.cells).strip(WHITE_SPACE)
+        return not self.quote_error and not "".join(self.cells).strip(WHITE_SPACE)
 
     def is_prose(self) -> bool:
         """Whether the cells could be one sentence that was split at its own commas."""
@@ -41,4 +41,5 @@ class RecordBlock(NamedTuple):
 
     first: int
     columns: Sequence[pa.Array]
-    records: Callable[[], Iterable["Record | RecordBlock"]]  # The same again, one by one.
+    # This parses the same text again, one record at a time.
+    records: Callable[[], Iterable["Record | RecordBlock"]]

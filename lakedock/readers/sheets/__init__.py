@@ -1,4 +1,4 @@
-"""Spreadsheets: choose the sheet, and read the table in it. The formats supply the cells."""
+"""Chooses a workbook's sheet and reads the table in it. Each format supplies the cells."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -9,13 +9,13 @@ from lakedock.errors import FileError
 from lakedock.notices import Code, Notices
 from lakedock.readers import limits
 from lakedock.readers.grid import find_table
-from lakedock.readers.grid.kinds import TYPED, kind_of
+from lakedock.readers.grid.cell_kinds import TYPED, kind_of
 from lakedock.readers.grid.records import Record
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Block, Extract, Row
-from lakedock.readers.sheets.cells import Findings
+from lakedock.readers.sheets.cells import CellConverter
 
-OPENING_ROWS = 50
+SAMPLE_ROWS = 50
 _SHEETS_NAMED = 10
 _PROSE_WORDS = 4
 _NOTHING, _SOMETHING, _LIST, _TABLE = range(4)
@@ -25,9 +25,9 @@ _FRONT_MATTER = re.compile(r"cover.?(sheet|page)?|(table.of.)?contents|notes|rea
 class Sheet(NamedTuple):
     name: str
     hidden: bool
-    # The rows that have a value, each up to its last one.
-    records: Callable[[Findings], Iterator[Record]]
-    opening: Sequence[Record] | None = None  # The first of them, if the format has them at hand.
+    # This yields the rows that have a value, without their trailing empty cells.
+    records: Callable[[CellConverter], Iterator[Record]]
+    first_rows: Sequence[Record] | None = None  # A sample, if the format has already read one.
 
 
 def read_workbook(sheets: Sequence[Sheet], settings: ReadingSettings) -> Extract:
@@ -35,8 +35,8 @@ def read_workbook(sheets: Sequence[Sheet], settings: ReadingSettings) -> Extract
     sheet = (
         _find_sheet(sheets, notices) if settings.sheet is None else _named(sheets, settings.sheet)
     )
-    findings = Findings(notices)
-    grid = find_table(_within_limits(sheet.records(findings)), settings, notices, pad=True)
+    converter = CellConverter(notices)
+    grid = find_table(_within_limits(sheet.records(converter)), settings, notices, pad=True)
     if grid is None:
         raise FileError(
             f"The sheet {sheet.name} is empty. Upload a workbook with a table in it, or check the "
@@ -46,9 +46,10 @@ def read_workbook(sheets: Sequence[Sheet], settings: ReadingSettings) -> Extract
 
     def rows() -> Iterator[Row | Block]:
         yield from grid.rows
-        findings.notice_merges(grid.header_row)  # A sheet lists them after its cells.
+        # An xlsx sheet lists its merged ranges after its cells, so they are known only now.
+        converter.warn_of_merges(grid.header_row)
 
-    return Extract(grid.headers, rows(), notices, stored_numbers=findings.fractions)
+    return Extract(grid.headers, rows(), notices, stored_numbers=converter.fractions)
 
 
 def _named(sheets: Sequence[Sheet], wanted: str | int) -> Sheet:
@@ -71,7 +72,7 @@ def _find_sheet(sheets: Sequence[Sheet], notices: Notices) -> Sheet:
     if len(sheets) == 1:
         return sheets[0]
     ranked = [(_rank(sheet), sheet) for sheet in sheets]
-    # What the sender cannot see is seldom what they meant to send.
+    # A visible sheet wins over a hidden one, which the sender seldom meant to send.
     _, chosen = max(ranked, key=lambda pair: (pair[0] >= _LIST and not pair[1].hidden, pair[0]))
     if others := [sheet for rank, sheet in ranked if rank >= _LIST and sheet is not chosen]:
         notices.add(
@@ -83,23 +84,23 @@ def _find_sheet(sheets: Sequence[Sheet], notices: Notices) -> Sheet:
 
 
 def _rank(sheet: Sheet) -> int:
-    """How much the sheet's first rows look like a table, and not like a cover or notes."""
-    records = sheet.opening
+    """Rank how much the sheet's first rows look like a table, and not a cover or notes."""
+    records = sheet.first_rows
     if records is None:
-        records = list(islice(sheet.records(Findings(Notices())), OPENING_ROWS))
+        records = list(islice(sheet.records(CellConverter(Notices())), SAMPLE_ROWS))
     rows = [[each.cells[at].strip() for at in each.filled()] for each in records]
     rows = [row for row in rows if row]
     wide = [row for row in rows if len(row) > 1 and not row[0].endswith(":")]
     typed = sum(kind_of(row[-1]) in TYPED for row in rows)
     if len(wide) > 1 and _FRONT_MATTER.fullmatch(sheet.name.strip()):
-        return _LIST  # Laid out as a table, but about the tables that follow.
+        return _LIST  # It is laid out as a table, but only describes the other sheets.
     if any(len(row) > 2 for row in wide):
         return _TABLE
     if len(wide) > 1:
-        # Labels beside values of all sorts are a cover. A table's column is of one kind.
+        # A cover has labels beside values of mixed kinds. A table's column has one kind.
         is_uniform = len({kind_of(row[1]) in TYPED for row in wide[1:]}) == 1
         is_uniform &= kind_of(wide[0][1]) not in TYPED or kind_of(wide[1][1]) in TYPED
-        return _TABLE if is_uniform or len(wide) * 2 > OPENING_ROWS else _LIST
+        return _TABLE if is_uniform or len(wide) * 2 > SAMPLE_ROWS else _LIST
     if len(rows) > 2 and typed >= len(rows) - 1:
         return _TABLE
     words = sum(len(row[0].split()) for row in rows)
@@ -122,9 +123,11 @@ def _within_limits(records: Iterator[Record]) -> Iterator[Record]:
             limits.check_columns(width)
         limits.check_sheet_cells(record.number * width)
         length = sum(map(len, record.cells))
-        if length > longest or (length * 4 > longest and limits.is_too_long("".join(record.cells))):
+        if length > longest:
             raise limits.record_too_long(record.number)
-        # Cells can share their text, so a small workbook can spell out to any size.
+        if length * 4 > longest:
+            limits.check_record("".join(record.cells), record.number)
+        # Cells can refer to one shared string, so a small workbook can expand to any size.
         size += length
         limits.check_unpacked(size)
         yield record

@@ -1,4 +1,4 @@
-"""The text of a spreadsheet's typed cells, and the warnings that some of them deserve."""
+"""Converts a spreadsheet's typed cells to text, and warns of those that may have lost data."""
 
 import math
 import re
@@ -11,8 +11,8 @@ from lakedock.notices import Code, Notices
 
 _KEPT_DIGITS = 15
 _DAY_MS = 86_400_000
-_PHANTOM_LEAP_DAY = 60  # Excel counts 29 February 1900, which never was.
-# Built-in formats have only a number. Those from 27 on are East Asian and Thai.
+_PHANTOM_LEAP_DAY = 60  # Excel counts 29 February 1900, a day that did not exist.
+# Built-in formats have an id but no code. Those from 27 on are East Asian and Thai.
 _DATE_FORMATS = {*range(14, 18), 22, *range(27, 32), 36, *range(50, 59), *range(71, 75), 77, 81}
 _TIME_FORMATS = {*range(18, 22), *range(32, 36), 45, 47, 75, 76, 78, 80}
 _DURATION_FORMATS = {46, 79}
@@ -23,10 +23,11 @@ _LONGEST_FORMAT = 255
 
 
 class NumberFormat(NamedTuple):
-    """What a number format says about a value's meaning. Mere looks, such as 1,234.50, are lost."""
+    """What a number format says about a value's meaning. Styling, as in 1,234.50, is ignored."""
 
     kind: Literal["number", "date", "time", "duration", "digits"] = "number"
-    mask: tuple[str | None, ...] = ()  # For `digits`: literal text, and None for each digit.
+    # A `digits` format has literal text, and None for each digit.
+    mask: tuple[str | None, ...] = ()
 
 
 GENERAL = NumberFormat()
@@ -58,21 +59,21 @@ def number_format(format_id: int, code: str | None) -> NumberFormat:
 
 
 @dataclass
-class Findings:
-    """What a sheet's cells showed while they were read."""
+class CellConverter:
+    """Converts one sheet's cells to text, and collects notices and facts about them."""
 
     notices: Notices
     from_1904: bool = False
-    merged_from: set[int] = field(default_factory=set)  # Rows with a cell that reaches down.
+    merged_from: set[int] = field(default_factory=set)  # Rows where a vertical merge starts.
     fractions: set[int] = field(default_factory=set)  # Columns with a number that is not whole.
 
     def number(self, written: str, format: NumberFormat, row: int, column: int) -> str:
-        """The text of a numeric cell, whose value is `written` as XML or Python would."""
+        """Return the text of a numeric cell. `written` is its value as XML or Python spells it."""
         value = float(written)
         if not math.isfinite(value):
             return written
         if format.kind not in ("number", "digits"):
-            if text := _moment(value, format.kind, self.from_1904):
+            if text := _serial_as_text(value, format.kind, self.from_1904):
                 return text
             self.notices.add(
                 Code.INVALID_DATE_CELLS,
@@ -88,11 +89,8 @@ class Findings:
         elif abs(value) >= 1e30:
             return repr(value)
         else:
-            text = (
-                written
-                if written.lstrip("-").isdigit()
-                else f"{Decimal(repr(value)).to_integral():f}"
-            )
+            is_plain = written.lstrip("-").isdigit()
+            text = written if is_plain else f"{Decimal(repr(value)).to_integral():f}"
             self.notices.add(
                 Code.LOST_DIGITS,
                 "A number in {rows} has more than the 15 digits that a spreadsheet keeps, so its "
@@ -122,8 +120,8 @@ class Findings:
         if last_row > first_row:
             self.merged_from.add(first_row)
 
-    def notice_merges(self, header_row: int) -> None:
-        """Rows that share one cell seem to have a value which only the first of them holds."""
+    def warn_of_merges(self, header_row: int) -> None:
+        """Warn of vertical merges, where only the first row holds the value that all show."""
         for first_row in sorted(row for row in self.merged_from if row > header_row):
             self.notices.add(
                 Code.MERGED_CELLS,
@@ -133,24 +131,25 @@ class Findings:
             )
 
 
-def iso_moment(moment: datetime) -> str:
-    """A day alone if it has no time, since many programs save every date with one."""
+def iso_text(moment: datetime) -> str:
+    """Write a timestamp, or only its date at midnight, since many programs save dates that way."""
     text = moment.isoformat(timespec="milliseconds").removesuffix(".000")
     return text.removesuffix("T00:00:00")
 
 
-def clock(milliseconds: int) -> str:
+def duration_text(milliseconds: int) -> str:
     seconds, fraction = divmod(abs(milliseconds), 1000)
     text = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}.{fraction:03}"
     return ("-" if milliseconds < 0 else "") + text.removesuffix(".000")
 
 
-def _moment(days: float, kind: str, from_1904: bool) -> str | None:
+def _serial_as_text(days: float, kind: str, from_1904: bool) -> str | None:
+    """Write a spreadsheet's serial number as a date or time. Return None if it is neither."""
     if abs(days) > 3_000_000:
         return None
     milliseconds = round(days * _DAY_MS)
     if kind == "duration" or (kind == "time" and days < 366) or (0 < days < 1 and not from_1904):
-        return clock(milliseconds)
+        return duration_text(milliseconds)
     if from_1904:
         start = datetime(1904, 1, 1)
     elif days == 0 or _PHANTOM_LEAP_DAY <= days < _PHANTOM_LEAP_DAY + 1:
@@ -158,7 +157,7 @@ def _moment(days: float, kind: str, from_1904: bool) -> str | None:
     else:
         start = datetime(1899, 12, 31 if 0 < days < _PHANTOM_LEAP_DAY else 30)
     try:
-        return iso_moment(start + timedelta(milliseconds=milliseconds))
+        return iso_text(start + timedelta(milliseconds=milliseconds))
     except OverflowError:
         return None
 
@@ -166,7 +165,7 @@ def _moment(days: float, kind: str, from_1904: bool) -> str | None:
 def _masked(digits: str, mask: tuple[str | None, ...]) -> str:
     places = mask.count(None)
     digits = digits.zfill(places)
-    # Digits that the mask has no place for go to its first.
+    # Any surplus digits go in the mask's first place.
     split = len(digits) - places + 1
     parts = iter([digits[:split], *digits[split:]])
     return "".join(next(parts) if part is None else part for part in mask).strip()

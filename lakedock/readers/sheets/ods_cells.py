@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lakedock.readers import limits
 from lakedock.readers.grid.records import Record
-from lakedock.readers.sheets.cells import GENERAL, Findings, clock, iso_moment
+from lakedock.readers.sheets.cells import GENERAL, CellConverter, duration_text, iso_text
 from lakedock.readers.sheets.xml_parts import Attributes, feed
 
 _OFFICE, _TABLE, _TEXT, _STYLE = (
@@ -31,11 +31,11 @@ class RepeatedRow(NamedTuple):
 
 
 class OdsCells:
-    """The rows of the sheet `wanted`, or of all."""
+    """Parses the rows of the sheet at position `wanted`, or of all sheets if that is None."""
 
-    def __init__(self, findings: Findings, wanted: int | None) -> None:
+    def __init__(self, converter: CellConverter, wanted: int | None) -> None:
         self.sheets: list[tuple[str, bool]] = []
-        self._findings = findings
+        self._converter = converter
         self._wanted = wanted
         self._longest = limits.record_bytes()
         self._hidden_styles: set[str] = set()
@@ -47,7 +47,8 @@ class OdsCells:
         self._parts: list[str] = []
         self._paragraphs = 0
         self._in_text = 0
-        self._aside = 0  # How deep inside a comment or a drawing, whose text is not the cell's.
+        # The depth inside a comment or a drawing, whose text is not part of the cell.
+        self._ignored_depth = 0
 
     def read(self, archive: zipfile.ZipFile) -> Iterator[RepeatedRow]:
         for _ in feed(archive, "content.xml", self._start, self._end, self._text, namespaces=True):
@@ -74,8 +75,8 @@ class OdsCells:
             self._hidden_styles.add(self._style)
 
     def _start_in_cell(self, name: str, attributes: Attributes) -> None:
-        if self._aside or not name.startswith(_TEXT):
-            self._aside += 1
+        if self._ignored_depth or not name.startswith(_TEXT):
+            self._ignored_depth += 1
             return
         if name == _PARAGRAPH:
             self._parts.append("\n" if self._paragraphs else "")
@@ -86,15 +87,15 @@ class OdsCells:
             self._text(_MARKS[name] * min(count, self._longest + 1))
 
     def _text(self, text: str) -> None:
-        if self._in_text and not self._aside:
+        if self._in_text and not self._ignored_depth:
             self._parts.append(text)
             self._size += len(text)
             if self._size > self._longest:
                 raise limits.record_too_long(self._row)
 
     def _end(self, name: str) -> None:
-        if self._aside:
-            self._aside -= 1
+        if self._ignored_depth:
+            self._ignored_depth -= 1
         elif self._in_text:
             self._in_text -= 1
         elif self._cell is not None:
@@ -110,34 +111,32 @@ class OdsCells:
         if text := self._value(cell, "".join(self._parts)):
             limits.check_columns(self._column + repeats)
             self._cells += [""] * (self._column - len(self._cells)) + [text] * repeats
-            if self._column in self._findings.fractions:
-                self._findings.fractions.update(range(self._column, self._column + repeats))
+            if self._column in self._converter.fractions:
+                self._converter.fractions.update(range(self._column, self._column + repeats))
             rows = int(cell.get(f"{_TABLE}number-rows-spanned", 1))
-            self._findings.merged(self._row, self._row + rows - 1)
+            self._converter.merged(self._row, self._row + rows - 1)
         self._column += repeats
 
     def _value(self, cell: Attributes, shown: str) -> str:
         type = cell.get(f"{_OFFICE}value-type")
         has_formula = f"{_TABLE}formula" in cell
         if cell.get(_CALC_TYPE) == "error" or (has_formula and _ERROR.fullmatch(shown)):
-            return self._findings.error(shown, self._row)
+            return self._converter.error(shown, self._row)
         if type in ("float", "percentage", "currency") and (value := cell.get(f"{_OFFICE}value")):
-            number = self._findings.number(value, GENERAL, self._row, self._column)
-            is_padded = _PADDED.fullmatch(shown) and re.sub("[- ]", "", shown).lstrip(
-                "0"
-            ) == number.lstrip("0")
-            return shown if is_padded else number
+            number = self._converter.number(value, GENERAL, self._row, self._column)
+            digits = shown.replace("-", "").replace(" ", "").lstrip("0")
+            return shown if _PADDED.fullmatch(shown) and digits == number.lstrip("0") else number
         if type == "date" and (value := cell.get(f"{_OFFICE}date-value")):
             try:
-                return iso_moment(datetime.fromisoformat(value))
-            except ValueError:  # A year that Python's calendar lacks.
+                return iso_text(datetime.fromisoformat(value))
+            except ValueError:  # The year is outside Python's range.
                 return value
         if type == "time" and (match := _DURATION.fullmatch(cell.get(f"{_OFFICE}time-value", ""))):
             days, hours, minutes, seconds = (float(part or 0) for part in match.groups()[1:])
             total = round((((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000)
-            return clock(-total if match[1] else total)
+            return duration_text(-total if match[1] else total)
         if type == "boolean":
             return "TRUE" if cell.get(f"{_OFFICE}boolean-value", "").lower() == "true" else "FALSE"
         if has_formula and type is None and not self._paragraphs:
-            self._findings.uncalculated(self._row)
+            self._converter.uncalculated(self._row)
         return cell.get(f"{_OFFICE}string-value") or shown

@@ -1,4 +1,4 @@
-"""The cells of an xlsx sheet, and the text that they share."""
+"""Parses the cells of an xlsx sheet, and the workbook's shared strings."""
 
 import re
 import zipfile
@@ -8,7 +8,7 @@ from functools import cache
 
 from lakedock.readers import limits
 from lakedock.readers.grid.records import Record
-from lakedock.readers.sheets.cells import GENERAL, Findings, NumberFormat, iso_moment
+from lakedock.readers.sheets.cells import GENERAL, CellConverter, NumberFormat, iso_text
 from lakedock.readers.sheets.xml_parts import Attributes, feed, local
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
@@ -21,11 +21,11 @@ class _TextReader:
 
     def __init__(self) -> None:
         self._parts: list[str] = []
-        self._listening = False
-        self._in_guide = False
+        self._in_value = False
+        self._in_phonetic = False
 
     def text(self, text: str) -> None:
-        if self._listening:
+        if self._in_value:
             self._parts.append(text)
 
     def _check_size(self) -> None:
@@ -54,26 +54,26 @@ class SharedStrings(_TextReader):
 
     def _start(self, name: str, _: Attributes) -> None:
         name = local(name)
-        self._listening = name == "t" and not self._in_guide
-        self._in_guide |= name == "rPh"
+        self._in_value = name == "t" and not self._in_phonetic
+        self._in_phonetic |= name == "rPh"
 
     def _end(self, name: str) -> None:
         name = local(name)
-        self._listening = False
+        self._in_value = False
         if name == "si":
             self._strings.append(self._take_text())
         elif name == "rPh":
-            self._in_guide = False
+            self._in_phonetic = False
 
 
 class SheetCells(_TextReader):
     def __init__(
-        self, strings: Sequence[str], formats: dict[str, NumberFormat], findings: Findings
+        self, strings: Sequence[str], formats: dict[str, NumberFormat], converter: CellConverter
     ) -> None:
         super().__init__()
         self._strings = strings
         self._formats = formats
-        self._findings = findings
+        self._converter = converter
         self._records: list[Record] = []
         self._row = 0
         self._cells: list[str] = []
@@ -93,23 +93,23 @@ class SheetCells(_TextReader):
         if name == "c":
             self._cell = attributes
         elif name == "v" or name == "t":
-            self._listening = not self._in_guide
+            self._in_value = not self._in_phonetic
         elif name == "row":
             self._row = int(attributes.get("r") or self._row + 1)
             self._column = -1
         elif name == "f":
             self._has_formula = True
         elif name == "rPh":
-            self._in_guide = True
+            self._in_phonetic = True
         elif name == "mergeCell":
             rows = [int(row) for row in re.findall("[0-9]+", attributes.get("ref", ""))] or [0]
-            self._findings.merged(rows[0], rows[-1])
+            self._converter.merged(rows[0], rows[-1])
         elif ":" in name:
             self._start(local(name), attributes)
 
     def _end(self, name: str) -> None:
         if name == "v" or name == "t":
-            self._listening = False
+            self._in_value = False
         elif name == "c":
             self._end_cell()
         elif name == "row":
@@ -117,7 +117,7 @@ class SheetCells(_TextReader):
                 self._records.append(Record(self._row, self._cells))
                 self._cells = []
         elif name == "rPh":
-            self._in_guide = False
+            self._in_phonetic = False
         elif ":" in name:
             self._end(local(name))
 
@@ -129,7 +129,7 @@ class SheetCells(_TextReader):
             if text := self._value(self._take_text()):
                 self._put(column, text)
         elif self._has_formula and self._cell.get("t", "n") == "n":
-            self._findings.uncalculated(self._row)
+            self._converter.uncalculated(self._row)
         self._has_formula = False
 
     def _put(self, column: int, text: str) -> None:
@@ -150,15 +150,15 @@ class SheetCells(_TextReader):
         if type == "n" and not written.isspace():
             format = self._formats.get(self._cell.get("s", "0"), GENERAL)
             try:
-                return self._findings.number(written, format, self._row, self._column)
+                return self._converter.number(written, format, self._row, self._column)
             except ValueError:  # Some writers put text in a cell without saying so.
                 return written
         if type == "b":
             return "FALSE" if written in ("0", "false") else "TRUE"
         if type == "e":
-            return self._findings.error(written, self._row)
+            return self._converter.error(written, self._row)
         if type == "d" and "-" in written[:5]:
-            return iso_moment(datetime.fromisoformat(written.removesuffix("Z")))
+            return iso_text(datetime.fromisoformat(written.removesuffix("Z")))
         return written
 
 

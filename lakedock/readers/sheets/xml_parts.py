@@ -7,9 +7,9 @@ from xml.parsers import expat
 
 from lakedock.errors import FileError
 from lakedock.readers import limits
-from lakedock.readers.packing import open_member
+from lakedock.readers.compression import open_member
 
-_FIRST_CHUNK_BYTES = 32 * 1024  # Enough for a look at a sheet's first rows.
+_FIRST_CHUNK_BYTES = 32 * 1024  # This is enough to sample a sheet's first rows.
 _CHUNK_BYTES = 1024 * 1024
 _DEEPEST = 10_000
 
@@ -23,8 +23,8 @@ def damaged_workbook() -> FileError:
 
 
 @contextmanager
-def refusing_damage() -> Iterator[None]:
-    """Markup that is broken, or that holds nonsense where a number or a reference belongs."""
+def as_workbook_error() -> Iterator[None]:
+    """Turn broken markup, or an invalid number or reference in it, into a FileError."""
     try:
         yield
     except (expat.ExpatError, LookupError, ValueError, OverflowError):
@@ -40,7 +40,7 @@ def feed(
     *,
     namespaces: bool = False,
 ) -> Iterator[None]:
-    """Parse a part into the handlers, pausing after each chunk for the caller to collect."""
+    """Parse a part with these handlers. Yield after each chunk, so the caller can drain them."""
     parser = expat.ParserCreate(namespace_separator=" " if namespaces else None)
     parser.buffer_text = True
     parser.StartElementHandler = start
@@ -48,7 +48,7 @@ def feed(
     parser.CharacterDataHandler = text
     parser.StartDoctypeDeclHandler = _refuse_entities
     fed = since_tag = depth = 0
-    with refusing_damage(), open_member(archive, name) as stream:
+    with as_workbook_error(), open_member(archive, name) as stream:
         while chunk := stream.read(min(max(fed, _FIRST_CHUNK_BYTES), _CHUNK_BYTES)):
             parser.Parse(chunk, False)
             fed += len(chunk)
@@ -58,7 +58,8 @@ def feed(
                 limits.record_bytes(), _CHUNK_BYTES
             ):
                 raise limits.record_too_long()
-            # Counted roughly, to spare each element the cost: a chunk's edge can hide one tag.
+            # Depth is estimated for each chunk, which is cheaper than tracking each element. The 2
+            # allows for tags that the chunk's edges split.
             depth += tags - 2 * chunk.count(b"</") - chunk.count(b"/>") - 2
             if depth > _DEEPEST and b"\0" not in chunk:
                 raise damaged_workbook()
@@ -68,8 +69,8 @@ def feed(
 
 
 def elements(archive: zipfile.ZipFile, name: str) -> Iterator[tuple[str, Attributes]]:
-    """Each opening tag of a part that is read whole, by its name without a prefix."""
-    with refusing_damage():
+    """Yield the unprefixed name and the attributes of each start tag in a size-limited part."""
+    with as_workbook_error():
         limits.check_workbook_part(archive.getinfo(name).file_size)
     found: list[tuple[str, Attributes]] = []
     for _ in feed(archive, name, lambda tag, values: found.append((local(tag), values))):

@@ -1,1 +1,1 @@
-"""Text: decoding it, finding its dialect, and splitting it into lines and records."""
+"""Decodes text, detects its dialect, and splits it into lines and records."""

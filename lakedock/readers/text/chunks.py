@@ -1,4 +1,4 @@
-"""Pieces of delimited text that end, as far as can be told cheaply, where a record does."""
+"""Cuts delimited text into chunks that probably end where a record ends."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -10,15 +10,15 @@ _LINES_TO_FIND_A_RECORD_END = 200
 
 
 class Chunks:
-    """Counting quotes is only a guess. Where it is wrong, a chunk is merely read more slowly."""
+    """Guesses record ends by counting quotes. A wrong guess only makes a chunk slower to read."""
 
     def __init__(self, whole_lines: Iterable[str], quote: str) -> None:
         self._quote = quote
-        self._source = self._recut(whole_lines)
+        self._source = self._cut_at_records(whole_lines)
         self._ahead: deque[str] = deque()
 
     def take(self) -> str:
-        """The next chunk, which is empty only at the end."""
+        """Return the next chunk, or "" at the end of the text."""
         return self._ahead.popleft() if self._ahead else next(self._source, "")
 
     def near_end(self) -> bool:
@@ -30,7 +30,10 @@ class Chunks:
         return False
 
     def divide(self, text: str) -> bool:
-        """Put a large chunk back as small ones, so that a flaw in it slows down only one."""
+        """Put a large chunk back in small pieces, so that only the flawed piece is read slowly.
+
+        Return False if the chunk was not divided, and so was not put back.
+        """
         if len(text) <= 2 * _SMALL:
             return False
         mark = "\n" if "\n" in text else "\r"
@@ -40,13 +43,13 @@ class Chunks:
             end = text.find(mark, start + _SMALL) + 1 or len(text)
             pieces.append(text[start:end])
             start = end
-        pieces = list(self._recut(pieces))
+        pieces = list(self._cut_at_records(pieces))
         if len(pieces) == 1:
             return False
         self._ahead.extendleft(reversed(pieces))
         return True
 
-    def _recut(self, pieces: Iterable[str]) -> Iterator[str]:
+    def _cut_at_records(self, pieces: Iterable[str]) -> Iterator[str]:
         rest = ""
         for piece in filter(None, pieces):
             text = rest + piece

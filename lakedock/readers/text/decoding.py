@@ -23,49 +23,50 @@ _BOM = "\ufeff"
 _END_FILLERS = "\0\x1a"
 _CONTROLS = re.compile("[\x00\x02-\x08\x0e-\x19]")
 _MOST_CONTROLS = 0.02
-_BINARY_HEADER = 512  # An archive such as tar is text but for this.
+_BINARY_HEADER = 512  # An archive such as tar may be all text except for a header of this size.
 _HIGH_RUN = re.compile(rb"[\x80-\xff]{4,}")
 
 
 def _read_as_western(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeDecodeError)
     byte = error.object[error.start : error.start + 1]
-    # Windows reads the five bytes that its code page leaves out as Latin-1 does.
+    # Windows-1252 leaves five bytes undefined, and Windows reads them as Latin-1.
     return byte.decode(_WESTERN, "ignore") or byte.decode("latin-1"), error.start + 1
 
 
 codecs.register_error(_AS_WESTERN, _read_as_western)
 
 
-def opening_text(content: Content) -> str | None:
-    """The start of the file, decoded well enough to tell its format. None if it is not text."""
+def head_text(content: Content) -> str | None:
+    """Decode the file's start well enough to tell its format. Return None if it is not text."""
     text = content.head.decode(_wide_encoding(content.head) or "utf-8", "replace")
-    text = text.rstrip("\0") or text  # Old systems fill a file's last block.
+    text = text.rstrip("\0") or text  # Old systems pad a file's last block with NULs.
     for part in (text[:_BINARY_HEADER], text):
         if len(_CONTROLS.findall(part)) > max(len(part) * _MOST_CONTROLS, 1):
             return None
     return text.lstrip(_BOM)
 
 
-class Text:
-    """A file's text. Making one settles the encoding, and warns if the bytes leave a doubt."""
+class DecodedText:
+    """A file's text. The constructor picks the encoding, and adds a notice if it is a guess."""
 
-    def __init__(self, content: Content, encoding: str | None, notices: Notices) -> None:
+    def __init__(self, content: Content, encoding: str | None) -> None:
+        self.notices = Notices()
         self._content = content
         self._errors = "strict"
         wide = _wide_encoding(content.head)
         if encoding is None:
-            self._encoding = wide or self._narrow_encoding(notices)
+            self._encoding = wide or self._narrow_encoding()
         elif wide and wide.startswith(codecs.lookup(encoding).name):
             self._encoding = wide  # The setting left the byte order open.
         elif content.head.startswith((codecs.BOM_UTF8, *(mark for mark, _ in _MARKS))):
-            # A setting made for the folder's older files must not garble one that names its own.
+            # A byte order mark overrides the setting, which may have been made for older files.
             self._encoding = wide or "utf-8"
         else:
             self._encoding = encoding
 
     def pieces(self) -> Iterator[str]:
-        """The whole text from its start, in pieces that may end anywhere."""
+        """Yield the whole text from its start, in pieces that may end anywhere."""
         decoder = codecs.getincrementaldecoder(self._encoding)(self._errors)
         skip = len(codecs.BOM_UTF8) if self._content.head.startswith(codecs.BOM_UTF8) else 0
         piece = None
@@ -84,19 +85,19 @@ class Text:
                 code="encoding",
             ) from None
 
-    def _narrow_encoding(self, notices: Notices) -> str:
+    def _narrow_encoding(self) -> str:
         stray = self._first_chunk_not_utf8()
         if stray is None:
             return "utf-8"
         self._errors = _AS_WESTERN
         if self._is_partly_utf8():
-            notices.add(
+            self.notices.add(
                 Code.ENCODING,
                 "The file mixes UTF-8 with bytes that are not, which were read as Windows-1252. "
                 "If its letters look wrong, set the reading setting encoding.",
             )
             return "utf-8"
-        notices.add(
+        self.notices.add(
             Code.ENCODING,
             f"The file is not UTF-8, and was read as Windows-1252{_other_guess(stray)}. If its "
             "letters look wrong, set the reading setting encoding.",
@@ -115,7 +116,7 @@ class Text:
         return None
 
     def _is_partly_utf8(self) -> bool:
-        """Other encodings form valid UTF-8 only by chance, so a fair share of it is no chance."""
+        """Whether much of the non-ASCII text is valid UTF-8, which is unlikely to be chance."""
         valid = stray = 0
         for chunk in self._content.chunks():
             text = chunk.decode("utf-8", "ignore")
@@ -128,7 +129,7 @@ def _wide_encoding(head: bytes) -> str | None:
     for mark, encoding in _MARKS:
         if head.startswith(mark):
             return encoding
-    # With no mark, UTF-16 shows in the zero half of its separators, digits and line ends.
+    # Without a byte order mark, UTF-16 shows as a zero byte in each ASCII character.
     even, odd = head[0::2].count(0), head[1::2].count(0)
     if max(even, odd) < max(len(head) / 20, 2) or min(even, odd) * 4 >= max(even, odd):
         return None
@@ -136,7 +137,7 @@ def _wide_encoding(head: bytes) -> str | None:
 
 
 def _other_guess(chunk: bytes) -> str:
-    """Western text seldom has whole words outside ASCII. Where it does, suggest what fits."""
+    """Suggest another encoding if whole words are non-ASCII, which is rare in Western text."""
     run = _HIGH_RUN.search(chunk)
     if run is None:
         return ""

@@ -1,4 +1,4 @@
-"""One way of writing delimited text, and how to take its cells apart."""
+"""A dialect of delimited text, and how to split a record of that dialect into cells."""
 
 import csv
 import re
@@ -6,17 +6,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-# Lone surrogates, which no decoded text holds, carry what `csv` would misread safely past it.
+# These placeholders hide from `csv` what it would misread. They are lone surrogates, which no
+# decoded text holds.
 _QUOTE, _NOTHING = "\ud800", "\ud801"
 
-# Its default of 128 KB is far below our limit on a record, which the splitter enforces.
+# The default of 128 KB is far below our limit on a record, which the splitter enforces.
 csv.field_size_limit(2**31 - 1)
 
 
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str = ","
-    quote: str = '"'  # Empty if cells are never quoted.
+    quote: str = '"'  # It is empty if cells are never quoted.
     spaced: bool = False  # One space after the delimiter belongs to it.
     # What a backslash escapes: nothing, a quote, or both a quote and another backslash.
     backslash: Literal["", "quote", "both"] = ""
@@ -24,7 +25,7 @@ class Dialect:
     apostrophes: bool = False  # Cells are in single quotes, and those inside are not doubled.
 
     def split_plain(self, line: str) -> list[str]:
-        """The cells of a line, with no regard to quotes."""
+        """Split a line into cells, ignoring quotes."""
         cells = line.rstrip("\r\n").split(self.delimiter)
         if self.spaced:
             cells[1:] = [cell.removeprefix(" ") for cell in cells[1:]]
@@ -36,10 +37,10 @@ class Dialect:
         return not self.quote or self.quote not in line
 
     def split(self, lines: Iterable[str]) -> list[str] | None:
-        """The cells of the record that `lines` start with, or None if its quotes are wrong."""
+        """Split the first record in `lines` into cells. Return None if its quotes are invalid."""
         unusual = self.spaced or self.backslash or self.padded_quotes or self.apostrophes
         reader = csv.reader(
-            map(self._disguise, lines) if unusual else lines,
+            map(self._escape, lines) if unusual else lines,
             delimiter=self.delimiter,
             quotechar=self.quote,
             skipinitialspace=self.spaced,
@@ -54,7 +55,7 @@ class Dialect:
         return cells
 
     def alternatives(self, text: str) -> Iterator["Dialect"]:
-        """Other readings to try on a record that this one does not fit."""
+        """Yield other dialects to try on a record that this one does not fit."""
         if self.quote == "'":
             yield replace(self, apostrophes=True)
         if f"\\{self.quote}" in text:
@@ -62,7 +63,7 @@ class Dialect:
         if self.delimiter != " " and (f" {self.quote}" in text or f"{self.quote} " in text):
             yield replace(self, padded_quotes=True)
 
-    def _disguise(self, line: str) -> str:
+    def _escape(self, line: str) -> str:
         if self.backslash == "both":
             line = line.replace("\\\\", "\\" + _NOTHING)
         if self.backslash:

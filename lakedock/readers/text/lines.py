@@ -7,7 +7,7 @@ from lakedock.readers import limits
 
 
 def whole_lines(pieces: Iterable[str]) -> Iterator[str]:
-    """The same text, in pieces that end where a line does."""
+    """Yield the same text in pieces that end at line ends."""
     rest = ""
     for piece in pieces:
         # A final CR may be the first half of a CRLF.
@@ -20,23 +20,21 @@ def whole_lines(pieces: Iterable[str]) -> Iterator[str]:
             rest = piece
         else:
             rest += piece
-        if limits.is_too_long(rest.rstrip("\r")):
-            raise limits.record_too_long()
+        limits.check_record(rest.rstrip("\r"))
     if rest:
         yield rest
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines with their ends. `str.splitlines` would also split at characters that are data."""
+    """Split into lines, keeping their ends. `str.splitlines` would also split at form feeds."""
     return io.StringIO(text, newline="").readlines()
 
 
 def numbered_lines(pieces: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """Each line that is not blank, without its end, and its number from 1."""
+    """Yield the number, from 1, and the text of each line that is not blank."""
     lines = (line for text in whole_lines(pieces) for line in split_lines(text))
     for number, line in enumerate(lines, 1):
         if not line.isspace():
             line = line.rstrip("\r\n")
-            if limits.is_too_long(line):
-                raise limits.record_too_long(number)
+            limits.check_record(line, number)
             yield number, line

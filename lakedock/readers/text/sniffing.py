@@ -9,16 +9,16 @@ from itertools import islice
 
 from lakedock.errors import FileError
 from lakedock.notices import Code, Notices
-from lakedock.readers.grid.kinds import Kind, kind_of
+from lakedock.readers.grid.cell_kinds import CellKind, kind_of
 from lakedock.readers.grid.records import Record
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.text.dialect import Dialect
 from lakedock.readers.text.splitter import Splitter
 
-# In a tie the first wins, being the least likely to occur in a value.
+# In a tie the earlier one wins, because it is less likely to occur in a value.
 DELIMITERS = {"\t": "tab", "|": "pipe", ";": "semicolon", ",": "comma"}
 _RECORDS_TRIED = 200
-_CELLS_JUDGED = 50
+_CELLS_CHECKED = 50
 _CLOSE_CALL = 0.95
 _REGULAR = 0.6
 _RARE_DELIMITERS = "\t|;~^:¦\x01\x1f "
@@ -26,31 +26,33 @@ _FEWEST_ROWS_OF_A_TABLE = 3
 
 
 @dataclass(frozen=True)
-class Trial:
+class DialectGuess:
+    """A dialect, and the records that it splits the sample into."""
+
     dialect: Dialect
     records: Sequence[Record]
     width: int  # The usual number of cells.
 
     @property
     def fitting(self) -> list[Record]:
-        return [each for each in self.records if len(each.cells) == self.width and not each.fault]
+        return [r for r in self.records if len(r.cells) == self.width and not r.quote_error]
 
 
 def sniff(
     sample: str, settings: ReadingSettings, notices: Notices, occurs: Callable[[str], bool]
-) -> Trial:
-    """The best dialect for `sample`. `occurs` says if the whole file holds some text."""
+) -> DialectGuess:
+    """Pick the best dialect for `sample`. `occurs` tests whether the whole file holds a string."""
     quote = '"' if settings.quote is None else settings.quote
     delimiters = (
         [settings.delimiter]
         if settings.delimiter
         else [each for each in DELIMITERS if each in sample and each != quote]
     )
-    trials = [
+    guesses = [
         _best_quoting(sample, Dialect(each, quote), settings.quote is None, occurs)
         for each in delimiters or ["," if quote != "," else "\t"]
     ]
-    best = trials[0] if settings.delimiter else _best_delimiter(sample, trials, notices)
+    best = guesses[0] if settings.delimiter else _best_delimiter(sample, guesses, notices)
     if best.dialect.quote != quote:
         notices.add(
             Code.QUOTES,
@@ -60,13 +62,12 @@ def sniff(
     return best
 
 
-def _best_delimiter(sample: str, trials: list[Trial], notices: Notices) -> Trial:
-    ranked = sorted(
-        ((_score(trial), trial) for trial in trials if _is_table(trial)), key=lambda pair: -pair[0]
-    )
+def _best_delimiter(sample: str, guesses: list[DialectGuess], notices: Notices) -> DialectGuess:
+    scored = [(_score(guess), guess) for guess in guesses if _is_table(guess)]
+    ranked = sorted(scored, key=lambda pair: -pair[0])
     if not ranked:
-        commas = [trial for trial in trials if trial.dialect.delimiter == ","]
-        return _single_column(sample, (commas or trials)[0].dialect, notices)
+        commas = [guess for guess in guesses if guess.dialect.delimiter == ","]
+        return _single_column(sample, (commas or guesses)[0].dialect, notices)
     (score, best), *others = ranked
     if others and others[0][0] >= score * _CLOSE_CALL:
         chosen, other = (DELIMITERS[each.dialect.delimiter] for each in (best, others[0][1]))
@@ -78,21 +79,21 @@ def _best_delimiter(sample: str, trials: list[Trial], notices: Notices) -> Trial
     return best
 
 
-def _single_column(sample: str, dialect: Dialect, notices: Notices) -> Trial:
-    """A comma still marks a damaged record, unless it is part of numbers such as 12,5."""
+def _single_column(sample: str, dialect: Dialect, notices: Notices) -> DialectGuess:
+    """Read one column. A comma then marks a damaged record, unless it is in numbers like 12,5."""
     dialect = replace(dialect, delimiter=",", spaced=False)
-    trial = _try(sample, dialect)
-    split = [record for record in trial.records if len(record.cells) > 1]
-    if split and all(kind_of(record.text or "") is Kind.NUMBER for record in split):
-        trial = _try(sample, replace(dialect, delimiter="\t"))
-    lines = [record.text or "" for record in trial.records]
+    guess = _try_on(sample, dialect)
+    split = [record for record in guess.records if len(record.cells) > 1]
+    if split and all(kind_of(record.text or "") is CellKind.NUMBER for record in split):
+        guess = _try_on(sample, replace(dialect, delimiter="\t"))
+    lines = [record.text or "" for record in guess.records]
     if len(lines) > 1 and any(_seems_to_separate(mark, lines) for mark in _RARE_DELIMITERS):
         notices.add(
             Code.DELIMITER,
             "The file was read as a single column, although one mark recurs in most of its rows. "
             "If that separates cells, set the reading setting delimiter.",
         )
-    return replace(trial, width=1)
+    return replace(guess, width=1)
 
 
 def _seems_to_separate(mark: str, lines: list[str]) -> bool:
@@ -104,33 +105,29 @@ def _seems_to_separate(mark: str, lines: list[str]) -> bool:
 
 def _best_quoting(
     sample: str, dialect: Dialect, may_be_single: bool, occurs: Callable[[str], bool]
-) -> Trial:
+) -> DialectGuess:
     if dialect.quote and _is_spaced(sample, dialect):
         dialect = replace(dialect, spaced=occurs(f"{dialect.delimiter} {dialect.quote}"))
-    best = _try(sample, dialect)
-    if (
-        dialect.quote
-        and f"\\{dialect.quote}" in sample
-        and _sound_records(best) < len(best.records)
-    ):
+    best = _try_on(sample, dialect)
+    has_escapes = dialect.quote and f"\\{dialect.quote}" in sample
+    if has_escapes and _count_well_formed(best) < len(best.records):
         unpaired = sample.replace("\\\\", "").replace(f"\\{dialect.quote}", "")
-        escaped = _try(sample, replace(dialect, backslash="quote" if "\\" in unpaired else "both"))
-        if _sound_records(escaped) > _sound_records(best):
+        escaped = _try_on(
+            sample, replace(dialect, backslash="quote" if "\\" in unpaired else "both")
+        )
+        if _count_well_formed(escaped) > _count_well_formed(best):
             best = escaped
     if may_be_single and _has_single_quotes(sample, dialect):
-        single = _try(sample, replace(dialect, quote="'"))
+        single = _try_on(sample, replace(dialect, quote="'"))
         gain = len(single.fitting) - len(best.fitting)
         if gain > 0 or (gain == 0 and sample.startswith("'")):
             best = single
     return best
 
 
-def _sound_records(trial: Trial) -> int:
-    """How many records the dialect reads by itself, with no second try at any."""
-    count = 0
-    for record in trial.fitting:
-        count += trial.dialect.split([record.text or ""]) == list(record.cells)
-    return count
+def _count_well_formed(guess: DialectGuess) -> int:
+    """Count the records that the dialect itself reads, without falling back on an alternative."""
+    return sum(guess.dialect.split([each.text or ""]) == list(each.cells) for each in guess.fitting)
 
 
 def _is_spaced(sample: str, dialect: Dialect) -> bool:
@@ -141,7 +138,7 @@ def _is_spaced(sample: str, dialect: Dialect) -> bool:
     for inner_quote in (f"{quote}{quote}", r"\\."):
         cell = f"(?<![^{mark} \r\n]){quote}(?:{inner_quote}|[^{quote}])*+{quote}"
         bare = re.sub(cell, "x", sample)
-        # A stray quote shows a few delimiters that belong inside cells.
+        # Allow a few exceptions, since a stray quote exposes delimiters that are inside cells.
         unspaced = len(re.findall(f"{mark}[^ \r\n{mark}]", bare))
         if unspaced * 20 < bare.count(f"{dialect.delimiter} "):
             return True
@@ -157,8 +154,8 @@ def _has_single_quotes(sample: str, dialect: Dialect) -> bool:
     return single > double
 
 
-def _try(sample: str, dialect: Dialect) -> Trial:
-    """Split twice: recovery from damage needs the width, which the first pass finds."""
+def _try_on(sample: str, dialect: Dialect) -> DialectGuess:
+    """Split the sample twice, since recovering from damage needs the width from a first pass."""
     width = 0
     for _ in range(2):
         records: list[Record] = []
@@ -166,38 +163,38 @@ def _try(sample: str, dialect: Dialect) -> Trial:
             for record in islice(Splitter([sample], dialect, width, Notices()), _RECORDS_TRIED):
                 if isinstance(record, Record) and record.filled():
                     records.append(record)
-        sound = [record for record in records if not record.fault] or records
+        sound = [record for record in records if not record.quote_error] or records
         widths = Counter(len(record.cells) for record in sound if len(record.cells) > 1)
         width = max(widths, key=lambda each: (widths[each] * min(each, 4), each), default=1)
-    return Trial(dialect, records, width)
+    return DialectGuess(dialect, records, width)
 
 
-def _is_table(trial: Trial) -> bool:
+def _is_table(guess: DialectGuess) -> bool:
     """Whether the delimiter makes columns, and does not just occur in one column's values."""
-    records = trial.records
+    records = guess.records
     start = next((at for at, record in enumerate(records) if len(record.cells) > 1), None)
-    if start is None or trial.width == 1:
+    if start is None or guess.width == 1:
         return False
-    if start == 0 and len(records[0].cells) >= trial.width:
+    if start == 0 and len(records[0].cells) >= guess.width:
         return True
     split = [record for record in records if len(record.cells) > 1]
-    if all(kind_of(record.text or "") is Kind.NUMBER for record in split):
+    if all(kind_of(record.text or "") is CellKind.NUMBER for record in split):
         return False
     detached = start > 0 and records[start].number > records[start - 1].number + 1
     under_one_word = start == 1 and not detached and " " not in (records[0].text or "")
-    if under_one_word and len(trial.fitting) < (len(records) - 1) * _REGULAR:
+    if under_one_word and len(guess.fitting) < (len(records) - 1) * _REGULAR:
         return False
-    # Commas in prose give lines of any length, under a first one that is not the longest.
+    # Prose with commas has lines of varying width, many of them wider than the first.
     longer = sum(len(record.cells) > len(split[0].cells) for record in split)
-    if start and not detached and len(trial.fitting) * 2 < len(split) < longer * 5:
+    if start and not detached and len(guess.fitting) * 2 < len(split) < longer * 5:
         return False
     if len(split) * 2 > len(records):
         return True
-    if len(records) == 2 and (trial.dialect.delimiter == "," or not under_one_word):
-        return _is_header_like(split[0])  # A title, and a header with no rows.
-    # Under many title lines or above many notes, a short table is still one unbroken run.
+    if len(records) == 2 and (guess.dialect.delimiter == "," or not under_one_word):
+        return _is_header_like(split[0])  # This may be a title, and a header with no rows.
+    # A short table among many titles or notes still has its rows next to each other.
     unbroken = all(len(record.cells) > 1 for record in records[start : start + len(split)])
-    typed = any(kind_of(cell) is Kind.NUMBER for cell in split[-1].cells[:_CELLS_JUDGED])
+    typed = any(kind_of(cell) is CellKind.NUMBER for cell in split[-1].cells[:_CELLS_CHECKED])
     return (
         unbroken
         and bool(split[0].cells[0].strip())
@@ -205,18 +202,18 @@ def _is_table(trial: Trial) -> bool:
     )
 
 
-def _score(trial: Trial) -> float:
-    """High if records agree in width, cells hold no other delimiter, and a header leads them."""
-    fitting = trial.fitting
-    split = sum(len(record.cells) > 1 for record in trial.records)
-    score = (len(fitting) + split) / (2 * len(trial.records))
+def _score(guess: DialectGuess) -> float:
+    """Score a guess. Even widths, cells without other delimiters, and a header all raise it."""
+    fitting = guess.fitting
+    split = sum(len(record.cells) > 1 for record in guess.records)
+    score = (len(fitting) + split) / (2 * len(guess.records))
     if not fitting:
         return score / 2
-    others = re.compile("|".join(re.escape(d) for d in DELIMITERS if d != trial.dialect.delimiter))
-    tidy = sum(_is_tidy(record, others, trial.dialect.quote) for record in fitting)
+    others = re.compile("|".join(re.escape(d) for d in DELIMITERS if d != guess.dialect.delimiter))
+    tidy = sum(_is_tidy(record, others, guess.dialect.quote) for record in fitting)
     score *= 0.6 + 0.4 * tidy / len(fitting)
-    lead = [each for each in trial.records if each.number <= fitting[0].number]
-    if not any(len(each.cells) >= trial.width - 1 and _is_header_like(each) for each in lead):
+    lead = [each for each in guess.records if each.number <= fitting[0].number]
+    if not any(len(each.cells) >= guess.width - 1 and _is_header_like(each) for each in lead):
         score *= 0.5
     return score
 
@@ -225,12 +222,12 @@ def _is_tidy(record: Record, other_delimiters: re.Pattern[str], quote: str) -> b
     text = record.text or ""
     return not any(
         other_delimiters.search(cell.replace(", ", ""))
-        and kind_of(cell) is not Kind.NUMBER
+        and kind_of(cell) is not CellKind.NUMBER
         and not (quote and f"{quote}{cell.replace(quote, quote * 2)}{quote}" in text)
-        for cell in record.cells[:_CELLS_JUDGED]
+        for cell in record.cells[:_CELLS_CHECKED]
     )
 
 
 def _is_header_like(record: Record) -> bool:
-    kinds = [kind_of(cell) for cell in record.cells[:_CELLS_JUDGED]]
-    return len(kinds) > 1 and Kind.NUMBER not in kinds
+    kinds = [kind_of(cell) for cell in record.cells[:_CELLS_CHECKED]]
+    return len(kinds) > 1 and CellKind.NUMBER not in kinds

@@ -1,4 +1,4 @@
-"""Split delimited text into records, so that a damaged one costs only itself."""
+"""Splits delimited text into records, and keeps a damaged record from spoiling its neighbours."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -7,24 +7,39 @@ from typing import NamedTuple
 from lakedock.errors import FileError
 from lakedock.notices import Code, Notices
 from lakedock.readers import limits
+from lakedock.readers.content import cut_off
 from lakedock.readers.grid.records import Record, RecordBlock
+from lakedock.readers.text.bulk_parsing import may_hold_rows, parse_in_bulk
 from lakedock.readers.text.chunks import Chunks
-from lakedock.readers.text.clean_text import may_hold_rows, parse_clean
 from lakedock.readers.text.dialect import Dialect
 from lakedock.readers.text.lines import split_lines
 
 _BAD_QUOTE = "A quote opens a cell and does not close it properly."
+_QUOTES_ACROSS_CELLS = (
+    "Quotes open in the middle of a cell in {rows} and close in a later one. They were read as "
+    "text; check that no separator is missing before them."
+)
+_ROWS_IN_A_CELL = (
+    "A quoted cell in {rows} runs over several lines that look like rows of their own. If they "
+    "are, remove the stray quotes around them."
+)
+_OTHER_BACKSLASH = (
+    "A backslash before a quote was read otherwise in {rows} than in the rest of the file, because "
+    "only that reading fits."
+)
+# Recovery may read this much text twice, and four times the text accepted so far. Without such a
+# budget, a file full of stray quotes would take quadratic time.
 _FREE_REREADS = 64 * limits.MB
 
 
-class _Attempt(NamedTuple):
+class _Split(NamedTuple):
     cells: list[str] | None
-    lines: int  # How many it took, or looked at before it failed.
+    lines: int  # The number of lines that were consumed, or read before the failure.
     unclosed: bool  # The text, or the limit on a record, ended inside a quoted cell.
 
 
 class Splitter:
-    """Yields a Record for each record. Once `bulk` is set, clean stretches come as one Run.
+    """Yields each Record or, once `bulk` is set, one RecordBlock for a well-formed chunk.
 
     `chunks` end at line ends. `width` is the usual number of cells, which guides recovery,
     or 0 if that is not known yet.
@@ -51,9 +66,9 @@ class Splitter:
 
     def __iter__(self) -> Iterator[Record | RecordBlock]:
         while text := self._chunks.take():
-            # Totals and footnotes are judged record by record, so the end never goes in bulk.
-            if self.bulk and not self._chunks.near_end() and (run := self._as_run(text)):
-                yield run
+            # Footers are detected record by record, so the file's end is never parsed in bulk.
+            if self.bulk and not self._chunks.near_end() and (block := self._as_block(text)):
+                yield block
                 continue
             if self._chunks.divide(text):
                 continue
@@ -61,43 +76,37 @@ class Splitter:
             while self._at < len(self._lines):
                 yield self._next_record()
 
-    def _as_run(self, text: str) -> RecordBlock | None:
-        columns = parse_clean(text, self._dialect, self.width)
+    def _as_block(self, text: str) -> RecordBlock | None:
+        columns = parse_in_bulk(text, self._dialect, self.width)
         if columns is None:
             return None
         again = partial(Splitter, [text], self._dialect, self.width, self._notices, self._row)
-        run = RecordBlock(self._row, columns, again)
+        block = RecordBlock(self._row, columns, again)
         self._row += len(columns[0])
-        return run
+        return block
 
     def _next_record(self) -> Record:
         line = self._lines[self._at]
         if self._dialect.is_plain(line):
             return self._take(1, self._dialect.split_plain(line))
-        attempt = self._attempt(self._dialect)
-        if attempt.cells is None or len(attempt.cells) != self.width:
-            attempt = self._other_reading(attempt) or attempt
-        if attempt.cells is not None and attempt.lines == 1:
-            if len(attempt.cells) == self.width and self._splits_a_quotation(attempt.cells, line):
-                self._notices.add(
-                    Code.QUOTES,
-                    "Quotes open in the middle of a cell in {rows} and close in a later one. They "
-                    "were read as text; check that no separator is missing before them.",
-                    self._row,
-                )
-            return self._take(1, attempt.cells)
-        if attempt.cells is not None and len(attempt.cells) == self.width:
-            if any(may_hold_rows(cell, self._dialect, self.width) for cell in attempt.cells):
-                self._notices.add(
-                    Code.QUOTES,
-                    "A quoted cell in {rows} runs over several lines that look like rows of "
-                    "their own. If they are, remove the stray quotes around them.",
-                    self._row,
-                )
-            return self._take(attempt.lines, attempt.cells)
-        return self._recover(attempt)
+        split = self._split(self._dialect)
+        if not self._fits(split.cells):
+            split = self._other_reading(split) or split
+        cells, fits = split.cells, self._fits(split.cells)
+        if cells is None or (split.lines > 1 and not fits):
+            return self._recover(split)
+        if split.lines == 1:
+            if fits and self._splits_a_quotation(cells, line):
+                self._notices.add(Code.QUOTES, _QUOTES_ACROSS_CELLS, self._row)
+        elif any(may_hold_rows(cell, self._dialect, self.width) for cell in cells):
+            self._notices.add(Code.QUOTES, _ROWS_IN_A_CELL, self._row)
+        return self._take(split.lines, cells)
+
+    def _fits(self, cells: list[str] | None) -> bool:
+        return cells is not None and len(cells) == self.width
 
     def _splits_a_quotation(self, cells: list[str], line: str) -> bool:
+        """Whether a quote opens in the middle of one cell and closes at the end of a later one."""
         quote = self._dialect.quote
         opened = None
         for at, cell in enumerate(cells):
@@ -109,33 +118,28 @@ class Splitter:
                 opened = at
         return False
 
-    def _other_reading(self, failed: _Attempt) -> _Attempt | None:
+    def _other_reading(self, failed: _Split) -> _Split | None:
         for dialect in self._dialect.alternatives(self._text(failed.lines)):
-            attempt = self._attempt(dialect)
-            if attempt.cells is not None and len(attempt.cells) == self.width:
+            split = self._split(dialect)
+            if self._fits(split.cells):
                 if dialect.backslash != self._dialect.backslash:
-                    self._notices.add(
-                        Code.QUOTES,
-                        "A backslash before a quote was read otherwise in {rows} than in the "
-                        "rest of the file, because only that reading fits.",
-                        self._row,
-                    )
-                return attempt
+                    self._notices.add(Code.QUOTES, _OTHER_BACKSLASH, self._row)
+                return split
         return None
 
-    def _recover(self, attempt: _Attempt) -> Record:
-        """Give up as few lines as possible: a stray quote must not swallow the rows after it."""
+    def _recover(self, split: _Split) -> Record:
+        """Reject as few lines as possible, so that a stray quote does not swallow later rows."""
         separators = self._lines[self._at].count(self._dialect.delimiter)
-        # With a stray quote, the first line would be a whole record by itself.
-        if attempt.cells is not None and (not self.width or separators < self.width - 1):
-            return self._take(attempt.lines, attempt.cells)
-        following = self._lines[self._at + 1 : self._at + attempt.lines]
+        # If the quote were stray, the first line alone would have a whole record's separators.
+        if split.cells is not None and (not self.width or separators < self.width - 1):
+            return self._take(split.lines, split.cells)
+        following = self._lines[self._at + 1 : self._at + split.lines]
         lines = next((n for n, line in enumerate(following, 1) if self._starts_record(line)), None)
         if lines is None:
-            lines = attempt.lines
-            if attempt.cells is not None:
-                return self._take(lines, attempt.cells)
-            if attempt.unclosed:
+            lines = split.lines
+            if split.cells is not None:
+                return self._take(lines, split.cells)
+            if split.unclosed:
                 self._check_not_cut_off(self._text(lines))
         self._rereads_left -= sum(map(len, following[lines - 1 :]))
         if self._rereads_left < 0:
@@ -147,7 +151,7 @@ class Splitter:
         return self._take(lines, [cell.strip(self._dialect.quote) for cell in rough], _BAD_QUOTE)
 
     def _starts_record(self, line: str) -> bool:
-        """Whether a line that a broken quote ran into is a record, and not the rest of one."""
+        """Whether a line after a broken quote starts a new record, or continues the broken one."""
         dialect = self._dialect
         if not dialect.is_plain(line):
             if len(dialect.split([line]) or ()) == self.width:
@@ -158,9 +162,8 @@ class Splitter:
         return line.count(dialect.delimiter) * 2 >= self.width - 1 and not line.isspace()
 
     def _check_not_cut_off(self, text: str) -> None:
-        if limits.is_too_long(text):
-            raise limits.record_too_long(self._row)
-        # A whole last line with a stray quote in it differs from one that stops in mid-cell.
+        limits.check_record(text, self._row)
+        # A complete last line with a stray quote is only a damaged record, and no sign of a cut.
         line = text.rstrip("\r\n")
         opened = line.rpartition(self._dialect.quote)[2]
         is_whole = (
@@ -171,13 +174,9 @@ class Splitter:
             and len(self._dialect.split([line[: -len(opened) - 1] + opened]) or ()) == self.width
         )
         if not is_whole:
-            raise FileError(
-                f"The file was cut off: it ends inside a quoted cell that opens in row "
-                f"{self._row}. Export it again and upload the whole file.",
-                code="cut_off",
-            )
+            raise cut_off(f"it ends inside a quoted cell that opens in row {self._row}")
 
-    def _attempt(self, dialect: Dialect) -> _Attempt:
+    def _split(self, dialect: Dialect) -> _Split:
         count = 0
         unclosed = False
 
@@ -192,7 +191,7 @@ class Splitter:
             unclosed = True
 
         cells = dialect.split(feed())
-        return _Attempt(cells, count, unclosed)
+        return _Split(cells, count, unclosed)
 
     def _has_line(self, ahead: int) -> bool:
         if self._at + ahead == len(self._lines):
@@ -207,11 +206,11 @@ class Splitter:
     def _text(self, lines: int) -> str:
         return "".join(self._lines[self._at : self._at + lines])
 
-    def _take(self, lines: int, cells: list[str], fault: str | None = None) -> Record:
+    def _take(self, lines: int, cells: list[str], quote_error: str | None = None) -> Record:
         text = (self._lines[self._at] if lines == 1 else self._text(lines)).rstrip("\r\n")
-        if len(text) * 4 > self._limit and limits.is_too_long(text):
-            raise limits.record_too_long(self._row)
+        if len(text) * 4 > self._limit:
+            limits.check_record(text, self._row)
         self._at += lines
         self._row += 1
         self._rereads_left += 4 * len(text)
-        return Record(self._row - 1, cells, text, fault)
+        return Record(self._row - 1, cells, text, quote_error)

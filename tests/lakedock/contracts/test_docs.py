@@ -6,7 +6,7 @@ import pytest
 from lakedock.contracts import load_contract
 from lakedock.contracts.dialect import keys
 from lakedock.contracts.dialect.labels import CATEGORIES
-from lakedock.contracts.expressions.functions import FUNCTIONS, OTHER_NAMES
+from lakedock.contracts.expressions.functions import ALIASES, FUNCTIONS
 from lakedock.types import TYPES
 
 DOCS = Path(__file__).parents[3] / "docs"
@@ -30,7 +30,7 @@ def test_every_key_is_in_the_manual(name):
 
 def test_every_type_category_and_function_is_in_the_manual():
     aliases = [alias for each in TYPES for alias in each.aliases]
-    assert {*aliases, *CATEGORIES, *FUNCTIONS, *OTHER_NAMES} - IN_CODE == set()
+    assert {*aliases, *CATEGORIES, *FUNCTIONS, *ALIASES} - IN_CODE == set()
 
 
 def test_the_examples_load_without_a_warning():

@@ -3,7 +3,8 @@ import sqlglot
 from pyspark.sql import functions as F
 from sqlglot import exp
 
-from lakedock.contracts import Personal, load_contract
+from lakedock.contracts import load_contract
+from lakedock.contracts.model import Personal
 from lakedock.contracts.protection import protection_of
 from lakedock.contracts.unity import mask_statements, masked
 from lakedock.errors import InvalidError

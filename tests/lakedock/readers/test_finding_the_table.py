@@ -149,8 +149,8 @@ NOTES_UNDER_FIGURES = {
 
 
 @pytest.mark.parametrize("notes", NOTES_UNDER_FIGURES.values(), ids=list(NOTES_UNDER_FIGURES))
-def test_notes_do_not_turn_figures_into_text(notices):
-    result = read("area,men,women\nLeeds,1,2\nCork,3,4\nBath,5,6\n" + notices)
+def test_notes_do_not_turn_figures_into_text(notes):
+    result = read("area,men,women\nLeeds,1,2\nCork,3,4\nBath,5,6\n" + notes)
     assert (result.row_ids, result.types) == ([2, 3, 4], ["string", "bigint", "bigint"])
 
 

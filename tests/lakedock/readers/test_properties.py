@@ -55,7 +55,7 @@ def test_random_tables_in_random_dialects_come_back_exactly(set_chunk_size):
         assert result.row_ids == list(range(2, len(table) + 1)), seed
 
 
-def test_bulk_path_reads_what_the_careful_path_does(set_chunk_size, monkeypatch):
+def test_bulk_parsing_agrees_with_parsing_record_by_record(set_chunk_size, monkeypatch):
     odd_lines = [
         "",
         ",,",
@@ -68,12 +68,12 @@ def test_bulk_path_reads_what_the_careful_path_does(set_chunk_size, monkeypatch)
         'k,1,a"b',
         "\ufeffk,1,a",
     ]
-    as_run = splitter.Splitter._as_run
-    runs = []
+    as_block = splitter.Splitter._as_block
+    blocks = []
 
     def watched(self, text):
-        runs.append(as_run(self, text))
-        return runs[-1]
+        blocks.append(as_block(self, text))
+        return blocks[-1]
 
     for seed in range(TRIALS // 25):
         rng = random.Random(seed)
@@ -85,12 +85,12 @@ def test_bulk_path_reads_what_the_careful_path_does(set_chunk_size, monkeypatch)
         ]
         text = "".join(["id,n,note\n", *lines, 'k,1,"end"\n\nTotal,5,\n'])
         set_chunk_size(rng.randrange(200, 800))
-        monkeypatch.setattr(splitter.Splitter, "_as_run", watched)
+        monkeypatch.setattr(splitter.Splitter, "_as_block", watched)
         quick = read(text)
-        monkeypatch.setattr(splitter.Splitter, "_as_run", lambda *_: None)
+        monkeypatch.setattr(splitter.Splitter, "_as_block", lambda *_: None)
         careful = read(text)
         assert (quick.records, quick.profile) == (careful.records, careful.profile), seed
-    assert sum(isinstance(run, RecordBlock) for run in runs) > len(runs) / 3
+    assert sum(isinstance(each, RecordBlock) for each in blocks) > len(blocks) / 3
 
 
 def damage(data, rng):

@@ -1,6 +1,7 @@
 import pytest
 
-from lakedock.contracts import Lineage, Policy, load_contract, system_text
+from lakedock.contracts import load_contract, system_text
+from lakedock.contracts.model import Lineage, Policy
 from lakedock.errors import InvalidError
 from lakedock.settings import get_settings
 from tests.support.contract_text import problems_of, warnings_of, with_fields

@@ -2,7 +2,8 @@ import pickle
 
 import pytest
 
-from lakedock.contracts import Personal, load_contract
+from lakedock.contracts import load_contract
+from lakedock.contracts.model import Personal
 from tests.support.contract_text import field_of, problems_of, warnings_of, with_fields
 
 TYPES = {

@@ -7,9 +7,9 @@ from random import Random
 from pyspark.sql import functions as F
 
 from lakedock.contracts import NOW, load_contract
-from lakedock.contracts.expressions.evaluation import can_judge, evaluate
+from lakedock.contracts.expressions.evaluation import can_evaluate, evaluate
 from lakedock.contracts.expressions.functions import ALL
-from lakedock.contracts.expressions.terms import Call, CannotJudgeError, walk
+from lakedock.contracts.expressions.terms import Call, CannotEvaluateError, walk
 from tests.support.contract_text import with_rules
 
 CONDITIONS = r"""
@@ -117,10 +117,10 @@ def test_python_and_spark_agree_on_odd_values(spark):
         for (sql, rule), expected in zip(rules.items(), in_spark, strict=True):
             try:
                 answer = evaluate(rule.term, row)
-            except CannotJudgeError:
+            except CannotEvaluateError:
                 continue
             judged.add(sql)
             if answer is not expected:
                 differences[sql] = expected, [row[name] for name in rule.columns]
     assert differences == {}
-    assert judged >= {sql for sql, rule in rules.items() if can_judge(rule.term)}
+    assert judged >= {sql for sql, rule in rules.items() if can_evaluate(rule.term)}

@@ -39,7 +39,7 @@ def test_items_are_rows_and_output_fields_are_columns(read, name, pack):
 
 
 def test_other_names_are_plain_json_lines(read):
-    assert read(EXAMPLE_LEDGER.encode(), "ledger.jsonl")[1].profile.format == "jsonl"
+    assert read(EXAMPLE_LEDGER.encode(), "ledger.jsonl")[1].format == "jsonl"
 
 
 def test_values_keep_their_spelling(read):

@@ -6,25 +6,26 @@ from pyarrow import csv
 
 from lakedock.readers import limits
 from lakedock.readers.text.dialect import Dialect
+from lakedock.types.base import matches
 
 _FEWEST_COLUMNS_TO_TELL = 3
 
 
-def parse_clean(text: str, dialect: Dialect, width: int) -> list[pa.Array] | None:
-    """The columns of `text`, if all of it is well-formed records of exactly `width` cells."""
+def parse_in_bulk(text: str, dialect: Dialect, width: int) -> list[pa.Array] | None:
+    """Parse `text` into columns. Return None unless all is well-formed records of `width` cells."""
     if not _suits_arrow(text, dialect):
         return None
     data = text.encode()
     if len(data) > limits.record_bytes():
         return None
     # Arrow lets a stray quote swallow the rows after it.
-    if dialect.quote and dialect.quote in text and not _quotes_are_sound(data, dialect):
+    if dialect.quote and dialect.quote in text and not _has_valid_quotes(data, dialect):
         return None
     names = [str(position) for position in range(width)]
     try:
         table = csv.read_csv(
             pa.BufferReader(data),
-            # One block, since Arrow can lose the LF of a quoted CRLF at the edge of two.
+            # Use one block, since Arrow can lose the LF of a quoted CRLF between two blocks.
             csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
             csv.ParseOptions(
                 delimiter=dialect.delimiter,
@@ -34,7 +35,7 @@ def parse_clean(text: str, dialect: Dialect, width: int) -> list[pa.Array] | Non
             ),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
-    except pa.ArrowInvalid:  # A record of another width.
+    except pa.ArrowInvalid:  # Some record has a different width.
         return None
     columns = [
         column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
@@ -44,7 +45,7 @@ def parse_clean(text: str, dialect: Dialect, width: int) -> list[pa.Array] | Non
 
 
 def may_hold_rows(cell: str, dialect: Dialect, width: int) -> bool:
-    """Whether a cell is just what two stray quotes in one column would make of the rows between."""
+    """Whether a cell looks like whole rows that were swallowed between two stray quotes."""
     lines = cell.count("\n")
     return (
         width >= _FEWEST_COLUMNS_TO_TELL
@@ -72,13 +73,13 @@ def _suits_arrow(text: str, dialect: Dialect) -> bool:
     )
 
 
-def _quotes_are_sound(data: bytes, dialect: Dialect) -> bool:
+def _has_valid_quotes(data: bytes, dialect: Dialect) -> bool:
     mark, quote = (f"\\x{ord(char):02x}" for char in (dialect.delimiter, dialect.quote))
     quoted = f"{quote}(?:[^{quote}]|{quote}{quote})*{quote}"
-    # Inch marks pass. A quote that seems to open something in mid-cell needs a closer look.
+    # Inch marks are accepted. Any other quote inside an unquoted cell needs the slow path.
     letter = rf"[^{quote}{mark}\r\n]"
     unquoted = (
         f"{letter}(?:{letter}|{quote}+ )*{quote}*" if dialect.delimiter != " " else f"{letter}+"
     )
-    pattern = rf"\A(?:(?:{quoted}|{unquoted})?[{mark}\r\n])*\z"
-    return bool(pc.match_substring_regex(pa.scalar(data, pa.binary()), pattern).as_py())
+    cells = rf"(?:(?:{quoted}|{unquoted})?[{mark}\r\n])*"
+    return bool(matches(pa.scalar(data, pa.binary()), cells).as_py())

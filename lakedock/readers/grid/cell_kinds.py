@@ -1,4 +1,4 @@
-"""Rough kinds of cells: enough to tell a header or a note from data, and never used for types."""
+"""Rough kinds of cells, which tell headers and notes from data. They never decide a type."""
 
 import re
 from collections import Counter
@@ -11,17 +11,17 @@ from lakedock.types import DateSpelling, date, number
 from lakedock.types.blanks import WHITE_SPACE
 
 
-class Kind(Enum):
+class CellKind(Enum):
     BLANK = auto()
-    MISSING = auto()  # A word for no value, which fits any column.
+    MISSING = auto()  # A placeholder such as N/A, which fits any column.
     NUMBER = auto()
     DATE = auto()
-    FIGURE = auto()  # Digits and signs that are neither: a time, a price, a phone number.
+    NUMBER_LIKE = auto()  # Other digits and signs, such as a time, a price or a phone number.
     TEXT = auto()
 
 
-TYPED = (Kind.NUMBER, Kind.DATE, Kind.FIGURE)
-EMPTY = (Kind.BLANK, Kind.MISSING)
+TYPED = (CellKind.NUMBER, CellKind.DATE, CellKind.NUMBER_LIKE)
+EMPTY = (CellKind.BLANK, CellKind.MISSING)
 
 _LONGEST_TYPED = 64
 _NUMBER = re.compile("|".join([r"[-+]?[0-9]+", *(each.pattern for each in number.SPELLINGS)]))
@@ -32,53 +32,54 @@ _MISSING = re.compile(
     r"|:|\[[a-z]\]|\(([a-z]|na)\)",  # Statistics offices mark withheld figures so.
     re.IGNORECASE,
 )
+_CODE = re.compile(r"[-+<>~$€£]*[0-9]|[A-Z]+-?[0-9]{2}")
 _TYPED_SHARE = 0.6
 _YEARS = range(1800, 2200)
 
 
-def kind_of(cell: str) -> Kind:
+def kind_of(cell: str) -> CellKind:
     text = cell.strip(WHITE_SPACE)
-    return _kind_of_short(text) if len(text) <= _LONGEST_TYPED else Kind.TEXT
+    return _kind_of_short(text) if len(text) <= _LONGEST_TYPED else CellKind.TEXT
 
 
 @lru_cache(maxsize=10_000)
-def _kind_of_short(text: str) -> Kind:
+def _kind_of_short(text: str) -> CellKind:
     if not text:
-        return Kind.BLANK
+        return CellKind.BLANK
     if _NUMBER.fullmatch(text):
-        return Kind.NUMBER
+        return CellKind.NUMBER
     if text[0].isdigit() and any(date.read_day(text, each) for each in date.INFERRED_SPELLINGS):
-        return Kind.DATE
+        return CellKind.DATE
     if _FIGURE.fullmatch(text):
-        return Kind.FIGURE
-    return Kind.MISSING if _MISSING.fullmatch(text) else Kind.TEXT
+        return CellKind.NUMBER_LIKE
+    return CellKind.MISSING if _MISSING.fullmatch(text) else CellKind.TEXT
 
 
 def is_label(cell: str) -> bool:
     """Whether a cell could name a column, unlike `12D`, `N/A` or a number."""
     text = cell.strip(WHITE_SPACE)
-    return kind_of(text) is Kind.TEXT and not re.match(r"[-+<>~$€£]*[0-9]|[A-Z]+-?[0-9]{2}", text)
+    return kind_of(text) is CellKind.TEXT and not _CODE.match(text)
 
 
 def resembles_rows(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
-    """Whether some word among `cells` is so like those below it that it is a value and no name."""
+    """Whether some text in `cells` is so like the cells below that it is a value, not a name."""
     for at, cell in enumerate(cells):
         text = cell.strip(WHITE_SPACE)
-        if kind_of(text) is not Kind.TEXT:
+        if kind_of(text) is not CellKind.TEXT:
             continue
         below = [row[at].strip(WHITE_SPACE) for row in rows if at < len(row) and row[at]]
         if text in below or ("@" in text and any("@" in each for each in below)):
             return True
-        outline = _outline(text)
-        # Any name has the outline of a single word, so that takes the same length too.
+        outline = _char_pattern(text)
+        # A single word has the pattern of any column name, so the lengths must match too.
         telling = not outline.isalpha() or all(len(each) == len(text) for each in below)
-        if telling and len(below) > 1 and all(_outline(each) == outline for each in below):
+        if telling and len(below) > 1 and all(_char_pattern(each) == outline for each in below):
             return True
     return False
 
 
-def _outline(text: str) -> str:
-    """`SKU-001` gives `A-9`, and `Ada Lee` gives `Aa Aa`."""
+def _char_pattern(text: str) -> str:
+    """Reduce `SKU-001` to `A-9`, and `Ada Lee` to `Aa Aa`."""
     marks = (
         "9" if char.isdigit() else "A" if char.isupper() else "a" if char.isalpha() else char
         for char in text[:_LONGEST_TYPED]
@@ -86,28 +87,29 @@ def _outline(text: str) -> str:
     return "".join(mark for mark, _ in groupby(marks))
 
 
-def count_kinds(rows: Iterable[Sequence[str]], width: int) -> list[Counter[Kind]]:
-    counts: list[Counter[Kind]] = [Counter() for _ in range(width)]
+def count_kinds(rows: Iterable[Sequence[str]], width: int) -> list[Counter[CellKind]]:
+    counts: list[Counter[CellKind]] = [Counter() for _ in range(width)]
     for cells in rows:
         for column, cell in zip(counts, cells, strict=False):
             column[kind_of(cell)] += 1
     return counts
 
 
-def typed_columns(counts: Sequence[Counter[Kind]]) -> dict[int, Kind]:
-    """The columns that are mostly numbers, dates or figures, and which of the three."""
+def typed_columns(counts: Sequence[Counter[CellKind]]) -> dict[int, CellKind]:
+    """Return the kind of each column that is mostly numbers, dates or number-like text."""
     typed = {}
     for at, column in enumerate(counts):
-        values = column.total() - column[Kind.BLANK] - column[Kind.MISSING]
+        values = column.total() - sum(column[each] for each in EMPTY)
         kind = max(TYPED, key=column.__getitem__)
         if column[kind] > values * _TYPED_SHARE:
             typed[at] = kind
     return typed
 
 
-def is_period_run(cells: Iterable[str]) -> bool:
+def is_period_series(cells: Iterable[str]) -> bool:
     """Whether the numbers or dates among `cells` are years or months in order."""
-    texts = [cell.strip(WHITE_SPACE) for cell in cells if kind_of(cell) in (Kind.NUMBER, Kind.DATE)]
+    kinds = (CellKind.NUMBER, CellKind.DATE)
+    texts = [cell.strip(WHITE_SPACE) for cell in cells if kind_of(cell) in kinds]
     if len(texts) < 2:
         return False
     if all(text.isdigit() for text in texts):

@@ -4,14 +4,13 @@ import re
 import string
 from functools import lru_cache
 from random import Random
-from re import _parser  # type: ignore[attr-defined]
+from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any
 
 from lakedock.contracts.expressions.patterns import python_regex
 
 _READABLE = string.ascii_lowercase + string.digits
 _CHARACTERS = _READABLE + string.ascii_uppercase + " " + string.punctuation
-_CATEGORIES = {"DIGIT": r"\d", "WORD": r"\w", "SPACE": r"\s"}
 _EXTRA_REPEATS = 6
 _LONGEST = 1000
 
@@ -52,31 +51,17 @@ def _piece(kind: str, value: Any, random: Random, groups: dict[int, str]) -> str
             for _ in range(min(random.randint(least, min(most, least + _EXTRA_REPEATS)), _LONGEST)):
                 text += _text(body, random, groups) if len(text) < _LONGEST else ""
             return text
-    return ""  # An anchor or a look-around.
+    return ""  # Anchors and look-arounds produce no text.
 
 
 @lru_cache(maxsize=256)
 def _members(items: tuple[Any, ...]) -> list[str]:
-    """Characters of a class. Letters and digits are likelier, so that the text looks real."""
-    negated = items[0][0].name == "NEGATE"
+    """List a class's characters, with letters and digits repeated so that the text looks real."""
+    one_class = _parser.SubPattern(_parser.State(), [(_parser.IN, list(items))])
     starts = [
         value if kind.name == "LITERAL" else value[0]
         for kind, value in items
         if kind.name in ("LITERAL", "RANGE")
     ]
     pool = _READABLE * 5 + _CHARACTERS + "".join(map(chr, starts))
-    return [c for c in pool if any(_has(kind, value, c) for kind, value in items) != negated] or [
-        ""
-    ]
-
-
-def _has(kind: Any, value: Any, character: str) -> bool:
-    match kind.name:
-        case "LITERAL":
-            return character == chr(value)
-        case "RANGE":
-            return bool(value[0] <= ord(character) <= value[1])
-        case "CATEGORY":
-            matches = re.match(_CATEGORIES[value.name.rpartition("_")[2]], character, re.ASCII)
-            return bool(matches) != ("_NOT_" in value.name)
-    return False
+    return _compiler.compile(one_class, re.ASCII).findall(pool) or [""]

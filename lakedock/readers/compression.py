@@ -19,33 +19,33 @@ from lakedock.readers.content import Content
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _MOST_LAYERS = 3
-# Office documents are zips too, and these members say so.
+# Office documents are zips too. These members identify them.
 _DOCUMENT_MARKS = {"[content_types].xml", "mimetype", "xl/workbook.xml"}
-_CLUTTER = re.compile(r"(^|/)(__MACOSX/|\.[^/.][^/]*$|Thumbs\.db$|desktop\.ini$)|/$", re.IGNORECASE)
-_PAPERWORK = re.compile(
+_OS_FILES = re.compile(
+    r"(^|/)(__MACOSX/|\.[^/.][^/]*$|Thumbs\.db$|desktop\.ini$)|/$", re.IGNORECASE
+)
+_DOCUMENTATION = re.compile(
     r"(^|/)(read_?me|licen[cs]e|notice|changelog)(\.txt)?$|\.(md|pdf|docx?|html?|png|jpe?g|md5|sha\d+)$",
     re.IGNORECASE,
 )
-# Python unpacks the other methods with no bound on memory.
+# Python decompresses the other methods with no bound on memory.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _ENCRYPTED = 0x1
 _GZIP_ERRORS = (igzip.BadGzipFile, cast(type[Exception], isal_zlib.error), EOFError)
 
 
 def unpack(content: Content, notices: Notices) -> Content:
-    """What is inside any packing, once its size is known to be within the limit."""
+    """Return the content inside any gzip or zip layers, after checking its unpacked size."""
     for _ in range(_MOST_LAYERS):
         if content.head.startswith(_GZIP_MAGIC):
             name = re.sub(r"\.gz(ip)?$", "", content.name, flags=re.IGNORECASE)
             content = Content(name, partial(_open_gzip, content), packed=True)
-            # A gzip file's own note of its size is only good to 4 GB, and may lie.
+            # The size that a gzip file records wraps at 4 GB and may be false, so count it.
             size = 0
             for chunk in content.chunks():
                 size += len(chunk)
                 limits.check_unpacked(size)
-        elif (names := zip_names(content)) is not None and not _DOCUMENT_MARKS & set(
-            map(str.lower, names)
-        ):
+        elif (names := zip_names(content)) is not None and not _is_document(names):
             name = _data_file(names, notices)
             content = Content(name, partial(_open_member, content, name), packed=True)
         else:
@@ -53,8 +53,12 @@ def unpack(content: Content, notices: Notices) -> Content:
     return content
 
 
+def _is_document(members: list[str]) -> bool:
+    return any(name.lower() in _DOCUMENT_MARKS for name in members)
+
+
 def zip_names(content: Content) -> list[str] | None:
-    """The names of a zip's members, or None if this is no zip."""
+    """Return the names of a zip's members, or None if the content is not a zip."""
     if not content.head.startswith(_ZIP_MAGIC):
         return None
     with open_zip(content) as archive:
@@ -63,7 +67,7 @@ def zip_names(content: Content) -> list[str] | None:
 
 @contextmanager
 def open_zip(content: Content) -> Iterator[zipfile.ZipFile]:
-    """Python never unpacks more than a member declares, so the declared sizes can be trusted."""
+    """Open a zip, and check its declared sizes. Python never unpacks more than is declared."""
     with content.seekable() as stream:
         try:
             archive = zipfile.ZipFile(stream)
@@ -108,8 +112,8 @@ def _open_gzip(content: Content) -> Iterator[IO[bytes]]:
 
 
 def _data_file(names: list[str], notices: Notices) -> str:
-    files = [name for name in names if not _CLUTTER.search(name)]
-    data = [name for name in files if not _PAPERWORK.search(name)] or files
+    files = [name for name in names if not _OS_FILES.search(name)]
+    data = [name for name in files if not _DOCUMENTATION.search(name)] or files
     if len(data) != 1:
         raise UnsupportedTypeError(
             f"The zip file holds {len(data):,} data files, and only a zip with one can be read. "

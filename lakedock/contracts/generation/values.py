@@ -31,23 +31,24 @@ _FAKES_BY_WORD = {
     "description": "sentence",
     "zip": "postcode",
 }
-# Fixed, so that a seed gives the same rows on any day.
+# These ranges are fixed, so that a seed gives the same rows on any day.
 _RECENT = datetime(2022, 1, 1), datetime(2024, 12, 31)
 _BIRTHS = datetime(1945, 1, 1), datetime(2005, 12, 31)
 _USUAL_SPAN = 1000
 _WIDEST_SPAN = 1_000_000
 
 
-class Cells:
+class ValueGenerator:
     def __init__(
         self, field: Field, random: Random, faker: Faker, choices: Sequence[str], is_key: bool
     ) -> None:
+        self.name = field.name
         self.type = field.type or STRING
         self.kind = kind_of(self.type)
-        # Text can be held to numeric bounds too.
+        # A text field can have numeric bounds too.
         self._numbers = self.type if isinstance(self.type, NumberType) else BIGINT
         self._field = field
-        self._random = random
+        self.random = random
         self._faker = faker
         self._choices = choices or field.hints.values
         self._is_key = is_key
@@ -59,8 +60,8 @@ class Cells:
         """The distance between neighbouring numbers."""
         return Decimal(10) ** -(2 if self.type == DOUBLE else self._numbers.scale)
 
-    def fit(self, value: Value) -> Value:
-        """The value as the pipeline would read it from its cell. None if it would not."""
+    def coerce(self, value: Value) -> Value:
+        """Return the value as the pipeline would read it from a cell, or None if it could not."""
         if isinstance(value, datetime) and self.kind is Kind.DATE:
             value = value.date()
         is_exact = self.kind is Kind.NUMBER and self.type != DOUBLE
@@ -69,19 +70,19 @@ class Cells:
         text = write_value(value).strip()
         return self.type.parse(text) if text and text.isprintable() else None
 
-    def usual(self) -> Value:
+    def plausible(self) -> Value:
         self._made += 1
         if self._choices:
-            return self.fit(self._random.choice(self._choices))
+            return self.coerce(self.random.choice(self._choices))
         bound = self._field.hints.minimum or self._field.hints.maximum
         if self.kind is Kind.BOOLEAN:
-            return self._random.random() < 0.5
+            return self.random.random() < 0.5
         if self.kind is Kind.NUMBER or (bound and read_number(bound) is not None):
-            return self.fit(self._number())
+            return self.coerce(self._number())
         if self.kind is not Kind.TEXT or bound or self._meaning is Meaning.BIRTH_DATE:
-            moment = self._moment()
-            return self.fit(moment if self.kind is Kind.TIMESTAMP else moment.date())
-        return self.fit(self._text()[: self._field.hints.max_length])
+            moment = self._datetime()
+            return self.coerce(moment if self.kind is Kind.TIMESTAMP else moment.date())
+        return self.coerce(self._text()[: self._field.hints.max_length])
 
     def _number(self) -> Decimal:
         step = 1 if self.kind is Kind.TEXT else self.step
@@ -98,9 +99,9 @@ class Cells:
         first, last = math.ceil(low / step), math.floor(high / step)
         if self._is_key and first + self._made - 1 <= last:
             return Decimal(first + self._made - 1) * step
-        return Decimal(self._random.randint(first, max(first, last))) * step
+        return Decimal(self.random.randint(first, max(first, last))) * step
 
-    def _moment(self) -> datetime:
+    def _datetime(self) -> datetime:
         first, last = _BIRTHS if self._meaning is Meaning.BIRTH_DATE else _RECENT
         hints = self._field.hints
         low, high = (read_value(t or "", Kind.TIMESTAMP) for t in (hints.minimum, hints.maximum))
@@ -110,16 +111,14 @@ class Cells:
         if isinstance(high, datetime):
             first, last = first if low else high - min(span, high - datetime.min), high
         seconds = max(int((last - first).total_seconds()), 0)
-        return first + timedelta(seconds=self._random.randint(0, seconds))
+        return first + timedelta(seconds=self.random.randint(0, seconds))
 
     def _text(self) -> str:
-        name = self._field.name
-        fake = (
-            _FAKES.get(self._meaning) if self._meaning else _FAKES_BY_WORD.get(name.split("_")[-1])
-        )
+        last_word = self.name.split("_")[-1]
+        fake = _FAKES.get(self._meaning) if self._meaning else _FAKES_BY_WORD.get(last_word)
         if fake:
             return str(getattr(self._faker, fake)())
-        if self._is_key or is_identifier(name):
-            serial = f"{name[:3].upper()}-{self._made:06}"
+        if self._is_key or is_identifier(self.name):
+            serial = f"{self.name[:3].upper()}-{self._made:06}"
             return serial[-(self._field.hints.max_length or 0) :]
         return " ".join(self._faker.words(2))

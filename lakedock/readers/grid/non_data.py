@@ -1,13 +1,13 @@
-"""Recognise what breaks into the data: the header again, a page's title, or another table."""
+"""Detects rows among the data that are a repeated header, a page's title, or another table."""
 
 from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lakedock.readers.grid.kinds import TYPED, is_label, kind_of
+from lakedock.readers.grid.cell_kinds import TYPED, is_label, kind_of
+from lakedock.readers.grid.layout import Layout
 from lakedock.readers.grid.records import Record, RecordBlock
-from lakedock.readers.grid.shape import Shape
 from lakedock.types.blanks import WHITE_SPACE
 
 _HEADER = "this row repeats the header."
@@ -17,42 +17,45 @@ _OTHER_TABLE = "this row belongs to another table. Send each table as a file of 
 _IGNORED = WHITE_SPACE + '\ufeff"'
 
 
-class Interruptions:
+class NonDataDetector:
     def __init__(
-        self, header_lines: Sequence[Sequence[str]], titles: Sequence[Record], shape: Shape
+        self, header_lines: Sequence[Sequence[str]], titles: Sequence[Record], layout: Layout
     ) -> None:
-        self._shape = shape
-        # A title that could be a row of data, as in a single column, proves nothing.
-        self._repeats = {_key(title.cells): _TITLE for title in titles if shape.width > 1}
+        self._layout = layout
+        # In a single column, a repeated title could as well be a row of data.
+        self._repeats = {_key(title.cells): _TITLE for title in titles if layout.width > 1}
         self._repeats |= {_key(cells): _HEADER for cells in header_lines}
         self._names = {name for cells in header_lines for name in _key(cells) if name}
+        # Checking one named column first rules out most rows cheaply.
         self._probe = next(
             (at for cells in header_lines for at, name in enumerate(_key(cells)) if name), 0
         )
-        self._alarms = self._names | {
+        self._probes = self._names | {
             key[self._probe] for key in self._repeats if len(key) > self._probe and key[self._probe]
         }
-        self._alarm_array = pa.array(sorted(self._alarms), pa.string())
+        self._probe_array = pa.array(sorted(self._probes), pa.string())
         self._in_other_table = False
         self._until_header = False
 
-    def may_occur_in(self, run: RecordBlock, after_gaps: Iterable[Record]) -> bool:
-        if self._in_other_table or self._probe >= len(run.columns):
+    def may_occur_in(self, block: RecordBlock, after_gaps: Iterable[Record]) -> bool:
+        """Whether the block may hold a row that is not data, and must be read record by record."""
+        if self._in_other_table or self._probe >= len(block.columns):
             return True
-        probed = pc.utf8_lower(pc.utf8_trim(run.columns[self._probe], _IGNORED))
-        if pc.is_in(probed, self._alarm_array).true_count:
+        probed = pc.utf8_lower(pc.utf8_trim(block.columns[self._probe], _IGNORED))
+        if pc.is_in(probed, self._probe_array).true_count:
             return True
-        return not self._shape.has_many_gaps and any(map(self._starts_other_table, after_gaps))
+        return not self._layout.has_many_gaps and any(map(self._starts_other_table, after_gaps))
 
     def reason(self, record: Record, after_gap: bool) -> str | None:
-        """Why `record` is not data, if it is not. Records must come in order."""
+        """Return why `record` is not data, or None if it is. Records must come in order."""
         cells = record.cells
-        if len(cells) > self._probe and cells[self._probe].strip(_IGNORED).lower() in self._alarms:
+        if len(cells) > self._probe and cells[self._probe].strip(_IGNORED).lower() in self._probes:
             if reason := self._repeats.get(_key(cells)):
                 self._in_other_table = self._until_header = False
                 return reason
             if self._is_header_like(record) and self._shares_names(record):
-                # Its rows may fit our columns by chance, but they answer to other names.
+                # This table's rows may fit our columns by chance, so skip them until our header
+                # recurs.
                 self._in_other_table = self._until_header = True
         if self._in_other_table:
             self._in_other_table = self._until_header or not self._is_like_our_rows(record)
@@ -62,7 +65,9 @@ class Interruptions:
 
     def _starts_other_table(self, record: Record) -> bool:
         return (
-            not self._shape.has_many_gaps and self._is_header_like(record) and self._misfits(record)
+            not self._layout.has_many_gaps
+            and self._is_header_like(record)
+            and self._is_misfit(record)
         )
 
     def _is_header_like(self, record: Record) -> bool:
@@ -74,27 +79,28 @@ class Interruptions:
         shared = len(self._names.intersection(key))
         if shared < 2 or shared * 2 <= len(record.filled()):
             return False
-        # With no column of numbers to tell by, only a near copy of the header counts.
-        return self._misfits(record) or (shared > 2 and shared >= len(self._names) - 1)
+        # If no typed column shows that this is a header, it must be a near copy of ours.
+        return self._is_misfit(record) or (shared > 2 and shared >= len(self._names) - 1)
 
-    def _misfits(self, record: Record) -> bool:
-        cells = [record.cells[at] for at in record.filled() if at in self._shape.typed]
-        other_length = len(record.cells) not in (self._shape.width, self._shape.usual_length)
-        mostly_empty = len(record.filled()) * 2 <= self._shape.width
+    def _is_misfit(self, record: Record) -> bool:
+        """Whether a record has column names where our rows have numbers or dates."""
+        cells = [record.cells[at] for at in record.filled() if at in self._layout.typed]
+        other_length = len(record.cells) not in (self._layout.width, self._layout.usual_length)
+        mostly_empty = len(record.filled()) * 2 <= self._layout.width
         enough = (
             len(cells) > 1 or other_length or mostly_empty or self._names.issuperset(_key(cells))
         )
-        # One word in every column of numbers stands for no value, as in `closed, closed`.
+        # The same word in every typed column, as in `closed, closed`, means "no value".
         are_names = len(cells) == 1 or len(set(cells)) > 1
         return are_names and all(map(is_label, cells)) and enough
 
     def _is_like_our_rows(self, record: Record) -> bool:
-        whole = len(record.cells) >= self._shape.named_width or self._shape.omits_trailing_cells
-        beyond = "".join(record.cells[self._shape.width :]).strip()
+        whole = len(record.cells) >= self._layout.named_width or self._layout.omits_trailing_cells
+        beyond = "".join(record.cells[self._layout.width :]).strip()
         filled = set(record.filled())
-        usual = [at for at in range(self._shape.width) if self._shape.is_mostly_filled(at)]
+        usual = [at for at in range(self._layout.width) if self._layout.is_mostly_filled(at)]
         covers = len(filled.intersection(usual)) * 4 >= len(usual) * 3
-        return whole and not beyond and covers and self._shape.fits(record.cells)
+        return whole and not beyond and covers and self._layout.fits(record.cells)
 
 
 def _key(cells: Sequence[str]) -> tuple[str, ...]:

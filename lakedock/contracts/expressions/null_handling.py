@@ -1,6 +1,7 @@
-"""A blank cell passes a rule. A value on which the rule cannot be worked out must not.
+"""Tells apart the two causes of a null condition.
 
-Both make the condition null, so the second is told by its inputs, which are all there.
+A blank cell should pass a rule, but a value that an operation fails on should not. A failure is
+recognised as a null result from inputs that are not null.
 """
 
 from collections.abc import Iterator
@@ -12,13 +13,14 @@ from lakedock.contracts.expressions.terms import Call, Constant, Kind, Term
 _FALSE = Constant(False, Kind.BOOLEAN)
 
 
-def guarded(condition: Term) -> Term:
-    """False where a failed conversion, an overflow or a zero divisor left it undecided."""
+def false_on_failure(condition: Term) -> Term:
+    """Make the condition false where a failed cast, an overflow or a zero divisor made it null."""
     failed = _failed(condition)
     return call("coalesce", condition, call("not", failed)) if failed else condition
 
 
 def _failed(term: Term) -> Term | None:
+    """Build a condition that is true where an operation in `term` failed, if any can fail."""
     if not isinstance(term, Call):
         return None
     if term.function in ("and", "or", "not", "in"):
@@ -29,23 +31,23 @@ def _failed(term: Term) -> Term | None:
         results = {n: _failed(arg) for n, arg in enumerate(term.args) if n % 2 or n == last}
         parts = [(results[n] or _FALSE) if n in results else arg for n, arg in enumerate(term.args)]
         return call("case", *parts) if any(results.values()) else None
-    reached = list(_reached(term))
+    reached = list(_null_sources(term))
     if not any(map(_may_fail, reached)):
         return None
-    inputs = (t for t in reached if not isinstance(t, Constant) and not _hands_null_on(t))
+    inputs = (t for t in reached if not isinstance(t, Constant) and not _propagates_null(t))
     return call("and", call("isnull", term), *(call("isnotnull", t) for t in dict.fromkeys(inputs)))
 
 
-def _reached(term: Term) -> Iterator[Term]:
-    """The term, and those below it whose null would become its own."""
+def _null_sources(term: Term) -> Iterator[Term]:
+    """Yield the term, and the terms inside it whose null would make it null."""
     yield term
-    if isinstance(term, Call) and _hands_null_on(term):
+    if isinstance(term, Call) and _propagates_null(term):
         for arg in term.args:
-            yield from _reached(arg)
+            yield from _null_sources(arg)
 
 
-def _hands_null_on(term: Term) -> bool:
-    return isinstance(term, Call) and not ALL[term.function].sees_null
+def _propagates_null(term: Term) -> bool:
+    return isinstance(term, Call) and not ALL[term.function].null_safe
 
 
 def _may_fail(term: Term) -> bool:

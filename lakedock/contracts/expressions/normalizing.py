@@ -1,12 +1,12 @@
-"""Spark's other ways to write what a plain call, or a plain operator, already says."""
+"""Rewrites Spark's alternative syntax, such as `LIKE ANY`, as plain calls and operators."""
 
 from sqlglot import exp
 
 _TRIMS = {"LEADING": "ltrim", "TRAILING": "rtrim"}
 
 
-def respelt(node: exp.Expr) -> exp.Expr:
-    """The plain form of this node, or else the node itself. Its children are left as they are."""
+def normalize(node: exp.Expr) -> exp.Expr:
+    """Return the plain form of this node, or the node itself. Its children are not rewritten."""
     match node:
         case exp.Substring():
             return _call("substring", node.this, node.args.get("start"), node.args.get("length"))
