@@ -21,7 +21,6 @@ class JobError(InvalidError):
     code = "bad_job"
 
     def __init__(self, *problems: str) -> None:
-        self.problems = problems
         super().__init__("\n  ".join(["The job cannot be used:", *problems]))
 
 
