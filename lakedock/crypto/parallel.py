@@ -94,7 +94,7 @@ class _Helper:
         personal = batch.select(list(filter(self._encrypt.covers, batch.schema.names)))
         try:
             self._connection.send(personal)
-            tokens = self._connection.recv()
+            tokens = pa.ipc.read_record_batch(self._connection.recv_bytes(), personal.schema)
         except (EOFError, OSError):
             if not self._is_closed:  # The status is logged because a job keeps no error text.
                 log.error("A process that encrypts ended with status %d.", self._process.wait())
@@ -116,7 +116,8 @@ def _serve(parent: Connection) -> None:
     with parent, suppress(EOFError, OSError):
         encrypt = BatchEncryptor(parent.recv())
         while True:
-            parent.send(encrypt(parent.recv()))
+            # Tokens are much larger than their values, and pickling would copy them several times.
+            parent.send_bytes(encrypt(parent.recv()).serialize())
 
 
 if __name__ == "__main__":
