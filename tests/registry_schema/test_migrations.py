@@ -42,7 +42,12 @@ ROWS = {
     f"VALUES ({ID}, 'big', {ID}, 'SELECT 1 AS n', 1, '[]', true, '[]', '[]', '[]', '[]', "
     "0, false, false, false)",
 }
-RENAMED = {"layout": "schema", "unsettled": "silver_is_stale"}
+RENAMED = {
+    "layout": "schema",
+    "unsettled": "silver_is_stale",
+    "facts": "profile",
+    "warnings": "notices",
+}
 
 
 @pytest.fixture(scope="module")
