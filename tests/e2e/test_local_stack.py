@@ -88,6 +88,7 @@ def test_sparks_log_names_an_error_but_not_the_value(stack, spark):
     assert marker not in log.read_text()
 
 
+@pytest.mark.deployment
 def test_a_second_home_whose_service_will_not_start_leaves_the_first_alone(stack, tmp_path):
     pids = stack.supervisor.pids()
     done = lakedock("up", home=tmp_path, check=False, LAKEDOCK_SPARK_MEMORY="plenty")

@@ -17,6 +17,8 @@ from tests.support.disks import filled, small_disk
 from tests.support.seaweed import running_seaweed
 
 LARGE = random.Random(0).randbytes(PART_SIZE + 1)
+on_s3 = pytest.mark.deployment
+BUCKETS = [pytest.param(name, marks=on_s3) for name in ("plain", "versioned")]
 sizes = pytest.mark.parametrize("content", [b"small", LARGE], ids=["one part", "two parts"])
 
 
@@ -33,7 +35,7 @@ def seaweed(tmp_path_factory):
         yield running
 
 
-@pytest.fixture(params=["unnamed files", "named files", "plain", "versioned"])
+@pytest.fixture(params=["unnamed files", "named files", *BUCKETS])
 def store(request, tmp_path, monkeypatch):
     if request.param in ("plain", "versioned"):
         return request.getfixturevalue("seaweed").store(request.param, random_code())
@@ -79,11 +81,12 @@ def test_object_is_never_rewritten(store, content):
 
 
 @sizes
-def test_broken_off_stream_leaves_nothing(store, content, seaweed):
+def test_broken_off_stream_leaves_nothing(store, content, request):
     with pytest.raises(ConnectionResetError):
         store.put("a/b.csv", BrokenOff(content))
     assert keys(store) == []
-    assert seaweed.unfinished_uploads("plain") + seaweed.unfinished_uploads("versioned") == []
+    if not isinstance(store, LocalStore):
+        assert request.getfixturevalue("seaweed").unfinished_uploads(store.bucket) == []
 
 
 def test_key_cannot_leave_the_directory(tmp_path):
@@ -123,6 +126,7 @@ def test_a_directory_needs_no_boto3():
     assert done.returncode == 0
 
 
+@on_s3
 def test_versioned_bucket_keeps_nothing_of_what_is_purged(seaweed):
     store = seaweed.store("versioned", random_code())
 
@@ -142,6 +146,7 @@ def test_versioned_bucket_keeps_nothing_of_what_is_purged(seaweed):
     assert keys(store) == ["t/live"]
 
 
+@on_s3
 def test_purge_aborts_the_uploads_of_a_killed_writer(seaweed):
     store = seaweed.store("plain", "lake")
     for key in ("t/a", "t2/a"):
@@ -152,11 +157,13 @@ def test_purge_aborts_the_uploads_of_a_killed_writer(seaweed):
     assert seaweed.unfinished_uploads("plain") == []
 
 
+@on_s3
 def test_absent_bucket_fails_the_check(seaweed):
     with pytest.raises(UnavailableError, match="NoSuchBucket"):
         seaweed.store("absent").check()
 
 
+@on_s3
 @pytest.mark.parametrize(
     ("code", "error"),
     [("InvalidObjectState", NotFoundError), ("SlowDown", UnavailableError)],
@@ -169,6 +176,7 @@ def test_archived_object_is_not_an_outage_to_wait_out(seaweed, code, error):
             store.open("a")
 
 
+@on_s3
 def test_store_that_goes_away_is_an_outage_that_names_no_address(seaweed):
     store = seaweed.store("plain", random_code())
     store.put("a", io.BytesIO(LARGE * 4))  # More than the sockets hold.
