@@ -1,4 +1,4 @@
-"""Contracts through the API, Airflow and Trino."""
+"""Contracts through the API, Spark and Trino."""
 
 import csv
 import io
@@ -6,6 +6,8 @@ import io
 import pytest
 
 from tests.support.api import PATIENCE, checked
+from tests.support.dispatching import jobs_in_process
+from tests.support.pipeline import breaches_of
 from tests.support.waiting import wait_for
 
 
@@ -40,10 +42,6 @@ def select(admin, layer, folder, columns="*", order="1"):
     return admin.sql(f'SELECT {columns} FROM lake.{layer}."{folder.table}" ORDER BY {order}')
 
 
-def assert_lawful(stack, folder):
-    assert "Checked 1 of 1 folders, and found 0 breaches" in stack.run("verify", folder.path).stdout
-
-
 ORDERS = """
 primary_key: [order_id]
 lineage: {enabled: true}
@@ -55,7 +53,8 @@ model:
 """
 
 
-def test_an_order_over_three_days(admin, stack):
+@jobs_in_process()
+def test_an_order_over_three_days(admin):
     folder = folder_under(admin, ORDERS)
     files, gold = [], []
     for status in ("placed", "shipped", "delivered"):
@@ -79,7 +78,7 @@ def test_an_order_over_three_days(admin, stack):
     act(admin, folder, "archive", files[1])
     assert silver() == [["A1", "placed", None], ["A1", "delivered", None]]
     assert select(admin, "gold", folder) == [["A1", "delivered", None]]
-    assert_lawful(stack, folder)
+    assert breaches_of(folder) == []
 
 
 ROSTER = """
@@ -89,7 +88,8 @@ model: {fields: [{name: member, type: int}, {name: team, type: string}]}
 """
 
 
-def test_a_weekly_roster_merged_and_then_overwritten(admin, stack):
+@jobs_in_process()
+def test_a_weekly_roster_merged_and_then_overwritten(admin):
     folder = folder_under(admin, ROSTER % "{strategy: merge}")
     admin.upload(folder, "week1.csv", "member,team\n1,red\n2,red\n3,red\n")
     second = admin.upload(folder, "week2.csv", "member,team\n1,red\n2,blue\n")
@@ -106,7 +106,7 @@ def test_a_weekly_roster_merged_and_then_overwritten(admin, stack):
 
     act(admin, folder, "archive", second)
     assert select(admin, "gold", folder) == [[1, "red"], [2, "red"], [3, "red"]]
-    assert_lawful(stack, folder)
+    assert breaches_of(folder) == []
 
 
 SALES = """
@@ -118,6 +118,7 @@ model:
 """
 
 
+@jobs_in_process()
 def test_the_rejects_report_and_a_parent_key_that_comes_late(admin):
     agents = admin.make_folder(code="agents")
     admin.upload(agents, "agents.csv", "Agent ID,Name\n1,North\n")
@@ -150,6 +151,7 @@ model: {fields: [{name: item, type: string}, {name: price, type: "decimal(5,2)",
 """
 
 
+@jobs_in_process()
 def test_a_contract_takes_effect_whole_or_not_at_all(admin):
     folder = admin.make_folder()
     admin.upload(folder, "good.csv", "item,price\na,1.5\n")

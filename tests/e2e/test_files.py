@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.api import checked, random_code
+from tests.support.dispatching import jobs_in_process
 from tests.support.markers import find_marker
 
 REAL = Path(__file__).parents[3] / "shared" / "inputs" / "real"
@@ -98,7 +99,7 @@ def test_archive_restore_and_a_delete_that_erases(stack, admin):
     assert gold(admin, folder) == [[1, 1.5]]
     assert [event["status"] for event in events(admin, file)[-2:]] == ["deleting", "deleted"]
     assert admin.upload(folder, "next.csv", "id,price\n6,7\n")["status"] == "processed"
-    assert "found 0 breaches" in stack.run("verify", folder.path).stdout
+    assert "Checked 1 of 1 folders, and found 0 breaches" in stack.run("verify", folder.path).stdout
 
 
 @pytest.mark.parametrize(
@@ -123,6 +124,7 @@ def test_files_sent_at_once_all_arrive_once_and_in_order(admin, files, folders):
 
 @pytest.mark.skipif(not REAL.is_dir(), reason="the public files in ../shared are absent")
 @pytest.mark.parametrize("name", ["hospital_general_information", "online_retail_one_day"])
+@jobs_in_process()
 def test_real_file_gives_its_known_counts_and_types(admin, name):
     facts = json.loads((REAL / f"{name}.facts.json").read_text())
     folder = admin.make_folder()

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support.api import checked
+from tests.support.dispatching import jobs_in_process
 from tests.support.ledgers import EXAMPLE_LEDGER, files_in
 from tests.support.views import SavedView, grant
 
@@ -17,6 +18,7 @@ LAYERS = ("bronze", "silver", "gold", "quarantine")
 
 
 @pytest.fixture(scope="module")
+@jobs_in_process()
 def world(admin):
     folder, analyst = admin.make_folder(), admin.make_user("analyst")
     grant(admin, analyst, folder)
@@ -52,6 +54,7 @@ def test_manifest_agrees_with_trino(admin, world):
         assert entry["rows"] == len(result["rows"]) > 0
 
 
+@jobs_in_process()
 def test_manifest_of_a_file_without_rows_says_why(admin, world):
     file = admin.upload(world.folder, "other.csv", b"a,b\n1,x\n")
     manifest = checked(admin.get(f"/api/files/{file['id']}/manifest"), 200)
@@ -67,6 +70,7 @@ def test_analyst_exports_a_granted_folder(world, export, tmp_path):
     assert "timed out" in tables["quarantine"].select("_errors[1].message").fetchall()[0][0]
 
 
+@jobs_in_process()
 def test_export_of_a_view_has_exact_types_and_is_for_its_owner(admin, world, export, tmp_path):
     view = SavedView(
         world.analyst,

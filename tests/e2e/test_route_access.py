@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.api import PATIENCE, checked, random_code
+from tests.support.dispatching import jobs_in_process
 from tests.support.site import PASSWORD, Browser, Site, upload_of
 from tests.support.waiting import wait_for
 from webapp import create_app
@@ -158,6 +159,7 @@ CASES = {
 
 
 @pytest.fixture(scope="module")
+@jobs_in_process()
 def world(admin):
     site = Site()
     folder = site.folder(name=SECRET_NAME)

@@ -9,6 +9,7 @@ from lakedock.registry.db import transaction
 from lakedock.storage import raw_store
 from registry_schema import PiiKey
 from tests.support.api import checked
+from tests.support.dispatching import jobs_in_process
 from tests.support.personal import set_contract
 
 KEY = "LAKELOGIC_PII_KEY_TEST_SHRED"
@@ -28,10 +29,11 @@ def shredded(admin, stack):
     folder = admin.make_folder()
     neighbour = admin.make_folder(folder.vendor, code=f"{folder.code}_2")
     member = admin.make_user("admin", groups=["support"])
-    kept = admin.upload(neighbour, "kept.csv", "id\n1\n", wait=False)
-    set_contract(admin, folder, CONTRACT)
-    first = admin.upload(folder, "first.csv", FIRST + "4,,\n", wait=False)
-    second = admin.upload(folder, "second.csv", SECOND)
+    with jobs_in_process():
+        kept = admin.upload(neighbour, "kept.csv", "id\n1\n", wait=False)
+        set_contract(admin, folder, CONTRACT)
+        first = admin.upload(folder, "first.csv", FIRST + "4,,\n", wait=False)
+        second = admin.upload(folder, "second.csv", SECOND)
     assert member.sql(f"SELECT email FROM gold.{folder.table} WHERE id = 1") == [
         ["ann@example.com"]
     ]
@@ -81,6 +83,7 @@ def test_all_else_answers_409(shredded, admin):
     assert {name: each.status_code for name, each in answers.items()} == dict.fromkeys(answers, 409)
 
 
+@jobs_in_process()
 def test_a_file_can_still_be_deleted(shredded, admin):
     checked(admin.delete(f"/api/files/{shredded.second['id']}"), 202)
     assert admin.wait_settled(shredded.second)["status"] == "deleted"

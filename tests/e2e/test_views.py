@@ -9,6 +9,7 @@ from lakedock.names import STAGING, Layer
 from lakedock.storage import warehouse_store
 from lakedock.storage.catalog import find_table
 from tests.support.api import checked
+from tests.support.dispatching import jobs_in_process
 from tests.support.views import SavedView
 from tests.support.waiting import wait_for
 
@@ -20,6 +21,7 @@ def analyst(admin):
     return admin.make_user("analyst")
 
 
+@jobs_in_process()
 def test_three_runs_are_kept_and_a_poller_sees_only_whole_results(analyst):
     view = SavedView(analyst, f"SELECT n, CAST(now() AS varchar) AS at {NUMBERS}").settle()
 
@@ -141,6 +143,7 @@ def test_refusal_gives_the_remedy(analyst, sql, status, remedy):
     assert remedy in checked(answer, status)["error"]["message"]
 
 
+@jobs_in_process()
 def test_pages_keep_to_one_build_and_csv_has_every_row(analyst):
     view = SavedView(
         analyst,

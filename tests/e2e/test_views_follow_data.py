@@ -8,12 +8,14 @@ from lakedock.sql import trino, trino_rules
 from lakedock.sql.errors import RefusedError
 from lakedock.sql.trino import Context
 from tests.support.api import checked, random_code
+from tests.support.dispatching import jobs_in_process
 from tests.support.markers import find_marker
 from tests.support.views import SavedView, grant, revoke
 from tests.support.waiting import wait_for
 
 
 @pytest.fixture(scope="module")
+@jobs_in_process()
 def world(admin):
     folder, analyst = admin.make_folder(), admin.make_user("analyst")
     admin.upload(folder, "first.csv", b"id,word\n1,one\n")
@@ -58,6 +60,7 @@ def test_diamond_follows_an_upload_and_forgets_a_deleted_file(stack, admin, worl
         assert analyst.delete(view.url).status_code == 204
 
 
+@jobs_in_process()
 def test_ten_uploads_cause_few_builds_and_archiving_removes_rows(admin, world):
     view = SavedView(world.analyst, f"SELECT id FROM {world.gold} WHERE id >= 10").settle()
     files = [
@@ -74,6 +77,7 @@ def test_ten_uploads_cause_few_builds_and_archiving_removes_rows(admin, world):
     assert world.analyst.delete(view.url).status_code == 204
 
 
+@jobs_in_process()
 def test_access_follows_the_owners_grant(admin, world):
     owner, stranger = admin.make_user("analyst"), world.analyst
     granted = grant(admin, owner, world.folder)

@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import NullPool, create_engine, make_url, select
 
 from lakedock import intake
+from lakedock.names import FolderPath
 from lakedock.readers import ReadingSettings
 from lakedock.registry import db, files, folders, jobs
 from lakedock.registry.migrate import upgrade
@@ -15,6 +16,7 @@ from lakedock.storage.catalog import find_table
 from registry_schema import FileEvent, Job, JobState, Project
 from spark_jobs.steps.attempt import begin_attempt
 from spark_jobs.steps.runner import STEPS, StepFailedForGood, run_steps
+from spark_jobs.verify import verify_folder
 from tests.support.api import random_code
 
 ACTOR = "tester@example.com"
@@ -151,6 +153,13 @@ def read_table(layer, name):
 def values(layer, folder, *columns):
     rows = read_table(layer, folder.table).select(columns).to_pylist()
     return sorted((tuple(row.values()) for row in rows), key=repr)
+
+
+def breaches_of(folder):
+    """What `lakedock verify` would find in a folder of the API, without starting the command."""
+    with db.transaction() as session:
+        found = folders.find_folder(session, FolderPath.parse(folder.path))
+    return verify_folder(found)
 
 
 def events_of(session, file):

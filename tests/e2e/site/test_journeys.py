@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.api import checked, random_code
 from tests.support.browser import click, csv_file, download, fill
+from tests.support.dispatching import jobs_in_process
 from tests.support.site import page_url
 from tests.support.waiting import wait_for
 
@@ -55,6 +56,7 @@ def test_a_vendor_uploads_two_files_fixes_the_bad_one_and_downloads_its_rejects(
 
 
 @pytest.fixture(scope="module")
+@jobs_in_process()
 def dataset(admin):
     folder = admin.make_folder(code="shipments")
     assert admin.upload(folder, "good.csv", GOOD)["status"] == "processed"

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from tests.support.api import PATIENCE, checked, random_code
+from tests.support.dispatching import jobs_in_process
 from tests.support.site import Html, Site, page_url
 from tests.support.waiting import wait_for
 
@@ -23,6 +24,7 @@ def as_csv(*rows):
 
 
 @pytest.fixture(scope="module")
+@jobs_in_process()
 def world(admin):
     site = Site()
     folder = site.folder(code="a_code_as_long_as_any_may_be_0", name=ESCAPE)

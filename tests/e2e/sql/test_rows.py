@@ -14,6 +14,7 @@ from lakedock.sql.rejects import rejects_page
 from lakedock.sql.rows import count_rows, read_page
 from lakedock.sql.selection import Filter, Selection
 from tests.support.api import checked
+from tests.support.dispatching import jobs_in_process
 from tests.support.sql_world import ORDERS, SECRETS, actor_of, write_table
 
 
@@ -139,6 +140,7 @@ model:
 """
 
 
+@jobs_in_process()
 def test_rejects_give_row_column_value_and_reason(admin):
     folder = admin.make_folder()
     checked(admin.put(f"{folder.url}/contract", content=CONTRACT), 202)
