@@ -1,21 +1,26 @@
 """SIGKILL for each part during a load. Every file must settle, and readers see whole states."""
 
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import httpx
 import psutil
+import psycopg
 import pytest
 from sqlalchemy import text
 
 from lakedock.registry import db
-from tests.support.api import checked
+from lakedock_cli.stack.databases import plain_url
+from tests.support.dispatching import LOCK_HOLDER
+from tests.support.outages import job_of
+from tests.support.pipeline import breaches_of
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.disruptive
 
 ROWS = 5000
 SETTLES_WITHIN = 180
+STEPS = ("bronze", "silver", "gold")
 
 
 def content(batch):
@@ -49,29 +54,34 @@ def watching_gold(admin, folder):
     assert all(counts and set(counts) == {ROWS} for counts in seen)
 
 
-def kill_task(stack, folder):
-    """The process that holds the folder's lock, known by its end of that connection."""
-    holder = text(
-        "SELECT client_port FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE granted "
-        "AND locktype = 'advisory' AND (classid::bigint << 32 | objid::bigint) = :key"
-    )
-
-    def killed():
-        with db.transaction() as session:
-            port = session.scalar(holder, {"key": db.lock_key(folder.table)})
-        for process in psutil.Process(stack.pid("scheduler")).children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                if any(link.laddr.port == port for link in process.net_connections("tcp")):
-                    process.kill()
-                    return True
-        return False
-
-    wait_for(killed, interval=0.02, what="a task to kill")
+@contextmanager
+def blocking_commits(stack, layer, folder):
+    """Lock the table's row in the catalog. Yields a function that says whether a commit waits."""
+    row = "SELECT FROM iceberg_tables WHERE table_namespace = %s AND table_name = %s FOR UPDATE"
+    waiting = "SELECT FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+    with closing(psycopg.connect(plain_url(stack.env["LAKEDOCK_CATALOG_URL"]))) as catalog:
+        assert catalog.execute(row, [layer, folder.table]).rowcount == 1
+        yield lambda: catalog.execute(waiting).rowcount > 0
 
 
-def kill(stack, folder, victim):
+def port_of_task(folder):
+    """The client's port of the connection that holds the folder's lock, if one does."""
+    holder = text(f"SELECT client_port {LOCK_HOLDER}")
+    with db.transaction() as session:
+        return session.scalar(holder, {"key": db.lock_key(folder.table)})
+
+
+def task_at(stack, port):
+    for process in psutil.Process(stack.pid("scheduler")).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if any(link.laddr.port == port for link in process.net_connections("tcp")):
+                return process
+    pytest.fail("No task holds the folder's lock")
+
+
+def kill(stack, victim, task_port):
     if victim == "task":
-        kill_task(stack, folder)
+        task_at(stack, task_port).kill()
     elif victim == "web worker":
         for worker in psutil.Process(stack.pid("web")).children():
             worker.kill()
@@ -87,30 +97,34 @@ def folder(admin):
 
 
 @pytest.mark.parametrize(
-    ("victim", "stage"),
+    ("victim", "step", "ends_the_task"),
     [
-        ("task", "bronze"),
-        ("web worker", "bronze"),
-        ("dispatcher", "reading"),
-        ("scheduler", "silver"),
-        ("postgres", "silver"),
-        ("spark", "gold"),
+        ("task", "bronze", True),
+        ("web worker", "bronze", False),
+        ("dispatcher", "bronze", False),
+        ("scheduler", "silver", True),
+        ("postgres", "silver", False),  # The task may fail, or Spark may reconnect in time.
+        ("spark", "gold", True),
     ],
 )
-def test_load_survives_a_kill(stack, admin, folder, victim, stage):
-    def reached():
-        events = checked(admin.get(f"/api/files/{file['id']}/events"), 200)["items"]
-        return stage in [event["stage"] for event in events]
-
+def test_load_survives_a_kill(stack, admin, folder, victim, step, ends_the_task):
     with watching_gold(admin, folder):
-        file = admin.upload(folder, "load.csv", content(victim), wait=False)
-        wait_for(reached, interval=0.05, what=f"stage {stage}")
-        kill(stack, folder, victim)
+        with blocking_commits(stack, step, folder) as commit_waits:
+            file = admin.upload(folder, "load.csv", content(victim), wait=False)
+            wait_for(commit_waits, what=f"the commit of {step}")
+            held, task_port = job_of(file), port_of_task(folder)
+            assert (held.steps_done, admin.file(file)["stage"]) == (STEPS.index(step), step)
+            kill(stack, victim, task_port)
+            if ends_the_task:
+                wait_for(lambda: port_of_task(folder) != task_port, what="the task to end")
+                assert job_of(file).steps_done == held.steps_done
         settled = admin.wait_settled(file, timeout=SETTLES_WITHIN)
     assert (settled["status"], settled["counts"]["silver"]) == ("processed", ROWS)
     stack.wait_healthy()
     admin.wait_idle(folder)
-    assert "Checked 1 of 1 folders, and found 0" in stack.run("verify", folder.path).stdout
+    if ends_the_task:  # Each later step takes one attempt, and the retry of this one another.
+        assert job_of(file).attempt >= held.attempt + len(STEPS) - held.steps_done
+    assert breaches_of(folder) == []
 
 
 def test_upload_accepted_while_airflow_is_down_is_processed_when_it_is_back(stack, admin, folder):

@@ -1,12 +1,13 @@
-"""Jobs that die between any two commits, and attempts that outlive their turn."""
+"""Jobs that die between any two commits, and attempts that outlive their replacement."""
 
 import itertools
 import socket
 import threading
-from contextlib import suppress
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from pyspark.sql import functions as F
+from pyspark.errors import PySparkException
 
 from lakedock.dispatcher.recovery import recover
 from lakedock.registry.db import transaction
@@ -25,16 +26,29 @@ FIRST = "item,price\na,1.50\na,1.5\n"
 WIDENING = "item,price\nb,ask\nc,2\nd,3,surplus\ne,4\n"
 
 
-def die_before_write(monkeypatch, number):
-    """Stop the job at its nth write from now, as a kill would, with an error that quotes a cell."""
+class InjectedFault(Exception):
+    pass
+
+
+def dies_before_write(pipeline, job, steps, number):
+    """Run so many steps, but stop before that write, as a kill would. False if there are fewer."""
+    # The fence is checked once as the attempt begins, and then before each write.
     count, fence = itertools.count(), Attempt.fence
 
     def dying(attempt):
         fence(attempt)
         if next(count) == number:
-            raise ValueError(CELL)
+            raise InjectedFault(CELL)
 
-    monkeypatch.setattr(Attempt, "fence", dying)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Attempt, "fence", dying)
+        try:
+            pipeline.run(job, steps)
+        except StepError as error:
+            if str(error) != InjectedFault.__name__:
+                raise
+            return True
+    return False
 
 
 def give_up(pipeline, job):
@@ -45,23 +59,27 @@ def give_up(pipeline, job):
     pipeline.run(job)
 
 
-def test_job_that_dies_before_every_write_still_ends_right(pipeline, monkeypatch, caplog):
+def test_job_that_dies_before_every_write_still_ends_right(pipeline, caplog):
     folder = pipeline.make_folder()
     first = pipeline.upload(folder, FIRST)
     second = pipeline.receive(folder, WIDENING)
     job = pipeline.next_job(folder)
-    deaths = 0
     with settings_with(LAKEDOCK_MAX_JOB_FAILURES="99", LAKEDOCK_LOG_ERROR_DETAILS="false"):
-        for allowed in itertools.cycle([2, 3]):  # The turn itself takes one, so one or two commits.
-            with monkeypatch.context() as patch, suppress(StepError):
-                die_before_write(patch, allowed)
-                pipeline.run(job)
-                break
-            deaths += 1
-    assert deaths >= 2
-    assert "ValueError" in caplog.text
+        for steps in (1, 2, 3):
+            deaths = 0
+            while dies_before_write(pipeline, job, steps, deaths + 1):  # Each retry gets further.
+                assert pipeline.fresh(job).steps_done == steps - 1
+                deaths += 1
+            assert deaths
+    assert InjectedFault.__name__ in caplog.text
     assert CELL not in caplog.text
+
     assert (pipeline.fresh(second).status, pipeline.fresh(first).rows_duplicate) == ("processed", 0)
+    rows = [("a", "1.5"), ("a", "1.50"), ("b", "ask"), ("c", "2"), ("e", "4")]
+    assert values("bronze", folder, "item", "price") == [*rows, (None, None)]
+    assert values("silver", folder, "item", "price") == rows
+    assert values("gold", folder, "item", "price") == rows
+    assert values("quarantine", folder, "_source_input") == [("d,3,surplus",)]
     assert verify_folder(folder) == []
 
 
@@ -138,20 +156,32 @@ def test_older_attempt_may_not_commit(pipeline):
     assert values("gold", folder, "item") == [("a",)]
 
 
-def test_write_of_a_lost_task_is_ended_before_the_retry_writes(pipeline):
-    name = pipeline.make_folder().table
-    outcome = []
+def test_write_of_a_lost_task_is_ended_before_the_retry_writes(pipeline, tmp_path):
+    folder = pipeline.make_folder()
+    pipeline.receive(folder, FIRST)
+    job = pipeline.run(pipeline.next_job(folder), steps=2)
+    holding = tmp_path / "holding"
+
+    def hold(batches):  # Runs in Spark's worker, which cannot import the tests.
+        holding.touch()
+        while holding.exists():
+            time.sleep(0.05)
+        yield from batches
 
     def lost_task():
-        spark = join_session(name)
-        endless = spark.range(0, 10**14, numPartitions=1).where(F.xxhash64("id") == 0)
-        try:
-            Tables(spark, name, lambda: None).replace_all("gold", endless)
-        except Exception as error:
-            outcome.append(str(error))
+        spark = join_session(folder.table)
+        rows = spark.range(1, numPartitions=1).mapInArrow(hold, "id long")
+        Tables(spark, folder.table, lambda: None).replace_all("gold", rows)
 
-    task = threading.Thread(target=lost_task)
-    task.start()
-    wait_for(lambda: join_session(name) and outcome, what="the lost write to be interrupted")
-    task.join()
-    assert not Tables(join_session(name), name, lambda: None).exists("gold")
+    with ThreadPoolExecutor() as pool:
+        lost = pool.submit(lost_task)
+        try:
+            wait_for(lambda: holding.exists() or lost.done(), what="the lost write to begin")
+            assert not lost.done(), lost.exception()
+            pipeline.run(job)
+        finally:
+            holding.unlink(missing_ok=True)  # If the write were still alive, it would now commit.
+    with pytest.raises(PySparkException, match="OPERATION_CANCELED"):
+        lost.result()
+    assert values("gold", folder, "item", "price") == [("a", 1.5)]
+    assert verify_folder(folder) == []
