@@ -12,6 +12,8 @@ from lakedock.storage.catalog import catalog
 from spark_jobs.lake.erasure import drop_table
 from tests.support.api import random_code
 
+pytestmark = pytest.mark.xdist_group("sql")  # These run no job, so either worker may take them.
+
 NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
 SYSTEM = trino.Context(trino.SYSTEM_USER)
 
@@ -40,7 +42,7 @@ class Table:
 
 
 @pytest.fixture
-def table(spark):
+def table(stack, spark):
     table = Table(spark)
     writer = table.frame("a", 10, 20).writeTo(table.name).partitionedBy(F.col("_file_id"))
     writer.tableProperty("format-version", "2").create()

@@ -58,7 +58,10 @@ def _decoded(content):
         columns = pq.ParquetFile(io.BytesIO(content)).read().columns
         return repr([column.to_pylist() for column in columns]).encode()
     if content.startswith(b"Obj\x01"):
-        return repr(list(fastavro.reader(io.BytesIO(content)))).encode()
+        try:
+            return repr(list(fastavro.reader(io.BytesIO(content)))).encode()
+        except (EOFError, ValueError):  # Another worker's job is still writing it.
+            return b""
     if content.startswith(b"\x1f\x8b"):
         try:
             return gzip.decompress(content)

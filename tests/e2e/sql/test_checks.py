@@ -25,6 +25,8 @@ from tests.support.sql_world import (
     write_table,
 )
 
+pytestmark = pytest.mark.xdist_group("sql")  # These run no job, so either worker may take them.
+
 
 def each(table):
     return pytest.mark.parametrize("case", table.values(), ids=list(table))

@@ -17,6 +17,8 @@ from werkzeug.serving import make_server, make_ssl_devcert
 from lakedock_cli.stack.install import jars, java_home
 from webapp import create_app
 
+pytestmark = pytest.mark.xdist_group("sql")  # These run no job, so either worker may take them.
+
 JDBC = jars.Jar(
     "io.trino",
     "trino-jdbc",
