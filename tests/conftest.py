@@ -33,7 +33,8 @@ def pytest_xdist_auto_num_workers(config):
     option = config.option
     is_narrowed = option.file_or_dir or option.keyword or option.lf
     has_slow = any(slow in option.markexpr.replace(f"not {slow}", "") for slow in SLOW_MARKERS)
-    return 0 if is_narrowed or has_slow or not option.markexpr or option.capture == "no" else 2
+    is_unfiltered = not option.markexpr  # `-m ""` lets every slow test in.
+    return 0 if is_narrowed or has_slow or is_unfiltered or option.capture == "no" else 2
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.

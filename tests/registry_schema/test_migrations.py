@@ -8,6 +8,7 @@ from lakedock.errors import ConflictError
 from lakedock.registry.migrate import revision_of, revisions, upgrade
 from registry_schema import Base
 from tests.support.pipeline import empty_database
+from tests.support.renamed_columns import with_present_names
 
 ID = "'00000000-0000-0000-0000-000000000001'"
 # One row for each table, in the columns that it had when it was made. A new table adds one.
@@ -41,12 +42,6 @@ ROWS = {
     "traces, epoch, was_blocked, must_erase, deleted) "
     f"VALUES ({ID}, 'big', {ID}, 'SELECT 1 AS n', 1, '[]', true, '[]', '[]', '[]', '[]', "
     "0, false, false, false)",
-}
-RENAMED = {
-    "layout": "schema",
-    "unsettled": "silver_is_stale",
-    "facts": "profile",
-    "warnings": "notices",
 }
 
 
@@ -90,8 +85,7 @@ def test_rows_of_each_earlier_revision_survive_the_migrations(postgres, revision
         with engine.connect() as connection:
             assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
             for table, row in before.items():
-                renamed = {RENAMED.get(name, name): value for name, value in row.items()}
-                assert renamed.items() <= dict(row_of(connection, table)).items()
+                assert with_present_names(row).items() <= dict(row_of(connection, table)).items()
 
 
 def test_registry_of_a_later_release_is_refused(postgres):

@@ -19,6 +19,7 @@ from lakedock_cli.stack.ports import choose_ports
 from lakedock_cli.stack.processes import find_processes
 from tests.support import backups
 from tests.support.backups import KEY, METADATA, files_holding, manifest_of, rows_of
+from tests.support.renamed_columns import with_present_names
 from tests.support.stack import lakedock
 from tests.support.waiting import wait_for
 
@@ -105,7 +106,7 @@ def test_a_backup_holds_the_same_rows_privately_and_no_secret(restored, tmp_path
     assert find_processes(home) == []
     for name, row in backups.tables(home.path).items():
         [saved] = rows_of(copy, name.split("/")[1])
-        assert row.items() <= saved.items()
+        assert with_present_names(row).items() <= saved.items()
     assert (copy / "raw" / KEY).read_bytes() == backups.ORIGINAL
     assert {"pii_key", "pii_salt"} <= home.read("secrets").keys()
     assert files_holding(copy, backups.PII_KEY, *home.read("secrets").values()) == []
