@@ -36,7 +36,7 @@ LAWS = {
 
 
 @dataclass(frozen=True)
-class Breach:
+class Violation:
     law: int
     detail: str
 
@@ -49,7 +49,7 @@ class FolderBusyError(ConflictError):
         super().__init__("The laws hold only while a folder has no work waiting.")
 
 
-def verify_folder(folder: Folder) -> list[Breach]:
+def verify_folder(folder: Folder) -> list[Violation]:
     """Jobs that arrive meanwhile wait until this is done."""
     with db.exclusive(folder.table):
         with db.transaction() as session:
@@ -74,7 +74,7 @@ def verify_folder(folder: Folder) -> list[Breach]:
 
 def _check_owners(
     tables: Tables, all_files: Sequence[File], rows: dict[Layer, dict[str, int]]
-) -> Iterator[Breach]:
+) -> Iterator[Violation]:
     statuses = {str(file.id): file.status for file in all_files}
     for layer, by_file in rows.items():
         for file_id, count in by_file.items():
@@ -82,18 +82,22 @@ def _check_owners(
             is_report = layer is Layer.QUARANTINE and status is Status.FAILED
             if status is not Status.PROCESSED and not is_report:
                 owner = f"file {_shown(file_id)}, which is {status or 'not in this folder'}"
-                yield Breach(1, f"{layer} has {count} rows of {owner}.")
+                yield Violation(1, f"{layer} has {count} rows of {owner}.")
     for file in all_files:
         if file.status not in files.SETTLED:
-            yield Breach(1, f"File {file.id} is {file.status}, and no job will settle it.")
+            yield Violation(1, f"File {file.id} is {file.status}, and no job will settle it.")
         elif file.loaded != (file.status is Status.PROCESSED):
-            yield Breach(1, f"File {file.id} is {file.status}, but jobs take it to be otherwise.")
+            yield Violation(
+                1, f"File {file.id} is {file.status}, but jobs take it to be otherwise."
+            )
     is_empty = Status.PROCESSED not in statuses.values()
     if is_empty and (count := tables.last_commit(Layer.GOLD, "total-records")):
-        yield Breach(1, f"gold has {count} rows, although no file is processed.")
+        yield Violation(1, f"gold has {count} rows, although no file is processed.")
 
 
-def _check_counts(all_files: Sequence[File], rows: dict[Layer, dict[str, int]]) -> Iterator[Breach]:
+def _check_counts(
+    all_files: Sequence[File], rows: dict[Layer, dict[str, int]]
+) -> Iterator[Violation]:
     for file in (file for file in all_files if file.status is Status.PROCESSED):
         recorded = {
             Layer.BRONZE: file.rows_read,
@@ -102,36 +106,38 @@ def _check_counts(all_files: Sequence[File], rows: dict[Layer, dict[str, int]]) 
         }
         for layer, count in recorded.items():
             if (found := rows[layer].get(str(file.id), 0)) != count:
-                yield Breach(2, f"{layer} has {found} rows of file {file.id}, and not {count}.")
+                yield Violation(2, f"{layer} has {found} rows of file {file.id}, and not {count}.")
         if file.rows_read != file.rows_silver + file.rows_duplicate + file.rows_rejected:
-            yield Breach(2, f"The counts of file {file.id} do not add up: {files.counts_of(file)}.")
+            yield Violation(
+                2, f"The counts of file {file.id} do not add up: {files.counts_of(file)}."
+            )
 
 
 def _check_content(
     tables: Tables, state: FolderState, readable: Sequence[File]
-) -> Iterator[Breach]:
+) -> Iterator[Violation]:
     """Each layer must be what the pipeline would now make of the one before it."""
     if not state.files:
         return
     if missing := [layer for layer in Layer if not tables.exists(layer)]:
-        yield Breach(3, f"These tables are missing: {', '.join(missing)}.")
+        yield Violation(3, f"These tables are missing: {', '.join(missing)}.")
         return
     plan = state.plan("verify", "verify")
     expected_gold = to_gold(tables.read(Layer.SILVER), plan)
     yield from _compare(tables, Layer.GOLD, expected_gold, "silver")
     if state.is_frozen:
-        return  # The key that opened its bronze is gone.
+        return  # Its key is shredded, so its bronze cannot be decrypted.
     if folders.schema_of(state.folder) != state.schema:
-        yield Breach(3, "The folder's recorded columns are not those of its processed files.")
+        yield Violation(3, "The folder's recorded columns are not those of its processed files.")
     try:
         yield from _check_silver(tables, state)
         if loaded := [file for file in readable if file.loaded]:
             yield from _check_bronze(tables, state, loaded)
     except FileError as error:
-        yield Breach(3, f"The tables cannot be worked out again. {error.message}")
+        yield Violation(3, f"The tables cannot be worked out again. {error.message}")
 
 
-def _check_silver(tables: Tables, state: FolderState) -> Iterator[Breach]:
+def _check_silver(tables: Tables, state: FolderState) -> Iterator[Violation]:
     plan = state.plan("verify", "verify")
     with layers.validate_rows(tables, state, plan, state.files) as validation:
         yield from _compare(
@@ -139,9 +145,11 @@ def _check_silver(tables: Tables, state: FolderState) -> Iterator[Breach]:
         )
 
 
-def _check_bronze(tables: Tables, state: FolderState, loaded: Sequence[File]) -> Iterator[Breach]:
+def _check_bronze(
+    tables: Tables, state: FolderState, loaded: Sequence[File]
+) -> Iterator[Violation]:
     ignored = _times_and_runs(state)
-    if protection := protection_of(state.contract):  # Random ciphertext.
+    if protection := protection_of(state.contract):  # Encrypting again gives other tokens.
         ignored |= {SOURCE_INPUT, ERROR, *(field.name for field in protection.fields)}
     try:
         staging = Staging(tables.name)
@@ -162,10 +170,12 @@ def _times_and_runs(state: FolderState) -> set[str]:
 
 def _compare(
     tables: Tables, layer: Layer, expected: DataFrame, source: str, ignored: Set[str] = frozenset()
-) -> Iterator[Breach]:
+) -> Iterator[Violation]:
     actual = tables.read(layer)
     if actual.dtypes != expected.dtypes:
-        yield Breach(3, f"The columns or types of {layer} are not those that follow from {source}.")
+        yield Violation(
+            3, f"The columns or types of {layer} are not those that follow from {source}."
+        )
         return
     kept = [named(name) for name in actual.columns if name not in ignored]
     sides = [
@@ -174,18 +184,18 @@ def _compare(
     ]
     balance = sides[0].union(sides[1]).groupBy("row").agg(F.sum("sign").alias("balance"))
     if differing := balance.where(F.col("balance") != 0).count():
-        yield Breach(3, f"{layer} differs in {differing} rows from what follows from {source}.")
+        yield Violation(3, f"{layer} differs in {differing} rows from what follows from {source}.")
 
 
-def _check_originals(state: FolderState, all_files: Sequence[File]) -> Iterator[Breach]:
+def _check_originals(state: FolderState, all_files: Sequence[File]) -> Iterator[Violation]:
     for file in all_files:
         digest = _sha256(file.key)
         if file.status is Status.DELETED or state.is_frozen:
             if digest is not None:
-                yield Breach(4, f"The original of file {file.id} should have been erased.")
+                yield Violation(4, f"The original of file {file.id} should have been erased.")
         elif digest != file.sha256:
             fate = "is missing" if digest is None else "has changed"
-            yield Breach(4, f"The original of file {file.id} {fate}. Restore it from a backup.")
+            yield Violation(4, f"The original of file {file.id} {fate}. Restore it from a backup.")
 
 
 def _sha256(key: str) -> str | None:
@@ -200,7 +210,7 @@ def _sha256(key: str) -> str | None:
 
 
 def _shown(file_id: str | None) -> str:
-    """Whatever else stands in a damaged table's `_file_id` could be a cell's value."""
+    """Show only a valid id, since a damaged table's `_file_id` could hold a cell's value."""
     try:
         return str(uuid.UUID(file_id or ""))
     except ValueError:

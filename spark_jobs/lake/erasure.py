@@ -1,6 +1,6 @@
 """Removing old snapshots, and every object that no snapshot needs.
 
-Call these only while holding the table's folder or view: a file that another writer has not yet
+Call these only with the lock of the table's folder or view: a file that another writer has not yet
 committed looks like an orphan. Iceberg's own procedure spares young files, so it cannot erase.
 """
 
@@ -26,7 +26,7 @@ def drop_table(schema: str, name: str) -> None:
 
 
 def erase_history(name: str, fence: Callable[[], None]) -> None:
-    """Leave, of all the tables of this name, only what they hold now."""
+    """Remove all but the present rows from every table of this name."""
     fence()
     drop_table(STAGING, name)
     for layer in Layer:
@@ -39,17 +39,17 @@ def expire(
 ) -> None:
     """Drop the snapshots that stopped being current before that time; with None, all old ones."""
     objects = _objects(schema, name)
-    fence()  # We held the table while listing, so no other writer's file is among them.
+    fence()  # We had the lock while listing, so no other writer's file is among them.
     table = find_table(schema, name)
     if table is None:
-        _remove_objects(objects, keep=set())  # Of a first write that never committed.
+        _remove_objects(objects, keep=set())  # They are from a write that never committed.
         return
     if updates := _expiry(table, replaced_before):
         catalog().commit_table(table, (), updates)
         table.refresh()
     keep = _live_paths(table)
     if replaced_before is not None:
-        # A query may have looked one up a moment ago. They hold no rows, but old column names.
+        # Keep old metadata files, since a running query may use one. They hold no rows.
         keep.update(entry.metadata_file for entry in table.metadata.metadata_log)
     _remove_objects(objects, keep)
 

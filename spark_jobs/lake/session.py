@@ -22,7 +22,7 @@ from registry_schema import SharedValue
 from spark_jobs.log_filter import silence_error_contexts
 
 _SESSION_ID = "spark_session"
-# Kept for good. A client that is garbage-collected shuts down a thread pool which all of them
+# Clients are never released. A garbage-collected one shuts down the thread pool that all of them
 # share, and deadlocks if the collection happens on one of its threads.
 _clients: dict[tuple[int, str], list[SparkSession]] = {}
 
@@ -48,7 +48,7 @@ def join_session(tag: str) -> SparkSession:
     except PySparkException as error:
         _client_of(spark).close()  # It may know a server that has since been restarted.
         if "SESSION_CLOSED" in str(error):
-            _forget(session_id)  # The server timed it out, and takes no id twice.
+            _forget(session_id)  # The session timed out, and its id cannot be reused.
         elif is_new:
             raise UnavailableError("Spark is not answering.") from error
         return join_session(tag)
@@ -57,13 +57,13 @@ def join_session(tag: str) -> SparkSession:
 
 
 def use_tag(spark: SparkSession, tag: str) -> None:
-    """Give this thread's next operations that tag alone."""
+    """Make this the only tag of the thread's next operations."""
     spark.clearTags()
     spark.addTag(tag)
 
 
 def _client_url(url: str) -> str:
-    """With a token the client insists on TLS, whatever it is told. As a header, it does not."""
+    """Send the token as a header, since `token=` makes the client insist on TLS."""
     if "use_ssl=false" in url.lower().split(";"):
         return url.replace(";token=", ";authorization=Bearer%20")
     return url
@@ -72,7 +72,7 @@ def _client_url(url: str) -> str:
 def _connect(remote: str) -> SparkSession:
     silence_error_contexts()
     spark: SparkSession = SparkSession.builder.remote(remote).create()
-    # By default the client waits ten minutes for a dead server. Retrying is the job's affair.
+    # By default the client waits ten minutes for a dead server. The job does its own retries.
     _client_of(spark).set_retry_policies([DefaultPolicy(max_retries=3, max_backoff=1000)])
     return spark
 
@@ -89,7 +89,7 @@ def _end_operations(client: SparkConnectClient, tag: str) -> None:
             user_context=proto.UserContext(user_id="lakedock"),
             operation_id=operation_id,
         )
-        # Its stream ends, mostly with an error, only when its thread has.
+        # The stream ends, usually with an error, only once the operation has stopped.
         with suppress(grpc.RpcError):
             for _ in client._stub.ReattachExecute(request, metadata=client._builder.metadata()):
                 pass

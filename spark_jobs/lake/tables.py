@@ -29,7 +29,7 @@ PROPERTIES = {
     "write.metadata.delete-after-commit.enabled": "true",
     "write.metadata.previous-versions-max": "20",
 }
-# Judging is slow for each byte of bronze. In tasks of Iceberg's 128 MB, cores wait for the last.
+# Validating bronze is slow. With Iceberg's splits of 128 MB, cores would idle during the last task.
 _SMALL_TASKS = {"split-size": str(16 * 2**20), "file-open-cost": str(2**19)}
 
 
@@ -62,14 +62,14 @@ class Tables:
 
     def read(self, layer: str) -> DataFrame:
         # The session caches resolved plans, and two tasks can send the very same one. Without
-        # a mark of its own, this read could get the table as an earlier task saw it.
+        # a unique option, this read could get the table as an earlier task saw it.
         reader = self.spark.read.option("read-id", str(uuid.uuid4()))
         if layer == Layer.BRONZE:
             reader = reader.options(**_SMALL_TASKS)
         return reader.table(self.identifier(layer))
 
-    def read_as_now(self, layer: str) -> DataFrame:
-        """These rows and columns, even if the table is rewritten before they are used."""
+    def read_snapshot(self, layer: str) -> DataFrame:
+        """The present rows and columns, even if the table is rewritten before they are used."""
         snapshot = catalog().load_table((str(layer), self.name)).metadata.current_snapshot_id
         return self.spark.read.option("versionAsOf", str(snapshot)).table(self.identifier(layer))
 
@@ -86,7 +86,7 @@ class Tables:
 
         Pass `spread` when they fall into many partitions.
         """
-        if self._has_shape(layer, rows.schema.fields):
+        if self._has_columns(layer, rows.schema.fields):
             self._overwrite(layer, rows, F.lit(True), spread=spread)
         else:
             self._recreate(layer, rows, partition, spread=spread)
@@ -96,7 +96,7 @@ class Tables:
     ) -> None:
         """Make `rows` the rows of these files, and their columns the table's columns.
 
-        Other files' rows follow by key. Their columns with a key in `keep` stay as well.
+        Other files' rows are mapped to those columns by key. Columns with a key in `keep` stay too.
         """
         spread = len(file_ids) > 1
         if not self.exists(layer):
@@ -110,7 +110,7 @@ class Tables:
             end = rows.columns.index(LINEAGE[0])
             fields[end:end] = [field for field in present.schema if keys[field.name] in wanted]
             rows = _conform(rows, fields)
-        if self._has_shape(layer, fields):
+        if self._has_columns(layer, fields):
             self._overwrite(layer, rows, of_files(file_ids), spread=spread)
         else:
             others = _conform(present.where(~of_files(file_ids)), fields)
@@ -142,10 +142,10 @@ class Tables:
 
     def _before_write(self) -> None:
         self._fence()
-        use_tag(self.spark, self.name)  # By which a retry finds the write of a killed task.
+        use_tag(self.spark, self.name)  # A retry finds a killed task's write by this tag.
 
-    def _has_shape(self, layer: str, fields: Sequence[StructField]) -> bool:
-        return self.exists(layer) and _shape(self.read(layer).schema.fields) == _shape(fields)
+    def _has_columns(self, layer: str, fields: Sequence[StructField]) -> bool:
+        return self.exists(layer) and _columns(self.read(layer).schema.fields) == _columns(fields)
 
     def _overwrite(self, layer: str, rows: DataFrame, where: Column, *, spread: bool) -> None:
         self._before_write()
@@ -172,7 +172,7 @@ def _options(spread: bool) -> dict[str, str]:
     return {"distribution-mode": "none", "fanout-enabled": "true"}
 
 
-def _shape(fields: Sequence[StructField]) -> list[tuple[str, str, str]]:
+def _columns(fields: Sequence[StructField]) -> list[tuple[str, str, str]]:
     return [(f.name, f.dataType.simpleString(), f.metadata.get("comment") or "") for f in fields]
 
 

@@ -14,7 +14,7 @@ _PARTITION_SHIFT = 33  # Where monotonically_increasing_id keeps the partition's
 
 
 def as_text(value: Column, source: T.DataType, *, is_exact: bool) -> Column:
-    """`is_exact` says that the value is bound for a type that takes no exponent."""
+    """`is_exact` says that the value will be read as a type that takes no exponent."""
     if isinstance(source, _NESTED):
         return F.to_json(value)
     if isinstance(source, T.BinaryType):

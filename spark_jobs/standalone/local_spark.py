@@ -64,7 +64,7 @@ def local_spark(java_home: Path) -> Iterator[SparkSession]:
 
 
 def _start(settings: dict[str, str], log: Path) -> SparkSession:
-    """Java inherits standard error, and its notices are of no use unless it fails to start."""
+    """Java inherits standard error, and its messages are of no use unless it fails to start."""
     ours = os.dup(_STDERR)
     try:
         with log.open("wb") as sink:

@@ -119,7 +119,7 @@ def _parents(tables: Tables, state: FolderState) -> dict[str, Parent]:
 def _past_references(tables: Tables, plan: Plan, file_ids: list[str]) -> PastReferences | None:
     if not (plan.contract.foreign_keys and file_ids):
         return None
-    rejected = tables.read_as_now(Layer.QUARANTINE).where(of_files(file_ids))
+    rejected = tables.read_snapshot(Layer.QUARANTINE).where(of_files(file_ids))
     broken = rejected.select(FILE_ID, ROW_ID, F.col(ERRORS)["rule"].alias("rules"))
     return PastReferences(file_ids, broken)
 

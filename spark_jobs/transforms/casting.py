@@ -3,6 +3,8 @@
 Nothing here throws, and nothing depends on the session's settings.
 """
 
+from typing import NamedTuple
+
 import pyarrow as pa
 from pyspark.sql import Column
 from pyspark.sql import functions as F
@@ -27,6 +29,29 @@ _ROOM_BELOW = 2**63 - 62_135_596_800_000_000
 _ROOM_ABOVE = 2**63 - 253_402_300_800_000_000
 
 
+class Conversion(NamedTuple):
+    """How one file's text in one column becomes values."""
+
+    spelling: Spelling | None = None  # None if there is nothing to convert.
+    check: DataType | None = None  # The declared type, if some values may misfit it.
+    fits_double: bool = True  # No number would change on becoming a double.
+    is_absent: bool = False  # The file lacks the column.
+
+    def apply(self, text: Column, type: DataType) -> Column | None:
+        """The values as `type`, and null where one misfits."""
+        if self.spelling is None:
+            return None
+        if self.check is None:
+            return cast(text, type, self.spelling)
+        declared, plain = self.check.overflow, _plain(text, self.spelling)
+        fits = text.rlike(anchored(declared.pattern(self.spelling)))
+        if isinstance(declared, NumberType) and declared.digits:
+            fits &= plain.rlike(anchored(declared.digits))
+        if declared == DOUBLE and not self.fits_double:
+            fits = _is_exact(F.when(fits, plain))
+        return F.when(fits, cast(text, declared, self.spelling)).try_cast(type)
+
+
 def cleaned(sent: Column, null_words: frozenset[str], *, padded: bool) -> Column:
     """Trimmed, and null if blank. Trimming is slow, so it is skipped if no value is `padded`."""
     text = F.btrim(sent, F.lit(WHITE_SPACE)) if padded else sent
@@ -42,17 +67,6 @@ def cast(text: Column, type: DataType, spelling: Spelling) -> Column:
         # Adding zero turns -0.0 into 0.0, as Spark does to some copies when it groups rows.
         return plain.try_cast(type) + 0.0
     return _instant(text, plain) if type == TIMESTAMP else plain.try_cast(type)
-
-
-def checked_cast(text: Column, type: DataType, spelling: Spelling, *, fits_double: bool) -> Column:
-    """Null where a value misfits. `fits_double` says that no number would change as a double."""
-    fits = text.rlike(anchored(type.pattern(spelling)))
-    plain = _plain(text, spelling)
-    if isinstance(type, NumberType) and type.digits:
-        fits &= plain.rlike(anchored(type.digits))
-    if type == DOUBLE and not fits_double:
-        fits = _is_exact(F.when(fits, plain))
-    return F.when(fits, cast(text, type, spelling))
 
 
 def in_utc(instant: Column) -> Column:

@@ -6,7 +6,6 @@ the expressions grow with the number of spellings and not with the number of fil
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -25,25 +24,16 @@ from lakedock.types import (
     DataType,
     FileProfile,
     IntegerType,
-    Spelling,
 )
 from lakedock.types.blanks import null_words
 from spark_jobs.transforms import casting, masks
+from spark_jobs.transforms.casting import Conversion
 from spark_jobs.transforms.naming import clear_name, masked_name, named, sent_name, text_name
 from spark_jobs.transforms.per_file import Fact, with_file_facts
 from spark_jobs.transforms.plan import Plan
 from spark_jobs.transforms.rule_sql import holds
 
 _GROUP = "__group"
-
-
-class _Conversion(NamedTuple):
-    """How one file's column is read."""
-
-    is_absent: bool = False
-    spelling: Spelling | None = None  # None: there is nothing to convert.
-    check: DataType | None = None  # The declared type, if some values may misfit it.
-    fits_double: bool = True
 
 
 class TypedRows:
@@ -56,20 +46,15 @@ class TypedRows:
         self._protection = protection_of(plan.contract)
         columns = plan.schema.columns
 
-        groups: dict[tuple[_Conversion, ...], int] = {}
-        self._group_of = [
-            groups.setdefault(
-                tuple(self._conversion(each, file.profile) for each in columns), len(groups)
-            )
-            for file in files
-        ]
+        groups: dict[tuple[Conversion, ...], int] = {}
+        by_file = (tuple(self._conversion(c, file.profile) for c in columns) for file in files)
+        self._group_of = [groups.setdefault(each, len(groups)) for each in by_file]
         self._group_count = len(groups)
-        self._conversions: dict[str, dict[_Conversion, list[int]]] = {
-            c.key: defaultdict(list) for c in columns
-        }
+        # For each column's key, the groups of files that need each conversion.
+        self._groups: dict[str, dict[Conversion, list[int]]] = defaultdict(dict)
         for conversions, group in groups.items():
             for column, conversion in zip(columns, conversions, strict=True):
-                self._conversions[column.key][conversion].append(group)
+                self._groups[column.key].setdefault(conversion, []).append(group)
 
         self._blanks = null_words(plan.reading.null_values)
         self._masked = {c.name: m for c in columns if (m := self._mask_as_sent(c)) is not None}
@@ -77,12 +62,7 @@ class TypedRows:
 
     def misfits(self, column: FolderColumn) -> Column | None:
         """Whether a value misfits its declared type. None if no file has such a value."""
-        groups = [
-            g
-            for conversion, found in self._conversions[column.key].items()
-            if conversion.check
-            for g in found
-        ]
+        groups = [g for how, found in self._groups[column.key].items() if how.check for g in found]
         if not groups:
             return None
         is_lost = named(text_name(column)).isNotNull() & named(column.name).isNull()
@@ -90,11 +70,11 @@ class TypedRows:
 
     def is_absent(self, column: FolderColumn) -> Column | None:
         """Whether the row's file lacks the column. None if no file does."""
-        groups = self._conversions[column.key].get(_Conversion(is_absent=True))
+        groups = self._groups[column.key].get(Conversion(is_absent=True))
         return self._in(groups) if groups else None
 
     def as_text(self, column: FolderColumn) -> Column:
-        """The value in one spelling for all files, where Spark has a faithful one."""
+        """The value in one spelling for all files. A double keeps the spelling that was sent."""
         text = named(text_name(column))
         if column.rule_type in (STRING, DOUBLE) and not self.is_generated(column):
             return text
@@ -136,24 +116,22 @@ class TypedRows:
     def _in(self, groups: list[int]) -> Column:
         return F.lit(True) if len(groups) == self._group_count else F.col(_GROUP).isin(groups)
 
-    def _conversion(self, column: FolderColumn, file: FileProfile) -> _Conversion:
+    def _conversion(self, column: FolderColumn, file: FileProfile) -> Conversion:
         if self.is_generated(column):
-            return _Conversion()
-        inferred = file.by_key.get(column.key)
+            return Conversion()
+        inferred, found = file.by_key.get(column.key), file.declared.get(column.key)
         if inferred is None:
-            return _Conversion(is_absent=True)
+            return Conversion(is_absent=True)
         if inferred.type is None or column.rule_type == STRING:
-            return _Conversion()
-        found = file.declared.get(column.key)
+            return Conversion()
         if found is None:
-            return _Conversion(spelling=inferred.spelling)
+            return Conversion(inferred.spelling)
         if widens(self._plan.contract, column.key, file):
             is_number = inferred.type == column.rule_type == DOUBLE
-            return _Conversion(spelling=inferred.spelling if is_number else None)
+            return Conversion(inferred.spelling if is_number else None)
         if found.all_fit:
-            return _Conversion(spelling=found.spelling)
-        declared = self._fields[column.key].type
-        return _Conversion(spelling=found.spelling, check=declared, fits_double=found.fits_double)
+            return Conversion(found.spelling)
+        return Conversion(found.spelling, self._fields[column.key].type, found.fits_double)
 
     def _cleaned(self, bronze: DataFrame) -> DataFrame:
         columns = self._plan.schema.columns
@@ -192,18 +170,11 @@ class TypedRows:
         text = named(text_name(column))
         if column.rule_type == STRING:
             return text
-        branches = []
-        for conversion, groups in self._conversions[column.key].items():
-            if conversion.spelling and conversion.check:
-                value = casting.checked_cast(
-                    text,
-                    conversion.check.overflow,
-                    conversion.spelling,
-                    fits_double=conversion.fits_double,
-                )
-                branches.append((groups, value.try_cast(column.rule_type)))
-            elif conversion.spelling:
-                branches.append((groups, casting.cast(text, column.rule_type, conversion.spelling)))
+        branches = [
+            (groups, value)
+            for conversion, groups in self._groups[column.key].items()
+            if (value := conversion.apply(text, column.rule_type)) is not None
+        ]
         if len(branches) == 1 and len(branches[0][0]) == self._group_count:
             return branches[0][1]
         values = [F.when(self._in(groups), value) for groups, value in branches]
