@@ -8,31 +8,3 @@ from registry_schema.people import AuditEntry, Grant, Role, Token, User
 from registry_schema.queries import RunningQuery
 from registry_schema.sign_ins import BrowserSession, Invitation, PasswordAttempt
 from registry_schema.views import View
-
-__all__ = [
-    "AuditEntry",
-    "Base",
-    "BrowserSession",
-    "ContractVersion",
-    "File",
-    "FileEvent",
-    "Folder",
-    "Grant",
-    "Invitation",
-    "Job",
-    "JobKind",
-    "JobState",
-    "PasswordAttempt",
-    "PendingUpload",
-    "PiiKey",
-    "Project",
-    "Role",
-    "RunningQuery",
-    "SharedValue",
-    "Stage",
-    "Status",
-    "Token",
-    "User",
-    "Vendor",
-    "View",
-]

@@ -26,7 +26,7 @@ class _Part:
     filename: str | None
 
 
-class Upload:
+class UploadStream:
     """The request's `file` field as a stream. `fields` holds the fields that came before it.
 
     The stream ends only once the whole body has arrived intact. Otherwise reading raises.

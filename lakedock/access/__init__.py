@@ -5,24 +5,4 @@ from lakedock.access.actor import Actor
 from lakedock.access.lookup import file_for, folder_for, project_for, user_for, vendor_for
 from lakedock.access.policy import Action, may, readable_tables, require
 from lakedock.access.tokens import authenticate_token, issue_token
-from lakedock.access.users import actor_now, create_user, find_user, first_admin
-
-__all__ = [
-    "Action",
-    "Actor",
-    "actor_now",
-    "audit",
-    "authenticate_token",
-    "create_user",
-    "file_for",
-    "find_user",
-    "first_admin",
-    "folder_for",
-    "issue_token",
-    "may",
-    "project_for",
-    "readable_tables",
-    "require",
-    "user_for",
-    "vendor_for",
-]
+from lakedock.access.users import create_user, find_user, first_admin, reload_actor

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from lakedock.access import audit
 from lakedock.access.policy import not_found
-from lakedock.access.views import follow_access
+from lakedock.access.views import sync_view_access
 from lakedock.errors import ConflictError, InvalidError
 from registry_schema import Grant, Project, Role, User, Vendor
 
@@ -29,7 +29,7 @@ def add_grant(session: Session, user: User, scope: Vendor | Project, *, by: str)
     session.add(grant)
     session.flush()
     _record(session, by, "grant:add", user, grant)
-    follow_access(session)
+    sync_view_access(session)
     return grant
 
 
@@ -40,7 +40,7 @@ def revoke_grant(session: Session, grant_id: uuid.UUID, *, by: str) -> Grant:
     _record(session, by, "grant:revoke", session.get_one(User, grant.user_id), grant)
     session.delete(grant)
     session.flush()
-    follow_access(session)
+    sync_view_access(session)
     return grant
 
 

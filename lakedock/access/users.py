@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from lakedock.access import audit
 from lakedock.access.actor import Actor
 from lakedock.access.credentials import hash_password
-from lakedock.access.views import follow_access
+from lakedock.access.views import sync_view_access
 from lakedock.errors import ConflictError, InvalidError, NotFoundError, NotSignedInError
 from lakedock.registry.db import lock_until_commit
 from registry_schema import BrowserSession, Grant, Invitation, Role, Token, User, Vendor
@@ -32,7 +32,7 @@ def find_user(session: Session, email: str) -> User:
     return user
 
 
-def actor_now(session: Session, actor: Actor) -> Actor:
+def reload_actor(session: Session, actor: Actor) -> Actor:
     """Reload `actor` during a long response. Raise if their account, token or session has ended."""
     user = session.get(User, actor.id, populate_existing=True)
     if user is None or not user.active:
@@ -119,7 +119,7 @@ def update_user(
         session.execute(delete(Invitation).where(Invitation.user_id == user.id))
     if after != before:
         audit.record(session, by, "user:update", audit.OK, **after, before=before)
-        follow_access(session)
+        sync_view_access(session)
 
 
 def set_password(session: Session, user: User, password: str, *, by: str) -> None:

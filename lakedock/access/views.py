@@ -67,7 +67,7 @@ class ViewAccess:
         return is_theirs and table not in self._blocked
 
 
-def follow_access(session: Session) -> ViewAccess:
+def sync_view_access(session: Session) -> ViewAccess:
     """Queue the view builds that a change of access calls for. Call it in that transaction."""
     access = ViewAccess(session, lock_graph(session))
     for table in access.graph.build_order(access.graph.views):

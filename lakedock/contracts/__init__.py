@@ -15,20 +15,3 @@ from lakedock.contracts.model import (
     UnknownFields,
 )
 from lakedock.contracts.problems import ContractError
-
-__all__ = [
-    "NOW",
-    "Contract",
-    "ContractError",
-    "DatasetRule",
-    "Evolution",
-    "Field",
-    "ForeignKey",
-    "Problem",
-    "Rule",
-    "Severity",
-    "Strategy",
-    "UnknownFields",
-    "load_contract",
-    "system_text",
-]

@@ -2,14 +2,3 @@
 
 from lakedock.crypto.keys import KEY_VARIABLE, SALT_VARIABLE, SecretError
 from lakedock.crypto.protection import FORMAT_TOKEN, REDACTED, Masking, PersonalField, Protection
-
-__all__ = [
-    "FORMAT_TOKEN",
-    "KEY_VARIABLE",
-    "REDACTED",
-    "SALT_VARIABLE",
-    "Masking",
-    "PersonalField",
-    "Protection",
-    "SecretError",
-]

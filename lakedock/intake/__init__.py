@@ -3,14 +3,3 @@
 from lakedock.intake.lifecycle import archive, delete, reprocess, restore
 from lakedock.intake.rebuilds import set_contract, set_reading
 from lakedock.intake.upload import check_declared_size, receive
-
-__all__ = [
-    "archive",
-    "check_declared_size",
-    "delete",
-    "receive",
-    "reprocess",
-    "restore",
-    "set_contract",
-    "set_reading",
-]

@@ -10,5 +10,3 @@ from lakedock.readers.columns import FileColumn
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import NOT_DATA_PREFIX
 from lakedock.readers.table import Table, open_table
-
-__all__ = ["NOT_DATA_PREFIX", "FileColumn", "ReadingSettings", "Table", "open_table"]

@@ -115,7 +115,9 @@ def failure_message(cause: str | None) -> str:
     )
 
 
-def forget_problems(session: Session, folder_id: uuid.UUID, file_id: str | None = None) -> None:
+def erase_rebuild_errors(
+    session: Session, folder_id: uuid.UUID, file_id: str | None = None
+) -> None:
     """Erase the errors that refused rebuilds stored about one file, or by default every file.
 
     Those errors can quote a file's content.

@@ -19,11 +19,11 @@ _ADVICE = "Set it as it was: `down` forgets settings, so each `up` needs them."
 
 
 def bind_stores(session: Session) -> None:
-    check_places(session)
+    check_store_locations(session)
     session.merge(SharedValue(name=_RAW, value=get_settings().raw_url.rstrip("/")))
 
 
-def check_places(session: Session) -> None:
+def check_store_locations(session: Session) -> None:
     """Refuse a raw bucket or a warehouse that does not have the data."""
     settings = get_settings()
     raw, recorded = settings.raw_url.rstrip("/"), session.get(SharedValue, _RAW)

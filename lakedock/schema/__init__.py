@@ -4,14 +4,3 @@ from lakedock.schema.admission import admit
 from lakedock.schema.columns import FolderColumn, FolderSchema, plan_schema
 from lakedock.schema.fields import declared_types, fields_by_key, upstream_by_key
 from lakedock.schema.files import FolderFile
-
-__all__ = [
-    "FolderColumn",
-    "FolderFile",
-    "FolderSchema",
-    "admit",
-    "declared_types",
-    "fields_by_key",
-    "plan_schema",
-    "upstream_by_key",
-]

@@ -12,7 +12,7 @@ from typing import Self
 from sqlalchemy import text
 from sqlalchemy.orm import Session
 
-from lakedock.access import Action, Actor, actor_now, audit, require
+from lakedock.access import Action, Actor, audit, reload_actor, require
 from lakedock.errors import ForbiddenError, LakedockError, NotSignedInError
 from lakedock.registry.db import transaction
 from lakedock.registry.views import source_folders
@@ -25,7 +25,7 @@ from lakedock.sql.statements import Statement
 from lakedock.sql.trino import Context, TrinoPage
 
 # Each request checks access. A request that reads many pages checks again at this interval.
-_TRUSTED_SECONDS = 1.0
+_RECHECK_SECONDS = 1.0
 
 
 class Purpose(StrEnum):
@@ -114,7 +114,7 @@ class Query:
         """The next page. Every row that any user is shown passes through here."""
         assert self.next_path is not None
         with self._ending_on_error():
-            if time.monotonic() > self._checked_at + _TRUSTED_SECONDS:
+            if time.monotonic() > self._checked_at + _RECHECK_SECONDS:
                 self._recheck_access()
             page = trino.fetch(self.next_path)
             self.next_path = page.next_path
@@ -137,7 +137,7 @@ class Query:
         with _async_commit_transaction() as session:
             if not running.touch(session, self.id, self.actor):
                 raise CancelledError
-            self.actor = actor_now(session, self.actor)
+            self.actor = reload_actor(session, self.actor)
             rights = Rights.of(session, self.actor)
             for table in self.tables:
                 rights.require(table)

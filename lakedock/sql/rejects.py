@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from lakedock.access import Action, Actor, actor_now, may, require
+from lakedock.access import Action, Actor, may, reload_actor, require
 from lakedock.names import ERRORS, FILE_ID, ROW_ID, SOURCE_INPUT, Layer
 from lakedock.registry.db import transaction
 from lakedock.sql.queries import Purpose, Query
-from lakedock.sql.result_decryption import SentValues
+from lakedock.sql.result_decryption import RejectDecryptor
 from lakedock.sql.results import gather
 from lakedock.sql.selection import Filter, Operator, Selection
 from lakedock.sql.snapshots import find_snapshot
@@ -56,8 +56,8 @@ def _pages(
     # Each batch is its own query, since sorting all the rows at once could exhaust Trino's memory.
     while after is not None:
         with transaction() as session:
-            actor = actor_now(session, actor)
-            decryptor = SentValues(session, file.folder) if _is_sender(actor, file) else None
+            actor = reload_actor(session, actor)
+            decryptor = RejectDecryptor(session, file.folder) if _is_sender(actor, file) else None
         filters = Filter(FILE_ID, Operator.EQ, str(file.id)), Filter(_ROW, Operator.GT, str(after))
         selection = Selection(table, Layer.QUARANTINE, filters, sort=_ROW)
         sql = f"{selection.sql(snapshot.types, snapshot=snapshot.id)} LIMIT {limit + 1}"
@@ -83,7 +83,7 @@ def _is_sender(actor: Actor, file: File) -> bool:
     return has_uploaded or actor.role is Role.VENDOR
 
 
-def _lines(record: dict[str, Any], decryptor: SentValues | None) -> Iterator[Reject]:
+def _lines(record: dict[str, Any], decryptor: RejectDecryptor | None) -> Iterator[Reject]:
     for _rule, column, _category, message in record[ERRORS]:
         source = column.lower() if column else SOURCE_INPUT
         value = decryptor.open(source, record.get(source)) if decryptor else record.get(source)

@@ -61,7 +61,7 @@ class ResultDecryptor:
         return decrypted
 
 
-class SentValues:
+class RejectDecryptor:
     """Decrypts a folder's rejected values, for the users who sent them."""
 
     def __init__(self, session: Session, folder: Folder) -> None:

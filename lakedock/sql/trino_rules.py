@@ -45,7 +45,7 @@ def generate(session: Session) -> dict[str, list[Rule]]:
     building = [view for view in _building(session, views) if not views.is_blocked(view)]
     return {
         "catalogs": [
-            {"user": builder_of(_ANY_NAME), "catalog": PIPELINE_CATALOG, "allow": "all"},
+            {"user": builder_user(_ANY_NAME), "catalog": PIPELINE_CATALOG, "allow": "all"},
             {"catalog": f"{CATALOG}|system", "allow": "read-only"},
         ],
         "schemas": [],
@@ -53,7 +53,10 @@ def generate(session: Session) -> dict[str, list[Rule]]:
             _read_rule(SYSTEM_USER, [".*"]),
             _deny_rule(views.graph.views.keys() - open_views),
             *(_read_rule(email, tables) for email, tables in patterns.items()),
-            *(_read_rule(builder_of(view.table), patterns[view.owner.email]) for view in building),
+            *(
+                _read_rule(builder_user(view.table), patterns[view.owner.email])
+                for view in building
+            ),
             *map(_staging_write_rule, building),
             {"catalog": "system", "schema": "jdbc|metadata", "privileges": ["SELECT"]},
             # This lists the schemas, also to someone who has no grant yet.
@@ -67,7 +70,7 @@ def generate(session: Session) -> dict[str, list[Rule]]:
     }
 
 
-def builder_of(view_table: str) -> str:
+def builder_user(view_table: str) -> str:
     """The Trino user that builds a view."""
     return f"lakedock:{view_table}"
 
@@ -117,7 +120,7 @@ def _deny_rule(tables: set[str]) -> Rule:
 
 def _staging_write_rule(view: View) -> Rule:
     return {
-        "user": builder_of(view.table),
+        "user": builder_user(view.table),
         "catalog": PIPELINE_CATALOG,
         "schema": STAGING,
         "table": view.table,

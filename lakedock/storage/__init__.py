@@ -10,8 +10,6 @@ from lakedock.settings import get_settings, s3_region
 from lakedock.storage.base import Readable, Store
 from lakedock.storage.local import LocalStore
 
-__all__ = ["Readable", "Store", "open_store", "raw_store", "warehouse_store"]
-
 
 def open_store(url: str) -> Store:
     parts = urlsplit(url)

@@ -15,28 +15,3 @@ from lakedock.types.number import NumberSpelling, NumberType
 from lakedock.types.profile import ColumnProfile, DeclaredProfile, FileProfile
 from lakedock.types.profiler import Profiler
 from lakedock.types.timestamp import TIMESTAMP
-
-__all__ = [
-    "BIGINT",
-    "BOOLEAN",
-    "DATE",
-    "DOUBLE",
-    "INT",
-    "STRING",
-    "TIMESTAMP",
-    "TYPES",
-    "ColumnProfile",
-    "DataType",
-    "DateSpelling",
-    "DecimalType",
-    "DeclaredProfile",
-    "FileProfile",
-    "IntegerType",
-    "NumberSpelling",
-    "NumberType",
-    "Profiler",
-    "Spelling",
-    "StoredType",
-    "TypeSettings",
-    "type_named",
-]

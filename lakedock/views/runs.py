@@ -6,7 +6,7 @@ from typing import TypedDict, cast
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from lakedock.access.views import ViewAccess, follow_access
+from lakedock.access.views import ViewAccess, sync_view_access
 from lakedock.registry import jobs
 from lakedock.registry.views import Graph, lock_graph, request_build, source_folders
 from lakedock.views.schedule import source_changed
@@ -22,7 +22,7 @@ class ViewRun(TypedDict):
     folders: list[str]
 
 
-def note_reading(session: Session, graph: Graph, view: View, sources: Sequence[str]) -> list[str]:
+def record_reading(session: Session, graph: Graph, view: View, sources: Sequence[str]) -> list[str]:
     """Record that the view is about to get rows from `sources`, and return their folders."""
     folders = source_folders(session, sources)
     view.traces = sorted(folders.union(view.traces))
@@ -30,7 +30,7 @@ def note_reading(session: Session, graph: Graph, view: View, sources: Sequence[s
     return sorted(folders)
 
 
-def note_writing(access: ViewAccess, view: View, run: ViewRun) -> list[ViewRun]:
+def record_writing(access: ViewAccess, view: View, run: ViewRun) -> list[ViewRun]:
     """Record that `run` is about to be written, and return the earlier runs that bronze keeps."""
     view.holds = sorted({*view.holds, *run["folders"]})
     earlier = [
@@ -41,7 +41,7 @@ def note_writing(access: ViewAccess, view: View, run: ViewRun) -> list[ViewRun]:
     return earlier[-(KEPT_RUNS - 1) :]
 
 
-def note_built(
+def record_built(
     session: Session, view: View, runs: list[ViewRun], columns: list[dict[str, str]]
 ) -> None:
     """Record that the tables now hold just these `runs`."""
@@ -52,7 +52,7 @@ def note_built(
     view.built_at, view.error = func.clock_timestamp(), None
     if not view.deleted:
         source_changed(session, view.table)
-    follow_access(session)
+    sync_view_access(session)
 
 
 def mark_for_erasure(session: Session, folder_table: str) -> None:
@@ -73,7 +73,7 @@ def next_to_erase(session: Session) -> str | None:
     return next(iter(lock_graph(session).build_order(sorted(marked))), None)
 
 
-def note_erased(session: Session, table: str) -> None:
+def record_erased(session: Session, table: str) -> None:
     if view := lock_graph(session).views.get(table):
         view.runs, view.holds, view.traces, view.must_erase = [], [], [], False
         if not view.was_blocked:

@@ -3,7 +3,7 @@
 from sqlalchemy.orm import Session
 
 from lakedock.access import Action, Actor, audit, readable_tables, require
-from lakedock.access.views import ViewAccess, follow_access
+from lakedock.access.views import ViewAccess, sync_view_access
 from lakedock.errors import ConflictError, ForbiddenError, InvalidError
 from lakedock.names import FolderPath, check_code, view_table
 from lakedock.registry.db import transaction
@@ -33,7 +33,7 @@ def create_view(actor: Actor, name: str, sql: str, *, auto_refresh: bool = True)
         session.add(view)
         request_build(session, view.table, actor=actor.email, reason="Created")
         record_view(session, actor.email, "view:create", view)
-        follow_access(session)
+        sync_view_access(session)
     return view
 
 
@@ -61,7 +61,7 @@ def update_view(
         if auto_refresh is not None:
             view.auto_refresh = auto_refresh
         record_view(session, actor.email, "view:update", view)
-        follow_access(session)
+        sync_view_access(session)
     return view
 
 

@@ -98,7 +98,7 @@ def statuses_of(session: Session, actor: Actor, views: Sequence[View]) -> list[V
     return [status(view) for view in views]
 
 
-def links_of(session: Session, actor: Actor, table: str) -> list[tuple[str, str]]:
+def lineage_of(session: Session, actor: Actor, table: str) -> list[tuple[str, str]]:
     """The (source, reader) pairs of all tables upstream and downstream of `table`."""
     graph = ViewAccess.of(session, actor).graph
     shown = {table, *graph.upstream(table), *graph.downstream(table)}

@@ -1,5 +1,3 @@
 """The local stack: installs, configures and runs every service from one home directory."""
 
 from lakedock_cli.stack.environment import use_local_settings
-
-__all__ = ["use_local_settings"]

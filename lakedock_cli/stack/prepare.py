@@ -14,7 +14,7 @@ from sqlalchemy.exc import OperationalError, SQLAlchemyError
 from lakedock import access
 from lakedock.errors import LakedockError, NotSignedInError
 from lakedock.registry import db, migrate
-from lakedock.registry.store_locations import bind_stores, check_places
+from lakedock.registry.store_locations import bind_stores, check_store_locations
 from lakedock.settings import Settings, get_settings
 from lakedock.storage import open_store
 from lakedock.storage.base import StoreUnavailableError
@@ -87,7 +87,7 @@ def _check_stores(settings: Settings) -> None:
 def check_change_of_stores() -> None:
     """Refuse a change of stores now, before a running stack is stopped for the restart."""
     with suppress(SQLAlchemyError), db.transaction() as session:  # It may be a new database.
-        check_places(session)
+        check_store_locations(session)
 
 
 def prepare(home: Home) -> None:

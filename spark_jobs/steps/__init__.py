@@ -4,13 +4,3 @@ from spark_jobs.steps.claim import DagRun, NothingToDo
 from spark_jobs.steps.maintain import queue_maintenance
 from spark_jobs.steps.runner import StepError, StepFailedForGood, run_step
 from spark_jobs.steps.warm_up import warm_up
-
-__all__ = [
-    "DagRun",
-    "NothingToDo",
-    "StepError",
-    "StepFailedForGood",
-    "queue_maintenance",
-    "run_step",
-    "warm_up",
-]

@@ -173,7 +173,7 @@ def _forget_unloaded_files(session: Session, folder: Folder) -> None:
     session.execute(unloaded.values(rows_rejected=0, profile=None, notices=[]))
     error = "The file failed under an earlier contract. Reprocess it to see whether it still does."
     session.execute(unloaded.where(File.error.is_not(None)).values(error=error))
-    jobs.forget_problems(session, folder.id)
+    jobs.erase_rebuild_errors(session, folder.id)
 
 
 def _apply(session: Session, attempt: Attempt, dry_run: _DryRun) -> None:

@@ -5,16 +5,3 @@ from spark_jobs.transforms.gold import shrink_failure, to_gold
 from spark_jobs.transforms.plan import FileOutcome, Parent, PastReferences, Plan, Validation
 from spark_jobs.transforms.rule_sql import check_rules
 from spark_jobs.transforms.validation import validate
-
-__all__ = [
-    "FileOutcome",
-    "Parent",
-    "PastReferences",
-    "Plan",
-    "Validation",
-    "check_rules",
-    "shrink_failure",
-    "to_bronze",
-    "to_gold",
-    "validate",
-]

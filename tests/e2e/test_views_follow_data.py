@@ -49,7 +49,7 @@ def test_diamond_follows_an_upload_and_forgets_a_deleted_file(stack, admin, worl
         "UNNEST(sequence(1, IF(id = 2, 9999, 1))) AS y(b), "
         "UNNEST(sequence(1, IF(id = 2, 9999, 1))) AS z(c) WHERE a + b + c > id GROUP BY word",
     )
-    builder = trino_rules.builder_of(slow.table)
+    builder = trino_rules.builder_user(slow.table)
     wait_for(lambda: any("CREATE" in query["query"] for query in trino.queries_of(builder)))
     checked(admin.delete(f"/api/files/{file['id']}"), 202)
     assert admin.wait_settled(file)["status"] == "deleted"

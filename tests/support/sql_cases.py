@@ -3,7 +3,7 @@
 Both have the columns id, city, amount and day. `{theirs}` also has `secret_column`.
 """
 
-# These run a query, so each of the three locks must stop them alone.
+# These run a query, so each of the three checks must stop them alone.
 FORBIDDEN_QUERIES = {
     "plain": "SELECT * FROM gold.{theirs}",
     "count only": "SELECT count(*) FROM lake.bronze.{theirs}",

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lakedock.errors import InvalidError, TooLargeError
-from webapp.uploads import Upload
+from webapp.uploads import UploadStream
 
 END = b"\r\n--frontier--\r\n"
 app = Flask(__name__)
@@ -39,7 +39,7 @@ def arriving(pieces, **environ):
 
 def read_all(pieces):
     with arriving(pieces):
-        upload = Upload()
+        upload = UploadStream()
         return b"".join(iter(lambda: upload.read(7), b""))
 
 
@@ -75,7 +75,7 @@ def test_fields_around_the_file_stay_out_of_it():
     token, note = head(b'name="csrf_token"') + b"abc\r\n", head(b'name="note"') + b"hello"
     named = head('name="file"; filename="Ærø; %22x%22.csv"'.encode())
     with arriving([token + named + b"data\r\n" + note + END]):
-        upload = Upload()
+        upload = UploadStream()
         assert (upload.name, upload.fields) == ('Ærø; "x".csv', {"csrf_token": "abc"})
         assert upload.read(100) == b"data"
 
@@ -88,14 +88,14 @@ def test_a_huge_field_is_refused():
 def test_a_declared_length_over_the_limit_is_refused_before_any_byte_is_read():
     never = [AssertionError("the body was read")]
     with arriving(never, CONTENT_LENGTH=str(10**12)), pytest.raises(TooLargeError):
-        Upload()
+        UploadStream()
 
 
 def test_memory_stays_level():
     block = b"1234567,abcdefg\n" * 4096
     with arriving([head(), *[block] * 1000, END]):
         tracemalloc.start()
-        upload = Upload()
+        upload = UploadStream()
         size = sum(map(len, iter(lambda: upload.read(1024**2), b"")))
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()

@@ -9,7 +9,7 @@ import pyarrow as pa
 from flask import Response
 
 from lakedock import views
-from lakedock.access import Action, Actor, actor_now, audit, folder_for, readable_tables
+from lakedock.access import Action, Actor, audit, folder_for, readable_tables, reload_actor
 from lakedock.errors import ForbiddenError, NotFoundError
 from lakedock.names import Layer
 from lakedock.registry.db import transaction
@@ -24,7 +24,7 @@ from webapp.downloads import attachment
 api = blueprint("exports")
 
 _ARROW = "application/vnd.apache.arrow.stream"
-_TRUSTED_SECONDS = 1.0
+_RECHECK_SECONDS = 1.0
 
 
 class LayerParam(Model):
@@ -71,7 +71,7 @@ def _while_readable(
 ) -> Iterator[pa.RecordBatch]:
     checked_at = time.monotonic()
     for batch in batches:
-        if time.monotonic() > checked_at + _TRUSTED_SECONDS:
+        if time.monotonic() > checked_at + _RECHECK_SECONDS:
             _require_readable(user, name)
             checked_at = time.monotonic()
         yield batch
@@ -79,7 +79,7 @@ def _while_readable(
 
 def _require_readable(user: Actor, name: str) -> None:
     with transaction() as session:
-        if name not in readable_tables(session, actor_now(session, user)):
+        if name not in readable_tables(session, reload_actor(session, user)):
             raise ForbiddenError("Your access to this table has just ended.")
 
 

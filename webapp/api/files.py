@@ -37,7 +37,7 @@ from webapp.api.base import (
 from webapp.auth import actor
 from webapp.downloads import attachment
 from webapp.paging import matching, page_of
-from webapp.uploads import Upload
+from webapp.uploads import UploadStream
 
 api = blueprint("files")
 
@@ -114,7 +114,7 @@ def upload_file(path: ByFolder) -> Response:
     """Upload one file. It is stored at once, and processed in its turn."""
     with transaction() as session:
         folder = folder_for(session, actor(), Action.UPLOAD, path.codes)
-    upload = Upload()
+    upload = UploadStream()
     file = intake.receive(folder, upload.name, upload, actor=actor().email)
     return respond(FileOut.of(file), 202)
 

@@ -86,6 +86,6 @@ def overview(session: Session, /, **codes: str) -> Reply:
         blanks=stats.blank_shares(session, folder, columns),
         totals=stats.totals_of(session, [folder])[folder.id],
         uploads=stats.latest_uploads(session, folder),
-        drawing=lineage.draw(folder.table, views.links_of(session, actor(), folder.table)),
+        drawing=lineage.draw(folder.table, views.lineage_of(session, actor(), folder.table)),
         layers=stats.layer_rows(folder.table),
     )

@@ -30,7 +30,7 @@ from webapp.site.base import (
     success,
 )
 from webapp.site.forms import Form
-from webapp.uploads import Upload
+from webapp.uploads import UploadStream
 
 pages = Blueprint("uploads", __name__)
 
@@ -55,7 +55,7 @@ def upload(**codes: str) -> Reply:
         folder = open_folder(session, Action.UPLOAD, codes)
     form = UploadForm()
     with form.catch_errors(fallback="file"):
-        stream = Upload()
+        stream = UploadStream()
         check_csrf(stream.fields.get("csrf_token"))
         file = intake.receive(folder, stream.name, stream, actor=actor().email)
         return success("The file is uploaded.", url_for("files.file", id=file.id))

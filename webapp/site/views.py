@@ -83,7 +83,7 @@ def view(session: Session, name: str) -> Reply:
         error=BLOCKED if status is ViewStatus.BLOCKED else found.error,
         is_open=is_open,
         layers=stats.layer_rows(found.table, LAYERS) if is_open else {},
-        drawing=lineage.draw(found.table, views.links_of(session, actor(), found.table)),
+        drawing=lineage.draw(found.table, views.lineage_of(session, actor(), found.table)),
         builds=views.builds_of(session, found, limit=20),
     )
 

@@ -81,7 +81,7 @@ class YamlEntry:
             if key in known:
                 continue
             entry = self[key]
-            hint = suggest(keys.MEANT[key] if keys.MEANT.get(key) in known else key, known)
+            hint = suggest(keys.SYNONYMS[key] if keys.SYNONYMS.get(key) in known else key, known)
             if key in not_run or key.startswith("x-"):
                 entry.warn(f"{entry.path} is not run, so it has no effect.")
             elif self.in_field:

@@ -84,7 +84,7 @@ LINEAGE = (
 )
 
 # Keys from other dialects, with the key to suggest. Similar spelling would not find these.
-MEANT = {
+SYNONYMS = {
     "enum": "accepted_values",
     "values": "accepted_values",
     "allowed_values": "accepted_values",

@@ -1,5 +1,3 @@
 """Test data for a contract: rows that pass it, and rows that break it."""
 
-from lakedock.contracts.generation.rows import GeneratedData, generate
-
-__all__ = ["GeneratedData", "generate"]
+from lakedock.contracts.generation.rows import generate

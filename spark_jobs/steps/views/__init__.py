@@ -2,5 +2,3 @@
 
 from spark_jobs.steps.views.building import build
 from spark_jobs.steps.views.erasing import erase_downstream
-
-__all__ = ["build", "erase_downstream"]

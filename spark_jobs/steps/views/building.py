@@ -5,7 +5,7 @@ import logging
 from sqlalchemy.orm import Session
 
 from lakedock.access import Actor, audit
-from lakedock.access.views import ViewAccess, follow_access
+from lakedock.access.views import ViewAccess, sync_view_access
 from lakedock.errors import ForbiddenError, InvalidError, TooLargeError
 from lakedock.names import Layer
 from lakedock.registry.views import is_view, lock_graph, view_of
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 def build(attempt: Attempt) -> None:
     clear_leftovers(attempt.job.target)
     with attempt.transaction() as session:
-        access = follow_access(session)
+        access = sync_view_access(session)
         view = view_of(session, attempt.job.target)
         if view is None:
             attempt.finish(session)
@@ -37,7 +37,7 @@ def build(attempt: Attempt) -> None:
             _fail(session, attempt, view, obstacle)
             return
         rights = Rights.of(session, Actor.of(view.owner))
-        folders = runs.note_reading(session, access.graph, view, view.sources)
+        folders = runs.record_reading(session, access.graph, view, view.sources)
 
     try:
         columns = _stage(attempt, view, rights)
@@ -63,7 +63,7 @@ def _obstacle(access: ViewAccess, view: View) -> str | None:
 
 
 def _stage(attempt: Attempt, view: View, rights: Rights) -> list[str]:
-    builder = trino_rules.builder_of(view.table)
+    builder = trino_rules.builder_user(view.table)
     statement = query.read_query(view.sql, rights)
     columns = query.describe(statement, rights, builder)
     query.stage(statement, columns, view.table, builder, attempt.fence)
@@ -76,9 +76,9 @@ def _write(attempt: Attempt, built: View, run: runs.ViewRun) -> None:
         access = ViewAccess(session, lock_graph(session))
         view = session.get_one(View, built.id)
         # Recorded again, since an upstream view may have been edited and built meanwhile.
-        later = runs.note_reading(session, access.graph, view, built.sources)
+        later = runs.record_reading(session, access.graph, view, built.sources)
         run["folders"] = sorted({*run["folders"], *later})
-        earlier = runs.note_writing(access, view, run)
+        earlier = runs.record_writing(access, view, run)
 
     columns = write_layers(attempt.tables, run, earlier)
     rows = attempt.tables.last_commit(Layer.GOLD, "total-records")
@@ -88,13 +88,13 @@ def _write(attempt: Attempt, built: View, run: runs.ViewRun) -> None:
         view = session.get_one(View, built.id)
         attempt.record(rows=rows)
         attempt.finish(session)
-        runs.note_built(session, view, [*earlier, run], columns)
+        runs.record_built(session, view, [*earlier, run], columns)
         record_view(session, built.owner.email, "view:build", built, audit.OK)
 
 
 def _fail(session: Session, attempt: Attempt, built: View, error: str) -> None:
     log.warning("The build of %s failed. Its page says why.", built.table)
-    is_blocked = follow_access(session).is_blocked(built)
+    is_blocked = sync_view_access(session).is_blocked(built)
     view = session.get_one(View, built.id)
     # Keep no error for SQL that has since been edited, or for a view that is only blocked.
     if view.version == built.version and not is_blocked:

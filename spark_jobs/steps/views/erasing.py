@@ -36,7 +36,7 @@ def erase_downstream(attempt: Attempt) -> None:
 def clear_leftovers(table: str) -> None:
     """Remove what a dead build or a deleted view left under this name. Call it with its lock."""
     # The query of a killed task goes on in Trino, and would write its result later.
-    trino.cancel_all(trino_rules.builder_of(table))
+    trino.cancel_all(trino_rules.builder_user(table))
     drop_table(STAGING, table)
     with db.transaction() as session:
         deleted = select(View.id).filter_by(name=table.removeprefix(VIEW_PREFIX), deleted=True)
@@ -58,7 +58,7 @@ def _erase(attempt: Attempt, table: str) -> None:
             tables.empty(layer)
         erase_history(table, attempt.fence)
         with attempt.transaction() as session:
-            runs.note_erased(session, table)
+            runs.record_erased(session, table)
 
 
 def _stop_build(table: str) -> None:

@@ -1,4 +1,4 @@
-"""The three locks together through the proxy, and then each with the other two out of the way."""
+"""The three checks together through the proxy, and then each with the other two out of the way."""
 
 import time
 
@@ -151,7 +151,7 @@ def test_trino_alone_refuses_writes(world, case):
     ("kept", "refusal"),
     [("text", "may not read it"), ("plan", "plan reads"), ("rules", "not yours")],
 )
-def test_a_running_query_meets_each_lock(world, monkeypatch, kept, refusal):
+def test_a_running_query_meets_each_check(world, monkeypatch, kept, refusal):
     """With the other two taken out, so that this fails if the one that is left is not called."""
     if kept != "text":
         monkeypatch.setattr(checks, "check_text", lambda *_, **__: None)

@@ -95,7 +95,7 @@ def test_a_revocation_stops_a_query_at_its_next_page(world, admin, analyst):
 
 def test_a_revoked_token_stops_a_download_and_an_export(world, analyst, monkeypatch):
     for module in (queries, exports):
-        monkeypatch.setattr(module, "_TRUSTED_SECONDS", 0)
+        monkeypatch.setattr(module, "_RECHECK_SECONDS", 0)
     query = Query.start(actor_of(analyst), "SELECT 1")
     query.advance()
     batches = exports._while_readable(iter("ab"), actor_of(analyst), world.mine.table)

@@ -13,7 +13,7 @@ DOCS = Path(__file__).parents[3] / "docs"
 PAGES = (DOCS / "contracts.md").read_text() + (DOCS / "contract-rules.md").read_text()
 IN_CODE = {word for span in re.findall(r"`([^`\n]+)`", PAGES) for word in re.findall(r"\w+", span)}
 TABLES = {name: table for name, table in vars(keys).items() if name.isupper() and name[0] != "_"}
-del TABLES["MEANT"]  # These are mistakes.
+del TABLES["SYNONYMS"]  # These are mistakes.
 
 
 def words(table):

@@ -8,13 +8,13 @@ from sqlalchemy import delete, func, select, update
 from lakedock.access import Actor, create_user, readable_tables
 from lakedock.access.grants import add_grant
 from lakedock.access.users import update_user
-from lakedock.access.views import follow_access
+from lakedock.access.views import sync_view_access
 from lakedock.dispatcher.queue import claim_jobs
 from lakedock.dispatcher.recovery import recover
 from lakedock.registry import jobs
 from lakedock.registry.db import transaction
 from lakedock.registry.views import request_build
-from lakedock.views import builds_of, links_of, runs, statuses_of
+from lakedock.views import builds_of, lineage_of, runs, statuses_of
 from lakedock.views.schedule import source_changed
 from registry_schema import Job, JobKind, JobState, View
 from tests.support.api import random_code
@@ -122,7 +122,7 @@ def test_switching_the_owner_off_blocks_even_an_admins_view_on_top(session, fold
     admin = user(session, "admin")
     views = [add("theirs", folder.table), add("ours", "view__theirs", owner=admin)]
     tables = [view.table for view in views]
-    assert links_of(session, Actor.of(owner), folder.table) == [(folder.table, "view__theirs")]
+    assert lineage_of(session, Actor.of(owner), folder.table) == [(folder.table, "view__theirs")]
     update_user(session, owner, by="test", active=False)
     assert statuses_of(session, Actor.of(admin), views) == ["blocked"] * 2
     assert readable_tables(session, Actor.of(admin)).isdisjoint(tables)
@@ -140,7 +140,7 @@ def test_erasure_reaches_views_that_no_longer_read_the_folder(session, folder, a
     erased = []
     while table := runs.next_to_erase(session):
         erased.append(table)
-        runs.note_erased(session, table)
+        runs.record_erased(session, table)
     assert erased == ["view__edited", "view__first", "view__second"]
     assert queued(session) == ["view__first", "view__second"]
 
@@ -148,7 +148,7 @@ def test_erasure_reaches_views_that_no_longer_read_the_folder(session, folder, a
 def test_build_that_reads_a_view_awaiting_erasure_is_erased_too(session, folder, add):
     add("source", holds=[folder.table], must_erase=True)
     late = add("late", "view__source")
-    runs.note_reading(session, runs.lock_graph(session), late, late.sources)
+    runs.record_reading(session, runs.lock_graph(session), late, late.sources)
     assert (late.must_erase, late.traces) == (True, [folder.table])
 
 
@@ -164,5 +164,5 @@ def test_view_that_failed_for_want_of_another_follows_it_whatever_its_setting(se
 def test_maintenance_is_not_the_build_that_reopens_a_view(session, add):
     view = add("closed", holds=["other__main__data"])
     jobs.enqueue(session, JobKind.MAINTAIN, view.table, actor="test")
-    follow_access(session)
+    sync_view_access(session)
     assert [build.reason for build in builds_of(session, view)] == ["Access to a kept run ended"]

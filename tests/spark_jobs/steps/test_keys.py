@@ -6,7 +6,7 @@ from lakedock.errors import ConflictError, NotFoundError
 from lakedock.intake.shred import shred
 from lakedock.names import Layer
 from lakedock.registry.db import transaction
-from lakedock.sql.result_decryption import SentValues
+from lakedock.sql.result_decryption import RejectDecryptor
 from lakedock.storage import raw_store, warehouse_store
 from registry_schema import Status
 from tests.support.api import random_code
@@ -96,7 +96,7 @@ def test_neither_a_header_nor_an_alias_gets_a_value_past_its_mask(pipeline, load
 def test_a_vendors_report_opens_no_token_that_they_put_in_another_column(pipeline, loaded):
     token = values(Layer.GOLD, loaded, "email")[0][0]
     with transaction() as session:
-        sent = SentValues(session, pipeline.fresh(loaded))
+        sent = RejectDecryptor(session, pipeline.fresh(loaded))
     assert sent.open("email", token) == stock_decrypt(token)
     assert sent.open("id", token) == token
 

@@ -41,7 +41,7 @@ def test_metrics_come_from_the_registry(site):
             ("query", "sql_refused"),
             ("download:query", "sql_not_parsed"),
             ("view:save", "sql_refused"),
-            ("query", "too_many_queries"),  # No lock refused these two.
+            ("query", "too_many_queries"),  # No check refused these two.
             ("sign_in", "wrong_password"),
         ):
             audit.record(session, "a@example.com", action, audit.REFUSED, error=error)

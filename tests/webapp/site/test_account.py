@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import func, update
 
-from lakedock.access import actor_now, find_user, sign_in
+from lakedock.access import find_user, reload_actor, sign_in
 from lakedock.access.sign_in import TRIES_FROM_ANYWHERE, TRIES_FROM_ONE_ADDRESS
 from lakedock.errors import NotSignedInError
 from lakedock.registry.db import transaction
@@ -183,7 +183,7 @@ def test_a_long_answer_ends_with_its_session(site):
     email = site.person("analyst").email
     with transaction() as session:
         secret = sign_in.open_session(session, find_user(session, email))
-        actor = actor_now(session, sign_in.authenticate_session(session, secret))
+        actor = reload_actor(session, sign_in.authenticate_session(session, secret))
         sign_in.close_session(session, secret)
         with pytest.raises(NotSignedInError):
-            actor_now(session, actor)
+            reload_actor(session, actor)
