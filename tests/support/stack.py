@@ -59,7 +59,7 @@ class Stack:
     def attach(cls, path):
         home = Home(Path(path).resolve())
         environment = running_environment(home)
-        token = home.read("secrets")["token"]
+        token = home.read("secrets").get("token", "")  # Without PostgreSQL there is no admin.
         return cls(home.path, site_url(environment), token, environment, home.read("given"))
 
     def run(self, *arguments, **options):
