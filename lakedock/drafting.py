@@ -17,14 +17,16 @@ from lakedock.readers import ReadingSettings
 from lakedock.readers.columns import snake_case
 from lakedock.schema import FolderColumn
 from lakedock.types import BOOLEAN, STRING, TIMESTAMP, ColumnProfile, DataType, NumberType
-from lakedock.types.blanks import is_filled, null_words, trimmed
+from lakedock.types.blanks import UNWRAP_FORMULA, is_filled, null_words, trimmed
 from lakedock.types.date import PADDED_ISO
+from lakedock.types.rewrites import rewrite_array
 
 _MOST_CHOICES = 12
 _ROWS_PER_CHOICE = 20  # With fewer rows, the file has probably not shown every choice.
 _LONGEST_CHOICE = 60
 _MOST_KEYS = 5_000_000
 _FEWEST_KEYS = 2
+_MINUS = "[-(\u2212\uff08\uff0d]"
 _EMAIL = r"[^@\s]+@[^@\s]+\.[A-Za-z]{2,}"
 
 
@@ -49,13 +51,15 @@ def infer_contract(
 def infer_from_file(path: Path, settings: ReadingSettings | None = None) -> str:
     """Draft a contract that the file passes, by reading every value in it."""
     settings = settings or ReadingSettings()
-    blanks = null_words(settings.null_values)
     with ingest(path, path.name, settings) as table:
         seen = {column.name: _ColumnStats(is_identifier(column.name)) for column in table.columns}
         for batch in table.batches():
             rows = batch.filter(batch[ERROR].is_null())
             for name, column in seen.items():
                 text = trimmed(rows[name].drop_null())
+                if not settings.iso_only:
+                    text = trimmed(rewrite_array(text, [UNWRAP_FORMULA]))
+                blanks = null_words(settings.null_values_of(name))
                 column.add(text.filter(is_filled(text, blanks)))
         profile = table.profile()
     if profile.failure:
@@ -82,7 +86,7 @@ class _ColumnStats:
         self._filled += len(values)
         distinct = values.unique()
         self._types = [each for each in self._types if _clearly_are(distinct, each)]
-        self._has_minus |= pc.starts_with(distinct, "-").true_count > 0
+        self._has_minus |= pc.match_substring_regex(distinct, _MINUS).true_count > 0
         self._has_email = (
             self._has_email or pc.match_substring_regex(distinct, _EMAIL).true_count > 0
         )

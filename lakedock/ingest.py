@@ -12,21 +12,25 @@ from lakedock.crypto.batches import BatchEncryptor, check_personal_columns
 from lakedock.crypto.parallel import encrypted
 from lakedock.readers import ReadingSettings, Table, open_table
 from lakedock.readers.formats.ledger import without_job_errors
-from lakedock.schema import declared_types
+from lakedock.readers.table import READER_VERSION
+from lakedock.schema import History, declared_types
 from lakedock.types import FileProfile, Profiler
 from lakedock.types.blanks import WHITE_SPACE
 
 
 class Ingestion:
-    def __init__(self, table: Table, reading: ReadingSettings, contract: Contract | None) -> None:
+    def __init__(
+        self, table: Table, reading: ReadingSettings, contract: Contract | None, history: History
+    ) -> None:
         protection = protection_of(contract)
         check_personal_columns(table.columns, protection)
         self.columns = table.columns
         self.schema = table.schema
         self._table = table
         self._has_header = reading.header_row != 0
-        declared = declared_types([column.name for column in self.columns], contract)
-        self._profiler = Profiler(self.columns, reading, declared)
+        names = [column.name for column in self.columns]
+        declared, precedents = declared_types(names, contract), history.precedents(names)
+        self._profiler = Profiler(self.columns, reading, declared, precedents)
         self._batches = self._profiled()
         if protection:
             clear = map(without_job_errors, self._batches)
@@ -50,13 +54,14 @@ class Ingestion:
             pass
         report = self._table.report()
         profile = self._profiler.profile(
-            stored_numbers=report.stored_numbers, semicolons=report.semicolons
+            stored_values=report.stored_values, semicolons=report.semicolons
         )
         # A column with no name and no value is padding, unless columns are known by their place.
         named = tuple(c for c in profile.columns if c.type or c.header.strip(WHITE_SPACE))
         return profile.model_copy(
             update={
                 "format": report.format,
+                "reader_version": READER_VERSION,
                 "columns": named if named and self._has_header else profile.columns,
                 "notices": (*report.notices, *profile.notices),
                 "failure": report.failure,
@@ -66,11 +71,16 @@ class Ingestion:
 
 @contextmanager
 def ingest(
-    path: Path, name: str, reading: ReadingSettings, contract: Contract | None = None
+    path: Path,
+    name: str,
+    reading: ReadingSettings,
+    contract: Contract | None = None,
+    history: History | None = None,
 ) -> Iterator[Ingestion]:
     """Open the file at `path`, which was sent as `name`. A fault in it raises FileError."""
+    history = history or History()
     with (
-        open_table(path, name, reading) as table,
-        closing(Ingestion(table, reading, contract)) as read,
+        open_table(path, name, reading, history.columns_by_position(contract)) as table,
+        closing(Ingestion(table, reading, contract, history)) as read,
     ):
         yield read

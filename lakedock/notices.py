@@ -1,10 +1,13 @@
 """What a file's sender is told besides its outcome. A notice never quotes a cell."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 ROWS_SHOWN = 20
+_MOST_ALIKE = 2
+_COLUMNS_SHOWN = 30
 
 
 class Code(StrEnum):
@@ -30,7 +33,12 @@ class Code(StrEnum):
     SPELLING = auto()
     DATE_ORDER = auto()
     DECIMAL = auto()
+    FIRST_YEAR = auto()
+    CURRENCIES = auto()
+    CODES = auto()
+    SUGGESTED_TYPE = auto()
     STRAY_VALUES = auto()
+    OTHER_TYPES = auto()
     TYPE_WIDENED = auto()
     MISSING_COLUMNS = auto()
     DROPPED_COLUMNS = auto()
@@ -47,6 +55,24 @@ class Notice:
     text: str
     column: str | None = None
     rows: tuple[int, ...] = ()  # The row numbers that the text gives.
+
+
+def merge_alike(notices: Iterable[Notice]) -> Iterator[Notice]:
+    """Make one notice of many that say how their columns were read, and differ in nothing else."""
+    alike: dict[tuple[Code, str], list[Notice]] = defaultdict(list)
+    for notice in notices:
+        opening = f"Column {notice.column} was " if notice.code is Code.SPELLING else ""
+        alike[notice.code, notice.text.removeprefix(opening)].append(notice)
+    for (code, rest), group in alike.items():
+        if len(group) <= _MOST_ALIKE:
+            yield from group
+        else:
+            yield Notice(code, f"Columns {listed([str(n.column) for n in group])} were {rest}")
+
+
+def listed(names: Sequence[str]) -> str:
+    shown, rest = ", ".join(names[:_COLUMNS_SHOWN]), len(names) - _COLUMNS_SHOWN
+    return f"{shown} and {rest} more" if rest > 0 else shown
 
 
 @dataclass

@@ -9,12 +9,14 @@ from pydantic import ValidationError
 if TYPE_CHECKING:
     from lakedock.readers import ReadingSettings
 
+_PAIRS = {"aliases": "HEADER=COLUMN", "types": "COLUMN=TYPE", "column_null_values": "COLUMN=VALUE"}
+
 reading_option = click.option(
     "--reading",
     "pairs",
     metavar="KEY=VALUE",
     multiple=True,
-    help="A reading setting, such as date_order=dmy, null_values=N/A or aliases=Qty=quantity. "
+    help="A reading setting, such as date_order=dmy, null_values=N/A or types=shipped=timestamp. "
     "Repeat it for more.",
 )
 
@@ -30,11 +32,13 @@ def parse_reading(pairs: Iterable[str]) -> "ReadingSettings":
             raise _bad_reading(f"Write KEY=VALUE, where KEY is one of {known}.")
         if key == "null_values":
             values.setdefault(key, []).append(value)
-        elif key == "aliases":
-            header, equals, column = value.rpartition("=")
+        elif key in _PAIRS:
+            # A header may hold an equals sign, and so may a word for blank.
+            name, equals, rest = value.rpartition("=") if key == "aliases" else value.partition("=")
             if not equals:
-                raise _bad_reading("Write an alias as aliases=HEADER=COLUMN.")
-            values.setdefault(key, {})[header] = column
+                raise _bad_reading(f"Write {key}={_PAIRS[key]}.")
+            by_name = values.setdefault(key, {})
+            by_name[name] = [*by_name.get(name, []), rest] if key == "column_null_values" else rest
         else:
             values[key] = value
     try:

@@ -55,6 +55,8 @@ class File(Base):
     # a job is queued, before any rows do.
     loaded: Mapped[bool] = mapped_column(default=False)
     first_processed_at: Mapped[datetime | None]
+    # Reading settings of its own, which outrank the folder's.
+    reading: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     profile: Mapped[dict[str, Any] | None]  # Its columns and their types.
     error: Mapped[str | None]
     error_code: Mapped[str | None]

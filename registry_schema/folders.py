@@ -43,6 +43,8 @@ class Folder(Base):
     created_at: Mapped[Now]
 
     reading: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    # The settings that each file takes as its own when it is first loaded.
+    new_file_reading: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     contract_version: Mapped[int | None]  # The version in effect.
     # The schema of the tables as last written, or null before the first write.
     schema: Mapped[dict[str, Any] | None]

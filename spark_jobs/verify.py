@@ -7,25 +7,29 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from sqlalchemy import select
 
 from lakedock.contracts.protection import protection_of
 from lakedock.errors import ConflictError, FileError
 from lakedock.names import ERROR, INGESTED_AT, SOURCE_INPUT, STAGING, Layer
+from lakedock.readers.table import READER_VERSION
 from lakedock.registry import db, files, folders
 from lakedock.storage import raw_store
 from lakedock.storage.base import CHUNK, NoSuchObjectError
+from lakedock.types import FileProfile
 from registry_schema import File, Folder, Status
 from spark_jobs.lake.erasure import drop_table
 from spark_jobs.lake.session import join_session
 from spark_jobs.lake.staging import Staging
-from spark_jobs.lake.tables import Tables
+from spark_jobs.lake.tables import Tables, of_files
 from spark_jobs.steps import layers
 from spark_jobs.steps.folder_state import FolderState
 from spark_jobs.transforms import to_gold
 from spark_jobs.transforms.naming import named
+
+_WORKBOOKS = ("xlsx", "xls", "ods")
 
 LAWS = {
     1: "Only processed files have rows",
@@ -44,12 +48,28 @@ class Violation:
         return f"Law {self.law} ({LAWS[self.law]}): {self.detail}"
 
 
+@dataclass(frozen=True)
+class ReadsDifferently:
+    """A file whose bronze is as an earlier release read it. That breaks no law."""
+
+    file_id: uuid.UUID
+
+    def __str__(self) -> str:
+        return (
+            f"Note: an earlier release read file {self.file_id}, and this one would read it "
+            "differently. Reprocess the file to take that up."
+        )
+
+
+Finding = Violation | ReadsDifferently
+
+
 class FolderBusyError(ConflictError):
     def __init__(self) -> None:
         super().__init__("The laws hold only while a folder has no work waiting.")
 
 
-def verify_folder(folder: Folder) -> list[Violation]:
+def verify_folder(folder: Folder) -> list[Finding]:
     """Jobs that arrive meanwhile wait until this is done."""
     with db.exclusive(folder.table):
         with db.transaction() as session:
@@ -115,7 +135,7 @@ def _check_counts(
 
 def _check_content(
     tables: Tables, state: FolderState, readable: Sequence[File]
-) -> Iterator[Violation]:
+) -> Iterator[Finding]:
     """Each layer must be what the pipeline would now make of the one before it."""
     if not state.files:
         return
@@ -145,22 +165,39 @@ def _check_silver(tables: Tables, state: FolderState) -> Iterator[Violation]:
         )
 
 
-def _check_bronze(
-    tables: Tables, state: FolderState, loaded: Sequence[File]
-) -> Iterator[Violation]:
+def _check_bronze(tables: Tables, state: FolderState, loaded: Sequence[File]) -> Iterator[Finding]:
     ignored = _times_and_runs(state)
     if protection := protection_of(state.contract):  # Encrypting again gives other tokens.
         ignored |= {SOURCE_INPUT, ERROR, *(field.name for field in protection.fields)}
     try:
         staging = Staging(tables.name)
         with tempfile.TemporaryDirectory() as scratch:
-            for file in loaded:
-                layers.stage(staging, file, state, Path(scratch))
+            excused = [file for file in loaded if _stage(staging, file, state, Path(scratch))]
         staging.commit()
         expected = layers.staged_bronze(tables, state.plan("verify", "verify"))
-        yield from _compare(tables, Layer.BRONZE, expected, "the originals", ignored)
+        rest = ~of_files(str(file.id) for file in excused)
+        yield from _compare(tables, Layer.BRONZE, expected, "the originals", ignored, rest)
+        for file in excused:
+            own = of_files([str(file.id)])
+            if any(_compare(tables, Layer.BRONZE, expected, "its original", ignored, own)):
+                yield ReadsDifferently(file.id)
     finally:
         drop_table(STAGING, tables.name)
+
+
+def _stage(staging: Staging, file: File, state: FolderState, scratch: Path) -> bool:
+    """Stage the file. Return whether a change of the reader could explain other rows in bronze."""
+    stored = FileProfile.model_validate(file.profile)
+    is_old = stored.reader_version < READER_VERSION
+    try:
+        fresh = layers.stage(staging, file, state, scratch)
+    except FileError:
+        if is_old:
+            return True
+        raise
+    # The text of a workbook's cells is ours. In other formats only the table's extent can change.
+    shapes = {(p.records, p.set_aside, *p.by_key) for p in (stored, fresh)}
+    return is_old and (stored.format in _WORKBOOKS or len(shapes) > 1)
 
 
 def _times_and_runs(state: FolderState) -> set[str]:
@@ -169,7 +206,12 @@ def _times_and_runs(state: FolderState) -> set[str]:
 
 
 def _compare(
-    tables: Tables, layer: Layer, expected: DataFrame, source: str, ignored: Set[str] = frozenset()
+    tables: Tables,
+    layer: Layer,
+    expected: DataFrame,
+    source: str,
+    ignored: Set[str] = frozenset(),
+    where: Column | None = None,
 ) -> Iterator[Violation]:
     actual = tables.read(layer)
     if actual.dtypes != expected.dtypes:
@@ -179,7 +221,9 @@ def _compare(
         return
     kept = [named(name) for name in actual.columns if name not in ignored]
     sides = [
-        rows.select(F.struct(*kept).alias("row"), F.lit(sign).alias("sign"))
+        rows.where(F.lit(True) if where is None else where).select(
+            F.struct(*kept).alias("row"), F.lit(sign).alias("sign")
+        )
         for rows, sign in ((actual, 1), (expected, -1))
     ]
     balance = sides[0].union(sides[1]).groupBy("row").agg(F.sum("sign").alias("balance"))

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from lakedock.access import audit
 from lakedock.contracts import load_contract, system_text
 from lakedock.readers import ReadingSettings
+from lakedock.readers.reading_settings import changed_keys
 from lakedock.registry import folders, jobs
 from registry_schema import ContractVersion, Folder, Job, JobKind
 
@@ -44,7 +45,10 @@ def set_contract(
 def set_reading(session: Session, folder: Folder, reading: ReadingSettings, *, actor: str) -> Job:
     folders.lock_folder(session, folder.id)
     request = {"reading": reading.model_dump(mode="json", exclude_defaults=True)}
-    return _queue_rebuild(session, folder, actor, request)
+    job = _queue_rebuild(session, folder, actor, request)
+    changed = changed_keys(folder.reading, request["reading"])
+    audit.record(session, actor, "folder:reading", audit.OK, folder=folder.path, settings=changed)
+    return job
 
 
 def _queue_rebuild(session: Session, folder: Folder, actor: str, request: dict[str, Any]) -> Job:

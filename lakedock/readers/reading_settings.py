@@ -1,13 +1,16 @@
 """A folder's `reading` settings, each of which overrides one piece of detection."""
 
 import codecs
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Annotated, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from lakedock.readers.columns import snake_case
-from lakedock.types import TypeSettings
+from lakedock.types import TYPES, TypeSettings, type_named
+
+FOLDER_ONLY = frozenset({"types", "repeats"})  # No file can have these of its own.
 
 _DELIMITER_NAMES = {
     "comma": ",",
@@ -69,9 +72,44 @@ class ReadingSettings(TypeSettings, frozen=True, extra="forbid"):
     aliases: Annotated[dict[str, str], AfterValidator(_valid_aliases)] = Field(
         default={}, description="A vendor's header to the folder's column."
     )
+    repeats: Literal["drop", "keep"] = Field(
+        default="drop", description="Whether a file's equal rows count once, or each time."
+    )
+
+    @field_validator("types", "column_null_values")
+    @classmethod
+    def _by_column_name(cls, value: dict[str, Any]) -> dict[str, Any]:
+        if not all(map(snake_case, value)):
+            raise ValueError("name each column, with a letter or digit in its name")
+        return {snake_case(header): each for header, each in value.items()}
+
+    @field_validator("types")
+    @classmethod
+    def _known_types(cls, value: dict[str, str]) -> dict[str, str]:
+        if not all(map(type_named, value.values())):
+            names = ", ".join(each.aliases[0] for each in TYPES)
+            raise ValueError(f"give each column one of these types: {names}, decimal(12,2)")
+        return value
 
     @model_validator(mode="after")
     def _distinct_marks(self) -> Self:
         if self.delimiter == ('"' if self.quote is None else self.quote):
             raise ValueError("delimiter and quote must differ")
         return self
+
+
+def merged(base: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings, with those of `own` on top. Lists and mappings add to those below them."""
+    result = dict(base)
+    for key, value in own.items():
+        below = result.get(key)
+        if isinstance(below, dict):
+            value = merged(below, value)
+        elif isinstance(below, list):
+            value = list(dict.fromkeys([*below, *value]))
+        result[key] = value
+    return result
+
+
+def changed_keys(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+    return sorted(key for key in {*before, *after} if before.get(key) != after.get(key))

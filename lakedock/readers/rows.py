@@ -49,7 +49,7 @@ class Extract:
     rows: Iterable[Row | Block]
     notices: Notices = field(default_factory=Notices)  # These may grow until `rows` is exhausted.
     # The positions of the columns that the format stores as numbers, and not as text.
-    stored_numbers: set[int] = field(default_factory=set)
+    stored_values: set[int] = field(default_factory=set)
     semicolons: bool = False
     # This is False for a ledger, whose errors report failed items and not damage to the file.
     errors_are_damage: bool = True

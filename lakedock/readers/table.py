@@ -1,6 +1,6 @@
 """Opens a file of any format as a table, and sums up what went wrong in reading it."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -11,13 +11,16 @@ from lakedock.errors import FileError
 from lakedock.names import ERROR, ROW_ID
 from lakedock.notices import Code, Notice, Notices, RowList
 from lakedock.readers import limits
-from lakedock.readers.columns import name_columns
+from lakedock.readers.columns import FileColumn, name_columns
 from lakedock.readers.compression import unpack
 from lakedock.readers.content import Content
 from lakedock.readers.formats import format_of
 from lakedock.readers.prefetch import prefetch
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import NOT_DATA_PREFIX, Extract, batch_schema, to_batches
+
+# Raise this when some file's bronze would differ, so that `verify` can tell that from damage.
+READER_VERSION = 2
 
 
 class ReadSummary(NamedTuple):
@@ -26,14 +29,13 @@ class ReadSummary(NamedTuple):
     format: str
     notices: tuple[Notice, ...]
     failure: str | None  # Why the file fails although its records could be read.
-    stored_numbers: set[str]  # The columns that the format stores as numbers, and not as text.
+    stored_values: set[str]  # The columns that the format stores as numbers or times, not as text.
     semicolons: bool
 
 
 class Table:
-    def __init__(self, format: str, extract: Extract, settings: ReadingSettings) -> None:
-        limits.check_columns(len(extract.headers))
-        self.columns = name_columns(extract.headers, settings.aliases)
+    def __init__(self, format: str, extract: Extract, columns: Sequence[FileColumn]) -> None:
+        self.columns = columns
         self.schema = batch_schema([column.name for column in self.columns])
         self._format = format
         self._extract = extract
@@ -76,12 +78,12 @@ class Table:
         if not self._complete:
             raise RuntimeError("A table that was not read to its end has no report")
         extract = self._extract
-        numbers = {c.name for at, c in enumerate(self.columns) if at in extract.stored_numbers}
+        stored = {c.name for at, c in enumerate(self.columns) if at in extract.stored_values}
         return ReadSummary(
             format=self._format,
             notices=(*extract.notices, *self._row_notices()),
             failure=self._failure(self._records - self._not_data.count),
-            stored_numbers=numbers,
+            stored_values=stored,
             semicolons=extract.semicolons,
         )
 
@@ -112,9 +114,12 @@ class Table:
 
 
 @contextmanager
-def open_table(path: Path, name: str, settings: ReadingSettings) -> Iterator[Table]:
+def open_table(
+    path: Path, name: str, settings: ReadingSettings, by_position: Sequence[FileColumn] = ()
+) -> Iterator[Table]:
     """Open the file at `path`, which was sent as `name`.
 
+    If it has no header, its columns are those of `by_position`, or else numbered.
     Opening and reading raise FileError for a fault in the file, and its subclass
     UnsupportedTypeError if no format knows it.
     """
@@ -125,5 +130,16 @@ def open_table(path: Path, name: str, settings: ReadingSettings) -> Iterator[Tab
     format = format_of(content)
     with format.read(content, settings) as extract:
         extract.notices.extend(notices)
-        with closing(Table(format.name, extract, settings)) as table:
+        limits.check_columns(len(extract.headers))
+        columns: Sequence[FileColumn] = name_columns(extract.headers, settings.aliases)
+        if settings.header_row == 0 and by_position and not any(extract.headers):
+            if len(by_position) != len(columns):
+                raise FileError(
+                    f"The file has no column names, so it must have the folder's "
+                    f"{len(by_position):,} columns in their order, but it has {len(columns):,}. "
+                    "Add a row of column names, and upload the file again.",
+                    code="other_columns",
+                )
+            columns = by_position
+        with closing(Table(format.name, extract, columns)) as table:
             yield table

@@ -28,6 +28,7 @@ class Checkpoint(BaseModel, extra="forbid", validate_assignment=True):
     silver_written: bool = False
     rejects_kept: RejectCounts | None = None
 
+    reads_differently: bool = False  # A loaded file's profile or settings were replaced.
     all_silver_rewritten: bool = False  # Because the file changed the folder's schema.
     reading_notices: tuple[Notice, ...] = ()
     rule_notices: tuple[Notice, ...] = ()

@@ -4,20 +4,25 @@ from collections.abc import Sequence
 
 from lakedock.contracts import Contract, Evolution
 from lakedock.errors import FileError
-from lakedock.notices import Code, Notice
+from lakedock.notices import Code, Notice, listed
 from lakedock.schema.columns import FolderSchema, plan_schema
 from lakedock.schema.fields import fields_by_key, upstream_by_key
 from lakedock.schema.files import FolderFile
+from lakedock.schema.history import spelling_in
 from lakedock.schema.policy import apply_policy
 from lakedock.schema.widening import inferred_type
-from lakedock.schema.wording import HOW_TO_SETTLE, column_difference, listed
-from lakedock.types import BIGINT, DATE, DOUBLE, STRING, DataType, FileProfile
-
-_TYPES_AT_STAKE = {"date_order": (DATE,), "decimal": (BIGINT, DOUBLE)}
+from lakedock.schema.wording import column_difference
+from lakedock.types import BIGINT, DOUBLE, STRING, DataType, FileProfile, NumberType, TypeSettings
+from lakedock.types.number import PERCENT
 
 
 def admit(
-    new: FolderFile, others: Sequence[FolderFile], contract: Contract | None, *, entering: bool
+    new: FolderFile,
+    others: Sequence[FolderFile],
+    contract: Contract | None,
+    settings: TypeSettings | None = None,
+    *,
+    entering: bool,
 ) -> list[Notice]:
     """Return the notices that the folder has for a file, or raise FileError.
 
@@ -27,29 +32,31 @@ def admit(
     # A ledger in which no item completed has no output to check, but must load to show what failed.
     profile = new.profile
     has_no_output = _is_unfinished_job(new.profile) and profile.set_aside == profile.records
-    notices = apply_policy(new.profile, contract) if contract and not has_no_output else []
+    notices = apply_policy(profile, contract) if contract and not has_no_output else []
     if not entering:
         others = [other for other in others if other.seq < new.seq]
-    if not others:
-        return notices
-
-    folder = plan_schema(others, contract)
-    if entering and _keeps_first_columns(contract):
-        _check_columns(new.profile, others, folder, contract)
-    elif contract and contract.policy.evolution is Evolution.ALLOW:
-        notices += _lacking_undeclared(new.profile, folder, contract)
+    settings = settings or TypeSettings()
+    folder = plan_schema(others, contract, settings)
+    if others and entering and _keeps_first_columns(contract):
+        _check_columns(profile, others, folder, contract)
+    elif others and contract and contract.policy.evolution is Evolution.ALLOW:
+        notices += _lacking_undeclared(profile, folder, contract)
 
     if contract and contract.policy.cast_to_string:
         return notices
+    # A column of another type fails the file later, once its rejected rows can show why.
+    if asked := [each for each in profile.type_failures if each.code is not Code.OTHER_TYPES]:
+        raise FileError(asked[0].text, code=asked[0].code)
     fields = fields_by_key(contract)
     files = [other.profile for other in others]
     for column in folder.silver_columns:
+        if column.key not in profile.by_key or column.rule_type == STRING:
+            continue
+        if entering and isinstance(column.rule_type, NumberType):
+            _check_currency(profile, files, column.key, column.name)
         field = fields.get(column.key)
-        is_inferred = field is None or not (field.type or field.generated)
-        if is_inferred and column.key in new.profile.by_key and column.rule_type != STRING:
-            if entering:
-                _check_unambiguous(new.profile, column.key, column.name, column.rule_type)
-            notices += _widening(new.profile, files, column.key, column.name, column.rule_type)
+        if not (settings.type_of(column.name) or (field and (field.type or field.generated))):
+            notices += _widening(profile, files, column.key, column.name, column.rule_type)
     return notices
 
 
@@ -94,13 +101,18 @@ def _lacking_undeclared(
     return [Notice(Code.MISSING_COLUMNS, text)]
 
 
-def _check_unambiguous(file: FileProfile, key: str, name: str, folder_type: DataType) -> None:
-    setting = file.by_key[key].needs_setting
-    if setting and folder_type in _TYPES_AT_STAKE[setting]:
+def _check_currency(file: FileProfile, others: Sequence[FileProfile], key: str, name: str) -> None:
+    def currency(profile: FileProfile) -> str:
+        unit = getattr(spelling_in(profile, key), "unit", "") if key in profile.by_key else ""
+        return "" if unit == PERCENT else unit
+
+    ours = currency(file)
+    if ours and (theirs := set(map(currency, others)) - {"", ours}):
         raise FileError(
-            f"Column {name} is of type {folder_type} in this folder, but this file leaves its "
-            f"meaning open. {HOW_TO_SETTLE[setting]} and the file will be tried again.",
-            code=setting,
+            f"Column {name} has amounts in {ours}, but the folder's other files have them in "
+            f"{min(theirs)}, and the two cannot be added up. Send this file to another folder, or "
+            "make the column text in the reading setting types.",
+            code=Code.OTHER_TYPES,
         )
 
 

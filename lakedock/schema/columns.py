@@ -8,7 +8,16 @@ from lakedock.contracts import Contract, Field
 from lakedock.schema.fields import fields_by_key, keeps_unknown, ledger_keys, upstream_by_key
 from lakedock.schema.files import FolderFile
 from lakedock.schema.widening import inferred_type, widened_types
-from lakedock.types import STRING, TIMESTAMP, ColumnProfile, DataType, FileProfile, StoredType
+from lakedock.types import (
+    STRING,
+    TIMESTAMP,
+    ColumnProfile,
+    DataType,
+    FileProfile,
+    StoredType,
+    TypeSettings,
+    type_named,
+)
 
 
 class FolderColumn(BaseModel, frozen=True):
@@ -34,9 +43,14 @@ class FolderSchema(BaseModel, frozen=True):
         return tuple(column for column in self.columns if column.in_silver)
 
 
-def plan_schema(folder_files: Sequence[FolderFile], contract: Contract | None) -> FolderSchema:
+def plan_schema(
+    folder_files: Sequence[FolderFile],
+    contract: Contract | None,
+    settings: TypeSettings | None = None,
+) -> FolderSchema:
     """The contract's fields, then every other column in the order of its first arrival."""
     files = [file.profile for file in sorted(folder_files, key=lambda file: file.seq)]
+    settings = settings or TypeSettings()
     earliest: dict[str, ColumnProfile] = {}
     for file in files:
         if not file.by_key.keys() <= earliest.keys():
@@ -47,14 +61,17 @@ def plan_schema(folder_files: Sequence[FolderFile], contract: Contract | None) -
     own = {key for file in files for key in ledger_keys(file)}
     names = {key: field.name for key, field in fields.items()}
     columns = [
-        _column(key, field, earliest.get(key), files, contract) for key, field in fields.items()
+        _column(key, field, earliest.get(key), files, contract, settings)
+        for key, field in fields.items()
     ]
     names = _in_key_order({key: first.name for key, first in earliest.items()} | names)
     for key, first in earliest.items():
         if key not in fields and key not in upstream:
             is_kept = keeps_unknown(contract) or key in own
             # A column that stays in bronze is not typed, so it never forces a rewrite of silver.
-            column = _column(key, Field(names[key]), first, files if is_kept else [], contract)
+            column = _column(
+                key, Field(names[key]), first, files if is_kept else [], contract, settings
+            )
             columns.append(column.model_copy(update={"in_silver": is_kept}))
     return FolderSchema(columns=tuple(columns))
 
@@ -65,16 +82,19 @@ def _column(
     first: ColumnProfile | None,
     files: Sequence[FileProfile],
     contract: Contract | None,
+    settings: TypeSettings,
 ) -> FolderColumn:
+    all_text = contract is not None and contract.policy.cast_to_string
+    given = None if all_text else type_named(settings.type_of(field.name) or "")
     stored: DataType
     if field.generated:
         rule_type = stored = field.type or TIMESTAMP
-    elif contract and field.type:
-        rule_type, stored = widened_types(contract, key, field.type, files)
+    elif declared := field.type or given:
+        rule_type, stored = widened_types(contract or Contract(), key, declared, files)
     else:
         rule_type = stored = inferred_type(key, files) or STRING
 
-    if field.personal or (contract and contract.policy.cast_to_string):
+    if field.personal or all_text:
         stored = STRING
 
     header = first.header if first else field.name

@@ -2,9 +2,9 @@
 
 from lakedock.contracts import Contract, Evolution, Field, Strategy, UnknownFields
 from lakedock.errors import FileError
-from lakedock.notices import Code, Notice
+from lakedock.notices import Code, Notice, listed
 from lakedock.schema.fields import fields_by_key, ledger_keys, upstream_by_key
-from lakedock.schema.wording import HOW_TO_SETTLE, column_difference, listed
+from lakedock.schema.wording import column_difference
 from lakedock.types import DOUBLE, FileProfile, IntegerType
 
 _ASK = "Correct the file and upload it again, or ask an admin to change the contract."
@@ -83,12 +83,6 @@ def _check_types(file: FileProfile, fields: dict[str, Field], contract: Contract
     breaches, notices = [], []
     for key, found in file.declared.items():
         name, declared = fields[key].name, fields[key].type
-        if setting := found.needs_setting:
-            raise FileError(
-                f"Column {name} is of type {declared} in the contract, but this file leaves its "
-                f"meaning open. {HOW_TO_SETTLE[setting]} and the file will be tried again.",
-                code=setting,
-            )
         if found.outgrown_at:
             breach = f"Column {name} has a number too large for an int in row {found.outgrown_at}"
             breaches.append(f"{breach}.")

@@ -20,7 +20,10 @@ def inferred_type(key: str, files: Iterable[FileProfile]) -> DataType | None:
 def widens(contract: Contract, key: str, file: FileProfile) -> bool:
     """Whether the file's values are kept although none of them fits the declared type."""
     found = file.declared.get(key)
-    return bool(found and found.none_fit) and contract.policy.evolution is Evolution.ALLOW
+    return (
+        bool(found and found.none_fit and found.by_contract)
+        and contract.policy.evolution is Evolution.ALLOW
+    )
 
 
 def widened_types(

@@ -3,24 +3,14 @@
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-_MOST_LISTED = 30
-_LIKELY = 0.6
+from lakedock.notices import listed
 
-HOW_TO_SETTLE = {
-    "date_order": "Its dates can be read day first or month first. "
-    "Set the folder's date_order to dmy or mdy,",
-    "decimal": "The mark in its numbers can be a decimal mark or set thousands apart. "
-    "Set the folder's decimal to '.' or ',',",
-}
+_MOST_PAIRED = 30
+_LIKELY = 0.6
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
-def listed(names: Sequence[str]) -> str:
-    shown = ", ".join(names[:_MOST_LISTED])
-    return shown if len(names) <= _MOST_LISTED else f"{shown} and {len(names) - _MOST_LISTED} more"
 
 
 def column_difference(missing: Sequence[str], unexpected: Sequence[str]) -> str:
@@ -30,7 +20,7 @@ def column_difference(missing: Sequence[str], unexpected: Sequence[str]) -> str:
         sentences.append(f"Missing: {listed(missing)}.")
     if unexpected:
         sentences.append(f"Unexpected: {listed(unexpected)}.")
-    if renames := likely_renames(missing[:_MOST_LISTED], unexpected[:_MOST_LISTED]):
+    if renames := likely_renames(missing[:_MOST_PAIRED], unexpected[:_MOST_PAIRED]):
         guesses = ", ".join(f"{sent} may be {wanted}" for wanted, sent in renames)
         sentences.append(f"Likely renamed: {guesses}.")
     return " ".join(sentences)

@@ -2,39 +2,34 @@
 
 import datetime
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BaseModel, Field
+
+from lakedock.types.rewrites import FROM_FULL_WIDTH, Rewrite, rewrite_array, rewrite_text
+from lakedock.types.settings import TypeSettings
 
 Scalar = str | bool | int | Decimal | float | datetime.date
-Setting = Literal["date_order", "decimal"]
-
-
-class TypeSettings(BaseModel, frozen=True, extra="forbid"):
-    """The reading settings that decide how text becomes values."""
-
-    date_order: Literal["dmy", "mdy"] | None = Field(
-        default=None, description="How to read 01/02/2024."
-    )
-    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
-    null_values: list[str] = Field(
-        default=[], description="Values that count as blank, such as N/A."
-    )
-    iso_only: bool = Field(
-        default=False, description="Read no other spellings of dates and numbers."
-    )
+_DEFAULTS = TypeSettings()
 
 
 @dataclass(frozen=True)
 class Spelling:
     """One way to write a type's values. This base class serves types that have only one."""
 
+    full_width: bool = field(default=False, kw_only=True)
+
+    @property
+    def unwrapping(self) -> list[Rewrite]:
+        """What takes the decoration off a value, such as a currency sign, before it is checked."""
+        return [*FROM_FULL_WIDTH] if self.full_width else []
+
     @property
     def pattern(self) -> str:
+        """What an unwrapped value looks like."""
         return "(?s:.*)"
 
     @property
@@ -43,17 +38,12 @@ class Spelling:
         return "written"
 
     @property
-    def replacements(self) -> list[tuple[str, str]]:
-        """The substrings to replace, in order, to turn a value into its plain spelling."""
+    def simplifying(self) -> list[Rewrite]:
+        """What turns a value that has the pattern into its plain spelling."""
         return []
 
     def to_plain(self, text: str) -> str:
-        for old, new in self.replacements:
-            text = text.replace(old, new)
-        return text
-
-    def agrees_with(self, settings: TypeSettings) -> bool:
-        return True
+        return rewrite_text(text, self.simplifying)
 
     def simplified(self, data: bytes) -> Self | None:
         """A spelling that reads the values in `data` just as this one does. None if it reads none.
@@ -76,8 +66,7 @@ class DataType(str):
 
     aliases: tuple[str, ...] = ()  # Its names in a contract, the usual one first.
     description: str  # Completes "The column must be".
-    spellings: tuple[Spelling, ...] = (Spelling(),)  # The plainest first.
-    iso_spelling = Spelling()  # The only one under the setting `iso_only`.
+    plural = "text"  # Completes "The column holds".
 
     @property
     def overflow(self) -> "DataType":
@@ -85,24 +74,26 @@ class DataType(str):
         return self
 
     def includes(self, other: "DataType", *, fits_double: bool) -> bool:
-        """Whether it holds a column of the other type. `fits_double` is as in its profile."""
+        """Whether it holds a column of the other type. `fits_double` is as in a profile."""
         return other == self
 
-    def spellings_under(self, settings: TypeSettings) -> tuple[Spelling, ...]:
-        return (self.iso_spelling,) if settings.iso_only else self.spellings
+    def spellings(self, settings: TypeSettings) -> tuple[Spelling, ...]:
+        """The plainest first."""
+        return (Spelling(),)
 
     def pattern(self, spelling: Spelling) -> str:
-        """What a trimmed value looks like. It may still be out of range, or not a real day."""
+        """What an unwrapped value looks like. It may still be out of range, or no real day."""
         return spelling.pattern
 
     def match(self, values: pa.Array, spelling: Spelling) -> Match:
         """Test trimmed values in Arrow. Those that fit are those that `parse` reads."""
-        spelt = matches(values, self.pattern(spelling))
+        spelt = matches(rewrite_array(values, spelling.unwrapping), self.pattern(spelling))
         return Match(spelt, spelt, spelt)
 
     def parse(self, text: str, spelling: Spelling | None = None) -> Scalar | None:
         """The value of trimmed text, or None if this type cannot hold it exactly."""
-        spelling = spelling or self.spellings[0]
+        spelling = spelling or self.spellings(_DEFAULTS)[0]
+        text = rewrite_text(text, spelling.unwrapping)
         if not re.fullmatch(self.pattern(spelling), text, re.ASCII):
             return None
         return self._from_plain(spelling.to_plain(text))

@@ -5,12 +5,16 @@ from collections.abc import Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lakedock.types.rewrites import by_pattern
+
 # Unicode's White_Space property, which includes the no-break spaces.
 WHITE_SPACE = (
     "\t\n\x0b\x0c\r \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009"
     "\u200a\u2028\u2029\u202f\u205f\u3000"
 )
 _ASCII_WHITE_SPACE = "".join(filter(str.isascii, WHITE_SPACE))
+# A spreadsheet shows ="007" as 007, so exports write codes that way to keep their zeros.
+UNWRAP_FORMULA = by_pattern('^="([^"]*)"$', "$1")
 
 
 def null_words(null_values: Iterable[str]) -> frozenset[str]:

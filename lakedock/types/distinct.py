@@ -12,10 +12,13 @@ from lakedock.types.double import SAFE_DIGITS
 class DistinctValues:
     """One batch of one column."""
 
-    def __init__(self, values: pa.Array, rows: pa.Array, declared: DataType | None) -> None:
+    def __init__(
+        self, values: pa.Array, rows: pa.Array, declared: DataType | None, days: bool
+    ) -> None:
+        """`days` says that the values are also to be tested as dates like 20240131."""
         self.rows = rows
         self.digit_lengths: set[int] | None = None  # Known only if every value is all digits.
-        encoded = self._encode_digits(values, declared) or values.dictionary_encode()
+        encoded = self._encode_digits(values, declared, days) or values.dictionary_encode()
         self.values, self._positions = encoded.dictionary, encoded.indices
         self.data: bytes = self.values.buffers()[2].to_pybytes()
         self._matches: dict[tuple[DataType, Spelling], Match] = {}
@@ -37,7 +40,9 @@ class DistinctValues:
     def _no_match(self) -> Match:
         return Match(*[pa.repeat(False, len(self.values))] * 3)
 
-    def _encode_digits(self, values: pa.Array, declared: DataType | None) -> pa.Array | None:
+    def _encode_digits(
+        self, values: pa.Array, declared: DataType | None, days: bool
+    ) -> pa.Array | None:
         """Short runs of digits are the commonest numbers by far, and often all distinct.
 
         Their length and any leading zero decide how they fit, so one value stands in for all
@@ -50,6 +55,8 @@ class DistinctValues:
         encoded = shapes.dictionary_encode()
         signed = encoded.dictionary.to_pylist()
         self.digit_lengths = set(map(abs, signed))
+        if days and len("YYYYMMDD") in self.digit_lengths:
+            return None
         if not all(_length_decides(length, declared) for length in self.digit_lengths):
             return None
         stand_ins = ["9" * length if length > 0 else "0" * -length for length in signed]

@@ -1,170 +1,209 @@
-"""Choosing the type and spelling that fit every value of a column."""
+"""Deciding how one column is read: its type, its spelling, and what its sender is told."""
 
-from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
-from lakedock.notices import Code, Notice, RowList
-from lakedock.types.base import STRING, DataType, Setting, Spelling, TypeSettings
-from lakedock.types.date import DATE, DateSpelling
+from lakedock.notices import Notice, RowList
+from lakedock.types import wording
+from lakedock.types.base import STRING, DataType, Spelling
+from lakedock.types.choice import Choice, Chooser
+from lakedock.types.date import DATE, ISO, PADDED_ISO, DateType
 from lakedock.types.double import DOUBLE
+from lakedock.types.evidence import Trait
 from lakedock.types.integer import BIGINT
-from lakedock.types.number import PLAIN, NumberSpelling
+from lakedock.types.number import PERCENT, PLAIN, NumberSpelling
+from lakedock.types.precedent import Precedent
+from lakedock.types.profile import DeclaredProfile
 from lakedock.types.scan import ColumnScan
 
 _STRAY_SHARE = 0.1  # Up to this share of misfits, "nearly all" values fit.
 _FEWEST_FOR_ONE_STRAY = 4
+_PLAINEST = (PLAIN, ISO, PADDED_ISO, Spelling())
+_WORDS_FOR_CODES = {"item", "section", "clause", "code", "version", "ref", "no", "nr", "id", "pos"}
 
-Fields = dict[str, Any]  # Some fields of a ColumnProfile.
-Misfits = Mapping[DataType, Iterable[RowList]]  # For each type, the misfits of each spelling.
+
+@dataclass
+class Decision:
+    fields: dict[str, Any] = field(default_factory=dict)  # Some fields of a ColumnProfile.
+    declared: DeclaredProfile | None = None
+    notices: list[Notice] = field(default_factory=list)
+    failure: Notice | None = None  # Why the file cannot be loaded.
 
 
-class Inference:
-    """Where a column can be read in two ways, the settings or the file's other columns decide."""
+@dataclass
+class ScannedColumn:
+    name: str
+    scan: ColumnScan
+    precedent: Precedent
+    is_stored: bool  # The file stores numbers or dates in it, and not a spelling of them.
+    has_formulas: bool
 
-    def __init__(
-        self, columns: Collection[ColumnScan], settings: TypeSettings, semicolons: bool
-    ) -> None:
-        self.notices: list[Notice] = []
-        self._settings = settings
-        self._semicolons = semicolons
-        filled = [scan for scan in columns if scan.count]
-        # The spellings of the columns that can be read in one way only.
-        self._sure_dates = {found[0] for found in map(_dates, filled) if len(found) == 1}
-        self._sure_numbers = {
-            found[0] for found in map(_numbers, filled) if len({s.decimal for s in found}) == 1
-        }
-
-    def infer(self, name: str, scan: ColumnScan, stored_numbers: bool) -> Fields:
-        if not scan.count:
-            return {}
-        if dates := _dates(scan):
-            return self._as_dates(name, scan, dates)
-        if numbers := [s for s in _numbers(scan) if not (stored_numbers and "." in s.group_marks)]:
-            return self._as_numbers(name, scan, numbers, stored_numbers)
-        self._notice_strays(name, scan)
-        return _as_text(scan, only_plain=stored_numbers)
-
-    def _as_dates(self, name: str, scan: ColumnScan, spellings: list[DateSpelling]) -> Fields:
-        example, order = spellings[0].example, self._settings.date_order
-        spellings = [each for each in spellings if each.agrees_with(self._settings)]
-        if not spellings:
-            why = f"its dates are written {example}, but the reading setting date_order is {order}."
-            return self._stays_text(name, scan, Code.DATE_ORDER, why)
-        chosen, *others = [each for each in spellings if each in self._sure_dates] or spellings
-        if others:
-            why = (
-                "its dates could be day first or month first. "
-                "Set the reading setting date_order to dmy or mdy."
-            )
-            return self._stays_text(name, scan, Code.DATE_ORDER, why, "date_order")
-        if chosen != scan.dates[0]:
-            self.notices.append(spelling_notice(name, chosen))
-        misfit = _first_rows({type: [scan.misfits[type, PLAIN]] for type in (BIGINT, DOUBLE)})
-        return {"type": DATE, "spelling": chosen, "first_misfit": misfit}
-
-    def _as_numbers(
-        self, name: str, scan: ColumnScan, spellings: list[NumberSpelling], stored_numbers: bool
-    ) -> Fields:
-        chosen = spellings[0]
-        # As in 1,234, whose mark could be a decimal mark or set thousands apart.
-        is_ambiguous = len({each in scan.has_fraction for each in _numbers(scan)}) > 1
-        if chosen is not PLAIN or (is_ambiguous and not stored_numbers):
-            decimal = self._settings.decimal or (self._file_decimal() if is_ambiguous else None)
-            if decimal:
-                spellings = [each for each in spellings if each.decimal == decimal]
-                if not spellings:
-                    why = (
-                        f"its numbers are written like {chosen.example}, "
-                        f"but the reading setting decimal is '{decimal}'."
-                    )
-                    return self._stays_text(name, scan, Code.DECIMAL, why)
-                chosen = spellings[0]
-            elif is_ambiguous and chosen is not PLAIN:
-                why = (
-                    "the mark in its numbers could be a decimal mark or set thousands apart. "
-                    "Set the reading setting decimal to '.' or ','."
+    def best_inferred(self) -> list[Spelling]:
+        """The spellings that fit every value or, if the folder holds a type, the most values."""
+        if not self.scan.count:
+            return []
+        if held := self._held:
+            misfits = {s: self._misfits(s, held).count for s in self._spellings(held)}
+            fewest = min(misfits.values())
+            return [each for each, count in misfits.items() if count == fewest]
+        if self.has_formulas:
+            return []
+        for type in (DATE, DOUBLE):
+            if fitting := [s for s in self._spellings(type) if not self._misfits(s, type).count]:
+                # Inference drops nothing that was written, not even the time of midnight.
+                fit = self.scan.inferred[type][fitting[0]]
+                return (
+                    [] if type == DATE and fit.bare < fit.spelt and not self.is_stored else fitting
                 )
-                return self._stays_text(name, scan, Code.DECIMAL, why, "decimal")
-            elif is_ambiguous and self._points_are_in_doubt():
-                text = (
-                    f"Column {name} was read with the point as its decimal mark. If the points set "
-                    "thousands apart, set the reading setting decimal to ','."
-                )
-                self.notices.append(Notice(Code.DECIMAL, text, name))
-        if chosen is not PLAIN:
-            self.notices.append(spelling_notice(name, chosen))
-        misfits: Misfits = {type: [scan.misfits[type, chosen]] for type in (BIGINT, DOUBLE)}
-        return {
-            "type": DOUBLE if chosen in scan.has_fraction else BIGINT,
-            "spelling": chosen,
-            "fits_double": not scan.misfits[DOUBLE, chosen].count,
-            "first_misfit": _first_rows({**misfits, DATE: _date_misfits(scan)}),
-        }
+        return []
 
-    def _file_decimal(self) -> str | None:
-        # Programs write plain numbers everywhere, so those alone do not show the writer's habit.
-        marks = {each.decimal for each in self._sure_numbers}
-        return marks.pop() if len(marks) == 1 and self._sure_numbers != {PLAIN} else None
+    def best_declared(self) -> list[Spelling]:
+        """The spellings that the most values have. A stray value costs only its row."""
+        spelt = {s: fit.spelt for s, fit in self.scan.declared_fits.items() if self._allows(s)}
+        most = max(spelt.values(), default=0)
+        return [each for each, count in spelt.items() if count == most and most]
 
-    def _points_are_in_doubt(self) -> bool:
-        marks = {each.decimal for each in self._sure_numbers}
-        return "," in marks or (self._semicolons and not marks)
+    def infer(self, chooser: Chooser) -> Decision:
+        if not self.scan.count:
+            return Decision()
+        best, held = self.best_inferred(), self._held
+        if not best:
+            return self._as_text()
+        choice = chooser.choose(best, self.scan, self.precedent)
+        type = (
+            DATE if choice.spelling in self.scan.inferred[DATE] else self._number(choice.spelling)
+        )
+        strays = self.scan.inferred[type][choice.spelling].misfits
+        if strays.count == self.scan.count:
+            choice = Choice(best[0])  # No value fits, so there is nothing to choose.
+        if type == DATE and self._needs_first_year(strays):
+            choice = Choice(best[0], "first_year")
+        if choice.needs and not held:
+            return self._undecided(choice)
+        if type != DATE and not held and (notice := self._code_notice()):
+            return Decision({"type": STRING}, notices=[notice])
 
-    def _stays_text(
-        self, name: str, scan: ColumnScan, code: Code, why: str, needs: Setting | None = None
-    ) -> Fields:
-        self.notices.append(Notice(code, f"Column {name} stays text: {why}", name))
-        return _as_text(scan, only_plain=True) | {"needs_setting": needs}
+        decision = self._decided(choice, held or type, strays)
+        decision.fields = {"type": type, "spelling": choice.spelling, "strays": strays.count}
+        if type != DATE:
+            inexact = self.scan.inferred[DOUBLE][choice.spelling].misfits
+            decision.fields["fits_double"] = inexact.count <= strays.count
+            decision.fields["first_misfit"] = self._first_misfits(choice.spelling)
+        if type == BIGINT and not strays.count:
+            self._suggest_type(decision)
+        return decision
 
-    def _notice_strays(self, name: str, scan: ColumnScan) -> None:
-        candidates = [("numbers", _number_misfits(scan, each)) for each in scan.numbers]
-        candidates += [("dates", misfits) for misfits in _date_misfits(scan)]
-        kind, strays = min(candidates, key=lambda candidate: candidate[1].count)
-        allowed = max(scan.count * _STRAY_SHARE, scan.count >= _FEWEST_FOR_ONE_STRAY)
+    def declare(self, chooser: Chooser, declared: DataType, *, by_contract: bool) -> Decision:
+        """A contract has its own policy for misfits, so for one only the spelling is decided."""
+        best = self.best_declared()
+        plainest = next(iter(self.scan.declared_fits))
+        choice = chooser.choose(best, self.scan, self.precedent) if best else Choice(plainest)
+        fit = self.scan.declared_fits[choice.spelling]
+        if isinstance(declared, DateType) and self._needs_first_year(fit.misfits):
+            choice = Choice(plainest, "first_year")
+        decision = self._decided(choice, declared, RowList() if by_contract else fit.misfits)
+        decision.declared = DeclaredProfile(
+            spelling=choice.spelling,
+            by_contract=by_contract,
+            all_fit=not fit.misfits.count,
+            none_fit=fit.misfits.count == self.scan.count,
+            outgrown_at=fit.outgrown_at,
+            fits_double=fit.fits_double,
+        )
+        return decision
+
+    @property
+    def _held(self) -> DataType | None:
+        is_codes = self.precedent.held != DATE and Trait.LEADING_ZERO in self.scan.evidence.traits
+        return None if is_codes else self.precedent.held
+
+    def _needs_first_year(self, strays: RowList) -> bool:
+        return strays.count * 2 > self.scan.count and self.scan.lookalikes.needs_first_year
+
+    def _spellings(self, type: DataType) -> list[Spelling]:
+        return [each for each in self.scan.inferred[type] if self._allows(each)]
+
+    def _allows(self, spelling: Spelling) -> bool:
+        if not isinstance(spelling, NumberSpelling):
+            return True
+        is_respelt = self.is_stored and "." in spelling.group_marks
+        return self.scan.evidence.supports(spelling) and not is_respelt
+
+    def _misfits(self, spelling: Spelling, type: DataType) -> RowList:
+        return self.scan.inferred[DATE if type == DATE else self._number(spelling)][
+            spelling
+        ].misfits
+
+    def _number(self, spelling: Spelling) -> DataType:
+        """The type of the column if it is numbers. It is a double only with a fraction."""
+        bigint, double = (self.scan.inferred[each][spelling] for each in (BIGINT, DOUBLE))
+        evidence, held = self.scan.evidence, self._held
+        has_ruined_ids = evidence.ruined_ids and evidence.only_ids
+        if held == BIGINT and (has_ruined_ids or not self.precedent.fits_double):
+            return BIGINT
+        if held == DOUBLE and double.misfits.count > bigint.misfits.count:
+            return DOUBLE  # A long whole number must not change as the folder's double.
+        return DOUBLE if double.bare < double.spelt else BIGINT
+
+    def _decided(self, choice: Choice, type: DataType, strays: RowList) -> Decision:
+        """The notices of a column that must be of this type."""
+        if choice.needs:
+            return Decision(failure=wording.cannot_load(self.name, choice))
+        if strays.count * 2 > self.scan.count:
+            return Decision(failure=wording.other_type(self.name, type, strays, self.scan.count))
+        notices = [wording.strays_rejected(self.name, type, strays)] if strays.count else []
+        if choice.follows_folder:
+            notices.append(wording.follows_folder(self.name, choice.spelling))
+        elif choice.spelling not in _PLAINEST and self.precedent.type != STRING:
+            notices.append(wording.read_as(self.name, choice.spelling))
+        return Decision(notices=notices)
+
+    def _undecided(self, choice: Choice) -> Decision:
+        is_dates = choice.needs == "date_order" and self.precedent.type != STRING
+        if choice.contradicts and is_dates:
+            return Decision({"type": STRING}, failure=wording.cannot_load(self.name, choice))
+        fields = {"type": STRING, "needs_setting": None if choice.contradicts else choice.needs}
+        return Decision(fields, notices=[wording.stays_text(self.name, choice)])
+
+    def _code_notice(self) -> Notice | None:
+        """Why the column is text, although every value could be a number."""
+        evidence = self.scan.evidence
+        if self.is_stored:
+            return None
+        if evidence.ruined_ids and evidence.only_ids:
+            return wording.ruined_ids(self.name)
+        if evidence.has_outline_numbers(not _WORDS_FOR_CODES.isdisjoint(self.name.split("_"))):
+            return wording.outline_numbers(self.name)
+        return None
+
+    def _as_text(self) -> Decision:
+        scan = self.scan
+        decision = Decision({"type": STRING, "first_misfit": self._first_misfits(PLAIN)})
+        currencies = [unit for unit in scan.evidence.units if unit != PERCENT]
+        if scan.lookalikes.needs_first_year:
+            return self._undecided(Choice(PLAIN, "first_year"))
+        if len(currencies) > 1 and scan.evidence.figures * 2 > scan.count:
+            decision.notices.append(wording.currencies(self.name, currencies))
+        elif not self._suggest_type(decision) and not (self.has_formulas or scan.is_text):
+            decision.notices += self._stray_notices()
+        return decision
+
+    def _suggest_type(self, decision: Decision) -> bool:
+        if type := self.scan.lookalikes.type:
+            decision.fields["looks_like"] = type
+            decision.notices.append(wording.looks_like(self.name, type))
+        return type is not None
+
+    def _stray_notices(self) -> list[Notice]:
+        readings = [(t, self._misfits(s, t)) for t in (DOUBLE, DATE) for s in self._spellings(t)]
+        type, strays = min(readings, key=lambda reading: reading[1].count)
+        allowed = max(self.scan.count * _STRAY_SHARE, self.scan.count >= _FEWEST_FOR_ONE_STRAY)
         # Digits of one length, several with a leading zero, are postal codes or the like.
-        are_codes = len(scan.digit_lengths or ()) == 1 and scan.misfits[BIGINT, PLAIN].count > 1
-        if not (scan.is_text or are_codes) and 0 < strays.count <= allowed:
-            text = (
-                f"Column {name} stays text: nearly all its values are {kind}, but not in {strays}. "
-                "If a word there stands for no value, add it to the reading setting null_values."
-            )
-            self.notices.append(Notice(Code.STRAY_VALUES, text, name, strays.first))
+        are_codes = len(self.scan.evidence.digit_lengths or ()) == 1 and strays.count > 1
+        if are_codes or not 0 < strays.count <= allowed or self.precedent.held:
+            return []
+        return [wording.strays_kept(self.name, type, strays)]
 
-
-def spelling_notice(name: str, spelling: Spelling) -> Notice:
-    return Notice(Code.SPELLING, f"Column {name} was read as {spelling.description}.", name)
-
-
-def _numbers(scan: ColumnScan) -> list[NumberSpelling]:
-    return [each for each in scan.numbers if not _number_misfits(scan, each).count]
-
-
-def _dates(scan: ColumnScan) -> list[DateSpelling]:
-    return [each for each in scan.dates if not scan.misfits[DATE, each].count]
-
-
-def _number_misfits(scan: ColumnScan, spelling: Spelling) -> RowList:
-    """The rows that keep the column from being numbers. It is a double only with a fraction."""
-    bigint, double = scan.misfits[BIGINT, spelling], scan.misfits[DOUBLE, spelling]
-    return double if spelling in scan.has_fraction and double.count <= bigint.count else bigint
-
-
-def _date_misfits(scan: ColumnScan) -> list[RowList]:
-    return [scan.misfits[DATE, each] for each in scan.dates]
-
-
-def _as_text(scan: ColumnScan, *, only_plain: bool) -> Fields:
-    tried = 1 if only_plain else None
-    bigints = [scan.misfits[BIGINT, each] for each in scan.numbers[:tried]]
-    doubles = [scan.misfits[DOUBLE, each] for each in scan.numbers[:tried]]
-    doubles = [double if double.count else b for b, double in zip(bigints, doubles, strict=True)]
-    misfits = {BIGINT: bigints, DOUBLE: doubles, DATE: _date_misfits(scan)[:tried]}
-    return {"type": STRING, "first_misfit": _first_rows(misfits)}
-
-
-def _first_rows(misfits: Misfits) -> dict[str, int]:
-    """For each type, the row at which the last of its spellings stopped fitting."""
-    rows = {
-        type: [each.first[0] for each in found if each.count] for type, found in misfits.items()
-    }
-    return {type: max(found) for type, found in rows.items() if found}
+    def _first_misfits(self, spelling: Spelling) -> dict[str, int]:
+        rows = {type: self.scan.inferred[type][spelling].misfits.first for type in (BIGINT, DOUBLE)}
+        return {type: first[0] for type, first in rows.items() if first}

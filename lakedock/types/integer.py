@@ -10,6 +10,7 @@ from lakedock.types.number import NumberType
 
 
 class IntegerType(NumberType):
+    plural = "whole numbers"
     digits: str = r"-?[0-9]+(?:\.0+)?"
 
     def _holds(self, plain: pa.Array, whole: pa.Array) -> pa.Array:

@@ -10,10 +10,11 @@ from pydantic import BaseModel, Field
 
 from lakedock.names import column_keys
 from lakedock.notices import Notice
-from lakedock.types.base import Setting, Spelling
+from lakedock.types.base import Spelling
 from lakedock.types.date import DateSpelling
 from lakedock.types.lookup import StoredType
 from lakedock.types.number import NumberSpelling
+from lakedock.types.settings import Setting
 
 StoredSpelling = Annotated[
     NumberSpelling | DateSpelling | Spelling, Field(union_mode="left_to_right")
@@ -25,21 +26,25 @@ class ColumnProfile(BaseModel, frozen=True):
     header: str
     type: StoredType | None = None  # As inferred. None when every value is blank.
     spelling: StoredSpelling = Spelling()
+    # The values that misfit a type which the column has because its folder does.
+    strays: int = 0
+    null_values: tuple[str, ...] = ()  # The settings' words for blank, as the file was read.
     blanks: int = 0
+    has_formulas: bool = False  # Some values are written like ="007".
     padded: bool = True  # False if no value has white space at either end.
     only_digits: bool = False  # True if no value has a sign, mark or letter. It may be unknown.
     fits_double: bool = True  # False if a whole number would change on becoming a double.
     # The setting that must choose between two readings. Until it does, the column is text.
     needs_setting: Setting | None = None
-    # For each of bigint, double and date: the first row whose value is not of that type.
-    first_misfit: dict[str, int] = {}
+    first_misfit: dict[str, int] = {}  # The first row that is no bigint, and that is no double.
+    looks_like: StoredType | None = None  # A type that fits it, but that inference never gives.
 
 
 class DeclaredProfile(BaseModel, frozen=True):
-    """How a column's values meet the type that the contract declares for it."""
+    """How a column's values meet the type that the contract or the settings give it."""
 
     spelling: StoredSpelling = Spelling()
-    needs_setting: Setting | None = None  # The setting that must choose between two readings.
+    by_contract: bool = True
     all_fit: bool = False  # If so, Spark need not check them.
     none_fit: bool = False
     outgrown_at: int | None = None  # The first row whose whole number is too large for an int.
@@ -48,6 +53,7 @@ class DeclaredProfile(BaseModel, frozen=True):
 
 class FileProfile(BaseModel, frozen=True):
     format: str = "text"
+    reader_version: int = 1
     columns: tuple[ColumnProfile, ...]
     declared: dict[str, DeclaredProfile] = {}  # By key, for the columns that have a value.
     records: int = 0  # All that reach bronze.
@@ -55,6 +61,8 @@ class FileProfile(BaseModel, frozen=True):
     notices: tuple[Notice, ...] = ()
     # Why the file fails although its records could be read, as when most are damaged.
     failure: str | None = None
+    # The columns that cannot be read as the type that they must have. Any of them fails the file.
+    type_failures: tuple[Notice, ...] = ()
 
     @cached_property
     def by_key(self) -> dict[str, ColumnProfile]:

@@ -21,6 +21,7 @@ class TimestampType(DateType):
     description = (
         "a real date and time, written as in the file's other rows, such as 2024-01-31 14:30:00"
     )
+    plural = "dates with times"
     _time = (
         f"[T ](?:[01]?[0-9]|2[0-3]){_PAST_THE_HOUR}(?: ?(?:{_ZONE}))?"
         f"| (?:0?[1-9]|1[0-2]){_PAST_THE_HOUR} ?[AaPp][Mm]"
@@ -30,7 +31,7 @@ class TimestampType(DateType):
         found = super().match(values, spelling)
         # An offset can lead out of the years 1 to 9999.
         at_edge = values.filter(found.fits)
-        at_edge = at_edge.filter(pc.match_substring_regex(at_edge, "(^|[-/. ])(0001|9999)"))
+        at_edge = at_edge.filter(pc.match_substring_regex(at_edge, "0001|9999|\uff10"))
         outside = [text for text in at_edge.to_pylist() if self.parse(text, spelling) is None]
         is_outside = pc.is_in(values, pa.array(outside, values.type))
         return found._replace(fits=pc.and_not(found.fits, is_outside))

@@ -16,7 +16,7 @@ from registry_schema import Folder
 @click.argument("paths", metavar="[VENDOR/PROJECT/FOLDER]...", nargs=-1)
 def verify(paths: tuple[str, ...]) -> None:
     """Check the lake's four laws, in every folder or in those named."""
-    from spark_jobs.verify import FolderBusyError, verify_folder  # Slow to import.
+    from spark_jobs.verify import FolderBusyError, Violation, verify_folder  # Slow to import.
 
     use_local_settings()
     with transaction() as session:
@@ -30,8 +30,11 @@ def verify(paths: tuple[str, ...]) -> None:
         except FolderBusyError:
             click.echo(f"{folder.path}: not checked, because it has work waiting.")
             continue
-        checked, breaches = checked + 1, breaches + len(found)
-        for breach in found:
-            click.echo(f"{folder.path}: {breach}")
+        checked, breaches = (
+            checked + 1,
+            breaches + sum(isinstance(each, Violation) for each in found),
+        )
+        for finding in found:
+            click.echo(f"{folder.path}: {finding}")
     click.echo(f"Checked {checked} of {len(chosen)} folders, and found {breaches} breaches.")
     sys.exit(1 if breaches else 0)

@@ -58,7 +58,7 @@ def plan_single_file(
     """The plan of a folder that has only this file, and the file's notices so far."""
     now, run_id = datetime.now(UTC), str(uuid.uuid4())
     file = FolderFile(str(uuid.uuid4()), 1, name, profile, "", now, now)
-    notices = [*profile.notices, *admit(file, [], contract, entering=True)]
+    notices = [*profile.notices, *admit(file, [], contract, reading, entering=True)]
     contract = contract or Contract()
     for key in contract.foreign_keys:
         if key.contract not in parents:
@@ -69,6 +69,6 @@ def plan_single_file(
             notices.append(Notice(Code.FOREIGN_KEY_UNCHECKED, text, key.column))
     at_hand = tuple(key for key in contract.foreign_keys if key.contract in parents)
     contract = replace(contract, foreign_keys=at_hand)
-    schema = plan_schema([file], contract)
+    schema = plan_schema([file], contract, reading)
     check_rules(spark, contract, schema)
     return Plan(schema, (file,), contract, reading, run_id, run_id), notices

@@ -1,18 +1,20 @@
 """A folder as the registry has it. Its tables follow from this alone."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
+from pydantic import ValidationError
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from lakedock.contracts import Contract
 from lakedock.errors import FileError
 from lakedock.readers import ReadingSettings
+from lakedock.readers.reading_settings import merged
 from lakedock.registry import folders
 from lakedock.schema import FolderFile, FolderSchema, plan_schema
 from lakedock.types import FileProfile
@@ -67,11 +69,21 @@ class FolderState:
         rest = self.without(new.id)
         return replace(rest, files=sorted([*rest.files, new], key=lambda file: file.seq))
 
+    def reading_with(self, own: Mapping[str, Any]) -> ReadingSettings:
+        """The settings of a file that has these of its own."""
+        try:
+            return ReadingSettings.model_validate(merged(self.reading.model_dump(), own))
+        except ValidationError:
+            raise FileError(
+                "The file's own reading settings clash with the folder's. Change its delimiter "
+                "or quote."
+            ) from None
+
     @cached_property
     def schema(self) -> FolderSchema:
         # Without its key, a frozen folder's rows cannot be worked out again.
         frozen = folders.schema_of(self.folder) if self.is_frozen else None
-        return frozen or plan_schema(self.files, self.contract)
+        return frozen or plan_schema(self.files, self.contract, self.reading)
 
     @property
     def is_frozen(self) -> bool:

@@ -31,7 +31,8 @@ def append_to_gold(tables: Tables, plan: Plan, file: File) -> None:
     # If gold has none of the rows' values in one column, its other columns need no scan.
     probe = [_most_varied(rows)]
     if not _also_in(gold, rows, probe).isEmpty():
-        rows = rows.subtract(_also_in(gold, rows, rows.columns))
+        held = _also_in(gold, rows, rows.columns)
+        rows = rows.exceptAll(held) if plan.keeps_repeats else rows.subtract(held)
     tables.append(Layer.GOLD, rows)
 
 

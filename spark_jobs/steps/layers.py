@@ -1,9 +1,10 @@
 """Bringing each layer in line with a folder's state. All kinds of job share these."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from pyspark.errors import PythonException
 from pyspark.sql import DataFrame
@@ -17,7 +18,7 @@ from lakedock.names import ERRORS, FILE_ID, ROW_ID, STAGING, Layer
 from lakedock.registry import files
 from lakedock.registry.db import transaction
 from lakedock.registry.keys import check_keys
-from lakedock.schema import FolderFile
+from lakedock.schema import FolderFile, History
 from lakedock.storage import raw_store
 from lakedock.types import FileProfile
 from lakedock.views.schedule import source_changed
@@ -47,8 +48,16 @@ def plan_of(attempt: Attempt, state: FolderState) -> Plan:
     return state.plan(f"{attempt.job.id}.{attempt.job.runs}", attempt.run_id)
 
 
-def stage(staging: Staging, file: File, state: FolderState, scratch: Path) -> FileProfile:
-    """Read the file's original into staging."""
+def stage(
+    staging: Staging,
+    file: File,
+    state: FolderState,
+    scratch: Path,
+    own: Mapping[str, Any] | None = None,
+) -> FileProfile:
+    """Read the file's original into staging, with its own settings or those in `own`."""
+    reading = state.reading_with(file.reading if own is None else own)
+    history = History.of(state.files, file.seq)
     with raw_store().local_copy(file.key, scratch) as path:
         with path.open("rb") as original:
             if hashlib.file_digest(original, "sha256").hexdigest() != file.sha256:
@@ -57,7 +66,7 @@ def stage(staging: Staging, file: File, state: FolderState, scratch: Path) -> Fi
                     "from a backup, or upload the file again.",
                     code="original_changed",
                 )
-        with ingest(path, file.name, state.reading, state.contract) as read:
+        with ingest(path, file.name, reading, state.contract, history) as read:
             names = [name for name, _ in read.columns]
             staging.add(str(file.id), file.name, names, read.batches())
             return read.profile()

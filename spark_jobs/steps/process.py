@@ -3,6 +3,7 @@
 import functools
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
@@ -10,6 +11,7 @@ from lakedock.contracts.protection import protection_of
 from lakedock.errors import FileError, UnsupportedTypeError
 from lakedock.names import Layer
 from lakedock.notices import Code, Notice
+from lakedock.readers.reading_settings import merged
 from lakedock.registry import files, jobs
 from lakedock.registry.checkpoints import Fault, RejectCounts
 from lakedock.registry.keys import check_keys
@@ -65,23 +67,33 @@ def bronze(attempt: Attempt) -> None:
         log.info("%s", protection.describe())
 
     staging = Staging(attempt.job.target)
-    profile = layers.stage(staging, file, state, attempt.scratch)
+    own = attempt.job.request.get("reading", file.reading)
+    if file.first_processed_at is None:
+        own = merged(state.folder.new_file_reading, own)
+    profile = layers.stage(staging, file, state, attempt.scratch, own)
     folder_file = as_folder_file(file, profile, attempt.job.started_at)
     if not file.loaded:  # If the file is refused, its page offers a fix based on this.
         with attempt.transaction() as session:
             attempt.file(session).profile = profile.model_dump(mode="json")
     others = state.without(folder_file.id).files
-    notices = admit(folder_file, others, state.contract, entering=not file.loaded)
+    reads_differently = file.loaded and (
+        own != file.reading or profile != as_folder_file(file).profile
+    )
+    entering = not file.loaded or own != file.reading
+    notices = admit(folder_file, others, state.contract, state.reading, entering=entering)
     staging.commit()
+    state = state.including(folder_file)
+    if reads_differently:
+        _check_staged(attempt, state, folder_file)
     log.info("Read %d records in %d columns", profile.records, len(profile.columns))
 
     with attempt.transaction() as session, jobs.updating_checkpoint(attempt.job) as checkpoint:
-        _enter(session, attempt, Stage.BRONZE).profile = profile.model_dump(mode="json")
+        file = _enter(session, attempt, Stage.BRONZE)
+        file.profile, file.reading = profile.model_dump(mode="json"), own
+        checkpoint.reads_differently |= reads_differently
         checkpoint.bronze_written = True
         checkpoint.reading_notices = (*profile.notices, *notices)
-    rows = layers.staged_bronze(
-        attempt.tables, layers.plan_of(attempt, state.including(folder_file))
-    )
+    rows = layers.staged_bronze(attempt.tables, layers.plan_of(attempt, state))
     attempt.tables.replace_files(Layer.BRONZE, rows, [folder_file.id])
     layers.drop_staging(attempt)
 
@@ -95,10 +107,10 @@ def silver(attempt: Attempt) -> None:
     had_rejects = bool(file.rows_rejected or earlier.rejects_kept or earlier.silver_written)
     with layers.validate_rows(tables, state, plan, chosen, running=[folder_file]) as validation:
         outcome = validation.outcomes[folder_file.id]
-        if failure := folder_file.profile.failure or outcome.failure:
+        if outcome.failure:
             if outcome.rejected and not file.loaded:
                 _keep_report(attempt, state, folder_file, validation)
-            raise FileError(failure, code="rows_rejected" if outcome.rejected else "bad_file")
+            raise FileError(outcome.failure, code=outcome.failure_code)
 
         with attempt.transaction(), jobs.updating_checkpoint(attempt.job) as checkpoint:
             checkpoint.silver_written, checkpoint.rejects_kept = True, None
@@ -131,6 +143,8 @@ def gold(attempt: Attempt) -> None:
         file.loaded, file.error, file.error_code = True, None, None
         file.first_processed_at = file.first_processed_at or attempt.job.started_at
         files.set_notices(file, [*checkpoint.reading_notices, *checkpoint.rule_notices])
+        answers = attempt.job.request.get("for_new_files", {})
+        file.folder.new_file_reading = merged(file.folder.new_file_reading, answers)
         layers.announce_change(session, file.folder)
         _finish(session, attempt, Status.PROCESSED, JobState.DONE)
 
@@ -146,7 +160,7 @@ def undo(attempt: Attempt) -> None:
         withdraw(attempt, file, keep_report=done.rejects_kept is not None)
     elif not file.loaded and file.rows_rejected:
         remove_report(attempt, file)  # These rows are from an earlier failure.
-    elif file.loaded and done.silver_written:
+    elif file.loaded and (done.silver_written or done.reads_differently):
         # Bronze holds the file's rows, whether old or new, so make the other layers match it.
         layers.rewrite_silver(attempt, state, layers.affected_by(state, as_folder_file(file)))
         layers.write_gold(attempt, state)
@@ -167,6 +181,19 @@ def _enter(session: Session, attempt: Attempt, stage: Stage) -> File:
     file = attempt.file(session)
     files.change_stage(session, file, stage, actor=jobs.SYSTEM, run_id=attempt.run_id)
     return file
+
+
+def _check_staged(attempt: Attempt, state: FolderState, file: FolderFile) -> None:
+    """Fail a loaded file that now reads differently before its old rows are replaced."""
+    alone = replace(state, files=[file])
+    plan = replace(layers.plan_of(attempt, state), files=[file])
+    rows = layers.staged_bronze(attempt.tables, plan)
+    with layers.validate_rows(
+        attempt.tables, alone, plan, [file], running=[file], bronze=rows
+    ) as validation:
+        outcome = validation.outcomes[file.id]
+    if outcome.failure:
+        raise FileError(outcome.failure, code=outcome.failure_code)
 
 
 def _keep_report(
@@ -191,7 +218,7 @@ def _check_shrinking(attempt: Attempt, plan: Plan) -> None:
 def _fail(attempt: Attempt, message: str, code: str) -> None:
     with attempt.transaction() as session:
         file, checkpoint = attempt.file(session), attempt.checkpoint
-        if checkpoint.silver_written:
+        if checkpoint.silver_written or checkpoint.reads_differently:
             layers.announce_change(session, file.folder)
         if file.loaded:
             kept = [

@@ -18,6 +18,7 @@ from lakedock.errors import ConflictError, FileError, InvalidError
 from lakedock.names import FILE_ID, Layer
 from lakedock.notices import Notice
 from lakedock.readers import ReadingSettings
+from lakedock.readers.reading_settings import changed_keys
 from lakedock.registry import files, folders, jobs
 from lakedock.registry.keys import check_keys
 from lakedock.schema import FolderFile, admit
@@ -61,12 +62,16 @@ class _DryRun:
             try:
                 profile = layers.stage(staging, file, self.state, self.attempt.scratch)
                 folder_file = as_folder_file(file, profile)
-                notices = admit(folder_file, admitted, self.state.contract, entering=True)
+                notices = admit(
+                    folder_file, admitted, self.state.contract, self.state.reading, entering=True
+                )
             except FileError as error:
                 self._refuse(file, error.message)
             else:
                 self.notices[folder_file.id] = [*profile.notices, *notices]
                 admitted.append(folder_file)
+                # Later files follow this one as it is read now.
+                self.state = self.state.including(folder_file)
         staging.commit()
         self.state = replace(self.state, files=admitted)
 
@@ -82,7 +87,7 @@ class _DryRun:
                 file, outcome = self.loaded[folder_file.id], validation.outcomes[folder_file.id]
                 self.notices[folder_file.id] += outcome.notices
                 before, after = files.counts_of(file), layers.counts(folder_file, validation, kept)
-                if failure := folder_file.profile.failure or outcome.failure:
+                if failure := outcome.failure:
                     self._refuse(file, failure)
                 elif before != after:
                     change = {
@@ -181,7 +186,13 @@ def _apply(session: Session, attempt: Attempt, dry_run: _DryRun) -> None:
     if "contract" in request:
         folder.contract_version = request["version"]
     else:
+        changed = changed_keys(folder.reading, request["reading"])
         folder.reading = request["reading"]
+        # What is now set for all files replaces what was answered for the files to come.
+        kept = folder.new_file_reading.items()
+        folder.new_file_reading = {
+            k: v for k, v in kept if k not in changed or isinstance(v, dict | list)
+        }
     folder.silver_is_stale = bool(dry_run.state.files)
     for folder_file in dry_run.state.files:
         file = files.find_file(session, folder_file.id)

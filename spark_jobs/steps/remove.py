@@ -111,7 +111,7 @@ def _finish(attempt: Attempt, status: Status) -> None:
         files.set_counts(file)
         if status is Status.DELETED:
             file.profile = file.error = file.error_code = None
-            file.notices = []
+            file.notices, file.reading = [], {}
             jobs.erase_rebuild_errors(session, file.folder_id, str(file.id))
         files.change_status(session, file, status, actor=attempt.job.actor, run_id=attempt.run_id)
         attempt.finish(session)

@@ -3,6 +3,7 @@
 Nothing here throws, and nothing depends on the session's settings.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -17,16 +18,31 @@ from lakedock.types import (
     IntegerType,
     NumberType,
     Spelling,
-    date,
     timestamp,
 )
 from lakedock.types.base import anchored
-from lakedock.types.blanks import WHITE_SPACE
+from lakedock.types.blanks import UNWRAP_FORMULA, WHITE_SPACE, null_words
 from lakedock.types.double import is_exact_double
+from lakedock.types.months import month_numbers
+from lakedock.types.rewrites import Rewrite
 
 # From the first microsecond of year 1, and the last of 9999, to the ends of a bigint.
 _ROOM_BELOW = 2**63 - 62_135_596_800_000_000
 _ROOM_ABOVE = 2**63 - 253_402_300_800_000_000
+
+
+class Cleaning(NamedTuple):
+    """How one file's cells in one column become text that is trimmed, and null if blank."""
+
+    null_values: tuple[str, ...] = ()
+    has_formulas: bool = False
+
+    def apply(self, sent: Column, *, padded: bool) -> Column:
+        """Trimming is slow, so it is skipped if no value is `padded`."""
+        text = F.btrim(sent, F.lit(WHITE_SPACE)) if padded else sent
+        if self.has_formulas:
+            text = F.btrim(_rewritten(text, [UNWRAP_FORMULA]), F.lit(WHITE_SPACE))
+        return F.when(~text.isin(sorted(null_words(self.null_values))), text)
 
 
 class Conversion(NamedTuple):
@@ -36,6 +52,7 @@ class Conversion(NamedTuple):
     check: DataType | None = None  # The declared type, if some values may misfit it.
     fits_double: bool = True  # No number would change on becoming a double.
     is_absent: bool = False  # The file lacks the column.
+    cleaning: Cleaning = Cleaning()
 
     def apply(self, text: Column, type: DataType) -> Column | None:
         """The values as `type`, and null where one misfits."""
@@ -43,8 +60,9 @@ class Conversion(NamedTuple):
             return None
         if self.check is None:
             return cast(text, type, self.spelling)
-        declared, plain = self.check.overflow, _plain(text, self.spelling)
-        fits = text.rlike(anchored(declared.pattern(self.spelling)))
+        declared, unwrapped = self.check.overflow, _rewritten(text, self.spelling.unwrapping)
+        plain = _plain(unwrapped, self.spelling)
+        fits = unwrapped.rlike(anchored(declared.pattern(self.spelling)))
         if isinstance(declared, NumberType) and declared.digits:
             fits &= plain.rlike(anchored(declared.digits))
         if declared == DOUBLE and not self.fits_double:
@@ -52,14 +70,9 @@ class Conversion(NamedTuple):
         return F.when(fits, cast(text, declared, self.spelling)).try_cast(type)
 
 
-def cleaned(sent: Column, null_words: frozenset[str], *, padded: bool) -> Column:
-    """Trimmed, and null if blank. Trimming is slow, so it is skipped if no value is `padded`."""
-    text = F.btrim(sent, F.lit(WHITE_SPACE)) if padded else sent
-    return F.when(~text.isin(sorted(null_words)), text)
-
-
 def cast(text: Column, type: DataType, spelling: Spelling) -> Column:
     """Cast text that is known to fit. Spark's casts also take much that does not, such as `1d`."""
+    text = _rewritten(text, spelling.unwrapping)
     plain = _plain(text, spelling)
     if isinstance(type, IntegerType):
         return F.substring_index(plain, ".", 1).try_cast(type)
@@ -78,8 +91,12 @@ def in_utc(instant: Column) -> Column:
 def _plain(text: Column, spelling: Spelling) -> Column:
     if isinstance(spelling, DateSpelling):
         return _year_first(text, spelling)
-    for old, new in spelling.replacements:
-        text = F.replace(text, F.lit(old), F.lit(new))
+    return _rewritten(text, spelling.simplifying)
+
+
+def _rewritten(text: Column, rewrites: Iterable[Rewrite]) -> Column:
+    for old, new, is_pattern in rewrites:
+        text = (F.regexp_replace if is_pattern else F.replace)(text, F.lit(old), F.lit(new))
     return text
 
 
@@ -100,16 +117,24 @@ def _year_first(text: Column, spelling: DateSpelling) -> Column:
 
     Casting that is exact for all years. Parsing by a format throws for some before 1583.
     """
-    if spelling.order == "ymd":
+    if spelling.order == "ymd" and spelling.separators:
         return F.replace(text, F.lit("/"), F.lit("-"))
     pattern = rf"\A{spelling.pattern}"
     y, m, d = (spelling.order.index(part) + 1 for part in "ymd")
-    if not spelling.month_names:
+    if not (spelling.month_names or spelling.first_year):
         return F.regexp_replace(text, pattern, f"${y}-${m}-${d}")
-    name = F.lower(F.substring(F.regexp_extract(text, pattern, m), 1, 3))
-    month = F.array_position(F.array(*map(F.lit, date.MONTHS)), name).cast("string")
-    year, day = F.regexp_extract(text, pattern, y), F.regexp_replace(text, pattern, f"${d}")
-    return F.concat(year, F.lit("-"), month, F.lit("-"), day)
+    year, month = F.regexp_extract(text, pattern, y), F.regexp_extract(text, pattern, m)
+    if first := spelling.first_year:
+        in_century = (F.pmod(year.try_cast("int") - first, 100) + first).cast("string")
+        year = F.when(F.length(year) == 2, in_century).otherwise(year)
+    if spelling.month_names:
+        # Searching one text is far quicker to plan than a map of some hundred names.
+        numbers = "".join(f",{name}={number}" for name, number in month_numbers().items())
+        rest = F.split_part(
+            F.lit(numbers), F.concat(F.lit(","), F.lower(month), F.lit("=")), F.lit(2)
+        )
+        month = F.substring_index(rest, ",", 1)
+    return F.concat(year, F.lit("-"), month, F.lit("-"), F.regexp_replace(text, pattern, f"${d}"))
 
 
 def _instant(text: Column, plain: Column) -> Column:

@@ -22,6 +22,7 @@ class Check:
     message: str
     broken: Column  # Null where it could not be worked out, which counts as broken.
     severity: Severity = Severity.ERROR
+    by_contract: bool = True
 
     @property
     def rejects(self) -> bool:
@@ -31,19 +32,21 @@ class Check:
 def row_checks(typed: TypedRows, plan: Plan) -> list[Check]:
     columns = {column.name: column for column in plan.schema.columns}
     return [
-        *_type_checks(typed, plan, columns),
+        *_type_checks(typed, plan),
         *_unknown_field_checks(plan),
         *(_rule_check(rule, typed, plan, columns) for rule in plan.contract.rules),
     ]
 
 
-def _type_checks(typed: TypedRows, plan: Plan, columns: dict[str, FolderColumn]) -> Iterator[Check]:
+def _type_checks(typed: TypedRows, plan: Plan) -> Iterator[Check]:
     # A text column can keep a misfit. Rules cannot check that value, so it gets a warning.
     severity = Severity.WARNING if plan.contract.policy.cast_to_string else Severity.ERROR
-    for field in plan.contract.fields:
-        if field.type and (misfits := typed.misfits(columns[field.name])) is not None:
-            message = f"{field.name} must be {field.type.description}."
-            yield Check(f"{field.name}_type", field.name, "schema", message, misfits, severity)
+    declared = {field.name: field.type for field in plan.contract.fields}
+    for column in plan.schema.silver_columns:
+        if (misfits := typed.misfits(column)) is not None:
+            name, type = column.name, declared.get(column.name)
+            message = f"{name} must be {(type or column.rule_type).description}."
+            yield Check(f"{name}_type", name, "schema", message, misfits, severity, bool(type))
 
 
 def _unknown_field_checks(plan: Plan) -> Iterator[Check]:

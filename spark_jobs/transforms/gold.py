@@ -1,7 +1,7 @@
 """Silver to gold, by the contract's strategy."""
 
 import numpy as np
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from lakedock.contracts import Strategy
@@ -12,6 +12,7 @@ from spark_jobs.transforms.plan import Plan
 from spark_jobs.transforms.silver import may_repeat_rows
 
 _RANK = "__rank"
+_TIMES = "__times"
 
 
 def to_gold(
@@ -25,6 +26,8 @@ def to_gold(
     columns = plan.schema.silver_columns
     names = [named(column.name) for column in columns]
     match plan.contract.strategy:
+        case Strategy.APPEND if plan.keeps_repeats and not of_one_file:
+            rows = _most_of_any_file(silver, names)
         case Strategy.APPEND:
             rows = silver.select(*names)
         case Strategy.OVERWRITE:
@@ -32,12 +35,24 @@ def to_gold(
             rows = silver.where(F.col(FILE_ID).isin(latest)).select(*names)
         case Strategy.MERGE:
             rows = _last_of_each_key(silver, plan)
-    are_distinct = plan.contract.strategy is Strategy.MERGE or (
-        of_one_file and (not may_repeat_rows(plan) or (is_large and _differ_in_clear(rows, plan)))
+    is_final = (
+        plan.keeps_repeats
+        or plan.contract.strategy is Strategy.MERGE
+        or (
+            of_one_file
+            and (not may_repeat_rows(plan) or (is_large and _differ_in_clear(rows, plan)))
+        )
     )
-    if not are_distinct:
+    if not is_final:
         rows = rows.distinct()
     return rows.select(*(commented(named(column.name), column) for column in columns))
+
+
+def _most_of_any_file(silver: DataFrame, names: list[Column]) -> DataFrame:
+    """Each row as many times as any one file has it, so that a file sent again adds nothing."""
+    counts = silver.groupBy(FILE_ID, *names).agg(F.count("*").alias(_TIMES))
+    most = counts.groupBy(*names).agg(F.max(_TIMES).cast("int").alias(_TIMES))
+    return most.select(*names, F.explode(F.array_repeat(F.lit(0), F.col(_TIMES))).alias(_TIMES))
 
 
 def _differ_in_clear(rows: DataFrame, plan: Plan) -> bool:

@@ -8,9 +8,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from lakedock.names import ERROR, FILE_ID, ROW_ID
-from lakedock.notices import Code, Notice
+from lakedock.notices import Code, Notice, listed
 from lakedock.schema import FolderFile
-from lakedock.schema.wording import counted, listed
+from lakedock.schema.wording import counted
 from spark_jobs.transforms import violations
 from spark_jobs.transforms.checks import Check
 from spark_jobs.transforms.dataset_rules import DatasetViolation
@@ -20,6 +20,7 @@ from spark_jobs.transforms.quarantine import is_not_data
 
 # Counted beside the checks, whose codes start at 1.
 _BY_CONTRACT, _DAMAGED = 0, -1
+_MOST_TOLD = 3
 
 
 class RowCount(NamedTuple):
@@ -60,7 +61,7 @@ def outcome_of(
     dataset_violations: Sequence[DatasetViolation],
 ) -> FileOutcome:
     profile = file.profile
-    broken = [(check, counts[code]) for code, check in enumerate(checks, 1) if code in counts]
+    broken = [(check, counts[at]) for at, check in enumerate(checks, 1) if at in counts]
     rejected, notices = profile.set_aside, []
     if by_contract := counts.get(_BY_CONTRACT):
         rejected += by_contract.number
@@ -69,7 +70,8 @@ def outcome_of(
             f"The contract rejected {by_contract}, by {listed(rules)}. "
             "The rejected rows give the reasons for each."
         )
-        notices.append(Notice(Code.REJECTED_ROWS, text, rows=(by_contract.first,)))
+        if any(check.by_contract for check, _ in broken):  # The profile tells of the others.
+            notices.append(Notice(Code.REJECTED_ROWS, text, rows=(by_contract.first,)))
     for check, rows in broken:
         if not check.rejects:
             text = f"The {check.severity} rule {check.rule} is broken by {rows}. {check.message}"
@@ -77,7 +79,13 @@ def outcome_of(
     notices += [violation.notice for violation in dataset_violations if not violation.fails_file]
 
     failures = [profile.failure] if profile.failure else []
-    faulty = [counts[code] for code in (_BY_CONTRACT, _DAMAGED) if code in counts]
+    code = "rows_rejected" if rejected else "bad_file"
+    if not (failures or plan.contract.policy.cast_to_string) and profile.type_failures:
+        failures, code = (
+            [each.text for each in profile.type_failures[:_MOST_TOLD]],
+            Code.OTHER_TYPES,
+        )
+    faulty = [counts[each] for each in (_BY_CONTRACT, _DAMAGED) if each in counts]
     if faulty and plan.contract.policy.fail_on_quarantine:
         rows = RowCount(sum(each.number for each in faulty), min(each.first for each in faulty))
         failures.append(
@@ -85,4 +93,4 @@ def outcome_of(
             "Correct the rejected rows and upload the file again."
         )
     failures += [violation.notice.text for violation in dataset_violations if violation.fails_file]
-    return FileOutcome(rejected, notices, " ".join(failures) or None)
+    return FileOutcome(rejected, notices, " ".join(failures) or None, code)

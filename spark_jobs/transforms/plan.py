@@ -26,6 +26,10 @@ class Plan:
         return bool(self.contract.milestones)
 
     @property
+    def keeps_repeats(self) -> bool:
+        return self.reading.repeats == "keep"
+
+    @property
     def gold_is_of_one_file(self) -> bool:
         return len(self.files) == 1 or self.contract.strategy is Strategy.OVERWRITE
 
@@ -57,6 +61,7 @@ class FileOutcome:
     rejected: int = 0  # All of the file's quarantine rows, the damaged ones too.
     notices: list[Notice] = field(default_factory=list)
     failure: str | None = None
+    failure_code: str = "bad_file"
 
 
 @dataclass(frozen=True)

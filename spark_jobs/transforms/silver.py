@@ -49,7 +49,12 @@ def _unmasked(typed: TypedRows, column: FolderColumn, plan: Plan) -> Column:
 
 
 def drop_duplicates(accepted: DataFrame, plan: Plan) -> DataFrame:
-    """Keep the first of a file's equal rows, with its row number and upstream lineage."""
+    """Keep the first of a file's equal rows, with its row number and upstream lineage.
+
+    Under `repeats: keep`, every row stays.
+    """
+    if plan.keeps_repeats:
+        return accepted.withColumn(LAST_ROW_ID, F.col(ROW_ID))
     upstream = [name for _, name in plan.contract.lineage.upstream]
     of_the_row = [F.min(ROW_ID).alias(ROW_ID)]
     of_the_row += [F.min_by(named(name), F.col(ROW_ID)).alias(name) for name in upstream]

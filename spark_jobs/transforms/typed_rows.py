@@ -25,9 +25,8 @@ from lakedock.types import (
     FileProfile,
     IntegerType,
 )
-from lakedock.types.blanks import null_words
 from spark_jobs.transforms import casting, masks
-from spark_jobs.transforms.casting import Conversion
+from spark_jobs.transforms.casting import Cleaning, Conversion
 from spark_jobs.transforms.naming import clear_name, masked_name, named, sent_name, text_name
 from spark_jobs.transforms.per_file import Fact, with_file_facts
 from spark_jobs.transforms.plan import Plan
@@ -56,7 +55,6 @@ class TypedRows:
             for column, conversion in zip(columns, conversions, strict=True):
                 self._groups[column.key].setdefault(conversion, []).append(group)
 
-        self._blanks = null_words(plan.reading.null_values)
         self._masked = {c.name: m for c in columns if (m := self._mask_as_sent(c)) is not None}
         self.rows = self._with_generated(self._typed(self._cleaned(bronze)))
 
@@ -95,7 +93,8 @@ class TypedRows:
     def _mask_as_sent(self, column: FolderColumn) -> Column | None:
         if not self.is_personal(column) or self.is_generated(column):
             return None
-        if self._is_padded(column) or self._blanks != {""} or not self._keeps_spelling(column):
+        has_null_values = any(each.null_values for each in self._profiles(column))
+        if self._is_padded(column) or has_null_values or not self._keeps_spelling(column):
             return None
         masked = masks.mask_as_sent(named(column.name), column.name, self._protection)
         return None if masked is None else masked.alias(masked_name(column))
@@ -122,19 +121,33 @@ class TypedRows:
         inferred, found = file.by_key.get(column.key), file.declared.get(column.key)
         if inferred is None:
             return Conversion(is_absent=True)
+        as_text = Conversion(cleaning=Cleaning(inferred.null_values, inferred.has_formulas))
         if inferred.type is None or column.rule_type == STRING:
-            return Conversion()
+            return as_text
+        if found is None and inferred.strays:
+            # The profile knows only that some value misfits, and not that doubles are exact.
+            return as_text._replace(
+                spelling=inferred.spelling, check=inferred.type, fits_double=inferred.type != DOUBLE
+            )
         if found is None:
-            return Conversion(inferred.spelling)
+            return as_text._replace(spelling=inferred.spelling)
         if widens(self._plan.contract, column.key, file):
             is_number = inferred.type == column.rule_type == DOUBLE
-            return Conversion(inferred.spelling if is_number else None)
+            return as_text._replace(spelling=inferred.spelling if is_number else None)
         if found.all_fit:
-            return Conversion(found.spelling)
-        return Conversion(found.spelling, self._fields[column.key].type, found.fits_double)
+            return as_text._replace(spelling=found.spelling)
+        declared = self._fields[column.key].type if found.by_contract else column.rule_type
+        return as_text._replace(
+            spelling=found.spelling, check=declared, fits_double=found.fits_double
+        )
 
     def _cleaned(self, bronze: DataFrame) -> DataFrame:
         columns = self._plan.schema.columns
+        facts: dict[str, Fact] = {_GROUP: self._group_of}
+        if self._plan.contract.fields or self._plan.contract.rules:
+            # Generated fields and rules use this as the present, so reprocessing changes neither.
+            facts[NOW] = [file.first_processed_at for file in self._files]
+        bronze = with_file_facts(bronze, self._files, facts)
         personal = [c for c in columns if self.is_personal(c) and not self.is_generated(c)]
         if personal:
             clear = [
@@ -147,10 +160,17 @@ class TypedRows:
             if self.is_generated(column):
                 return F.lit(None).cast("string")
             sent = named(clear_name(column) if column in personal else column.name)
-            return casting.cleaned(sent, self._blanks, padded=self._is_padded(column))
+            cleanings: dict[Cleaning, list[int]] = defaultdict(list)
+            for conversion, groups in self._groups[column.key].items():
+                cleanings[conversion.cleaning] += groups
+            padded = self._is_padded(column)
+            texts = [
+                (groups, each.apply(sent, padded=padded)) for each, groups in cleanings.items()
+            ]
+            return self._by_group(texts, STRING)
 
         return bronze.select(
-            *map(named, (*LINEAGE, *self._plan.lineage_names, ERROR, SOURCE_INPUT)),
+            *map(named, (*LINEAGE, *self._plan.lineage_names, ERROR, SOURCE_INPUT, *facts)),
             *(named(clear_name(column)) for column in personal),
             *(named(masked_name(column)) for column in personal if column.name in self._masked),
             *(named(column.name).alias(sent_name(column)) for column in columns),
@@ -158,13 +178,9 @@ class TypedRows:
         )
 
     def _typed(self, rows: DataFrame) -> DataFrame:
-        facts: dict[str, Fact] = {_GROUP: self._group_of}
-        if self._plan.contract.fields or self._plan.contract.rules:
-            # Generated fields and rules use this as the present, so reprocessing changes neither.
-            facts[NOW] = [file.first_processed_at for file in self._files]
         columns = [each for each in self._plan.schema.columns if not self.is_generated(each)]
         values = [self._value(column).alias(column.name) for column in columns]
-        return with_file_facts(rows, self._files, facts).select("*", *values)
+        return rows.select("*", *values)
 
     def _value(self, column: FolderColumn) -> Column:
         text = named(text_name(column))
@@ -175,10 +191,14 @@ class TypedRows:
             for conversion, groups in self._groups[column.key].items()
             if (value := conversion.apply(text, column.rule_type)) is not None
         ]
+        return self._by_group(branches, column.rule_type)
+
+    def _by_group(self, branches: list[tuple[list[int], Column]], type: DataType) -> Column:
+        """Each branch's value for the rows of its groups of files, and null for any others."""
         if len(branches) == 1 and len(branches[0][0]) == self._group_count:
             return branches[0][1]
         values = [F.when(self._in(groups), value) for groups, value in branches]
-        return F.coalesce(*values, F.lit(None).cast(column.rule_type))
+        return F.coalesce(*values, F.lit(None).cast(type))
 
     def _with_generated(self, rows: DataFrame) -> DataFrame:
         stamps = []

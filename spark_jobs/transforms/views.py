@@ -9,7 +9,6 @@ from pyspark.sql.types import DataType, TimestampType
 
 from lakedock.names import MATERIALIZED_AT, RUN_ID
 from lakedock.types import STRING, ColumnProfile
-from lakedock.types.blanks import null_words
 from spark_jobs.transforms import casting
 from spark_jobs.transforms.naming import named
 
@@ -38,7 +37,7 @@ def run_to_silver(
     def value(name: str) -> Column:
         if (profile := texts.get(name)) is None:
             return named(name)
-        text = casting.cleaned(named(name), null_words([]), padded=profile.padded)
+        text = casting.Cleaning().apply(named(name), padded=profile.padded)
         return casting.cast(text, profile.type or STRING, profile.spelling).alias(name)
 
     return result.select(*map(value, result.columns)).distinct().select("*", *_lineage(run_id, at))

@@ -11,7 +11,7 @@ import yaml
 from lakedock.contracts import load_contract
 from lakedock.ingest import ingest
 from lakedock.readers import ReadingSettings
-from lakedock.schema import FolderFile
+from lakedock.schema import FolderFile, History
 
 
 def contract(*fields, system=None, **keys):
@@ -46,13 +46,19 @@ def numbered_file(profile, number):
     )
 
 
-def folder_file(text, number=1, terms=None, name="file.csv", **reading):
+def folder_file(text, number=1, terms=None, name="file.csv", before=(), **reading):
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, name)
         path.write_bytes(text.encode())
-        with ingest(path, path.name, ReadingSettings(**reading), terms) as read:
+        with ingest(
+            path, path.name, ReadingSettings(**reading), terms, History.of(before, number)
+        ) as read:
             return numbered_file(read.profile(), number)
 
 
 def folder_files(*texts, terms=None, **reading):
-    return [folder_file(text, number, terms, **reading) for number, text in enumerate(texts, 1)]
+    """Each is read as the pipeline would read it after those before it."""
+    files = []
+    for number, text in enumerate(texts, 1):
+        files.append(folder_file(text, number, terms, before=files, **reading))
+    return files

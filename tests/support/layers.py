@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 from lakedock.contracts import Contract
 from lakedock.ingest import ingest
 from lakedock.readers import ReadingSettings
-from lakedock.schema import admit, plan_schema
+from lakedock.schema import History, admit, plan_schema
 from spark_jobs.standalone.single_file import stage, with_lineage
 from spark_jobs.transforms import Plan, to_bronze, to_gold, validate
 from spark_jobs.transforms.naming import named
@@ -59,15 +59,15 @@ def load_layers(spark, scratch, *texts, terms=None, parents=None, **settings):
     for number, text in enumerate(texts, 1):
         path = scratch / f"{number}.csv"
         path.write_bytes(text.encode())
-        with ingest(path, path.name, reading, terms) as read:
+        with ingest(path, path.name, reading, terms, History.of(files, number)) as read:
             staged = stage(spark, read, path.with_suffix(".parquet"))
             file = numbered_file(read.profile(), number)
-        notices.append([*file.profile.notices, *admit(file, files, terms, entering=True)])
+        notices.append([*file.profile.notices, *admit(file, files, terms, reading, entering=True)])
         files.append(file)
         frames.append(with_lineage(staged, file))
 
     plan = Plan(
-        plan_schema(files, terms),
+        plan_schema(files, terms, reading),
         tuple(files),
         terms or Contract(),
         reading,

@@ -8,7 +8,8 @@ from lakedock.ingest import ingest
 from lakedock.names import ERROR, ROW_ID, SOURCE_INPUT
 from lakedock.readers import NOT_DATA_PREFIX, ReadingSettings
 from lakedock.types import DATE, FileProfile
-from lakedock.types.blanks import WHITE_SPACE, null_words
+from lakedock.types.blanks import UNWRAP_FORMULA, WHITE_SPACE, null_words
+from lakedock.types.rewrites import rewrite_text
 
 
 @dataclass
@@ -72,6 +73,8 @@ class Reading:
 
 def typed(cell, column, nulls):
     text = cell.strip(WHITE_SPACE)
+    if column.has_formulas:
+        text = rewrite_text(text, [UNWRAP_FORMULA])
     if text in nulls:
         return None
     value = column.type.parse(text, column.spelling)

@@ -105,7 +105,7 @@ def _rows(text: DecodedText, fields: list[str], extract: Extract) -> Iterator[Ro
         output = _output(item)
         cells = [item.node, str(item.item), item.status, item.concluded_at or ""]
         cells += [output.get(field, "") for field in fields]
-        extract.stored_numbers.update(at for at, c in enumerate(cells) if isinstance(c, Number))
+        extract.stored_values.update(at for at, c in enumerate(cells) if isinstance(c, Number))
         error = None
         if item.status != COMPLETED:
             extract.notices.add(

@@ -58,7 +58,7 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
             raise FileError("The Parquet file has no columns. Export it again.")
         rows_at_once = max(min(_BATCH_CELLS // len(headers), _BATCH_BYTES // max(row_bytes, 1)), 1)
         extract = Extract(headers, ())
-        extract.stored_numbers = {at for at, type in enumerate(schema.types) if _is_fraction(type)}
+        extract.stored_values = {at for at, type in enumerate(schema.types) if _is_fraction(type)}
         extract.rows = _blocks(file, rows_at_once, extract)
         yield extract
 

@@ -24,6 +24,7 @@ TYPED = (CellKind.NUMBER, CellKind.DATE, CellKind.NUMBER_LIKE)
 EMPTY = (CellKind.BLANK, CellKind.MISSING)
 
 _LONGEST_TYPED = 64
+_DATES = tuple(each for each in date.SPELLINGS if each != date.COMPACT)
 _NUMBER = re.compile("|".join([r"[-+]?[0-9]+", *(each.pattern for each in number.SPELLINGS)]))
 _FIGURE = re.compile(r"[-+($€£¥ ]*[0-9][-+0-9.,:/ ()TZ]*(?:[%€]|[AaPp][Mm])?")
 _MISSING = re.compile(
@@ -48,7 +49,7 @@ def _kind_of_short(text: str) -> CellKind:
         return CellKind.BLANK
     if _NUMBER.fullmatch(text):
         return CellKind.NUMBER
-    if text[0].isdigit() and any(date.read_day(text, each) for each in date.INFERRED_SPELLINGS):
+    if text[0].isdigit() and any(date.read_day(text, each) for each in _DATES):
         return CellKind.DATE
     if _FIGURE.fullmatch(text):
         return CellKind.NUMBER_LIKE
@@ -119,7 +120,7 @@ def is_period_series(cells: Iterable[str]) -> bool:
         if all(number // 100 in _YEARS and 1 <= number % 100 <= 12 for number in numbers):
             return _steps_evenly([n // 100 * 12 + n % 100 for n in numbers], (1, 3))
         return numbers == list(range(1, 13))
-    for spelling in (*date.INFERRED_SPELLINGS, DateSpelling("mdy", ".")):
+    for spelling in (*_DATES, DateSpelling("mdy", ".")):
         days = [day for text in texts if (day := date.read_day(text, spelling))]
         months = [day.year * 12 + day.month for day in days]
         at_an_edge = all(day.day == 1 for day in days) or all(day.day >= 28 for day in days)

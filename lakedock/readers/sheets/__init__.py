@@ -49,7 +49,7 @@ def read_workbook(sheets: Sequence[Sheet], settings: ReadingSettings) -> Extract
         # An xlsx sheet lists its merged ranges after its cells, so they are known only now.
         converter.warn_of_merges(grid.header_row)
 
-    return Extract(grid.headers, rows(), notices, stored_numbers=converter.fractions)
+    return Extract(grid.headers, rows(), notices, stored_values=converter.stored)
 
 
 def _named(sheets: Sequence[Sheet], wanted: str | int) -> Sheet:

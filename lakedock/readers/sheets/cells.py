@@ -13,19 +13,23 @@ _KEPT_DIGITS = 15
 _DAY_MS = 86_400_000
 _PHANTOM_LEAP_DAY = 60  # Excel counts 29 February 1900, a day that did not exist.
 # Built-in formats have an id but no code. Those from 27 on are East Asian and Thai.
-_DATE_FORMATS = {*range(14, 18), 22, *range(27, 32), 36, *range(50, 59), *range(71, 75), 77, 81}
+_DATE_FORMATS = {*range(14, 18), *range(27, 32), 36, *range(50, 59), *range(71, 75), 81}
+_DATETIME_FORMATS = {22, 77}
 _TIME_FORMATS = {*range(18, 22), *range(32, 36), 45, 47, 75, 76, 78, 80}
 _DURATION_FORMATS = {46, 79}
 _LITERAL = r'"[^"]*"|\\.'
 _DECORATION = re.compile(r"[_*].|\[(?!h+\]|m+\]|s+\])[^\]]*\]", re.IGNORECASE)
 _DIGIT_MASK = re.compile(rf"(?:{_LITERAL}|[-() /])*0(?:(?:{_LITERAL}|[-() /])*0)+")
 _LONGEST_FORMAT = 255
+_HALF_MILLISECOND = timedelta(microseconds=500)
+_ISO_DURATION = re.compile(r"(-?)P(?:([0-9]+)D)?T?(?:([0-9]+)H)?(?:([0-9]+)M)?(?:([0-9.]+)S)?")
+_CLOCK = re.compile(r"()()([0-9]+):([0-9]+):([0-9.]+)Z?")
 
 
 class NumberFormat(NamedTuple):
     """What a number format says about a value's meaning. Styling, as in 1,234.50, is ignored."""
 
-    kind: Literal["number", "date", "time", "duration", "digits"] = "number"
+    kind: Literal["number", "date", "datetime", "time", "duration", "digits"] = "number"
     # A `digits` format has literal text, and None for each digit.
     mask: tuple[str | None, ...] = ()
 
@@ -37,6 +41,8 @@ def number_format(format_id: int, code: str | None) -> NumberFormat:
     if not code:
         if format_id in _DATE_FORMATS:
             return NumberFormat("date")
+        if format_id in _DATETIME_FORMATS:
+            return NumberFormat("datetime")
         if format_id in _DURATION_FORMATS:
             return NumberFormat("duration")
         return NumberFormat("time") if format_id in _TIME_FORMATS else GENERAL
@@ -49,7 +55,7 @@ def number_format(format_id: int, code: str | None) -> NumberFormat:
     if "[" in letters:
         return NumberFormat("duration")
     if re.search("[dy]", letters) or ("m" in letters and not re.search("[hs0#]", letters)):
-        return NumberFormat("date")
+        return NumberFormat("datetime" if "h" in letters else "date")
     if re.search("h|m.*s|ss", letters):
         return NumberFormat("time")
     if _DIGIT_MASK.fullmatch("".join(tokens).strip()):
@@ -65,7 +71,8 @@ class CellConverter:
     notices: Notices
     from_1904: bool = False
     merged_from: set[int] = field(default_factory=set)  # Rows where a vertical merge starts.
-    fractions: set[int] = field(default_factory=set)  # Columns with a number that is not whole.
+    # Columns with a number that is not whole, or a date that is shown with its time.
+    stored: set[int] = field(default_factory=set)
 
     def number(self, written: str, format: NumberFormat, row: int, column: int) -> str:
         """Return the text of a numeric cell. `written` is its value as XML or Python spells it."""
@@ -73,8 +80,11 @@ class CellConverter:
         if not math.isfinite(value):
             return written
         if format.kind not in ("number", "digits"):
-            if text := _serial_as_text(value, format.kind, self.from_1904):
-                return text
+            moment = _from_serial(value, format.kind, self.from_1904)
+            if isinstance(moment, datetime):
+                return self.moment(moment, column, shows_time=format.kind == "datetime")
+            if moment:
+                return moment
             self.notices.add(
                 Code.INVALID_DATE_CELLS,
                 "A cell formatted as a date in {rows} holds no calendar day, and was read as its "
@@ -82,7 +92,7 @@ class CellConverter:
                 row,
             )
         if not value.is_integer():
-            self.fractions.add(column)
+            self.stored.add(column)
             return repr(value)
         if abs(value) < 10**_KEPT_DIGITS:
             text = str(int(value))
@@ -98,6 +108,16 @@ class CellConverter:
                 row,
             )
         return _masked(text, format.mask) if format.mask and value >= 0 else text
+
+    def moment(self, moment: datetime, column: int, *, shows_time: bool) -> str:
+        """Write a date, with its time if it has one or the cell shows one, even midnight."""
+        # Some programs write 08:29:59.9999999 for half past eight.
+        rounded = min(moment, datetime.max - _HALF_MILLISECOND) + _HALF_MILLISECOND
+        text = rounded.isoformat(timespec="milliseconds").removesuffix(".000")
+        if not shows_time:
+            return text.removesuffix("T00:00:00")
+        self.stored.add(column)
+        return text
 
     def error(self, text: str, row: int) -> str:
         self.notices.add(
@@ -131,10 +151,13 @@ class CellConverter:
             )
 
 
-def iso_text(moment: datetime) -> str:
-    """Write a timestamp, or only its date at midnight, since many programs save dates that way."""
-    text = moment.isoformat(timespec="milliseconds").removesuffix(".000")
-    return text.removesuffix("T00:00:00")
+def iso_time_text(written: str) -> str | None:
+    """Write a duration such as PT27H, or a time of day, as a serial number's would be."""
+    if not (match := _ISO_DURATION.fullmatch(written) or _CLOCK.fullmatch(written)):
+        return None
+    days, hours, minutes, seconds = (float(part or 0) for part in match.groups()[1:])
+    total = round((((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000)
+    return duration_text(-total if match[1] else total)
 
 
 def duration_text(milliseconds: int) -> str:
@@ -143,8 +166,8 @@ def duration_text(milliseconds: int) -> str:
     return ("-" if milliseconds < 0 else "") + text.removesuffix(".000")
 
 
-def _serial_as_text(days: float, kind: str, from_1904: bool) -> str | None:
-    """Write a spreadsheet's serial number as a date or time. Return None if it is neither."""
+def _from_serial(days: float, kind: str, from_1904: bool) -> datetime | str | None:
+    """A spreadsheet's serial number as a date, or as the text of a time. None if it is neither."""
     if abs(days) > 3_000_000:
         return None
     milliseconds = round(days * _DAY_MS)
@@ -157,7 +180,7 @@ def _serial_as_text(days: float, kind: str, from_1904: bool) -> str | None:
     else:
         start = datetime(1899, 12, 31 if 0 < days < _PHANTOM_LEAP_DAY else 30)
     try:
-        return iso_text(start + timedelta(milliseconds=milliseconds))
+        return start + timedelta(milliseconds=milliseconds)
     except OverflowError:
         return None
 

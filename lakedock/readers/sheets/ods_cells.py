@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lakedock.readers import limits
 from lakedock.readers.grid.records import Record
-from lakedock.readers.sheets.cells import GENERAL, CellConverter, duration_text, iso_text
+from lakedock.readers.sheets.cells import GENERAL, CellConverter, iso_time_text
 from lakedock.readers.sheets.xml_parts import Attributes, feed
 
 _OFFICE, _TABLE, _TEXT, _STYLE = (
@@ -20,7 +20,6 @@ _CELLS = (f"{_TABLE}table-cell", f"{_TABLE}covered-table-cell")
 _ROW, _SHEET, _PARAGRAPH = f"{_TABLE}table-row", f"{_TABLE}table", f"{_TEXT}p"
 _MARKS = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}
 _ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]+!)|Err:[0-9]+")
-_DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _PADDED = re.compile(r"0[0-9]+(?:[- ][0-9]+)*|[0-9]+(?:-[0-9]+)+")
 
 
@@ -111,8 +110,8 @@ class OdsCells:
         if text := self._value(cell, "".join(self._parts)):
             limits.check_columns(self._column + repeats)
             self._cells += [""] * (self._column - len(self._cells)) + [text] * repeats
-            if self._column in self._converter.fractions:
-                self._converter.fractions.update(range(self._column, self._column + repeats))
+            if self._column in self._converter.stored:
+                self._converter.stored.update(range(self._column, self._column + repeats))
             rows = int(cell.get(f"{_TABLE}number-rows-spanned", 1))
             self._converter.merged(self._row, self._row + rows - 1)
         self._column += repeats
@@ -128,13 +127,12 @@ class OdsCells:
             return shown if _PADDED.fullmatch(shown) and digits == number.lstrip("0") else number
         if type == "date" and (value := cell.get(f"{_OFFICE}date-value")):
             try:
-                return iso_text(datetime.fromisoformat(value))
+                moment = datetime.fromisoformat(value)
             except ValueError:  # The year is outside Python's range.
                 return value
-        if type == "time" and (match := _DURATION.fullmatch(cell.get(f"{_OFFICE}time-value", ""))):
-            days, hours, minutes, seconds = (float(part or 0) for part in match.groups()[1:])
-            total = round((((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000)
-            return duration_text(-total if match[1] else total)
+            return self._converter.moment(moment, self._column, shows_time=":" in shown)
+        if type == "time" and (time := iso_time_text(cell.get(f"{_OFFICE}time-value", ""))):
+            return time
         if type == "boolean":
             return "TRUE" if cell.get(f"{_OFFICE}boolean-value", "").lower() == "true" else "FALSE"
         if has_formula and type is None and not self._paragraphs:

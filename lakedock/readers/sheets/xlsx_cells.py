@@ -8,7 +8,7 @@ from functools import cache
 
 from lakedock.readers import limits
 from lakedock.readers.grid.records import Record
-from lakedock.readers.sheets.cells import GENERAL, CellConverter, NumberFormat, iso_text
+from lakedock.readers.sheets.cells import GENERAL, CellConverter, NumberFormat, iso_time_text
 from lakedock.readers.sheets.xml_parts import Attributes, feed, local
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
@@ -147,8 +147,8 @@ class SheetCells(_TextReader):
         type = self._cell.get("t", "n")
         if type == "s":
             return self._strings[int(written)]
+        format = self._formats.get(self._cell.get("s", "0"), GENERAL)
         if type == "n" and not written.isspace():
-            format = self._formats.get(self._cell.get("s", "0"), GENERAL)
             try:
                 return self._converter.number(written, format, self._row, self._column)
             except ValueError:  # Some writers put text in a cell without saying so.
@@ -157,8 +157,13 @@ class SheetCells(_TextReader):
             return "FALSE" if written in ("0", "false") else "TRUE"
         if type == "e":
             return self._converter.error(written, self._row)
+        if type == "d" and (time := iso_time_text(written)):
+            return time
         if type == "d" and "-" in written[:5]:
-            return iso_text(datetime.fromisoformat(written.removesuffix("Z")))
+            moment = datetime.fromisoformat(written.removesuffix("Z"))
+            return self._converter.moment(
+                moment, self._column, shows_time=format.kind == "datetime"
+            )
         return written
 
 

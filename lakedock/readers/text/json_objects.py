@@ -80,7 +80,7 @@ def _rows(texts: Iterable[tuple[int, str]], extract: Extract) -> Iterator[Row]:
             if type(cell) is str:
                 continue
             if type(cell) is _Fraction:
-                extract.stored_numbers.add(at)
+                extract.stored_values.add(at)
             elif isinstance(cell, list):
                 members = members or members_of(text, DECODER)
                 cells[at] = members[extract.headers[at]][1]

@@ -21,7 +21,7 @@ def reading_of(name):
     declared, fitting, misfits = CASES[name]
     type, values = type_named(declared), [*fitting, *misfits]
     found = profile_of(values, type).declared.get("a")
-    return type, values, found.spelling if found else type.spellings[0]
+    return type, values, found.spelling if found else type.spellings(TypeSettings())[0]
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -54,7 +54,7 @@ def test_an_inferred_type_gives_the_values_that_the_declared_one_does(name):
 
 def test_every_spelling_has_a_case():
     chosen = {reading_of(name)[2] for name in CASES}
-    assert {*DOUBLE.spellings, *DATE.spellings} - chosen == set()
+    assert {*DOUBLE.spellings(TypeSettings()), *DATE.spellings(TypeSettings())} - chosen == set()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,87 @@
+"""What the files that a folder already holds say about how to read another."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from lakedock.contracts import Contract
+from lakedock.names import column_keys
+from lakedock.readers import FileColumn
+from lakedock.schema.files import FolderFile
+from lakedock.schema.widening import inferred_type
+from lakedock.types import (
+    DOUBLE,
+    STRING,
+    DateSpelling,
+    FileProfile,
+    NumberSpelling,
+    Precedent,
+    Spelling,
+)
+
+
+@dataclass(frozen=True)
+class History:
+    """The profiles of a folder's loaded files, as seen from the file that is being read."""
+
+    earlier: Sequence[FileProfile] = ()
+    own: Sequence[FileProfile] = ()  # Its own last profile, if it is being read again.
+    later: Sequence[FileProfile] = ()
+
+    @classmethod
+    def of(cls, files: Sequence[FolderFile], seq: int) -> Self:
+        return cls(
+            [file.profile for file in files if file.seq < seq],
+            [file.profile for file in files if file.seq == seq],
+            [file.profile for file in files if file.seq > seq],
+        )
+
+    def precedents(self, names: Iterable[str]) -> dict[str, Precedent]:
+        keys = column_keys(names)
+        # A file that is read again keeps its spelling, whichever files have come or gone.
+        spellings = {
+            key: _telling(self.own, key) or _telling(self.earlier, key) for key in keys.values()
+        }
+        of_dates = {s for each in spellings.values() for s in each if isinstance(s, DateSpelling)}
+        return {
+            name: self._precedent(key, frozenset(spellings[key] or of_dates))
+            for name, key in keys.items()
+        }
+
+    def _precedent(self, key: str, spellings: frozenset[Spelling]) -> Precedent:
+        others = [*self.earlier, *self.later]
+        type = inferred_type(key, [*others, *self.own])
+        if type == STRING and inferred_type(key, others) != STRING:
+            type = None  # Only this file made the column text, and it may now read otherwise.
+        fits_double = all(file.by_key[key].fits_double for file in others if key in file.by_key)
+        return Precedent(type, fits_double, spellings)
+
+    def columns_by_position(self, contract: Contract | None) -> list[FileColumn]:
+        """The columns for a file with no header: the folder's first file's, or its contract's."""
+        if first := next(iter([*self.earlier, *self.own, *self.later]), None):
+            has_names = any(column.header for column in first.columns)
+            return [FileColumn(c.name, c.header) for c in first.columns] if has_names else []
+        fields = (
+            [field.name for field in contract.fields if not field.generated] if contract else []
+        )
+        is_numbered = any(name.removeprefix("column_").isdigit() for name in fields)
+        return [] if is_numbered else [FileColumn(name, name) for name in fields]
+
+
+def spelling_in(file: FileProfile, key: str) -> Spelling:
+    return (file.declared.get(key) or file.by_key[key]).spelling
+
+
+def _telling(files: Sequence[FileProfile], key: str) -> set[Spelling]:
+    """The spellings of this column that show a date order or a decimal mark."""
+    found: set[Spelling] = set()
+    for file in files:
+        match spelling_in(file, key) if key in file.by_key else None:
+            case DateSpelling(needs_order=True) as dates:
+                found.add(dates)
+            # Other formats store numbers, and so say nothing of how their sender writes them.
+            case NumberSpelling() as numbers if file.format == "delimited":
+                has_mark = numbers.groups_by_dot_or_comma or numbers.decimal == ","
+                if has_mark or file.by_key[key].type == DOUBLE:
+                    found.add(numbers)
+    return found
