@@ -22,9 +22,9 @@ PERCENT = "%"
 
 _GAP = f"[{SPACES}]*"
 _DASH = "[-\u2013\u2014]+"
-# Moving the point is exact, whereas dividing a double by 100 is not.
+# Moving the point is exact, whereas dividing a double by 100 is not. A # marks the added zeros.
 _TO_HUNDREDTHS = [
-    by_pattern("^(-?)([0-9.]+)$", "$1#00$2"),
+    by_pattern("^(-?)([0-9.]+)$", "$1#000$2"),
     by_pattern(r"^([-#0-9]*)([0-9]{2})(?:\.([0-9]*))?$", "$1.$2$3"),
     by_pattern(r"#0*([0-9]+\.)", "$1"),
 ]

@@ -53,9 +53,9 @@ SPELLINGS = {
 def test_spelling_of_a_declared_column(declared, values, other, reading, expected):
     terms = contract(f"value {declared}")
     file = folder_file(table(value=values, other=other), terms=terms, **reading)
-    found = file.profile.declared["value"]
-    assert (found.needs_setting or found.spelling) == expected
-    if found.needs_setting:
+    asked = [each.code for each in file.profile.type_failures]
+    assert (asked or [file.profile.declared["value"].spelling]) == [expected]
+    if asked:
         with pytest.raises(FileError, match=expected) as raised:
             admit(file, [], terms, entering=False)
         assert raised.value.code == expected

@@ -1,6 +1,7 @@
 """Each law is broken by hand, and `verify` must say so."""
 
 from contextlib import contextmanager
+from datetime import datetime
 
 import pytest
 
@@ -8,7 +9,8 @@ from lakedock.registry.db import transaction
 from lakedock.storage import raw_store
 from lakedock.storage.catalog import find_table
 from registry_schema import File
-from spark_jobs.verify import FolderBusyError, verify_folder
+from spark_jobs.verify import FolderBusyError, ReadsDifferently, verify_folder
+from tests.support.saving import as_xlsx
 
 CONTENT = "item,n\na,1\na,1\nb,2\n"
 
@@ -64,6 +66,21 @@ def test_changed_rows_break_law_3(spark, loaded, layer, statement):
     with tampered(spark, layer, loaded[0], statement):
         breaches = verify_folder(loaded[0])
     assert [(breach.law, breach.detail.split()[0]) for breach in breaches] == [(3, layer)]
+
+
+def test_a_file_that_an_earlier_reader_read_differently_breaks_no_law(spark, pipeline):
+    folder = pipeline.make_folder()
+    content = as_xlsx([["n", "at"], [1, datetime(2024, 1, 5, 15, 30)], [2, datetime(2024, 1, 6)]])
+    file = pipeline.upload(folder, content, "times.xlsx")
+    for layer in ("bronze", "silver", "gold"):  # The first release left midnight out.
+        spark.sql(f"UPDATE lake.{layer}.{folder.table} SET at = '2024-01-06' WHERE n = 2")
+    assert laws_broken(folder) == {3}
+
+    with transaction() as session:
+        session.get_one(File, file.id).profile = file.profile | {"reader_version": 1}
+    assert verify_folder(folder) == [ReadsDifferently(file.id)]
+    pipeline.do("reprocess", file)
+    assert verify_folder(folder) == []
 
 
 def test_changed_original_breaks_law_4(loaded):

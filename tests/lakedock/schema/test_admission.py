@@ -34,11 +34,8 @@ def test_file_that_is_already_in_is_not_compared():
 
 WIDENINGS = {
     "to double": (["1"], ["2", "2.5", "3.5"], "bigint to double", 3),
-    "to text": (["1"], ["2", "3", "x"], "bigint to string", 4),
-    "to text past a fraction": (["1"], ["2.5", "x"], "bigint to string", 3),
-    "a date to text": (["2024-01-01"], ["2024-01-02", "2023-02-30"], "date to string", 3),
-    "a long id among doubles": (["1.5"], ["1", "9007199254740993"], "double to string", 3),
-    "a fraction after a long id": (["9007199254740993"], ["1", "1.5"], "bigint to string", 3),
+    "a code": (["1"], ["2", "3", "007"], "bigint to string", 4),
+    "a code past a fraction": (["1"], ["2.5", "007"], "bigint to string", 3),
 }
 
 
@@ -70,7 +67,7 @@ def test_unsettled_values_fail_only_against_a_typed_column(typed, open_value, se
 
 def test_under_a_contract_undeclared_columns_come_go_and_widen():
     terms = contract("id int")
-    assert admitted("id,a,b\n1,1,x\n", "id,a,c\n1,y,z\n", terms=terms) == [
+    assert admitted("id,a,b\n1,1,x\n", "id,a,c\n1,07,z\n", terms=terms) == [
         "Columns of earlier files are missing, and null in its rows: b.",
         "Column a widens from bigint to string for the whole folder, "
         "because of the value in row 2.",

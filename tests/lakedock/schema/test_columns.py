@@ -7,9 +7,7 @@ from tests.support.folder_files import contract, folder_file, folder_files, tabl
 FOLDER_TYPES = {
     "whole numbers": ([["1"], ["2"]], "bigint"),
     "a fraction arrives": ([["1"], ["1.50"]], "double"),
-    "a whole number that no double holds": ([["9007199254740993"], ["1.5"]], "string"),
-    "text arrives": ([["1"], ["x"]], "string"),
-    "dates and numbers": ([["2024-01-31"], ["5"]], "string"),
+    "a code arrives": ([["1"], ["007"]], "string"),
     "dates in two spellings": ([["2024-01-31"], ["31/01/2024"]], "date"),
     "a blank file has no say": ([[""], ["2024-01-31"], [" "]], "date"),
     "all blank": ([[""], [""]], "string"),

@@ -59,7 +59,6 @@ TEXT = [
     ["١٢٣"],
     ["1\n2"],
     ["12,5", "12.5"],
-    ["1,23,456.5"],
     ["2023-02-30"],
     ["0000-01-01"],
     ["2024-01-05 10:00:00"],
@@ -127,15 +126,15 @@ def test_other_columns_settle_a_spelling(case):
     assert read_columns(*columns).silver[0][1] == value
 
 
-def test_points_in_a_semicolon_file_get_a_warning():
-    assert "decimal" in read("id;n\n1;1.234\n").warnings
+def test_points_in_a_semicolon_file_are_asked_about():
+    assert read("id;n\n1;1.234\n").profile.columns[1].needs_setting == "decimal"
     assert read("id;n\n1;1.234\n", decimal=",").silver == [[1, 1234]]
 
 
-def test_values_that_contradict_a_setting_stay_text():
-    result = read_columns(["31/01/2024"], ["12,5"], date_order="mdy", decimal=".")
-    assert result.types[1:] == ["string", "string"]
-    assert "date_order is mdy" in result.warnings
+def test_numbers_that_contradict_the_decimal_setting_stay_text():
+    result = read_columns(["12,5"], decimal=".")
+    assert result.types[1] == "string"
+    assert "decimal says otherwise" in result.warnings
 
 
 def test_iso_only_reads_no_other_spelling():
@@ -164,7 +163,7 @@ def test_postal_codes_are_not_nearly_numbers():
 def test_the_last_of_many_batches_still_counts():
     [column] = profile_of(["1"] * 5000, ["2.5"], ["1"] * 5000, [None, " ", "x"]).columns
     assert (column.type, column.blanks, column.padded) == ("string", 2, True)
-    assert column.first_misfit == {"bigint": 5001, "double": 10004, "date": 1}
+    assert column.first_misfit == {"bigint": 5001, "double": 10004}
 
 
 def test_profile_says_what_a_folder_needs_to_widen_a_column():

@@ -1,6 +1,9 @@
 """Random histories on real Iceberg tables, against a model of what the tables must hold."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 import pytest
 from hypothesis import HealthCheck, Phase, assume, given, seed, settings
@@ -13,6 +16,7 @@ from tests.support.pipeline import read_table, settings_with
 KEYED = "primary_key: [code]\nmodel:\n  fields:\n    - {name: code, type: string}\n"
 CONTRACTS = {
     "append": None,
+    "keep": None,  # With the setting `repeats: keep`.
     "merge": "materialization: {strategy: merge}\n" + KEYED,
     "overwrite": "materialization: {strategy: overwrite}\n" + KEYED,
     "milestone": KEYED + "    - {name: netamount, milestone: true}\n",
@@ -20,7 +24,8 @@ CONTRACTS = {
 AMOUNTS = {
     "whole": ["1", " 1", "2", ""],
     "fraction": ["1", "1.5", "1.50", ""],
-    "text": ["1", "01", "1.50", "x"],
+    "code": ["1", "01", "1.50", "x"],
+    "typo": ["1", "2"],
     "blank": [""],
 }
 NAMES = {"Net Amount": "net_amount", "NETAMOUNT": "netamount"}
@@ -40,6 +45,7 @@ class Upload:
     rows: list  # (code, amount), or DAMAGED
     status: str = "processed"
     file: object = None
+    kind: type | None = None  # The type of its amounts, as it was last read.
 
     @property
     def csv(self):
@@ -55,8 +61,10 @@ class Upload:
 
 @st.composite
 def uploads(draw):
-    amounts = st.sampled_from(AMOUNTS[draw(st.sampled_from(list(AMOUNTS)))])
+    sort = draw(st.sampled_from(list(AMOUNTS)))
+    amounts = st.sampled_from(AMOUNTS[sort])
     rows = draw(st.lists(st.tuples(st.sampled_from("ab"), amounts), min_size=3, max_size=6))
+    rows += {"code": [("a", "01")], "typo": [("b", "x")]}.get(sort, [])
     if draw(st.booleans()):
         rows.insert(2, DAMAGED)
     return "upload", (draw(st.sampled_from(list(NAMES))), draw(st.booleans()), rows)
@@ -65,31 +73,44 @@ def uploads(draw):
 changes = st.tuples(st.sampled_from(list(ALLOWED)), st.integers(0, 5))
 
 
-def type_of(amounts):
-    filled = {amount.strip() for amount in amounts} - {""}
-    if not filled or filled & {"01", "x"}:
-        return str
-    return float if filled & {"1.5", "1.50"} else int
+def type_of(processed):
+    kinds = {upload.kind for upload in processed}
+    return next((kind for kind in (str, float, int) if kind in kinds), None)
+
+
+def read(upload, processed):
+    """A folder of numbers holds its type against a typo, but not against a leading zero."""
+    filled = {amount.strip() for _, _, amount in upload.good} - {""}
+    if "01" in filled or ("x" in filled and type_of(processed) in (str, None)):
+        upload.kind = str
+    elif filled:
+        upload.kind = float if filled & {"1.5", "1.50"} else int
+
+
+def accepted(upload, processed):
+    return [row for row in upload.good if row[2] != "x" or type_of(processed) is str]
 
 
 def expected_tables(strategy, processed):
-    kind = type_of(amount for upload in processed for _, _, amount in upload.good)
+    kind = type_of(processed)
     silver, typed_rows, milestones = [], [], {}
     for upload in processed:
         seen, typed = set(), []
-        for number, code, amount in upload.good:
+        for number, code, amount in accepted(upload, processed):
             value = kind(amount.strip()) if amount.strip() else None
             is_new = (code, value) not in seen
             seen.add((code, value))
             if strategy == "milestone":
                 value = milestones[code] = first_filled(milestones.get(code), value)
             typed.append((code, value))
-            if is_new:
+            if is_new or strategy == "keep":
                 silver.append((str(upload.file.id), number, code, value))
         typed_rows.append(typed)
     everything = [row for typed in typed_rows for row in typed]
     if strategy == "append":
         return silver, set(everything)
+    if strategy == "keep":
+        return silver, list(reduce(or_, map(Counter, typed_rows), Counter()).elements())
     if strategy == "overwrite":
         return silver, set(typed_rows[-1] if typed_rows else [])
     return silver, set(dict(everything).items())
@@ -119,9 +140,8 @@ def check(pipeline, folder, strategy, history):
         for number, row in enumerate(upload.rows, 2)
     ]
     assert_same(rows_of("bronze", folder, "_file_id", "_ROW_ID"), bronze)
-    assert_same(
-        rows_of("quarantine", folder, "_file_id", "_ROW_ID"), [r for r in bronze if not r[2]]
-    )
+    rejected = [r for r in bronze if not r[2] or (r[3] == "x" and type_of(processed) is not str)]
+    assert_same(rows_of("quarantine", folder, "_file_id", "_ROW_ID"), rejected)
     assert_same(rows_of("silver", folder, "_file_id", "_ROW_ID"), silver)
     assert_same(rows_of("gold", folder), gold)
 
@@ -133,8 +153,8 @@ def check(pipeline, folder, strategy, history):
             assert counts_of(file) == {
                 "read": len(upload.rows),
                 "silver": kept,
-                "duplicates": len(upload.good) - kept,
-                "rejected": upload.rows.count(DAMAGED),
+                "duplicates": len(accepted(upload, processed)) - kept,
+                "rejected": len(upload.rows) - len(accepted(upload, processed)),
             }
     if processed and strategy == "append":
         names = ["code", NAMES[processed[0].header]][:: -1 if processed[0].swapped else 1]
@@ -177,13 +197,18 @@ def test_tables_equal_the_model_after_every_step(pipeline, strategy, examples):
         actions = {action for action, _, _ in steps}
         assume(len(actions) >= 4 and "restore" in actions and first[0] != first[1])
         folder, history = pipeline.make_folder(CONTRACTS[strategy]), []
+        if strategy == "keep":
+            pipeline.set_reading(folder, repeats="keep")
         for action, argument, status in steps:
+            upload = Upload(*argument) if action == "upload" else history[argument]
+            if status == "processed":
+                read(upload, [each for each in history if each.status == "processed"])
             if action == "upload":
-                history.append(upload := Upload(*argument))
+                history.append(upload)
                 upload.file = pipeline.upload(folder, upload.csv)
             else:
-                pipeline.do(action, history[argument].file)
-                history[argument].status = status
+                pipeline.do(action, upload.file)
+                upload.status = status
             check(pipeline, folder, strategy, history)
         assert verify_folder(folder) == []
 

@@ -9,8 +9,8 @@ def test_column_widens_from_bronze_and_narrows_again(pipeline):
     first = pipeline.upload(folder, "Item,Price\na,1.50\na,1.5\n")
     assert (values("gold", folder, "price"), first.rows_duplicate) == ([(1.5,)], 1)
 
-    second = pipeline.upload(folder, "PRICE,ITEM\n2,b\nask,c\n")
-    assert values("gold", folder, "price") == [("1.5",), ("1.50",), ("2",), ("ask",)]
+    second = pipeline.upload(folder, "PRICE,ITEM\n2,b\n007,c\n")
+    assert values("gold", folder, "price") == [("007",), ("1.5",), ("1.50",), ("2",)]
     assert pipeline.fresh(first).rows_duplicate == 0
     assert any(n["column"] == "price" and "row 3" in n["text"] for n in second.notices)
 

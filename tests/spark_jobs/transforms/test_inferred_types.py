@@ -1,6 +1,6 @@
 """Folders with no contract."""
 
-from datetime import date
+from datetime import UTC, date, datetime
 
 from chispa import assert_df_equality
 
@@ -61,13 +61,13 @@ def test_bronze_keeps_every_value_and_silver_types_it(load):
 def test_each_file_is_read_in_its_own_spelling(load, spark):
     layers = load(
         table(day=["01/02/2024", "13/02/2024"], price=["1,5", "1.000,25"], size=["1", "1.50"]),
-        table(day=["01/02/2024", "02/13/2024"], price=["1.5", "1,000.25"], size=["x", ""]),
+        table(day=["01/02/2024", "02/13/2024"], price=["1.5", "1,000.25"], size=["07", ""]),
         table(day=["", "2024-03-04"], price=["3", ""], size=["", "2"]),
     )
     expected = [
         (1, date(2024, 2, 1), 1.5, "1"),
         (2, date(2024, 2, 13), 1000.25, "1.50"),
-        (1, date(2024, 1, 2), 1.5, "x"),
+        (1, date(2024, 1, 2), 1.5, "07"),
         (2, date(2024, 2, 13), 1000.25, None),
         (1, None, 3.0, None),
         (2, date(2024, 3, 4), None, "2"),
@@ -82,6 +82,44 @@ def test_a_file_keeps_the_first_of_its_equal_rows_and_gold_one_of_all(load):
     assert kept == [("f1", 2), ("f1", 4), ("f1", 6), ("f2", 2), ("f2", 3)]
     gold = sorted(tuples(layers.gold))
     assert repr(gold) == repr([("w", 2.0), ("x", 1.5), ("y", 0.0), ("z", None)])
+
+
+def test_a_stray_value_rejects_its_row_and_says_why(load):
+    layers = load(
+        table(qty=["1"], price=["$1.50"], day=["2024-01-31"]),
+        table(
+            qty=["2", "four", "3", "4"],
+            price=["$2.00", "$1", "(n/a)", "$3"],
+            day=["", "", "", "soon"],
+        )
+        + '"5","5","($1.25)","2024-02-01"\n',
+    )
+    assert [row[1:] for row in layers.rows()] == [
+        (1, 1.5, date(2024, 1, 31)),
+        (2, 2.0, None),
+        (5, -1.25, date(2024, 2, 1)),
+    ]
+    assert layers.errors() == {(2, 3): ["qty_type"], (2, 4): ["price_type"], (2, 5): ["day_type"]}
+    assert not any("contract" in warning for warning in layers.warnings[1])
+
+
+def test_settings_give_types_and_centuries_and_blanks_of_one_column(load):
+    layers = load(
+        table(at=["23.01.24 8:30", "31.12.50"], ok=["Y", "NA"], land=["NA", '="007"']),
+        types={"at": "timestamp", "ok": "boolean"},
+        first_year=1950,
+        column_null_values={"ok": ["NA"]},
+    )
+    assert layers.rows() == [
+        (1, datetime(2024, 1, 23, 8, 30, tzinfo=UTC), True, "NA"),
+        (2, datetime(1950, 12, 31, tzinfo=UTC), None, "007"),
+    ]
+
+
+def test_kept_repeats_count_as_often_as_any_one_file_has_them(load):
+    layers = load("a,b\nx,1\nx,1\ny,\n", "a,b\nx,1\ny,\ny,\ny,\n", repeats="keep")
+    assert len(layers.rows()) == 7
+    assert sorted(tuples(layers.gold)) == [("x", 1)] * 2 + [("y", None)] * 3
 
 
 def test_null_words_stay_in_bronze(load):

@@ -13,7 +13,7 @@ from lakedock.registry import files, jobs
 from lakedock.registry.checkpoints import Checkpoint, Fault, RejectCounts
 from lakedock.registry.migrate import upgrade
 from lakedock.types import DATE, INT, FileProfile
-from registry_schema import File, Job
+from registry_schema import File, Folder, Job
 from tests.registry_schema.test_migrations import ROWS
 from tests.support.pipeline import empty_database
 
@@ -32,12 +32,13 @@ def migrated(postgres):
         engine = create_engine(url, poolclass=NullPool)
         upgrade(engine, to="0005")
 
-        def migrated(model, **values):
+        def migrated(model, others=(), **values):
             with engine.begin() as connection:
                 for table in ("vendors", "projects", "folders", "files", "jobs"):
                     connection.exec_driver_sql(f"INSERT INTO {table} {ROWS[table]}")
-                for name, value in values.items():
-                    update = text(f"UPDATE {model.__tablename__} SET {name} = :value")
+                changes = [(model, *each) for each in values.items()]
+                for changed, name, value in (*changes, *others):
+                    update = text(f"UPDATE {changed.__tablename__} SET {name} = :value")
                     connection.execute(update, {"value": value})
             upgrade(engine)
             with Session(engine) as session:
@@ -54,6 +55,19 @@ def test_a_profile_reads_the_values_that_it_did(migrated):
     qty, born = profile.declared["qty"], profile.declared["born"]
     assert (INT.parse("1.200", qty.spelling), qty.all_fit, qty.none_fit) == (1200, False, False)
     assert [DATE.parse(sent, born.spelling).day for sent in ("3-Mar-2024", "4 Mar 2024")] == [3, 4]
+
+
+def test_inferred_types_that_could_change_become_settings(migrated):
+    types = {"day": "date", "price": "double", "qty": "int", "born": "string", "absent": "string"}
+    columns = [{"key": n, "name": n, "rule_type": t, "in_silver": True} for n, t in types.items()]
+    schema, reading = json.dumps({"columns": columns}), '{"null_values": ["N/A"]}'
+    folder = migrated(Folder, [(File, "facts", FACTS)], layout=schema, reading=reading)
+    assert folder.reading == {"null_values": ["N/A"], "types": {"price": "double"}}
+
+
+def test_a_profile_gains_the_words_for_blank_that_it_was_read_with(migrated):
+    file = migrated(File, [(Folder, "reading", '{"null_values": ["N/A"]}')], facts=FACTS)
+    assert FileProfile.model_validate(file.profile).columns[0].null_values == ("N/A",)
 
 
 def test_warnings_keep_their_text(migrated):
