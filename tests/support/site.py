@@ -119,3 +119,11 @@ class Html(HTMLParser):
 
     def value_of(self, field):
         return next(each["value"] for each in self.all("input") if each.get("id") == field)
+
+
+def code_names_in(text):
+    """The names of settings and types that a vendor must not be shown."""
+    settings = "null_values|date_order|first_year|header_row|iso_only|alias|reading setting "
+    return re.findall(
+        f"(?i){settings}|dmy|mdy|bigint|varchar|double|boolean|timestamp|string", text
+    )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import datetime
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 from flask import Response
 from pydantic import Field
@@ -25,6 +25,7 @@ from webapp.api.base import (
     FOLDER,
     ByFolder,
     ById,
+    JsonBody,
     Listing,
     Model,
     Paging,
@@ -37,6 +38,7 @@ from webapp.api.base import (
 from webapp.auth import actor
 from webapp.downloads import attachment
 from webapp.paging import matching, page_of
+from webapp.reading_settings import change_file_reading
 from webapp.uploads import UploadStream
 
 api = blueprint("files")
@@ -47,6 +49,17 @@ _UPLOAD = {"schema": {"type": "object", "properties": _FILE_FIELD, "required": [
 
 class FileSearch(SearchParams):
     status: Status | None = None
+
+
+class FileChange(JsonBody):
+    reading: dict[str, Any] = Field(
+        description="Any of a folder's reading settings but types and repeats. Those left out "
+        "stay as they are, and null removes one from the file.",
+        examples=[{"date_order": "dmy"}],
+    )
+    for_new_files: bool = Field(
+        False, description="Whether files to come take these too, once this file has loaded."
+    )
 
 
 class Counts(Model):
@@ -70,6 +83,7 @@ class FileOut(Model):
     error_code: str | None
     warnings: list[str] = Field(description="The text of each notice.")
     notices: list[Notice]
+    reading: dict[str, Any] = Field(description="Its own settings, on top of the folder's.")
     counts: Counts
     uploaded_by: str
     uploaded_at: datetime
@@ -124,6 +138,15 @@ def get_file(path: ById) -> Response:
     """Read a file's status, counts, notices and error."""
     with transaction() as session:
         return respond(FileOut.of(file_for(session, actor(), Action.READ, path.id)))
+
+
+@api.patch(FILE, responses={202: FileOut})
+def change_file(path: ById, body: FileChange) -> Response:
+    """Change how one file is read, and process it again. No other file is read again."""
+    with transaction() as session:
+        file = file_for(session, actor(), Action.SET_READING, path.id)
+        change_file_reading(session, file, body.reading, for_new_files=body.for_new_files)
+        return respond(FileOut.of(file), 202)
 
 
 @api.get(f"{FILE}/events", responses={200: Listing[EventOut]})

@@ -30,7 +30,7 @@ from webapp.api.hierarchy import NewProject, ProjectSearch
 from webapp.api.query import ColumnOut
 from webapp.auth import actor
 from webapp.paging import matching, page_of
-from webapp.reading_settings import change_reading
+from webapp.reading_settings import change_new_file_reading, change_reading
 
 api = blueprint("folders")
 
@@ -53,6 +53,12 @@ class FolderChange(JsonBody):
         "they are, and null returns one to detection.",
         examples=[{"date_order": "dmy"}],
     )
+    new_file_reading: dict[str, Any] | None = Field(
+        None,
+        description="As reading, but without types and repeats, and only for files to come. "
+        "Null removes one. No file is read again.",
+        examples=[{"date_order": None}],
+    )
     vendor: str | None = Field(None, description=UNCHANGED)
     project: str | None = Field(None, description=UNCHANGED)
     code: str | None = Field(None, description=UNCHANGED)
@@ -74,6 +80,7 @@ class FolderOut(Model):
     table: str
     columns: list[ColumnOut]
     reading: dict[str, Any] = Field(description="The settings in effect that override detection.")
+    new_file_reading: dict[str, Any] = Field(description="What files to come take as their own.")
     busy: bool = Field(description="True while work is waiting or running.")
     frozen: bool
     contract_version: int | None
@@ -91,6 +98,7 @@ class FolderOut(Model):
             table=folder.table,
             columns=[ColumnOut(name=c.name, type=c.type) for c in folders.columns_of(folder)],
             reading=folder.reading,
+            new_file_reading=folder.new_file_reading,
             busy=busy,
             frozen=folder.frozen_at is not None,
             contract_version=folder.contract_version,
@@ -145,6 +153,8 @@ def change_folder(path: ByFolder, body: FolderChange) -> Response:
         now = FolderOut.of(folder, busy=False)
         body.check_unchanged(vendor=now.vendor, project=now.project, code=now.code)
         body.check_unchanged(path=now.path, table=now.table, columns=now.columns)
+        if body.new_file_reading:
+            change_new_file_reading(session, folder, body.new_file_reading)
         job = None if body.reading is None else change_reading(session, folder, body.reading)
         if body.name is not None:
             folders.rename_folder(folder, body.name)

@@ -1,6 +1,8 @@
 """Finding a folder, adding one, and reading what it holds."""
 
-from flask import Blueprint, request
+from itertools import chain
+
+from flask import Blueprint, redirect, request, url_for
 from sqlalchemy import ColumnElement, Text, cast, func
 from sqlalchemy.dialects.postgresql import JSONPATH
 from sqlalchemy.orm import Session, defer
@@ -13,6 +15,7 @@ from lakedock.registry import folders
 from registry_schema import Folder, Project, Vendor
 from webapp.auth import actor
 from webapp.paging import matching
+from webapp.reading_settings import may_change_reading, requested_reading
 from webapp.site import lineage, stats
 from webapp.site.base import (
     FOLDER,
@@ -27,6 +30,7 @@ from webapp.site.base import (
     success,
 )
 from webapp.site.forms import Form, code_field, name_field
+from webapp.site.remedies import RemedyForm, for_lookalike
 
 pages = Blueprint("datasets", __name__)
 
@@ -73,11 +77,22 @@ def new_folder(session: Session) -> Reply:
     return render("folders/new.html", form=form)
 
 
-@pages.get(FOLDER)
+@pages.route(FOLDER, methods=GET_POST)
 @in_transaction
 def overview(session: Session, /, **codes: str) -> Reply:
-    folder = open_folder(session, Action.READ, codes)
-    columns = folders.columns_of(folder)
+    action = Action.SET_READING if request.method == "POST" else Action.READ
+    folder = open_folder(session, action, codes)
+    columns, uploads = folders.columns_of(folder), stats.latest_uploads(session, folder)
+    lookalikes = stats.lookalikes(session, folder, uploads)
+    chosen = requested_reading(session, folder).get("types", {}) if lookalikes else {}
+    offers = {
+        column.name: for_lookalike(column.name, lookalikes[column.name], column.rule_type)
+        for column in columns
+        if column.name in lookalikes and column.name not in chosen
+    }
+    remedy_form = RemedyForm()
+    if job := remedy_form.apply(session, folder, chain.from_iterable(offers.values())):
+        return redirect(url_for("settings.rebuild", id=job.id), 303)
     return render(
         "folders/overview.html",
         folder=folder,
@@ -85,7 +100,11 @@ def overview(session: Session, /, **codes: str) -> Reply:
         contract=folders.contract_of(session, folder),
         blanks=stats.blank_shares(session, folder, columns),
         totals=stats.totals_of(session, [folder])[folder.id],
-        uploads=stats.latest_uploads(session, folder),
+        uploads=uploads,
+        lookalikes=lookalikes,
+        offers=offers,
+        remedy_form=remedy_form,
+        may_fix=bool(offers) and may_change_reading(session, folder),
         drawing=lineage.draw(folder.table, views.lineage_of(session, actor(), folder.table)),
         layers=stats.layer_rows(folder.table),
     )

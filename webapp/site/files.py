@@ -1,9 +1,10 @@
 """A file's page: its progress, its errors and the actions on it."""
 
 import uuid
+from contextlib import suppress
 from typing import Any
 
-from flask import Blueprint, request, url_for
+from flask import Blueprint, redirect, request, url_for
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -14,17 +15,22 @@ from lakedock.errors import LakedockError
 from lakedock.registry import folders, jobs
 from lakedock.registry.db import transaction
 from lakedock.registry.files import OUTCOMES, SETTLED
-from lakedock.sql.rejects import rejects_page
+from lakedock.sql.rejects import Reject, RejectPage, rejects_page
 from registry_schema import File, FileEvent, Job, JobKind
 from webapp.auth import actor
-from webapp.reading_settings import change_reading, may_change_reading
+from webapp.reading_settings import change_file_reading, may_change_reading
+from webapp.site.advice import FileAdvice
 from webapp.site.base import GET_POST, Reply, in_transaction, local_url, page_of, render, success
-from webapp.site.fixes import fix_for
+from webapp.site.fixes import blanks_for, questions_for
+from webapp.site.forms import ForgetForm
+from webapp.site.remedies import RemedyForm
 
 pages = Blueprint("files", __name__)
 
 FILE = "/files/<uuid:id>"
 _REJECTS_SHOWN = 25
+_REJECTS_SEARCHED = 1000  # For stray values that may mean blank.
+_RUNS_AGAIN = "Thank you. The file will run again."
 _OPERATIONS = {
     "reprocess": (intake.reprocess, "The file will be processed again."),
     "archive": (intake.archive, "The file is being archived. Its rows will leave the tables."),
@@ -41,10 +47,14 @@ def file(id: uuid.UUID) -> Reply:
         # Read the file after its jobs, so that a finished rebuild never shows with the file's old
         # state.
         session.refresh(found)
+        advice = FileAdvice(found, folders.contract_of(session, found.folder))
+        may_fix = may_change_reading(session, found.folder)
     report = _rejects_context(found)
+    if may_fix and advice.stray_columns and not rebuilding and "rejects" in report:
+        report["blanks"] = blanks_for(advice, _first_rejects(found, report["rejects"]))
     with transaction() as session:
         session.add(found)
-        return _render_page(session, found, rebuilding, fix_job=fix_job, **report)
+        return _render_page(session, advice, rebuilding, fix_job=fix_job, may_fix=may_fix, **report)
 
 
 @pages.post(f"{FILE}/<any(reprocess, archive, restore):move>")
@@ -76,14 +86,29 @@ def _rejects_context(file: File) -> dict[str, Any]:
         return {"rejects_error": error.message}
 
 
-def _render_page(session: Session, file: File, rebuilding: bool, **context: Any) -> Reply:
-    fix = None if rebuilding else fix_for(file, folders.schema_of(file.folder))
-    if fix is not None and fix.is_valid():
-        with fix.catch_errors(session):
-            job = change_reading(session, file.folder, fix.changes(file.folder))
-            return success(
-                "Thank you. The file will run again.", url_for(".file", id=file.id, job=job.id)
-            )
+def _first_rejects(file: File, shown: RejectPage) -> list[Reject]:
+    if file.rows_rejected > _REJECTS_SHOWN or "after" in request.args:
+        with suppress(LakedockError):
+            return rejects_page(actor(), file, limit=_REJECTS_SEARCHED).items
+    return shown.items
+
+
+def _render_page(session: Session, advice: FileAdvice, rebuilding: bool, **context: Any) -> Reply:
+    file, forget, remedy_form = advice.file, ForgetForm(), RemedyForm()
+    url = url_for(".file", id=file.id)
+    questions = None if rebuilding else questions_for(advice)
+    for form in (questions, context.get("blanks")):
+        if form is not None and form.is_valid():
+            with form.catch_errors(session):
+                changes, for_new_files = form.changes(file.reading)
+                change_file_reading(session, file, changes, for_new_files=for_new_files)
+                return success(_RUNS_AGAIN, url)
+    if forget.is_valid():
+        with forget.catch_errors(session):
+            change_file_reading(session, file, {forget.setting.data: None})
+            return success(_RUNS_AGAIN, url)
+    if job := remedy_form.apply(session, file.folder, advice.remedies):
+        return redirect(url_for(".file", id=file.id, job=job.id), 303)
 
     events = select(FileEvent).where(FileEvent.file_id == file.id)
     runs = select(Job.run_id, Job.dag_id).where(Job.file_id == file.id, Job.run_id.is_not(None))
@@ -93,8 +118,10 @@ def _render_page(session: Session, file: File, rebuilding: bool, **context: Any)
         folder=file.folder,
         busy=rebuilding or file.status not in SETTLED,
         rebuilding=rebuilding,
-        fix=fix,
-        may_fix=may_change_reading(session, file.folder),
+        advice=advice,
+        questions=questions,
+        forget=forget,
+        remedy_form=remedy_form,
         events=page_of(session, events, FileEvent.id, descending=True),
         dags=dict(session.execute(runs).all()),
         **context,
@@ -112,6 +139,6 @@ def _is_rebuilding(session: Session, file: File) -> bool:
 
 
 def _fix_job(session: Session) -> Job | None:
-    """The rebuild that the user started by answering a fix form. The page reports its outcome."""
+    """The rebuild that the user started with a remedy's button. The page reports its outcome."""
     job_id = request.args.get("job", type=uuid.UUID)
     return job_for(session, actor(), job_id) if job_id else None

@@ -12,21 +12,36 @@ from lakedock.access import Action, may
 from lakedock.schema.wording import counted
 from lakedock.settings import get_settings
 from webapp.site.base import folder_url
+from webapp.site.wording import described_settings, plain_words, type_label
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
 def init_app(app: Flask) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    for template_filter in (number, counted, utc_time, ago, percent, as_text):
+    for template_filter in (
+        number,
+        counted,
+        utc_time,
+        ago,
+        percent,
+        as_text,
+        plain_words,
+        type_name,
+    ):
         app.add_template_filter(template_filter)
-    for helper in (can, folder_url, url_with, airflow_run_url, get_settings):
+    for helper in (can, folder_url, url_with, airflow_run_url, get_settings, described_settings):
         app.add_template_global(helper)
     app.add_template_global(generate_csrf, "csrf_token")
 
 
 def can(action: str) -> bool:
     return "actor" in g and may(g.actor, Action[action])
+
+
+def type_name(type: str) -> str:
+    """Those who write SQL need a type's name in SQL. Everyone else gets everyday words."""
+    return type if can("QUERY") else type_label(type)
 
 
 def url_with(**changes: Any) -> str:

@@ -7,6 +7,7 @@ import wtforms
 from flask import request
 from sqlalchemy.orm import Session
 from wtforms import Field, StringField, ValidationError
+from wtforms.validators import AnyOf
 
 from lakedock.access.sign_in import ThrottledError
 from lakedock.errors import ConflictError, InvalidError, NotSignedInError, TooLargeError
@@ -14,6 +15,7 @@ from lakedock.names import check_code
 from lakedock.registry.folders import check_name
 from lakedock.sql.errors import RefusedError, TrinoDownError
 from webapp.errors import status_of
+from webapp.site.wording import SETTING_LABELS
 
 _FIXABLE = (
     InvalidError,
@@ -103,6 +105,12 @@ def code_field(kind: str, label: str = "Code") -> Field:
         "letters, digits and underscores.",
         render_kw={"autocapitalize": "none", "spellcheck": "false", "data-code-from": "name"},
     )
+
+
+class ForgetForm(Form):
+    """Takes back one of the answers that a page lists."""
+
+    setting = StringField(validators=[AnyOf(SETTING_LABELS, "Choose an answer to forget.")])
 
 
 class RenameForm(Form):

@@ -5,15 +5,16 @@ from typing import Any
 from flask import Blueprint, redirect, request
 
 from lakedock.access import Action
-from lakedock.errors import ConflictError, InvalidError
+from lakedock.errors import ConflictError, InvalidError, LakedockError
 from lakedock.names import Layer
 from lakedock.registry import folders
 from lakedock.registry.db import transaction
+from lakedock.sql.errors import QueryError
 from lakedock.sql.rows import count_rows, read_page
 from lakedock.sql.selection import OPERATORS, Filter, Selection
 from webapp.auth import actor
 from webapp.site.base import FOLDER, PAGE_SIZE, Reply, folder_url, open_folder, render
-from webapp.site.formatting import url_with
+from webapp.site.formatting import can, url_with
 
 pages = Blueprint("rows", __name__)
 
@@ -24,6 +25,7 @@ LAYERS = {
     Layer.QUARANTINE: "Rejected rows, with the reasons.",
 }
 _MAX_FILTERS = 20
+_WRONG_VALUE = {"INVALID_CAST_ARGUMENT", "INVALID_LITERAL", "NUMERIC_VALUE_OUT_OF_RANGE"}
 
 
 @pages.get(f"{FOLDER}/rows")
@@ -62,5 +64,14 @@ def render_rows(template: str, table: str, layers: dict[Layer, str], **context: 
         seen = page.offset + len(page.rows)
         count = count_rows(actor(), selection, cursor=page.next) if page.next else seen
     except (InvalidError, ConflictError) as error:
-        return render(template, problem=error, **context)
+        return render(template, problem=_without_sql_types(error), **context)
     return render(template, selection=selection, page=page, count=count, **context)
+
+
+def _without_sql_types(error: LakedockError) -> LakedockError:
+    if isinstance(error, QueryError) and error.name in _WRONG_VALUE and not can("QUERY"):
+        return InvalidError(
+            "A filter's value does not fit its column. Write a number like 1234.5, and a date "
+            "like 2025-01-31."
+        )
+    return error

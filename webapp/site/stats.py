@@ -10,8 +10,10 @@ from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Session, defer
 
 from lakedock.names import Layer
+from lakedock.notices import Code
 from lakedock.schema import FolderColumn
 from lakedock.storage.catalog import find_table
+from lakedock.types import DataType, type_named
 from registry_schema import File, Folder, Status
 
 CHARTED_UPLOADS = 40
@@ -74,6 +76,28 @@ def blank_shares(
         if known := sent_name if sent_name in names else spelt.get(sent_name.replace("_", "")):
             filled[known] += int(count)
     return {known: 1 - count / int(total) for known, count in filled.items()}
+
+
+def lookalikes(session: Session, folder: Folder, uploads: Iterable[File]) -> dict[str, DataType]:
+    """By column name, the type that the column looks like in every file that has values in it."""
+    notices = (notice for file in uploads for notice in file.notices)
+    suggested = {notice["column"] for notice in notices if notice["code"] == Code.SUGGESTED_TYPE}
+    if not suggested:  # Most folders need not have their profiles unpacked.
+        return {}
+    listed = func.jsonb_array_elements(File.profile["columns"])
+    each = listed.table_valued(column("value", JSONB)).lateral()
+    name, looks_like, type = (each.c.value[k].as_string() for k in ("name", "looks_like", "type"))
+    found = (
+        select(name, looks_like)
+        .select_from(File)
+        .join(each, true())
+        .where(File.folder_id == folder.id, File.loaded, name.in_(suggested), type.is_not(None))
+        .distinct()
+    )
+    rows = session.execute(found).all()
+    readings = Counter(name for name, _ in rows)
+    types = {name: type_named(like or "") for name, like in rows if readings[name] == 1}
+    return {name: type for name, type in types.items() if type}
 
 
 def layer_rows(table: str, layers: Iterable[Layer] = Layer) -> dict[Layer, int]:

@@ -4,14 +4,8 @@ import pytest
 from sqlalchemy import select
 
 from lakedock.registry.db import transaction
-from lakedock.types import ColumnProfile, FileProfile
 from registry_schema import Folder, Job
 from tests.support.site import Html, page_url, upload_of
-
-
-def profile(*names, **traits):
-    columns = [ColumnProfile(name=name, header=name.title(), **traits) for name in names]
-    return FileProfile(format="csv", columns=columns).model_dump(mode="json")
 
 
 def change_folder(folder, **columns):
@@ -30,60 +24,6 @@ def last_request(folder):
 @pytest.fixture(scope="module")
 def browser(site):
     return site.admin.browser()
-
-
-QUESTIONS = {
-    "failed on the date order": (
-        {"status": "failed", "error_code": "date_order"},
-        ("DateOrderFix", {"date_order": "mdy"}),
-    ),
-    "dates that stayed text": (
-        {"status": "processed", "profile": profile("day", needs_setting="date_order")},
-        ("DateOrderFix", {"date_order": "dmy"}),
-    ),
-    "decimal": ({"status": "failed", "error_code": "decimal"}, ("DecimalFix", {"decimal": ","})),
-    "header": (
-        {"status": "failed", "error_code": "header_row"},
-        ("HeaderRowFix", {"header_row": 0}),
-    ),
-}
-
-
-@pytest.mark.parametrize(("state", "answer"), QUESTIONS.values(), ids=list(QUESTIONS))
-def test_the_answer_on_a_files_page_joins_the_folders_settings(site, browser, state, answer):
-    folder, (form, setting) = site.folder(), answer
-    change_folder(folder, reading={"null_values": ["N/A"]})
-    url = f"/files/{site.upload(folder, **state)['id']}"
-    assert "Save and run again" in browser.get(url).text
-
-    assert browser.submit(url, form).status_code == 422
-    answered = browser.submit(url, form, **setting)
-
-    assert last_request(folder) == {"reading": {"null_values": ["N/A"], **setting}}
-    waiting = browser.get(answered.location).text
-    assert "being read again" in waiting
-    assert "Save and run again" not in waiting
-
-
-def test_renamed_columns_become_aliases_beside_the_earlier_ones(site, browser):
-    folder = site.folder()
-    text = {"type": "string", "rule_type": "string", "comment": ""}
-    columns = [{"key": n, "name": n, "header": n, **text} for n in ("id", "city", "quantity")]
-    change_folder(folder, schema={"columns": columns}, reading={"aliases": {"No": "id"}})
-    state = {
-        "status": "failed",
-        "error_code": "other_columns",
-        "profile": profile("id", "town", "qty"),
-    }
-    url = f"/files/{site.upload(folder, **state)['id']}"
-
-    def answer(town, qty):
-        return browser.submit(url, "RenameFix", column_0=town, column_1=qty).status_code
-
-    assert answer("", "") == answer("city", "city") == answer("id", "quantity") == 422
-    assert answer("city", "quantity") == 303
-    aliases = {"No": "id", "Town": "city", "Qty": "quantity"}
-    assert last_request(folder) == {"reading": {"aliases": aliases}}
 
 
 def test_saving_the_settings_as_they_are_shown_changes_none(site, browser):
