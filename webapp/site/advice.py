@@ -10,7 +10,6 @@ from lakedock.contracts import Contract, Strategy
 from lakedock.contracts.protection import protection_of
 from lakedock.names import column_keys
 from lakedock.notices import ROWS_SHOWN, Code, Notice, RowList, listed
-from lakedock.readers import ReadingSettings
 from lakedock.readers.reading_settings import merged
 from lakedock.registry import files, folders
 from lakedock.schema.history import spelling_in
@@ -47,6 +46,7 @@ class FileAdvice:
         self.notices = files.notices_of(file) if file.status in _WITH_NOTICES else []
         self._keys = column_keys(column.name for column in self.profile.columns)
         self._folder_types = {c.key: c.rule_type for c in folders.columns_of(file.folder)}
+        self._folder_settings = folders.reading_of(file.folder)
         inherited = {} if file.first_processed_at else file.folder.new_file_reading
         self.reading = merged(file.folder.reading, merged(inherited, file.reading))
 
@@ -101,6 +101,12 @@ class FileAdvice:
             and not (protection and protection.field_for(notice.column))
         ]
 
+    @property
+    def fixed_as_text(self) -> list[str]:
+        """The columns in doubt that no answer can change, as after an upgrade kept their type."""
+        in_doubt = (column.name for column in self.profile.columns if column.needs_setting)
+        return [name for name in in_doubt if self._given_type(name) == STRING]
+
     def is_stray(self, column: str, value: str) -> bool:
         """Whether the value misfits the column's type, and does not just break a rule."""
         spelling = spelling_in(self.profile, self._keys[column])
@@ -117,7 +123,7 @@ class FileAdvice:
             columns = [column for _, column in group if column]
             names = [column.name for column in columns]
             if len(names) > 1:
-                text = f"Each of the columns {listed(names)} {shared}"
+                text = f"Each of the columns {_joined(names)} {shared}"
             else:
                 text = f"Column {names[0]} {group[0][0]}" if names else group[0][0]
             advice.append(Advice(text, tuple(c for c in columns if c.rows or c.remedies)))
@@ -135,6 +141,7 @@ class FileAdvice:
     def _about_type(self, notice: Notice, name: str) -> tuple[str, ColumnAdvice] | None:
         type, looks_like = self._type_of(name), self.profile.by_key[self._keys[name]].looks_like
         remedies: tuple[Remedy, ...] = (give_type(name, STRING),)
+        rows = f"not {type.plural} in {_rows(notice)}" if notice.rows else ""
         match notice.code:
             case Code.STRAY_VALUES if self._stayed_text(name):
                 # Only the notice says which type the other values have.
@@ -143,11 +150,17 @@ class FileAdvice:
                     f"was kept as text, because a few of its values are not {likely.plural}. "
                     f"In a column of {likely.plural}, their rows would be rejected."
                 )
-                remedies = (give_type(name, likely),)
+                remedies, rows = (give_type(name, likely),), _rows(notice)
             case Code.STRAY_VALUES:
-                text = f"holds {type.plural}, so the rows with other values in it were rejected."
+                text = (
+                    "has values of the wrong kind, so their rows were rejected. Correct them or, "
+                    "if they are right, make the column text."
+                )
             case Code.OTHER_TYPES:
-                text = f"holds {type.plural}, but most of this file's values in it are not."
+                text = (
+                    "has mostly values of another kind than in the folder. Correct them or, if "
+                    "they are right, make the column text."
+                )
             case Code.CODES:
                 text = "was kept as text, because it looks like item numbers: 1.10 is not 1.1."
                 remedies = (give_type(name, DOUBLE),)
@@ -158,7 +171,7 @@ class FileAdvice:
                 text, remedies = self._about_question(notice, name), ()
             case _:
                 return None
-        return text, ColumnAdvice(name, _rows(notice), remedies)
+        return text, ColumnAdvice(name, rows, remedies)
 
     def _about_question(self, notice: Notice, name: str) -> str:
         has_failed = notice in self.type_failures
@@ -169,7 +182,7 @@ class FileAdvice:
                 "folder's earlier files."
             )
         why = _OPEN_QUESTIONS[notice.code]
-        if self.reading.get(notice.code):
+        if "says otherwise" in notice.text:  # The settings may have changed since.
             why = f"its values do not fit the setting “{SETTING_LABELS[notice.code]}”"
         return f"{'cannot be read' if has_failed else 'was kept as text'}, because {why}."
 
@@ -185,13 +198,18 @@ class FileAdvice:
         return self.profile.by_key[key].type == STRING and key not in self.profile.declared
 
     def _type_of(self, name: str) -> DataType:
-        key, types = self._keys[name], self.reading.get("types", {})
-        given = type_named(ReadingSettings(types=types).type_of(name) or "")
+        key, given = self._keys[name], self._given_type(name)
         return given or self._folder_types.get(key) or self.profile.by_key[key].type or STRING
+
+    def _given_type(self, name: str) -> DataType | None:
+        return type_named(self._folder_settings.type_of(name) or "")
 
 
 def _rows(notice: Notice) -> str:
-    if not notice.rows:
-        return ""
     rows = str(RowList(len(notice.rows), notice.rows))
-    return f"first in {rows}" if len(notice.rows) == ROWS_SHOWN else rows
+    return f"{rows}, and perhaps more" if len(notice.rows) == ROWS_SHOWN else rows
+
+
+def _joined(names: list[str]) -> str:
+    start, comma, last = listed(names).rpartition(", ")
+    return f"{start}{comma if ' and ' in last else ' and '}{last}"

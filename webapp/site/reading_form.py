@@ -27,7 +27,7 @@ _TYPE_FIELD = "type_of_"
 _OFFERED_TYPES = ("string", "bigint", "double", "decimal(18,2)", "date", "timestamp", "boolean")
 
 YEAR_RANGE = NumberRange(1000, 9900, message="Enter a year with four digits, such as 1950.")
-YEAR_HINT = "For years with two digits. With 1950, 49 means 2049 and 50 means 1950."
+YEAR_HINT = "For two-digit years: with 1950, 49 is 2049."
 
 
 def _aliases(text: str) -> dict[str, str]:

@@ -68,19 +68,25 @@ def test_three_typos_cost_three_rows_until_the_file_is_corrected(page, admin, fo
     expect(page.get_by_role("alert")).to_contain_text("does not fit its column")
 
 
-def test_a_word_is_called_blank_in_one_column_for_this_file_and_those_to_come(page, admin, folder):
+def test_a_word_is_called_blank_in_one_column_and_repeats_are_kept(page, admin, folder):
     send(page, folder, "january.csv", GOOD)
-    march = HEADER + "3,2025-03-03,NA,$1.00,NA\n4,2025-03-04,1,$1.00,CH\n"
+    blank = "3,2025-03-03,NA,$1.00,NA\n"
+    march = HEADER + blank + "4,2025-03-04,1,<b>free,CH\n5,2025-03-05,1,$1.00,CH\n"
     send(page, folder, "march.csv", march)
 
+    expect(page.get_by_role("group", name="In price").get_by_label("<b>free")).to_be_visible()
     page.get_by_role("group", name="In qty").get_by_label("NA").check()
     click(page, "These mean blank")
     expect(page.get_by_text("“NA” in qty")).to_be_visible()
-    expect(page.get_by_text("rejected row")).to_be_hidden()
-    send(page, folder, "april.csv", march.replace("-03-", "-04-"))
+    expect(page.get_by_role("heading", name="1 rejected row")).to_be_visible()
+    send(page, folder, "april.csv", HEADER + 2 * blank.replace("-03-", "-04-"))
+    expect(page.get_by_text("1 repeated row was left out")).to_be_visible()
+    click(page, "Keep repeated rows")
+    expect(page.get_by_text("Your change was applied to the whole folder")).to_be_visible()
+    assert_plain_words(page)
 
     blanks = f"SELECT country FROM gold.{folder.table} WHERE qty IS NULL"
-    assert admin.sql(blanks) == [["NA"], ["NA"]]
+    assert admin.sql(blanks) == [["NA"]] * 3
     page.goto(page_url(folder, "settings"))
     click(page, "Forget: Values that mean blank in one column")
     expect(page.get_by_text("Files to come will be read without that answer.")).to_be_visible()

@@ -107,7 +107,7 @@ def test_an_answer_queues_that_file_and_no_rebuild(clerk, texts, told, answer):
 def test_several_questions_show_at_once_and_files_to_come_only_if_ticked(clerk):
     url = clerk.has(table(day=["03/04/2025"], due=["05/06/2025"], price=["1,200", "850"]))
     page = clerk.reads(url)
-    assert "Each of the columns day, due was kept as text" in page
+    assert "Each of the columns day and due was kept as text" in page
     assert "2 warnings" in page
     assert not [box for box in Html(clerk.browser.get(url)).all("input") if "checked" in box]
 
@@ -127,6 +127,13 @@ def test_a_file_that_contradicts_its_answer_is_asked_again_or_may_forget_it(cler
     clerk.browser.submit(url, "ForgetForm", setting="date_order")
 
     assert clerk.request == {"reading": {}}
+
+
+def test_a_question_says_when_a_carried_over_type_keeps_its_column_text(clerk):
+    url = clerk.has(table(day=["03/04/2025"]))
+    assert "Whatever you answer" not in clerk.reads(url)
+    clerk.set_folder(reading={"types": {"day": "string"}})
+    assert "until their type is changed in the folder's settings: day." in clerk.reads(url)
 
 
 def test_a_notice_of_the_reader_brings_its_question(clerk):
@@ -210,7 +217,7 @@ def test_a_remedy_adds_to_the_folders_types(clerk, texts, button, types):
     *_, url = (clerk.has(text) for text in texts)
     page = clerk.reads(url)
     assert button in page
-    assert "This changes the whole folder" in page
+    assert "changes the whole folder" in page
 
     assert clerk.browser.submit(url, "RemedyForm", remedy="n:date").status_code == 409
     pressed = clerk.browser.submit(url, "RemedyForm", remedy=":".join(*types.items()))
