@@ -53,7 +53,7 @@ def admit(
         if column.key not in profile.by_key or column.rule_type == STRING:
             continue
         if entering and isinstance(column.rule_type, NumberType):
-            _check_currency(profile, files, column.key, column.name)
+            _check_unit(profile, files, column.key, column.name)
         field = fields.get(column.key)
         if not (settings.type_of(column.name) or (field and (field.type or field.generated))):
             notices += _widening(profile, files, column.key, column.name, column.rule_type)
@@ -101,19 +101,29 @@ def _lacking_undeclared(
     return [Notice(Code.MISSING_COLUMNS, text)]
 
 
-def _check_currency(file: FileProfile, others: Sequence[FileProfile], key: str, name: str) -> None:
-    def currency(profile: FileProfile) -> str:
-        unit = getattr(spelling_in(profile, key), "unit", "") if key in profile.by_key else ""
-        return "" if unit == PERCENT else unit
+def _check_unit(file: FileProfile, others: Sequence[FileProfile], key: str, name: str) -> None:
+    """Refuse numbers that would add up wrongly with the folder's: $5 with €5, or 5% with 5."""
+    units = {_unit(other, key) for other in others} - {None, ours := _unit(file, key)}
+    if ours is None or not (clashing := [u for u in units if PERCENT in (u, ours) or (u and ours)]):
+        return
+    written = [
+        f"in {unit}" if unit else "with no % sign" for unit in (ours, min(map(str, clashing)))
+    ]
+    raise FileError(
+        f"Column {name} has amounts {written[0]}, but the folder's other files have them "
+        f"{written[1]}, and the two cannot be added up. Correct the file, send it to another "
+        "folder, or make the column text in the reading setting types.",
+        code=Code.OTHER_TYPES,
+    )
 
-    ours = currency(file)
-    if ours and (theirs := set(map(currency, others)) - {"", ours}):
-        raise FileError(
-            f"Column {name} has amounts in {ours}, but the folder's other files have them in "
-            f"{min(theirs)}, and the two cannot be added up. Send this file to another folder, or "
-            "make the column text in the reading setting types.",
-            code=Code.OTHER_TYPES,
-        )
+
+def _unit(file: FileProfile, key: str) -> str | None:
+    """Empty for bare whole numbers. None for other bare numbers, which could be in any unit."""
+    if key not in file.by_key:
+        return None
+    unit: str = getattr(spelling_in(file, key), "unit", "")
+    is_whole = file.by_key[key].type == BIGINT and file.format == "delimited"
+    return unit if unit or is_whole else None
 
 
 def _widening(

@@ -39,22 +39,34 @@ class History:
     def precedents(self, names: Iterable[str]) -> dict[str, Precedent]:
         keys = column_keys(names)
         # A file that is read again keeps its spelling, whichever files have come or gone.
-        spellings = {
-            key: _telling(self.own, key) or _telling(self.earlier, key) for key in keys.values()
-        }
+        own = {key: _decisive_spellings(self.own, key) for key in keys.values()}
+        spellings = {key: own[key] or _decisive_spellings(self.earlier, key) for key in own}
         of_dates = {s for each in spellings.values() for s in each if isinstance(s, DateSpelling)}
         return {
-            name: self._precedent(key, frozenset(spellings[key] or of_dates))
+            name: self._types(key)._replace(
+                spellings=frozenset(spellings[key] or of_dates), spellings_are_own=bool(own[key])
+            )
             for name, key in keys.items()
         }
 
-    def _precedent(self, key: str, spellings: frozenset[Spelling]) -> Precedent:
-        others = [*self.earlier, *self.later]
-        type = inferred_type(key, [*others, *self.own])
-        if type == STRING and inferred_type(key, others) != STRING:
-            type = None  # Only this file made the column text, and it may now read otherwise.
-        fits_double = all(file.by_key[key].fits_double for file in others if key in file.by_key)
-        return Precedent(type, fits_double, spellings)
+    def _types(self, key: str) -> Precedent:
+        others = [file for file in (*self.earlier, *self.later) if key in file.by_key]
+        own = inferred_type(key, self.own)
+        # Later files did not bind a loaded file when it came, and a rebuild has yet to read them.
+        held = inferred_type(key, self.earlier if own else others)
+        is_own_only = held in (None, STRING)
+        if own:
+            held = own if is_own_only else inferred_type(key, [*others, *self.own])
+            # A code in a later file makes the column text, but removing that file narrows it.
+            held = own if held == STRING else held
+        spellings = [spelling_in(file, key) for file in (*others, *self.own) if key in file.by_key]
+        return Precedent(
+            held=None if held == STRING else held,
+            held_by_own=is_own_only,
+            is_text=inferred_type(key, others) == STRING,
+            fits_double=all(file.by_key[key].fits_double for file in others),
+            has_amounts=any(getattr(each, "signs", False) for each in spellings),
+        )
 
     def columns_by_position(self, contract: Contract | None) -> list[FileColumn]:
         """The columns for a file with no header: the folder's first file's, or its contract's."""
@@ -72,7 +84,7 @@ def spelling_in(file: FileProfile, key: str) -> Spelling:
     return (file.declared.get(key) or file.by_key[key]).spelling
 
 
-def _telling(files: Sequence[FileProfile], key: str) -> set[Spelling]:
+def _decisive_spellings(files: Sequence[FileProfile], key: str) -> set[Spelling]:
     """The spellings of this column that show a date order or a decimal mark."""
     found: set[Spelling] = set()
     for file in files:

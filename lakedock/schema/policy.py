@@ -82,6 +82,8 @@ def _check_types(file: FileProfile, fields: dict[str, Field], contract: Contract
     evolution = contract.policy.evolution
     breaches, notices = [], []
     for key, found in file.declared.items():
+        if not found.by_contract:
+            continue
         name, declared = fields[key].name, fields[key].type
         if found.outgrown_at:
             breach = f"Column {name} has a number too large for an int in row {found.outgrown_at}"

@@ -22,7 +22,7 @@ WITH_DECIMAL_POINT = frozenset("$£¥₹")
 
 
 def currency_of(text: str) -> str | None:
-    is_code = len(text) == 3 and text.isupper() and text in list_currencies()
+    is_code = len(text) == 3 and text.isupper() and text in list_currencies() - {"XXX"}
     return _BY_SIGN.get(text) or (text if is_code else None)
 
 

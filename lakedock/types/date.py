@@ -16,8 +16,8 @@ from lakedock.types.settings import TypeSettings
 
 _YEAR = "[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9]"
 _WORD = "[A-Za-z\u00c0-\u017e]{3,12}"
-_ORDINAL = r"(?:st|nd|rd|th|er|\.)?"
-_BETWEEN = "(?: de |[-/ ])?"
+_ORDINAL = "(?:st|nd|rd|th|er)?"
+_BETWEEN = r"(?:\.?,?(?: de |[-/ ])|\.)"
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,10 @@ class DateSpelling(Spelling):
             parts = {"y": year, "m": month, "d": day}
             between = f"[{self.separators}]" if self.separators else ""
             return between.join(parts[letter] for letter in self.order)
-        month = rf"({_WORD})\.?"
+        month = f"({_WORD})"
         if self.order == "dmy":
-            return f"{day}{_ORDINAL}{_BETWEEN}{month},?{_BETWEEN}{year}"
-        return f"{month}[-/ ]{day}{_ORDINAL}(?:, ?|[-/ ]){year}"
+            return f"{day}{_ORDINAL}{_BETWEEN}{month}{_BETWEEN}{year}"
+        return f"{month}\\.?[-/ ]{day}{_ORDINAL}(?:, ?|[-/ ]){year}"
 
     @property
     def example(self) -> str:

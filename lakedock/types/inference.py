@@ -1,6 +1,7 @@
 """Deciding how one column is read: its type, its spelling, and what its sender is told."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from lakedock.notices import Notice, RowList
@@ -19,7 +20,7 @@ from lakedock.types.scan import ColumnScan
 _STRAY_SHARE = 0.1  # Up to this share of misfits, "nearly all" values fit.
 _FEWEST_FOR_ONE_STRAY = 4
 _PLAINEST = (PLAIN, ISO, PADDED_ISO, Spelling())
-_WORDS_FOR_CODES = {"item", "section", "clause", "code", "version", "ref", "no", "nr", "id", "pos"}
+_WORDS_FOR_CODES = {"item", "section", "clause", "code", "version", "ref", "no", "nr", "id", "wbs"}
 
 
 @dataclass
@@ -80,6 +81,8 @@ class ScannedColumn:
             choice = Choice(best[0], "first_year")
         if choice.needs and not held:
             return self._undecided(choice)
+        if strays.count and not held:
+            return self._as_text()
         if type != DATE and not held and (notice := self._code_notice()):
             return Decision({"type": STRING}, notices=[notice])
 
@@ -112,10 +115,15 @@ class ScannedColumn:
         )
         return decision
 
-    @property
+    @cached_property
     def _held(self) -> DataType | None:
-        is_codes = self.precedent.held != DATE and Trait.LEADING_ZERO in self.scan.evidence.traits
-        return None if is_codes else self.precedent.held
+        held = self.precedent.held
+        if held is None or (held != DATE and Trait.LEADING_ZERO in self.scan.evidence.traits):
+            return None
+        # New settings, such as another sheet, can undo a type that only this file gave.
+        fits = self.scan.inferred[DATE if held == DATE else DOUBLE].values()
+        is_lost = max(fit.spelt for fit in fits) * 2 < self.scan.count
+        return None if is_lost and self.precedent.held_by_own else held
 
     def _needs_first_year(self, strays: RowList) -> bool:
         return strays.count * 2 > self.scan.count and self.scan.lookalikes.needs_first_year
@@ -127,7 +135,9 @@ class ScannedColumn:
         if not isinstance(spelling, NumberSpelling):
             return True
         is_respelt = self.is_stored and "." in spelling.group_marks
-        return self.scan.evidence.supports(spelling) and not is_respelt
+        is_numbers = bool(self.scan.declared or self._held)
+        is_supported = self.scan.evidence.supports(spelling, is_numbers, self.precedent.has_amounts)
+        return is_supported and not is_respelt
 
     def _misfits(self, spelling: Spelling, type: DataType) -> RowList:
         return self.scan.inferred[DATE if type == DATE else self._number(spelling)][
@@ -151,15 +161,16 @@ class ScannedColumn:
             return Decision(failure=wording.cannot_load(self.name, choice))
         if strays.count * 2 > self.scan.count:
             return Decision(failure=wording.other_type(self.name, type, strays, self.scan.count))
-        notices = [wording.strays_rejected(self.name, type, strays)] if strays.count else []
+        is_rejecting = strays.count and not self.precedent.is_text
+        notices = [wording.strays_rejected(self.name, type, strays)] if is_rejecting else []
         if choice.follows_folder:
             notices.append(wording.follows_folder(self.name, choice.spelling))
-        elif choice.spelling not in _PLAINEST and self.precedent.type != STRING:
+        elif choice.spelling not in _PLAINEST and not self.precedent.is_text:
             notices.append(wording.read_as(self.name, choice.spelling))
         return Decision(notices=notices)
 
     def _undecided(self, choice: Choice) -> Decision:
-        is_dates = choice.needs == "date_order" and self.precedent.type != STRING
+        is_dates = choice.needs == "date_order" and not self.precedent.is_text
         if choice.contradicts and is_dates:
             return Decision({"type": STRING}, failure=wording.cannot_load(self.name, choice))
         fields = {"type": STRING, "needs_setting": None if choice.contradicts else choice.needs}
@@ -172,7 +183,7 @@ class ScannedColumn:
             return None
         if evidence.ruined_ids and evidence.only_ids:
             return wording.ruined_ids(self.name)
-        if evidence.has_outline_numbers(not _WORDS_FOR_CODES.isdisjoint(self.name.split("_"))):
+        if evidence.has_outline_numbers(self.name.rpartition("_")[2] in _WORDS_FOR_CODES):
             return wording.outline_numbers(self.name)
         return None
 

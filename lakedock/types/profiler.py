@@ -29,7 +29,9 @@ class _Column:
         self.by_contract = declared is not None
         self.declared = declared or type_named(settings.type_of(name) or "")
         # A declared column's inferred type is that of this file alone.
-        self.precedent = precedent._replace(type=None) if self.declared else precedent
+        self.precedent = (
+            precedent._replace(held=None, is_text=False) if self.declared else precedent
+        )
         checked = None if self.declared == STRING else self.declared
         self.scan = ColumnScan(settings, checked, self.precedent.held)
         self.null_words = null_words(settings.null_values_of(name))

@@ -77,8 +77,11 @@ class ColumnScan:
         self.lookalikes.add(batch)
         if not self.is_text or self.declared:
             self.evidence.add(batch)
-            for fits in (*self.inferred.values(), self.declared_fits) if self._varies else ():
-                self._add_variants(fits)
+            # Each variant costs a pass, which a few amounts among free text do not repay.
+            is_figures = self.evidence.figures * 2 > self.count + len(rows)
+            if self._varies and (is_figures or self.declared or self._held):
+                for fits in (*self.inferred.values(), self.declared_fits):
+                    self._add_variants(fits)
         _add_rows(self.rows, rows)
         for type, fits in self.inferred.items():
             for spelling, fit in fits.items():

@@ -93,9 +93,7 @@ def bronze(attempt: Attempt) -> None:
         checkpoint.reads_differently |= reads_differently
         checkpoint.bronze_written = True
         checkpoint.reading_notices = (*profile.notices, *notices)
-    rows = layers.staged_bronze(attempt.tables, layers.plan_of(attempt, state))
-    attempt.tables.replace_files(Layer.BRONZE, rows, [folder_file.id])
-    layers.drop_staging(attempt)
+    _write_bronze(attempt, state, folder_file.id)
 
 
 @_fails_the_file
@@ -161,6 +159,11 @@ def undo(attempt: Attempt) -> None:
     elif not file.loaded and file.rows_rejected:
         remove_report(attempt, file)  # These rows are from an earlier failure.
     elif file.loaded and (done.silver_written or done.reads_differently):
+        if done.reads_differently:  # The profile was replaced, but bronze may not have been.
+            staging = Staging(attempt.job.target)
+            layers.stage(staging, file, state, attempt.scratch)
+            staging.commit()
+            _write_bronze(attempt, state, str(file.id))
         # Bronze holds the file's rows, whether old or new, so make the other layers match it.
         layers.rewrite_silver(attempt, state, layers.affected_by(state, as_folder_file(file)))
         layers.write_gold(attempt, state)
@@ -181,6 +184,12 @@ def _enter(session: Session, attempt: Attempt, stage: Stage) -> File:
     file = attempt.file(session)
     files.change_stage(session, file, stage, actor=jobs.SYSTEM, run_id=attempt.run_id)
     return file
+
+
+def _write_bronze(attempt: Attempt, state: FolderState, file_id: str) -> None:
+    rows = layers.staged_bronze(attempt.tables, layers.plan_of(attempt, state))
+    attempt.tables.replace_files(Layer.BRONZE, rows, [file_id])
+    layers.drop_staging(attempt)
 
 
 def _check_staged(attempt: Attempt, state: FolderState, file: FolderFile) -> None:
@@ -242,4 +251,5 @@ def _finish(
 ) -> None:
     file = attempt.file(session)
     files.change_status(session, file, status, actor=jobs.SYSTEM, note=note, run_id=attempt.run_id)
+    attempt.job.request = {}  # Its settings can repeat cells, and only the file's copy is erased.
     attempt.finish(session, state)

@@ -175,7 +175,7 @@ def _load(attempt: Attempt) -> FolderState:
 def _forget_unloaded_files(session: Session, folder: Folder) -> None:
     """Erase their profiles and messages, which repeat headers that could be personal data."""
     unloaded = update(File).where(File.folder_id == folder.id, ~File.loaded)
-    session.execute(unloaded.values(rows_rejected=0, profile=None, notices=[]))
+    session.execute(unloaded.values(rows_rejected=0, profile=None, notices=[], reading={}))
     error = "The file failed under an earlier contract. Reprocess it to see whether it still does."
     session.execute(unloaded.where(File.error.is_not(None)).values(error=error))
     jobs.erase_rebuild_errors(session, folder.id)

@@ -19,7 +19,7 @@ from spark_jobs.transforms.plan import FileOutcome, Plan
 from spark_jobs.transforms.quarantine import is_not_data
 
 # Counted beside the checks, whose codes start at 1.
-_BY_CONTRACT, _DAMAGED = 0, -1
+_BY_CHECKS, _DAMAGED = 0, -1
 _MOST_TOLD = 3
 
 
@@ -37,7 +37,7 @@ def count_by_file(checked: DataFrame) -> dict[str, dict[int, RowCount]]:
     broken = F.transform(violations.codes(), lambda code: F.abs(code))
     codes = (
         F.when(F.col(ERROR).isNotNull(), F.array(F.lit(_DAMAGED)))
-        .when(F.col(REJECTED), F.array_append(broken, _BY_CONTRACT))
+        .when(F.col(REJECTED), F.array_append(broken, _BY_CHECKS))
         .otherwise(broken)
     )
     found = (
@@ -63,15 +63,15 @@ def outcome_of(
     profile = file.profile
     broken = [(check, counts[at]) for at, check in enumerate(checks, 1) if at in counts]
     rejected, notices = profile.set_aside, []
-    if by_contract := counts.get(_BY_CONTRACT):
-        rejected += by_contract.number
+    if by_checks := counts.get(_BY_CHECKS):
+        rejected += by_checks.number
         rules = [f"{check.rule} ({rows.number:,})" for check, rows in broken if check.rejects]
         text = (
-            f"The contract rejected {by_contract}, by {listed(rules)}. "
+            f"The contract rejected {by_checks}, by {listed(rules)}. "
             "The rejected rows give the reasons for each."
         )
         if any(check.by_contract for check, _ in broken):  # The profile tells of the others.
-            notices.append(Notice(Code.REJECTED_ROWS, text, rows=(by_contract.first,)))
+            notices.append(Notice(Code.REJECTED_ROWS, text, rows=(by_checks.first,)))
     for check, rows in broken:
         if not check.rejects:
             text = f"The {check.severity} rule {check.rule} is broken by {rows}. {check.message}"
@@ -85,7 +85,7 @@ def outcome_of(
             [each.text for each in profile.type_failures[:_MOST_TOLD]],
             Code.OTHER_TYPES,
         )
-    faulty = [counts[each] for each in (_BY_CONTRACT, _DAMAGED) if each in counts]
+    faulty = [counts[each] for each in (_BY_CHECKS, _DAMAGED) if each in counts]
     if faulty and plan.contract.policy.fail_on_quarantine:
         rows = RowCount(sum(each.number for each in faulty), min(each.first for each in faulty))
         failures.append(

@@ -124,6 +124,10 @@ class TypedRows:
         as_text = Conversion(cleaning=Cleaning(inferred.null_values, inferred.has_formulas))
         if inferred.type is None or column.rule_type == STRING:
             return as_text
+        if found is None and inferred.type == STRING:
+            # The setting `types` came after the file was profiled, as at an upgrade.
+            plain = column.rule_type.spellings(self._plan.reading)[0]
+            return as_text._replace(spelling=plain, check=column.rule_type, fits_double=False)
         if found is None and inferred.strays:
             # The profile knows only that some value misfits, and not that doubles are exact.
             return as_text._replace(

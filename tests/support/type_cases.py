@@ -160,9 +160,8 @@ CASES = {
             "5. März 2024": date(2024, 3, 5),
             "3 de enero de 2024": date(2024, 1, 3),
             "9 października 2024": date(2024, 10, 9),
-            "05JAN2024": date(2024, 1, 5),
         },
-        ["3 février", "3 fevx 2024"],
+        ["3 février", "3 fevx 2024", "12AGO1234"],
     ),
     "compact": (
         "date",

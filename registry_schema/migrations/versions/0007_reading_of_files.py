@@ -29,10 +29,14 @@ def upgrade() -> None:
     connection = op.get_bind()
     for id, reading, schema in connection.execute(sa.select(_FOLDERS)).all():
         inferred = _rewrite_profiles(connection, id, reading.get("null_values", []))
+        columns = [c for c in schema["columns"] if c["in_silver"]] if schema else []
+        # A setting for one of two names that differ only in underscores would apply to both.
+        twins = {column["key"].partition("#")[0] for column in columns if "#" in column["key"]}
         types = {
             column["name"]: column["rule_type"]
-            for column in (schema["columns"] if schema else ())
-            if column["in_silver"] and column["key"] in inferred and column["rule_type"] in _CARRIED
+            for column in columns
+            if column["key"] in inferred
+            and (column["rule_type"] in _CARRIED or column["key"].partition("#")[0] in twins)
         }
         if types:
             _set(connection, _FOLDERS, id, reading=reading | {"types": types})

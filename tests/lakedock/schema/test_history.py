@@ -25,6 +25,8 @@ HELD = {
     "a long id among doubles": (["1.5"], ["1", "9007199254740993"], "double", (3,)),
     "a fraction after a long id": (["9007199254740993"], ["1", "1.5"], "bigint", (3,)),
     "a shortened barcode": (["4006381333931"], ["4006381333932", "4.00638E+12"], "bigint", (3,)),
+    "only negatives": (["1"], ["(5)", "(7)"], "bigint", ()),
+    "dashes after accounts": (["($1.50)"], ["5.00", "-", "-"], "double", ()),
     "midnight": (["2024-01-01"], ["2024-01-02 00:00:00"], "date", ()),
     "eight digits": (["2024-01-01"], ["20240102"], "date", ()),
     "prices like items": (["1.25"], ["4.9", "4.10"], "double", ()),
@@ -74,6 +76,7 @@ OPEN = {
     "a decimal comma": ([["2,5"]], "1.200", "1200"),
     "commas that group": ([["2,000.5"]], "1,200", "1200"),
     "plain numbers say nothing of commas": ([["2.5"]], "1,200", "decimal"),
+    "money with a dot": ([["2.5"]], "1.200 €", "decimal"),
     "two-digit years": ([["2024-01-31"]], "31.01.24", "first_year"),
 }
 
@@ -93,6 +96,60 @@ def test_a_file_that_is_read_again_keeps_its_reading_without_the_file_that_it_fo
     text = table(day=["01/02/2024"] * 2, qty=["1", "four"])
     _, second = folder_files(table(day=["01/31/2024"], qty=["1"]), text)
     assert folder_file(text, 2, before=[second]).profile.columns == second.profile.columns
+
+
+TYPOS = {
+    "a comma for a point": (["$1,200.50"], ["$1,137"] * 9 + ["$12,50"], "decimal"),
+    "a point for a comma": (["1.200,50"], ["1.137", "2.400", "12.50"], "decimal"),
+    "a thirteenth month": (["01/31/2024"], ["01/02/2024"] * 99 + ["13/04/2024"], "date_order"),
+}
+
+
+@pytest.mark.parametrize(("old", "new", "asked"), TYPOS.values(), ids=list(TYPOS))
+def test_one_typo_never_changes_how_the_other_values_are_read(old, new, asked):
+    assert [failure.code for failure in last_of(old, new)[1].type_failures] == [asked]
+
+
+def test_once_the_mark_is_given_the_typo_is_a_stray():
+    column = last_of(["1"], ["1.200", "3.400", "12.50"], decimal=",")[1].columns[1]
+    assert (column.strays, column.type.parse("1.200", column.spelling)) == (1, 1200)
+
+
+def test_semicolons_neither_outrank_earlier_files_nor_change_a_file_that_is_read_again():
+    text = "n;value\n1;1.250\n2;2\n"
+    first = folder_file("n;value\n1;0.5\n")
+    assert folder_file(text, 2, before=[first]).profile.type_failures[0].code == "decimal"
+    loaded = folder_file(text, decimal=".")
+    assert folder_file(text, before=[loaded]).profile.columns == loaded.profile.columns
+
+
+@pytest.mark.parametrize(("old", "new"), [("5%", "5"), ("5", "5%")])
+def test_percentages_and_whole_numbers_do_not_mix(old, new):
+    first, second = folder_files(table(value=[old]), table(value=[new]))
+    with pytest.raises(FileError, match="with no % sign"):
+        admit(second, [first], None, entering=True)
+
+
+def test_a_file_that_is_read_again_beside_a_code_narrows_once_that_has_gone():
+    texts = [table(value=values) for values in (["5"], ["6", "four", "8"], ["007"])]
+    files = folder_files(*texts)
+    again = folder_file(texts[1], 2, before=files)
+    assert again.profile.notices == ()
+    assert plan_schema([files[0], again], None).columns[1].type == "bigint"
+
+
+def test_new_settings_undo_a_type_that_only_the_file_itself_gave():
+    text = table(value=["31/01/2024"])
+    profile = folder_file(text, before=[folder_file(text)], iso_only=True).profile
+    assert (profile.columns[1].type, profile.type_failures) == ("string", ())
+
+
+def test_the_types_setting_works_beside_a_contract():
+    terms, settings = contract("n int"), {"types": {"n": "string", "at": "timestamp"}}
+    file = folder_file(table(at=["2024-01-31 10:00"]), terms=terms, **settings)
+    assert admit(file, [], terms, TypeSettings(**settings), entering=True) == []
+    columns = plan_schema([file], terms, TypeSettings(**settings)).columns
+    assert [column.type for column in columns] == ["int", "timestamp"]
 
 
 def test_no_file_is_said_to_be_read_as_dates_in_a_column_of_text():

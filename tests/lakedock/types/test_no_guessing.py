@@ -36,6 +36,10 @@ DOTS = {
     "a decimal comma elsewhere": (["1.200"], ["2,5"], ",", [1200]),
     "two groups": (["1.200", "1.000.000"], [], ",", [1200, 1000000]),
     "dollars have a decimal point": (["$1,200", "$850"], [], ",", [1200, 850]),
+    "dollars beside a decimal comma": (["$1,234", "$850"], ["1,2"], ",", [1234, 850]),
+    "euros with a dot": (["1.200 €", "2.500 €"], ["2.5"], ",", TEXT),
+    "one typo among thousands": (["$1,137", "$2,174", "$12,50"], [], ",", TEXT),
+    "decimals without final zeros": (["1.234", "5.678", "2.5"], [], ",", [1.234, 5.678, 2.5]),
     "euros may not": (["€1,200", "€850"], [], ",", TEXT),
 }
 
@@ -52,7 +56,11 @@ def test_a_mark_before_three_digits_is_settled_by_evidence_or_asked(
 CODES = {
     "items that count past nine": (["4.8", "4.9", "4.10"], "value", "codes"),
     "the first and the tenth": (["4.10", "2.3", "4.1", "4.11"], "value", "codes"),
-    "named as items": (["4.1", "4.10"], "item", "codes"),
+    "only those two": (["4.1", "4.10"], "task", "codes"),
+    "months of a year": (["2024.9", "2024.10"], "value", "codes"),
+    "named as versions": (["3.10", "3.11"], "python_version", "codes"),
+    "versions of a language": (["PHP 7.4", "PHP 8.1"], "value", None),
+    "a provisional year": (["2018", "(2019)"], "value", None),
     "shortened barcodes": (["4.00638E+12", "96385074"], "value", "lost_digits"),
     "the same with a comma": (["4,00638E+12"], "value", "lost_digits"),
     "two currencies": (["$5.00", "€6.00", "$7.00"], "value", "currencies"),
@@ -84,7 +92,7 @@ NUMBERS = {
 
 @pytest.mark.parametrize(("values", "read"), NUMBERS.values(), ids=list(NUMBERS))
 def test_numbers_near_those_are_still_numbers(values, read):
-    assert column(values)[0] == read
+    assert column(values, "item_price")[0] == read
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ ALLOWED = {
 }
 
 
-@dataclass
+@dataclass(eq=False)
 class Upload:
     header: str
     swapped: bool
@@ -81,7 +81,8 @@ def type_of(processed):
 def read(upload, processed):
     """A folder of numbers holds its type against a typo, but not against a leading zero."""
     filled = {amount.strip() for _, _, amount in upload.good} - {""}
-    if "01" in filled or ("x" in filled and type_of(processed) in (str, None)):
+    held = upload.kind if upload in processed else type_of(processed)
+    if "01" in filled or ("x" in filled and held in (str, None)):
         upload.kind = str
     elif filled:
         upload.kind = float if filled & {"1.5", "1.50"} else int
