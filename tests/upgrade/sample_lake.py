@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from tests.support.api import PATIENCE, Folder, checked
 from tests.support.waiting import wait_for
 
-PEOPLE, ORDERS, STOCK, LOADING, REBUILDING = FOLDERS = [
-    Folder("acme", "main", code) for code in ("people", "orders", "stock", "loading", "rebuilding")
+PEOPLE, ORDERS, STOCK, CLAIMS, LOADING, REBUILDING = FOLDERS = [
+    Folder("acme", "main", code)
+    for code in ("people", "orders", "stock", "claims", "loading", "rebuilding")
 ]
-SETTLED_FOLDERS = (PEOPLE, ORDERS, STOCK)
+SETTLED_FOLDERS = (PEOPLE, ORDERS, STOCK, CLAIMS)
 VIEW = "order_count"
 VIEW_URL = f"/api/views/{VIEW}"
 
@@ -56,6 +57,12 @@ FILES = {
         "C;3;0,99;03/01/2024;2024-01-15 12:00:00;true\n"
         "D;lots;2,50;04/01/2024;2024-01-16 13:00:00;true\n"
         "E;-1;3,50;05/01/2024;2024-01-17 14:00:00;false\n",
+    ),
+    # The first release read each of these columns otherwise than a new folder would.
+    "claims.csv": (
+        CLAIMS,
+        "item;paid;units;ean;day\n4.1;$1,200.50;850;4.00638E+12;Jan 5, 2024\n"
+        "4.10;($200.00);1.200;96385074;Feb 9, 2024\n",
     ),
     "first.csv": (LOADING, "id\n1\n"),
     "ids.csv": (REBUILDING, "id\n1\n2\n3\n"),

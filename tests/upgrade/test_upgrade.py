@@ -10,7 +10,16 @@ import pytest
 from tests.support.api import Api, checked
 from tests.upgrade import sample_lake
 from tests.upgrade.checkout import REPOSITORY, Checkout, extract
-from tests.upgrade.sample_lake import FILES, FOLDERS, LOADING, ORDERS, PEOPLE, REBUILDING, VIEW
+from tests.upgrade.sample_lake import (
+    CLAIMS,
+    FILES,
+    FOLDERS,
+    LOADING,
+    ORDERS,
+    PEOPLE,
+    REBUILDING,
+    VIEW,
+)
 
 # The first test also waits for a release to be installed, and for two stacks to start.
 pytestmark = [pytest.mark.upgrade, pytest.mark.timeout(1800)]
@@ -150,6 +159,20 @@ def test_unfinished_jobs_finish(released, upgraded):
     [change] = job["result"]["changes"]
     assert (change["before"]["rejected"], change["after"]["rejected"]) == (0, 1)
     assert admin.sql(f"SELECT id FROM gold.{REBUILDING.table} ORDER BY id") == [[2], [3]]
+
+
+def test_reading_a_file_again_retypes_no_column(released, upgraded):
+    admin, table = upgraded.admin, f"gold.{CLAIMS.table}"
+    before = released.seen[table]
+    assert before["rows"][0] == [4.1, "$1,200.50", 850.0, 4.00638e12, "Jan 5, 2024"]
+
+    checked(admin.post(f"/api/files/{released.sample.file_ids['claims.csv']}/reprocess"), 202)
+    admin.wait_idle(CLAIMS)
+
+    file = admin.file(released.sample.file_ids["claims.csv"])
+    assert not any(notice["code"] in ("other", "not_reprocessed") for notice in file["notices"])
+    after = checked(admin.post("/api/query", json={"sql": f"SELECT * FROM {table}"}), 200)
+    assert {"columns": after["columns"], "rows": sorted(after["rows"], key=repr)} == before
 
 
 def test_new_work_builds_on_what_was_stored(released, upgraded):
