@@ -80,9 +80,9 @@ def test_other_columns_fail_and_a_pdf_is_quarantined(admin, orders):
 def test_archive_restore_and_a_delete_that_erases(stack, admin):
     folder, marker = admin.make_folder(), random_code("marker")
     admin.upload(folder, "first.csv", "id,price\n1,1.50\n")
-    rows = f"id,price\n2,{marker}\n3,4\n4,5,{marker}\n5,6\n"
+    rows = f"id,price\n2,{marker}\n3,04\n4,5,{marker}\n5,6\n"
     file = admin.upload(folder, "wrong.csv", rows)
-    widened = [[1, "1.50"], [2, marker], [3, "4"], [5, "6"]]
+    widened = [[1, "1.50"], [2, marker], [3, "04"], [5, "6"]]
     assert gold(admin, folder) == widened
 
     assert act(admin, "archive", file)["status"] == "archived"

@@ -10,9 +10,10 @@ import pytest
 from pyspark.errors import PySparkException
 
 from lakedock.dispatcher.recovery import recover
+from lakedock.intake import set_file_reading
 from lakedock.registry.db import transaction
 from lakedock.storage import raw_store
-from registry_schema import Job
+from registry_schema import File, Job
 from spark_jobs.lake.session import join_session
 from spark_jobs.lake.tables import Tables
 from spark_jobs.steps import StepError
@@ -23,7 +24,7 @@ from tests.support.waiting import wait_for
 
 CELL = "secret-cell"
 FIRST = "item,price\na,1.50\na,1.5\n"
-WIDENING = "item,price\nb,ask\nc,2\nd,3,surplus\ne,4\n"
+WIDENING = "item,price\nb,007\nc,2\nd,3,surplus\ne,4\n"
 
 
 class InjectedFault(Exception):
@@ -75,7 +76,7 @@ def test_job_that_dies_before_every_write_still_ends_right(pipeline, caplog):
     assert CELL not in caplog.text
 
     assert (pipeline.fresh(second).status, pipeline.fresh(first).rows_duplicate) == ("processed", 0)
-    rows = [("a", "1.5"), ("a", "1.50"), ("b", "ask"), ("c", "2"), ("e", "4")]
+    rows = [("a", "1.5"), ("a", "1.50"), ("b", "007"), ("c", "2"), ("e", "4")]
     assert values("bronze", folder, "item", "price") == [*rows, (None, None)]
     assert values("silver", folder, "item", "price") == rows
     assert values("gold", folder, "item", "price") == rows
@@ -114,6 +115,18 @@ def test_reprocess_that_cannot_finish_costs_no_rows(pipeline):
     assert (file.status, [n["code"] for n in file.notices]) == ("processed", ["not_reprocessed"])
     assert "earlier rows were kept" in file.notices[0]["text"]
     assert values("gold", folder, "item", "price") == [("a", 1.5)]
+
+
+def test_an_answer_that_cannot_finish_leaves_the_layers_in_agreement(pipeline):
+    folder = pipeline.make_folder()
+    file = pipeline.upload(folder, "item,note\na,x\nitem,remark\nb,y\n")
+    with transaction() as session:
+        changes = {"header_row": 3}
+        job = set_file_reading(session, session.get_one(File, file.id), changes, actor="ann")
+    assert dies_before_write(pipeline, job, 1, 1)  # With the new profile, and the old bronze.
+    give_up(pipeline, job)
+    assert read_table("gold", folder.table).to_pylist() == [{"item": "b", "remark": "y"}]
+    assert verify_folder(folder) == []
 
 
 def test_changed_original_is_never_loaded(pipeline):

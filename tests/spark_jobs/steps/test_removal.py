@@ -18,8 +18,8 @@ def test_foreign_key_verdicts_stand_when_other_files_come_and_go(pipeline):
 
     pipeline.do("archive", roster)
     pipeline.upload(agents, "agent\nbob\n")
-    widening = pipeline.upload(orders, "agent,n\nbob,many\nann,3\n")
-    assert values("gold", orders, "agent", "n") == [("ann", "1"), ("bob", "many")]
+    widening = pipeline.upload(orders, "agent,n\nbob,007\nann,3\n")
+    assert values("gold", orders, "agent", "n") == [("ann", "1"), ("bob", "007")]
 
     with transaction() as session:  # No folder answers to the parent's name any more.
         session.get_one(Folder, agents.id).code = "renamed"
