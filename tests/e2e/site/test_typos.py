@@ -88,6 +88,6 @@ def test_a_word_is_called_blank_in_one_column_and_repeats_are_kept(page, admin, 
     blanks = f"SELECT country FROM gold.{folder.table} WHERE qty IS NULL"
     assert admin.sql(blanks) == [["NA"]] * 3
     page.goto(page_url(folder, "settings"))
-    click(page, "Forget: Values that mean blank in one column")
+    click(page, "Forget Values that mean blank in one column")
     expect(page.get_by_text("Files to come will be read without that answer.")).to_be_visible()
     assert admin.get(folder.url).json()["newFileReading"] == {}
