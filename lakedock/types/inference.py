@@ -91,6 +91,8 @@ class ScannedColumn:
         if type != DATE:
             inexact = self.scan.inferred[DOUBLE][choice.spelling].misfits
             decision.fields["fits_double"] = inexact.count <= strays.count
+            spelt = self.scan.inferred[type][choice.spelling].spelt
+            decision.fields["strays_are_numbers"] = strays.count > self.scan.count - spelt
             decision.fields["first_misfit"] = self._first_misfits(choice.spelling)
         if type == BIGINT and not strays.count:
             self._suggest_type(decision)

@@ -28,6 +28,7 @@ class ColumnProfile(BaseModel, frozen=True):
     spelling: StoredSpelling = Spelling()
     # The values that misfit a type which the column has because its folder does.
     strays: int = 0
+    strays_are_numbers: bool = False  # Some look like numbers, but have too many digits.
     null_values: tuple[str, ...] = ()  # The settings' words for blank, as the file was read.
     blanks: int = 0
     has_formulas: bool = False  # Some values are written like ="007".

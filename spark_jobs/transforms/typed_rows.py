@@ -129,9 +129,10 @@ class TypedRows:
             plain = column.rule_type.spellings(self._plan.reading)[0]
             return as_text._replace(spelling=plain, check=column.rule_type, fits_double=False)
         if found is None and inferred.strays:
-            # The profile knows only that some value misfits, and not that doubles are exact.
             return as_text._replace(
-                spelling=inferred.spelling, check=inferred.type, fits_double=inferred.type != DOUBLE
+                spelling=inferred.spelling,
+                check=inferred.type,
+                fits_double=not inferred.strays_are_numbers,
             )
         if found is None:
             return as_text._replace(spelling=inferred.spelling)

@@ -103,6 +103,11 @@ def test_a_stray_value_rejects_its_row_and_says_why(load):
     assert not any("contract" in warning for warning in layers.warnings[1])
 
 
+def test_a_whole_number_that_the_folders_double_would_change_is_rejected(load):
+    layers = load(table(value=["1.5"]), table(value=["2", "9007199254740993"]))
+    assert (layers.rows(), layers.errors()) == ([(1, 1.5), (1, 2.0)], {(2, 3): ["value_type"]})
+
+
 def test_settings_give_types_and_centuries_and_blanks_of_one_column(load):
     layers = load(
         table(at=["23.01.24 8:30", "31.12.50"], ok=["Y", "NA"], land=["NA", '="007"']),
