@@ -22,6 +22,7 @@ class DistinctValues:
         self.values, self._positions = encoded.dictionary, encoded.indices
         self.data: bytes = self.values.buffers()[2].to_pybytes()
         self._matches: dict[tuple[DataType, Spelling], Match] = {}
+        self._counts: dict[int, tuple[int, int, pa.Array]] = {}
 
     def match(self, type: DataType, spelling: Spelling) -> Match:
         """Masks over the distinct values."""
@@ -30,6 +31,14 @@ class DistinctValues:
         if (type, simple) not in self._matches:
             self._matches[type, simple] = type.match(self.values, simple)
         return self._matches[type, simple]
+
+    def count(self, type: DataType, spelling: Spelling) -> tuple[int, int, pa.Array]:
+        """How many rows are `spelt` and `bare`, and the numbers of those that misfit."""
+        match = self.match(type, spelling)
+        if id(match) not in self._counts:  # Many spellings share one match.
+            spelt, bare = (len(self.rows_where(mask)) for mask in (match.spelt, match.bare))
+            self._counts[id(match)] = spelt, bare, self.rows_where(pc.invert(match.fits))
+        return self._counts[id(match)]
 
     def rows_where(self, mask: pa.Array) -> pa.Array:
         if mask.true_count and mask.false_count:

@@ -140,13 +140,9 @@ class ColumnScan:
 
 
 def _add_batch(fit: Fit, batch: DistinctValues, type: DataType, spelling: Spelling) -> None:
-    match = batch.match(type, spelling)
-    if not match.spelt.true_count:
-        _add_rows(fit.misfits, batch.rows)
-        return
-    fit.spelt += len(batch.rows_where(match.spelt))
-    fit.bare += len(batch.rows_where(match.bare))
-    _add_rows(fit.misfits, batch.rows_where(pc.invert(match.fits)))
+    spelt, bare, misfits = batch.count(type, spelling)
+    fit.spelt, fit.bare = fit.spelt + spelt, fit.bare + bare
+    _add_rows(fit.misfits, misfits)
 
 
 def _add_rows(listed: RowList, rows: pa.Array) -> None:

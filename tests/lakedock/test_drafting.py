@@ -14,7 +14,7 @@ from lakedock.types import type_named
 from spark_jobs import apply_contract
 from tests.support.contract_text import field_of, with_fields
 
-REAL = Path(__file__).parents[4] / "shared" / "inputs" / "real"
+REAL = Path(__file__).parents[3] / "shared" / "inputs" / "real"
 
 
 def inferred(tmp_path, header, rows):
