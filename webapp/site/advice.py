@@ -66,7 +66,7 @@ class FileAdvice:
             rest = rest.replace(failure.text, "")
         errors = self._merged(self.type_failures)
         if rest := rest.strip():
-            errors.append(Advice(plain_words(rest), self._in_other_currency(rest)))
+            errors.append(Advice(plain_words(rest), self._in_other_unit(rest)))
         return errors
 
     @cached_property
@@ -186,10 +186,10 @@ class FileAdvice:
             why = f"its values do not fit the setting “{SETTING_LABELS[notice.code]}”"
         return f"{'cannot be read' if has_failed else 'was kept as text'}, because {why}."
 
-    def _in_other_currency(self, error: str) -> tuple[ColumnAdvice, ...]:
-        """That failure has no notice, so only the error names its column."""
+    def _in_other_unit(self, error: str) -> tuple[ColumnAdvice, ...]:
+        """A clash of currency or percent has no notice, so only the error names its column."""
         found = _ABOUT_A_COLUMN.fullmatch(error)
-        if not (found and found[2].startswith("has amounts in")):
+        if not (found and found[2].startswith("has amounts ")):
             return ()
         return (ColumnAdvice(found[1], remedies=(give_type(found[1], STRING),)),)
 

@@ -3,9 +3,10 @@
 import pytest
 from sqlalchemy import select
 
+from lakedock.errors import FileError
 from lakedock.registry import files
 from lakedock.registry.db import transaction
-from lakedock.schema import plan_schema
+from lakedock.schema import admit, plan_schema
 from lakedock.sql.rejects import Reject
 from registry_schema import Folder, Job
 from tests.support.api import random_code
@@ -226,6 +227,19 @@ def test_a_remedy_adds_to_the_folders_types(clerk, texts, button, types):
     waiting = clerk.reads(pressed.location)
     assert "being read again" in waiting
     assert button not in waiting
+
+
+@pytest.mark.parametrize(("first", "second"), [("$5", "£6"), ("5%", "6")])
+def test_a_file_in_another_unit_is_offered_a_text_column(clerk, first, second):
+    clerk.has(table(rate=[first]))
+    sent = folder_file(table(rate=[second]), 2, before=clerk.loaded)
+    with pytest.raises(FileError) as refused:
+        admit(sent, clerk.loaded, None, entering=True)
+    error = {"error": refused.value.message, "error_code": refused.value.code}
+
+    url = clerk.has(table(rate=[second]), status="failed", **error)
+
+    assert "Make this column text" in clerk.reads(url)
 
 
 def test_repeats_are_counted_and_can_be_kept(clerk):
