@@ -65,8 +65,9 @@ def require(
     if resource is not None and not _can_see(session, actor, resource):
         raise not_found(type(resource).__name__.lower())
     require_role(actor, action)
-    if action is Action.SET_READING and isinstance(resource, Folder):
-        _require_no_personal_fields(session, actor, resource)
+    if action is Action.SET_READING and isinstance(resource, Folder | File):
+        folder = resource.folder if isinstance(resource, File) else resource
+        _require_no_personal_fields(session, actor, folder)
 
 
 def require_role(actor: Actor, action: Action) -> None:
