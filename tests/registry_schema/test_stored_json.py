@@ -65,6 +65,15 @@ def test_inferred_types_that_could_change_become_settings(migrated):
     assert folder.reading == {"null_values": ["N/A"], "types": {"price": "double"}}
 
 
+@pytest.mark.parametrize(("unsettled", "types"), [(None, {"day": "string"}), ("date_order", None)])
+def test_text_that_waits_for_an_answer_is_not_carried_over(migrated, unsettled, types):
+    facts = json.loads(FACTS)
+    facts["profile"]["columns"][0] |= {"type": "string", "unsettled": unsettled}
+    schema = {"columns": [{"key": "day", "name": "day", "rule_type": "string", "in_silver": True}]}
+    folder = migrated(Folder, [(File, "facts", json.dumps(facts))], layout=json.dumps(schema))
+    assert folder.reading.get("types") == types
+
+
 def test_a_profile_gains_the_words_for_blank_that_it_was_read_with(migrated):
     file = migrated(File, [(Folder, "reading", '{"null_values": ["N/A"]}')], facts=FACTS)
     assert FileProfile.model_validate(file.profile).columns[0].null_values == ("N/A",)

@@ -47,14 +47,21 @@ def _rewrite_profiles(connection: sa.Connection, folder_id: object, blanks: list
     """Record each column's words for blank. Return the keys of the columns that inference typed."""
     filled: set[str] = set()
     declared: set[str] = set()
+    asked: set[str] = set()
+    text: set[str] = set()
     query = sa.select(_FILES).where(_FILES.c.folder_id == folder_id, _FILES.c.profile.is_not(None))
     for id, _, loaded, profile in connection.execute(query.execution_options(yield_per=100)):
         if loaded:
-            filled.update(c["name"].replace("_", "") for c in profile["columns"] if c["type"])
+            for column in filter(lambda each: each["type"], profile["columns"]):
+                filled.add(key := column["name"].replace("_", ""))
+                if column["type"] == "string":
+                    (asked if column["needs_setting"] else text).add(key)
             declared.update(profile["declared"])
         if blanks:
             columns = [column | {"null_values": blanks} for column in profile["columns"]]
             _set(connection, _FILES, id, profile=profile | {"columns": columns})
+    # A column that is text only until a question is answered must still take the answer.
+    filled -= asked - text
     # A key ends in #2 where two names differ only in underscores.
     return {f"{key}{twin}" for key in filled for twin in ("", "#2", "#3")} - declared
 
