@@ -78,7 +78,10 @@ def test_rows_of_each_earlier_revision_survive_the_migrations(postgres, revision
             assert revision_of(connection) == revision
             tables = set(inspect(connection).get_table_names()) - {"alembic_version"}
             for table in sorted(tables, key=list(ROWS).index):
-                connection.exec_driver_sql(f"INSERT INTO {table} {ROWS[table]}")
+                row = ROWS[table]
+                for old, new in RENAMED.items() if revision >= "0006" else ():
+                    row = row.replace(old, new)
+                connection.exec_driver_sql(f"INSERT INTO {table} {row}")
             before = {table: row_of(connection, table) for table in tables}
 
         upgrade(engine)
