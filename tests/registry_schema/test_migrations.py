@@ -8,7 +8,7 @@ from lakedock.errors import ConflictError
 from lakedock.registry.migrate import revision_of, revisions, upgrade
 from registry_schema import Base
 from tests.support.pipeline import empty_database
-from tests.support.renamed_columns import with_present_names
+from tests.support.renamed_columns import RENAMED, with_present_names
 
 ID = "'00000000-0000-0000-0000-000000000001'"
 # One row for each table, in the columns that it had when it was made. A new table adds one.
