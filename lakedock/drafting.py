@@ -17,9 +17,8 @@ from lakedock.readers import ReadingSettings
 from lakedock.readers.columns import snake_case
 from lakedock.schema import FolderColumn
 from lakedock.types import BOOLEAN, STRING, TIMESTAMP, ColumnProfile, DataType, NumberType
-from lakedock.types.blanks import UNWRAP_FORMULA, is_filled, null_words, trimmed
+from lakedock.types.blanks import is_filled, null_words, trimmed, without_formulas
 from lakedock.types.date import PADDED_ISO
-from lakedock.types.rewrites import rewrite_array
 
 _MOST_CHOICES = 12
 _ROWS_PER_CHOICE = 20  # With fewer rows, the file has probably not shown every choice.
@@ -58,7 +57,7 @@ def infer_from_file(path: Path, settings: ReadingSettings | None = None) -> str:
             for name, column in seen.items():
                 text = trimmed(rows[name].drop_null())
                 if not settings.iso_only:
-                    text = trimmed(rewrite_array(text, [UNWRAP_FORMULA]))
+                    text = without_formulas(text)
                 blanks = null_words(settings.null_values_of(name))
                 column.add(text.filter(is_filled(text, blanks)))
         profile = table.profile()

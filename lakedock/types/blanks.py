@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lakedock.types.rewrites import by_pattern
+from lakedock.types.rewrites import by_pattern, rewrite_array
 
 # Unicode's White_Space property, which includes the no-break spaces.
 WHITE_SPACE = (
@@ -27,6 +27,13 @@ def trimmed(values: pa.Array) -> pa.Array:
     if data is None or data.to_pybytes().isascii():
         return pc.ascii_trim(values, _ASCII_WHITE_SPACE)  # Several times quicker.
     return pc.utf8_trim(values, WHITE_SPACE)
+
+
+def without_formulas(values: pa.Array) -> pa.Array:
+    """Trimmed values, with each like ="007" replaced by its text."""
+    if not pc.starts_with(values, '="').true_count:
+        return values
+    return trimmed(rewrite_array(values, [UNWRAP_FORMULA]))
 
 
 def is_filled(values: pa.Array, blanks: frozenset[str]) -> pa.Array:

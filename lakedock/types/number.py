@@ -109,7 +109,6 @@ class NumberSpelling(Spelling):
 
 
 PLAIN = NumberSpelling(".", "")
-DOT_GROUPED = NumberSpelling(",", ".")
 # The simplest first, since a column takes the first spelling that fits.
 SPELLINGS = (
     PLAIN,
@@ -117,7 +116,7 @@ SPELLINGS = (
     NumberSpelling(".", SPACES),
     NumberSpelling(",", SPACES),
     NumberSpelling(".", ","),
-    DOT_GROUPED,
+    NumberSpelling(",", "."),
     NumberSpelling(".", "'\u2019"),
     NumberSpelling(".", ",", indian=True),
 )

@@ -4,18 +4,16 @@ from collections.abc import Collection, Iterable, Mapping
 from types import MappingProxyType
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from lakedock.names import ERROR, ROW_ID, column_keys
 from lakedock.notices import Notice, merge_alike
 from lakedock.types.base import STRING, DataType
-from lakedock.types.blanks import UNWRAP_FORMULA, is_filled, null_words, trimmed
+from lakedock.types.blanks import is_filled, null_words, trimmed, without_formulas
 from lakedock.types.choice import Chooser
 from lakedock.types.inference import Decision, ScannedColumn
 from lakedock.types.lookup import type_named
 from lakedock.types.precedent import Precedent
 from lakedock.types.profile import ColumnProfile, FileProfile
-from lakedock.types.rewrites import rewrite_array
 from lakedock.types.scan import ColumnScan
 from lakedock.types.settings import TypeSettings
 
@@ -42,8 +40,7 @@ class _Column:
     def add(self, sent: pa.Array, rows: pa.Array) -> None:
         sent = sent.fill_null("") if sent.null_count else sent
         values = trimmed(sent)
-        if self._unwraps and pc.starts_with(values, '="').true_count:
-            unwrapped = trimmed(rewrite_array(values, [UNWRAP_FORMULA]))
+        if self._unwraps and (unwrapped := without_formulas(values)) is not values:
             self.has_formulas |= not unwrapped.equals(values)
             values = unwrapped
         self.padded = self.padded or not values.equals(sent)
