@@ -23,6 +23,7 @@ class Code(StrEnum):
     UNEVEN_ROWS = auto()
     POSSIBLE_TOTAL = auto()
     NOT_DATA = auto()
+    CONTROL_TOTAL = auto()
     DAMAGED_ROWS = auto()
     INCOMPLETE_ITEMS = auto()
     NO_ROWS = auto()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +10,9 @@ import pyarrow.compute as pc
 from lakedock.names import ERROR, ROW_ID, SOURCE_INPUT
 from lakedock.notices import Notices
 from lakedock.types.blanks import WHITE_SPACE
+
+if TYPE_CHECKING:
+    from lakedock.readers.grid.outline import Outline
 
 NOT_DATA_PREFIX = "Not data: "
 
@@ -53,6 +56,9 @@ class Extract:
     semicolons: bool = False
     # This is False for a ledger, whose errors report failed items and not damage to the file.
     errors_are_damage: bool = True
+    outline: "Outline | None" = None  # For a table that was found in a grid of cells.
+    sheets: Sequence[str] = ()  # The names of a workbook's sheets.
+    sheet: str | None = None  # The one that was read.
 
 
 def batch_schema(names: Sequence[str]) -> pa.Schema:

@@ -14,6 +14,7 @@ from lakedock.readers.grid.footer import may_be_footer
 from lakedock.readers.grid.header import Header, find_header
 from lakedock.readers.grid.layout import Layout
 from lakedock.readers.grid.non_data import NonDataDetector
+from lakedock.readers.grid.outline import Outline
 from lakedock.readers.grid.records import Record, RecordBlock
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Block, Row
@@ -30,6 +31,7 @@ class Grid(NamedTuple):
     rows: Iterator[Row | Block]
     usual_length: int  # The number of cells in a typical record.
     header_row: int  # The number of the header's last row, or 0 if there is no header.
+    outline: Outline
 
 
 def find_table(
@@ -80,7 +82,8 @@ def find_table(
         )
     detector = NonDataDetector([line.cells for line in lines], header.above, layout)
     rows = RowClassifier(layout, detector, notices).rows(chain(below, items))
-    return Grid(headers, rows, layout.usual_length, lines[-1].number if lines else 0)
+    outline = Outline(header.above, lines)
+    return Grid(headers, rows, layout.usual_length, lines[-1].number if lines else 0, outline)
 
 
 def _from_row(
