@@ -100,7 +100,7 @@ class Query:
         with query._ending_on_error():
             context = replace(context, prepared=statement.prepared)
             check_with_trino(statement, rights, context)
-            query.next_path = trino.submit(statement.text, context).next_path
+            query.next_path = trino.submit(statement.trino_text, context).next_path
         return query
 
     @classmethod

@@ -93,8 +93,8 @@ def audited_sql(sent: Statement | str) -> str:
         return redact(sent[: _MAX_AUDITED_SQL_LENGTH * 10])[:_MAX_AUDITED_SQL_LENGTH]
     # What EXECUTE runs is in a string or a header, and that is what an auditor wants to see.
     if sent.inner and not sent.prepares:
-        return f"{audited_sql(sent.text)}; {audited_sql(sent.inner.text)}"
-    return audited_sql(sent.text)
+        return f"{audited_sql(sent.full_text)}; {audited_sql(sent.inner.full_text)}"
+    return audited_sql(sent.full_text)
 
 
 def _audited_tables(tables: Iterable[TableName | str]) -> list[str]:

@@ -32,7 +32,7 @@ def read_query(sql: str, rights: Rights) -> Statement:
     """Parse the SQL, run the text check, and refuse statements that cannot be a view."""
     statement = checks.read_text(sql, context_of(""))
     checks.check_text(statement, rights)
-    if not statement.is_query or statement.inner:
+    if not statement.is_query or statement.inner or statement.explain:
         raise InvalidError("A view is one query. Begin it with SELECT or WITH.", code="view_query")
     if "?" in keys(tokenize(statement.text)):
         raise InvalidError("A view takes no parameters. Put a value for each ?.", code="view_query")

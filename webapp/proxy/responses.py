@@ -39,7 +39,7 @@ def page_response(
             response.headers[name] = value
     if statement and statement.prepares and statement.inner:
         # Trino would return its own reformatted SQL, which is not the text that was checked.
-        prepared = f"{quote_plus(statement.prepares)}={quote_plus(statement.inner.text)}"
+        prepared = f"{quote_plus(statement.prepares)}={quote_plus(statement.inner.full_text)}"
         response.headers["X-Trino-Added-Prepare"] = prepared
     return response
 
