@@ -27,6 +27,7 @@ class Code(StrEnum):
     DAMAGED_ROWS = auto()
     INCOMPLETE_ITEMS = auto()
     NO_ROWS = auto()
+    ERASED_ROWS = auto()
     INVALID_DATE_CELLS = auto()
     LOST_DIGITS = auto()
     FORMULAS = auto()

@@ -6,7 +6,8 @@ with open_table(path, "orders.csv", ReadingSettings()) as table:
     report = table.report()
 """
 
-from lakedock.readers.columns import FileColumn
+from lakedock.readers.columns import FileColumn, KnownColumns
+from lakedock.readers.erased_copy import COPY_SUFFIX
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import NOT_DATA_PREFIX
-from lakedock.readers.table import Table, open_table
+from lakedock.readers.table import ReadSummary, Table, open_table, write_copy

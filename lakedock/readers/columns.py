@@ -15,6 +15,14 @@ class FileColumn(NamedTuple):
     header: str
 
 
+class KnownColumns(NamedTuple):
+    """The columns that a file's folder has, in their order."""
+
+    columns: Sequence[FileColumn] = ()
+    # Other files have shown this order, so a file that lacks a header is taken to have it too.
+    are_settled: bool = False
+
+
 def snake_case(header: str) -> str:
     """Turn `Net wt. (kg)` into `net_wt_kg`. A header with no letter or digit gives ""."""
     kept = [" "]

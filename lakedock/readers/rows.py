@@ -59,6 +59,7 @@ class Extract:
     outline: "Outline | None" = None  # For a table that was found in a grid of cells.
     sheets: Sequence[str] = ()  # The names of a workbook's sheets.
     sheet: str | None = None  # The one that was read.
+    format: str | None = None  # The original's, if this is a copy that has replaced it.
 
 
 def batch_schema(names: Sequence[str]) -> pa.Schema:
@@ -89,7 +90,7 @@ def _converted(rows: Iterable[Row | Block], schema: pa.Schema) -> Iterator[pa.Re
     for item in rows:
         if isinstance(item, Row):
             waiting.append(item)
-            size += len("".join(item.cells or ())) + len(item.source_input or "")
+            size += len("".join(filter(None, item.cells or ()))) + len(item.source_input or "")
             if len(waiting) < most_rows and size < _BATCH_CHARACTERS:
                 continue
         if waiting:

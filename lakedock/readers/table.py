@@ -1,26 +1,29 @@
 """Opens a file of any format as a table, and sums up what went wrong in reading it."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence, Set
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import pyarrow as pa
 
 from lakedock.errors import FileError
 from lakedock.names import ERROR, ROW_ID
 from lakedock.notices import Code, Notice, Notices, RowList
-from lakedock.readers import limits
-from lakedock.readers.columns import FileColumn, name_columns
+from lakedock.readers import erased_copy, limits
+from lakedock.readers.columns import FileColumn, KnownColumns, name_columns
 from lakedock.readers.compression import unpack
 from lakedock.readers.content import Content
-from lakedock.readers.formats import format_of
+from lakedock.readers.formats import Format, format_of
 from lakedock.readers.prefetch import prefetch
 from lakedock.readers.reading_settings import ReadingSettings
-from lakedock.readers.rows import NOT_DATA_PREFIX, Extract, batch_schema, to_batches
+from lakedock.readers.rows import NOT_DATA_PREFIX, Extract, Row, batch_schema, to_batches
+from lakedock.types.profile import Agreement, ControlTotal
 
 # Raise this when some file's bronze would differ, so that `verify` can tell that from damage.
-READER_VERSION = 2
+READER_VERSION = 3
+
+_COPY = Format("copy", "a copy without an erased person", erased_copy.matches, erased_copy.read)
 
 
 class ReadSummary(NamedTuple):
@@ -31,14 +34,19 @@ class ReadSummary(NamedTuple):
     failure: str | None  # Why the file fails although its records could be read.
     stored_values: set[str]  # The columns that the format stores as numbers or times, not as text.
     semicolons: bool
+    not_data: int  # The number of rows that are totals, notes and the like.
+    controls: tuple[ControlTotal, ...]
 
 
 class Table:
     def __init__(self, format: str, extract: Extract, columns: Sequence[FileColumn]) -> None:
         self.columns = columns
         self.schema = batch_schema([column.name for column in self.columns])
+        self.has_header = extract.outline is None or extract.outline.has_header
+        # The positions, from 1, of a workbook's sheets that were not read.
+        self.other_sheets = [at for at, s in enumerate(extract.sheets, 1) if s != extract.sheet]
         self._format = format
-        self._extract = extract
+        self.extract = extract
         self._records = 0
         self._damaged = RowList()
         self._not_data = RowList()
@@ -57,7 +65,7 @@ class Table:
         self._batches.close()
 
     def _read(self) -> Generator[pa.RecordBatch, None, None]:
-        with closing(prefetch(to_batches(self._extract.rows, self.schema))) as batches:
+        with closing(prefetch(to_batches(self.extract.rows, self.schema))) as batches:
             for batch in batches:
                 self._records += len(batch)
                 if batch[ERROR].null_count < len(batch):
@@ -69,7 +77,7 @@ class Table:
         for row, error in zip(errors[ROW_ID].to_pylist(), errors[ERROR].to_pylist(), strict=True):
             if error.startswith(NOT_DATA_PREFIX):
                 self._not_data.add(row)
-            elif self._extract.errors_are_damage:
+            elif self.extract.errors_are_damage:
                 self._damaged.add(row)
                 self._first_damage = self._first_damage or error
 
@@ -77,15 +85,23 @@ class Table:
         """Sum up the reading. Call this only after `batches` is exhausted."""
         if not self._complete:
             raise RuntimeError("A table that was not read to its end has no report")
-        extract = self._extract
+        extract = self.extract
         stored = {c.name for at, c in enumerate(self.columns) if at in extract.stored_values}
+        controls = tuple(self._controls())
         return ReadSummary(
             format=self._format,
-            notices=(*extract.notices, *self._row_notices()),
+            notices=(*extract.notices, *self._row_notices(), *_control_notices(controls)),
             failure=self._failure(self._records - self._not_data.count),
             stored_values=stored,
             semicolons=extract.semicolons,
+            not_data=self._not_data.count,
+            controls=controls,
         )
+
+    def _controls(self) -> Iterator[ControlTotal]:
+        for control in self.extract.outline.controls if self.extract.outline else ():
+            name = None if control.column is None else self.columns[control.column].name
+            yield ControlTotal.model_validate(control._asdict() | {"column": name})
 
     def _row_notices(self) -> Iterator[Notice]:
         if self._damaged.count:
@@ -95,7 +111,7 @@ class Table:
         if self._not_data.count:
             text = (
                 f"Set aside as not data (such as totals, notes or a repeated header): "
-                f"{self._not_data}. The rejected rows give the reason for each."
+                f"{self._not_data}."
             )
             yield Notice(Code.NOT_DATA, text, rows=self._not_data.first)
         if self._records == self._not_data.count:
@@ -113,33 +129,79 @@ class Table:
         )
 
 
+def _control_notices(controls: Sequence[ControlTotal]) -> Notices:
+    notices = Notices()
+    for control in controls:
+        if control.agreement is Agreement.DIFFERS and control.column:
+            text = (
+                f"Column {control.column} does not add up to the total in {{rows}}. Check that no "
+                "row is missing or changed."
+            )
+        elif control.agreement is Agreement.DIFFERS:
+            text = "The number of rows that were read is not the one given in {rows}."
+        else:
+            continue
+        notices.add(Code.CONTROL_TOTAL, text, control.row)
+    return notices
+
+
 @contextmanager
 def open_table(
-    path: Path, name: str, settings: ReadingSettings, by_position: Sequence[FileColumn] = ()
+    path: Path, name: str, settings: ReadingSettings, known: KnownColumns | None = None
 ) -> Iterator[Table]:
-    """Open the file at `path`, which was sent as `name`.
+    """Open the file at `path`, which was sent as `name` to a folder with the `known` columns.
 
-    If it has no header, its columns are those of `by_position`, or else numbered.
     Opening and reading raise FileError for a fault in the file, and its subclass
     UnsupportedTypeError if no format knows it.
     """
-    notices = Notices()
+    notices, known = Notices(), known or KnownColumns()
     content = unpack(Content(name, lambda: path.open("rb")), notices)
     if not content.head:
         raise FileError("The file is empty. Export it again and upload that.", code="empty_file")
-    format = format_of(content)
+    format = _COPY if erased_copy.matches(content) else format_of(content)
     with format.read(content, settings) as extract:
         extract.notices.extend(notices)
         limits.check_columns(len(extract.headers))
-        columns: Sequence[FileColumn] = name_columns(extract.headers, settings.aliases)
-        if settings.header_row == 0 and by_position and not any(extract.headers):
-            if len(by_position) != len(columns):
-                raise FileError(
-                    f"The file has no column names, so it must have the folder's "
-                    f"{len(by_position):,} columns in their order, but it has {len(columns):,}. "
-                    "Add a row of column names, and upload the file again.",
-                    code="other_columns",
-                )
-            columns = by_position
-        with closing(Table(format.name, extract, columns)) as table:
+        columns = _columns_of(extract, settings, known)
+        with closing(Table(extract.format or format.name, extract, columns)) as table:
             yield table
+
+
+def _columns_of(
+    extract: Extract, settings: ReadingSettings, known: KnownColumns
+) -> Sequence[FileColumn]:
+    has_header = extract.outline.has_header if extract.outline else settings.header_row != 0
+    if has_header or any(extract.headers) or not known.columns:
+        return name_columns(extract.headers, settings.aliases)
+    if len(known.columns) != len(extract.headers):
+        raise FileError(
+            f"The file has no column names, so it must have the folder's "
+            f"{len(known.columns):,} columns in their order, but it has {len(extract.headers):,}. "
+            "Add a row of column names, and upload the file again.",
+            code="other_columns",
+        )
+    return known.columns
+
+
+def write_copy(out: IO[bytes], table: Table, summary: ReadSummary, without: Set[int]) -> None:
+    """Write a table that is yet to be read, but for some rows. `summary` is of an earlier pass."""
+    description = erased_copy.Description(
+        rows_erased=len(without),
+        format=summary.format,
+        headers=list(table.extract.headers),
+        stored_values=[at for at, c in enumerate(table.columns) if c.name in summary.stored_values],
+        semicolons=summary.semicolons,
+        has_header=table.has_header,
+        wrong_counts=[
+            (each.row, int(each.stated), int(each.read))
+            for each in summary.controls
+            if each.binds and each.agreement is Agreement.DIFFERS
+        ],
+    )
+    records = (
+        record
+        for batch in table.batches()
+        for record in zip(*(column.to_pylist() for column in batch.columns), strict=True)
+    )
+    rows = (Row(number, cells, error, sent) for *cells, number, error, sent in records)
+    erased_copy.write(out, description, (row for row in rows if row.number not in without))

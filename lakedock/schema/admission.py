@@ -11,9 +11,10 @@ from lakedock.schema.files import FolderFile
 from lakedock.schema.history import spelling_in
 from lakedock.schema.policy import apply_policy
 from lakedock.schema.widening import inferred_type
-from lakedock.schema.wording import column_difference
+from lakedock.schema.wording import column_difference, counted
 from lakedock.types import BIGINT, DOUBLE, STRING, DataType, FileProfile, NumberType, TypeSettings
 from lakedock.types.number import PERCENT
+from lakedock.types.profile import Agreement
 
 
 def admit(
@@ -29,6 +30,8 @@ def admit(
     A file that is already loaded (not `entering`) is never refused for differing from the others,
     and its notices compare it with the uploads before it, as they did on its arrival.
     """
+    if entering:
+        _check_complete(new.profile)
     # A ledger in which no item completed has no output to check, but must load to show what failed.
     profile = new.profile
     has_no_output = _is_unfinished_job(new.profile) and profile.set_aside == profile.records
@@ -58,6 +61,19 @@ def admit(
         if not (settings.type_of(column.name) or (field and (field.type or field.generated))):
             notices += _widening(profile, files, column.key, column.name, column.rule_type)
     return notices
+
+
+def _check_complete(file: FileProfile) -> None:
+    for control in file.controls:
+        if control.binds and control.agreement is Agreement.DIFFERS:
+            stated, read = int(control.stated), int(control.read)
+            fault = "is incomplete" if stated > read else "does not match its own count"
+            raise FileError(
+                f"The file {fault}: row {control.row} says that it has {counted(stated, 'row')}, "
+                f"but {read:,} came. Export it again and upload the whole file. If that row is no "
+                "count of the rows, give its number in the reading setting skip_rows.",
+                code=Code.CONTROL_TOTAL,
+            )
 
 
 def _keeps_first_columns(contract: Contract | None) -> bool:

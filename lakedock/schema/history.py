@@ -6,7 +6,7 @@ from typing import Self
 
 from lakedock.contracts import Contract
 from lakedock.names import column_keys
-from lakedock.readers import FileColumn
+from lakedock.readers import FileColumn, KnownColumns
 from lakedock.schema.files import FolderFile
 from lakedock.schema.widening import inferred_type
 from lakedock.types import (
@@ -68,16 +68,20 @@ class History:
             has_amounts=any(getattr(each, "signs", False) for each in spellings),
         )
 
-    def columns_by_position(self, contract: Contract | None) -> list[FileColumn]:
+    def columns_by_position(self, contract: Contract | None) -> KnownColumns:
         """The columns for a file with no header: the folder's first file's, or its contract's."""
         if first := next(iter([*self.earlier, *self.own, *self.later]), None):
-            has_names = any(column.header for column in first.columns)
-            return [FileColumn(c.name, c.header) for c in first.columns] if has_names else []
+            if not any(column.header for column in first.columns):
+                return KnownColumns()
+            # The header that a first file had must not decide where it is found the next time.
+            is_first_again = not self.earlier and any(own.has_header for own in self.own)
+            columns = [FileColumn(column.name, column.header) for column in first.columns]
+            return KnownColumns(columns, are_settled=not is_first_again)
         fields = (
             [field.name for field in contract.fields if not field.generated] if contract else []
         )
         is_numbered = any(name.removeprefix("column_").isdigit() for name in fields)
-        return [] if is_numbered else [FileColumn(name, name) for name in fields]
+        return KnownColumns([] if is_numbered else [FileColumn(name, name) for name in fields])
 
 
 def spelling_in(file: FileProfile, key: str) -> Spelling:

@@ -3,6 +3,7 @@
 The registry stores each file's profile, so that a folder's schema is known without a scan.
 """
 
+from enum import StrEnum, auto
 from functools import cached_property
 from typing import Annotated
 
@@ -39,6 +40,7 @@ class ColumnProfile(BaseModel, frozen=True):
     needs_setting: Setting | None = None
     first_misfit: dict[str, int] = {}  # The first row that is no bigint, and that is no double.
     looks_like: StoredType | None = None  # A type that fits it, but that inference never gives.
+    has_emails: bool = False
 
 
 class DeclaredProfile(BaseModel, frozen=True):
@@ -52,6 +54,24 @@ class DeclaredProfile(BaseModel, frozen=True):
     fits_double: bool = True  # False if a number in it would change on becoming a double.
 
 
+class Agreement(StrEnum):
+    EXACT = auto()
+    ROUNDED = auto()  # The sum is off by no more than the rounding of its figures explains.
+    WITH_OTHER_LINES = auto()  # The count takes in the header or the trailer.
+    DIFFERS = auto()
+
+
+class ControlTotal(BaseModel, frozen=True):
+    """A count or a sum that a file states, beside what was read."""
+
+    row: int
+    column: str | None  # The column that is summed, or None for a count of rows.
+    stated: str
+    read: str
+    agreement: Agreement
+    binds: bool = False  # It is a trailer's count, so a file that differs is incomplete.
+
+
 class FileProfile(BaseModel, frozen=True):
     format: str = "text"
     reader_version: int = 1
@@ -59,6 +79,9 @@ class FileProfile(BaseModel, frozen=True):
     declared: dict[str, DeclaredProfile] = {}  # By key, for the columns that have a value.
     records: int = 0  # All that reach bronze.
     set_aside: int = 0  # The records that have an `_error`.
+    not_data: int = 0  # Those of them that are totals, notes and the like.
+    has_header: bool = True
+    controls: tuple[ControlTotal, ...] = ()
     notices: tuple[Notice, ...] = ()
     # Why the file fails although its records could be read, as when most are damaged.
     failure: str | None = None

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from types import MappingProxyType
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lakedock.names import ERROR, ROW_ID, column_keys
 from lakedock.notices import Notice, merge_alike
@@ -16,6 +17,8 @@ from lakedock.types.precedent import Precedent
 from lakedock.types.profile import ColumnProfile, FileProfile
 from lakedock.types.scan import ColumnScan
 from lakedock.types.settings import TypeSettings
+
+_EMAIL = r"[^@\s]+@[^@\s]+\.[A-Za-z]{2,}"
 
 
 class _Column:
@@ -34,7 +37,7 @@ class _Column:
         self.scan = ColumnScan(settings, checked, self.precedent.held)
         self.null_words = null_words(settings.null_values_of(name))
         self.blanks = 0
-        self.padded = self.has_formulas = False
+        self.padded = self.has_formulas = self.has_emails = False
         self._unwraps = not settings.iso_only
 
     def add(self, sent: pa.Array, rows: pa.Array) -> None:
@@ -44,6 +47,7 @@ class _Column:
             self.has_formulas |= not unwrapped.equals(values)
             values = unwrapped
         self.padded = self.padded or not values.equals(sent)
+        self.has_emails = self.has_emails or _has_emails(values)
         filled = is_filled(values, self.null_words)
         self.blanks += filled.false_count
         if filled.true_count and not self.scan.is_decided:
@@ -60,6 +64,13 @@ class _Column:
             decision = scanned.declare(chooser, self.scan.declared, by_contract=self.by_contract)
         decision.fields = inferred.fields | {"looks_like": None, "needs_setting": None}
         return decision
+
+
+def _has_emails(values: pa.Array) -> bool:
+    data = values.buffers()[2]
+    if data is None or b"@" not in data.to_pybytes():
+        return False
+    return bool(pc.match_substring_regex(values, _EMAIL).true_count)
 
 
 class Profiler:
@@ -138,6 +149,7 @@ class Profiler:
             blanks=column.blanks,
             padded=column.padded,
             has_formulas=column.has_formulas,
+            has_emails=column.has_emails,
             only_digits=column.scan.evidence.digit_lengths is not None and not column.scan.is_text,
             **decision.fields,
         )

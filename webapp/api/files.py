@@ -15,6 +15,7 @@ from lakedock import intake
 from lakedock.access import Action, audit, file_for, folder_for
 from lakedock.errors import NotFoundError
 from lakedock.notices import Notice
+from lakedock.readers import COPY_SUFFIX
 from lakedock.registry.db import transaction
 from lakedock.registry.files import counts_of
 from lakedock.registry.folders import check_not_frozen
@@ -173,7 +174,8 @@ def download_original(path: ById) -> Response:
             detail = {"file": file.id, "folder": file.folder.path}
             audit.record(session, actor().email, "download:original", audit.OK, **detail)
         chunks = iter(partial(stream.read, 256 * 1024), b"")
-        response = attachment(chunks, file.name, "application/octet-stream")
+        name = file.name + COPY_SUFFIX if file.key.endswith(COPY_SUFFIX) else file.name
+        response = attachment(chunks, name, "application/octet-stream")
         response.content_length = file.size
         response.call_on_close(opened.pop_all().close)
     return response

@@ -82,7 +82,7 @@ def find_table(
         )
     detector = NonDataDetector([line.cells for line in lines], header.above, layout)
     rows = RowClassifier(layout, detector, notices).rows(chain(below, items))
-    outline = Outline(header.above, lines)
+    outline = Outline(header.above, lines, has_header=bool(lines))
     return Grid(headers, rows, layout.usual_length, lines[-1].number if lines else 0, outline)
 
 
