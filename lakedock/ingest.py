@@ -27,7 +27,8 @@ class Ingestion:
         self.columns = table.columns
         self.schema = table.schema
         self._table = table
-        self._has_header = reading.header_row != 0
+        self._protection = protection
+        self._is_loaded = bool(history.own)
         names = [column.name for column in self.columns]
         declared, precedents = declared_types(names, contract), history.precedents(names)
         self._profiler = Profiler(self.columns, reading, declared, precedents)
@@ -58,13 +59,22 @@ class Ingestion:
         )
         # A column with no name and no value is padding, unless columns are known by their place.
         named = tuple(c for c in profile.columns if c.type or c.header.strip(WHITE_SPACE))
+        # A sum tells of a personal column's values. A loaded file is never failed for its count.
+        controls = tuple(
+            each.model_copy(update={"binds": each.binds and not self._is_loaded})
+            for each in report.controls
+            if not (each.column and self._protection and self._protection.field_for(each.column))
+        )
         return profile.model_copy(
             update={
                 "format": report.format,
                 "reader_version": READER_VERSION,
-                "columns": named if named and self._has_header else profile.columns,
+                "columns": named if named and self._table.has_header else profile.columns,
                 "notices": (*report.notices, *profile.notices),
                 "failure": report.failure,
+                "not_data": report.not_data,
+                "has_header": self._table.has_header,
+                "controls": controls,
             }
         )
 

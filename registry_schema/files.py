@@ -69,6 +69,19 @@ class File(Base):
 
     folder: Mapped[Folder] = relationship()
 
+    @property
+    def rows_not_data(self) -> int:
+        """Those of `rows_rejected` that are totals, notes and the like, and need no correction."""
+        listed = sum(len(each["rows"]) for each in self.notices if each["code"] == "not_data")
+        # Lists of files load the profile only if it is asked for. Older ones lack this count.
+        counted = (self.profile or {}).get("not_data", listed) if listed else 0
+        return min(int(counted), self.rows_rejected)
+
+    @property
+    def rows_faulty(self) -> int:
+        """The rows that pages call rejected."""
+        return self.rows_rejected - self.rows_not_data
+
 
 class FileEvent(Base):
     """A change of status or stage. A trigger refuses updates and deletes."""
