@@ -38,7 +38,7 @@ class PersonalField:
         return self.masking is Masking.ENCRYPT
 
     def opens_for(self, groups: Iterable[str]) -> bool:
-        return not set(self.groups).isdisjoint(groups)
+        return share_a_group(self.groups, groups)
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,11 @@ class Protection:
             return "No personal fields to mask."
         masked = ", ".join(f"{field.name} ({field.masking})" for field in self.fields)
         return f"Masking {masked}. Bronze and quarantine are encrypted under {self.key_variable}."
+
+
+def share_a_group(first: Iterable[str], second: Iterable[str]) -> bool:
+    """Letter case does not matter here. Labels keep it, so that stored tokens still open."""
+    return not set(map(str.casefold, first)).isdisjoint(map(str.casefold, second))
 
 
 def _key(name: str) -> str:

@@ -15,6 +15,7 @@ from lakedock import readers
 from lakedock.contracts import Contract, load_contract
 from lakedock.contracts.protection import protection_of
 from lakedock.crypto.batches import check_personal_columns
+from lakedock.crypto.protection import share_a_group
 from lakedock.errors import FileError
 from lakedock.names import ERROR, LINEAGE, ROW_ID, SOURCE_INPUT, column_keys
 from lakedock.readers.columns import name_columns
@@ -88,7 +89,7 @@ def _loaded(contract: Contract | Path | str) -> Contract:
 def _opened_to(contract: Contract, groups: set[str]) -> Contract:
     fields = [
         replace(field, personal=None)
-        if field.personal and not groups.isdisjoint(field.personal.groups)
+        if field.personal and share_a_group(groups, field.personal.groups)
         else field
         for field in contract.fields
     ]
