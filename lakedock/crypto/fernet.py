@@ -8,6 +8,7 @@ one row each, so that AES and Base64 each take one call for all of them.
 import hashlib
 import os
 from collections.abc import Callable
+from hmac import compare_digest
 
 import numpy as np
 import pyarrow as pa
@@ -57,11 +58,7 @@ class ColumnCipher:
         return self._encrypt(values, label, joinable)
 
     def decrypt(self, tokens: pa.Array) -> pa.Array:
-        """Decrypt a column that the pipeline itself wrote.
-
-        Only one token of each length is authenticated. That proves the key, at half the cost.
-        Anything that a user could have made must go through `Opener`.
-        """
+        """Authenticate and decrypt every token of a column. One that fails raises SecretError."""
         tokens = tokens.cast(pa.large_binary())
         return _by_size(tokens, _lengths(tokens), self._decrypt_matrix)
 
@@ -109,7 +106,8 @@ class ColumnCipher:
             raw = _bytes(pybase64.b64decode(encoded.data, b"-_", validate=True)).reshape(count, -1)
         except ValueError:
             raise _unreadable() from None
-        if not np.array_equal(_macs(self._signer, raw[:1, :signed])[0], raw[0, signed:][:_MAC]):
+        macs = _macs(self._signer, raw[:, :signed])
+        if not compare_digest(macs.tobytes(), raw[:, signed : signed + _MAC].tobytes()):
             raise _unreadable()
 
         block_cipher = Cipher(self._aes, modes.ECB()).decryptor()
@@ -194,5 +192,5 @@ def _strings(data: Matrix, lengths: NDArray[np.int64]) -> pa.Array:
 def _unreadable() -> SecretError:
     return SecretError(
         "A stored personal value does not open with this key. An admin must restore the key "
-        "that the folder was loaded with."
+        "that the folder was loaded with or, if the table was altered, reprocess its files."
     )

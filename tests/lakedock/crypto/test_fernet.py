@@ -97,6 +97,16 @@ def test_what_is_not_a_token_is_refused_without_being_quoted(stored):
     assert stored not in str(raised.value)
 
 
+@pytest.mark.parametrize("place", [10, 20, 40, 70])  # The label, the IV, the text and the MAC.
+def test_one_altered_token_among_many_of_its_length_is_refused(place):
+    tokens = encrypt([f"value {number}" for number in range(5)])
+    tokens[3] = (
+        tokens[3][:place] + ("B" if tokens[3][place] == "A" else "A") + tokens[3][place + 1 :]
+    )
+    with pytest.raises(SecretError):
+        decrypt(tokens)
+
+
 def test_another_key_is_refused():
     with pytest.raises(SecretError, match="does not open with this key"):
         decrypt(encrypt(["ann"]), secret=b"other")
