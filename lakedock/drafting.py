@@ -1,6 +1,6 @@
 """Draft a strict contract from a file, or from the columns that a folder already has."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from lakedock.contracts.drafts import DraftField, write_draft
 from lakedock.contracts.model import Contract
 from lakedock.contracts.name_hints import Meaning, is_identifier, personal_meaning
+from lakedock.contracts.unmarked import unmarked_personal
 from lakedock.errors import FileError
 from lakedock.ingest import ingest
 from lakedock.names import ERROR
@@ -26,23 +27,29 @@ _LONGEST_CHOICE = 60
 _MOST_KEYS = 5_000_000
 _FEWEST_KEYS = 2
 _MINUS = "[-(\u2212\uff08\uff0d]"
-_EMAIL = r"[^@\s]+@[^@\s]+\.[A-Za-z]{2,}"
 
 
 def infer_contract(
-    dataset: str, columns: Iterable[FolderColumn], current: Contract | None = None
+    dataset: str,
+    columns: Sequence[FolderColumn],
+    current: Contract | None = None,
+    email_keys: Collection[str] = (),
 ) -> str:
-    """Draft a contract for a folder's columns. Fields that `current` masks stay masked."""
+    """Draft a contract for a folder's columns. It keeps what `current` marks as personal or not."""
     personal = current.personal_fields if current else {}
+    plain = {field.name for field in current.fields if field.not_personal} if current else set()
+    meanings = unmarked_personal((column.name for column in columns), email_keys, current)
     fields = [
         DraftField(
             column.name,
             column.header,
-            column.type,
-            meaning=personal_meaning(column.name),
+            column.rule_type if column.name in personal else column.type,
+            meaning=meanings.get(column.name),
             personal=personal.get(column.name),
+            not_personal=column.name in plain,
         )
         for column in columns
+        if column.in_silver or column.name in meanings  # Bronze has the others in clear too.
     ]
     return write_draft(dataset, fields, pii_key=current.pii_key if current else None)
 
@@ -79,16 +86,13 @@ class _ColumnStats:
         self._types: list[DataType] = [BOOLEAN, TIMESTAMP]
         self._choices: set[str] | None = set()
         self._keys: list[pa.Array] | None = [] if may_be_key else None
-        self._has_minus = self._has_email = False
+        self._has_minus = False
 
     def add(self, values: pa.Array) -> None:
         self._filled += len(values)
         distinct = values.unique()
         self._types = [each for each in self._types if _clearly_are(distinct, each)]
         self._has_minus |= pc.match_substring_regex(distinct, _MINUS).true_count > 0
-        self._has_email = (
-            self._has_email or pc.match_substring_regex(distinct, _EMAIL).true_count > 0
-        )
         if self._choices is not None:
             self._choices.update(distinct[: _MOST_CHOICES + 1].to_pylist())
             if len(self._choices) > _MOST_CHOICES:
@@ -109,7 +113,7 @@ class _ColumnStats:
             profile.header,
             profile.type or STRING,
             required=0 < rows == self._filled,
-            meaning=Meaning.EMAIL if self._has_email else personal_meaning(profile.name),
+            meaning=Meaning.EMAIL if profile.has_emails else personal_meaning(profile.name),
         )
         if isinstance(profile.type, NumberType):
             return replace(field, is_never_negative=not self._has_minus)

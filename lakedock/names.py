@@ -22,6 +22,8 @@ ROW_ID = "_ROW_ID"
 LINEAGE = (FILE_ID, SOURCE_FILE, INGESTED_AT, ROW_ID)
 # With the `merge` strategy, this is the last source row that went into a silver row.
 LAST_ROW_ID = "_last_row_id"
+# Under a mask that hides the difference between rows, this is what tells them apart in silver.
+ROW_KEY = "_row_key"
 ERROR = "_error"
 SOURCE_INPUT = "_source_input"
 ERRORS = "_errors"

@@ -38,7 +38,7 @@ class File(Base):
     __table_args__ = (Index(None, "folder_id", "seq"), Index(None, "folder_id", "sha256"))
 
     id: Mapped[UuidKey]
-    seq: Mapped[Serial]  # Upload order.
+    seq: Mapped[Serial]  # Upload order. A copy takes that of the file that it replaces.
     folder_id: Mapped[uuid.UUID] = mapped_column(ForeignKey("folders.id"))
     name: Mapped[str]
     key: Mapped[str]
@@ -101,7 +101,7 @@ class FileEvent(Base):
 
 
 class PendingUpload(Base):
-    """An upload in progress. A row that is left behind marks a stored object that no file owns."""
+    """An object in the raw bucket that no file owns, such as an upload in progress."""
 
     __tablename__ = "pending_uploads"
 

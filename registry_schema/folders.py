@@ -4,7 +4,7 @@ import uuid
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from registry_schema.base import Base, Now, UuidKey
@@ -51,8 +51,13 @@ class Folder(Base):
     # This is set while the silver rows of several files are being rewritten, so that a retry
     # rewrites all of them.
     silver_is_stale: Mapped[bool] = mapped_column(default=False)
+    # The keys of the columns in which some loaded file has an email address.
+    email_keys: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
     refreshed_at: Mapped[datetime | None]
     frozen_at: Mapped[datetime | None]  # When its key was shredded.
+    # A random value that hides which of silver's row keys are equal. No user is shown it. It is
+    # null if the folder was frozen before its rows had keys.
+    salt: Mapped[str | None] = mapped_column(server_default=text("gen_random_uuid()::text"))
 
     project: Mapped[Project] = relationship(lazy="joined", innerjoin=True)
 

@@ -17,6 +17,7 @@ class JobKind(StrEnum):
     DELETE = "delete"
     CLEAN_UP = "clean_up"  # What a `process` job becomes when it cannot finish.
     REBUILD = "rebuild"
+    ERASE = "erase"  # One person, in one folder.
     BUILD_VIEW = "build_view"
     MAINTAIN = "maintain"
 
@@ -42,6 +43,7 @@ class Job(Base):
     target: Mapped[str]
     folder_id: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("folders.id"), index=True)
     file_id: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("files.id"), index=True)
+    erasure_id: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("erasures.id"), index=True)
     actor: Mapped[str]
     request: Mapped[dict[str, Any]] = mapped_column(default=dict)
     result: Mapped[dict[str, Any]] = mapped_column(default=dict)  # What users are shown.

@@ -26,6 +26,7 @@ class DraftField:
     accepted_values: tuple[str, ...] = ()
     meaning: Meaning | None = None
     personal: Personal | None = None  # This is set if the current contract already masks the field.
+    not_personal: bool = False
 
 
 def write_draft(
@@ -59,6 +60,8 @@ def _field_lines(field: DraftField) -> list[str]:
             lines.append(f"masking_format: {_value(field.personal.format)}")
         if field.personal.groups:
             lines.append(f"security_groups: {_value(list(field.personal.groups))}")
+    elif field.not_personal:
+        lines.append("pii: false")
     elif field.meaning:
         is_partial = field.meaning in (Meaning.EMAIL, Meaning.PHONE)
         masking = Masking.PARTIAL if is_partial else Masking.REDACT

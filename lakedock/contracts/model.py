@@ -77,6 +77,7 @@ class Field:
     description: str | None = None
     classification: str | None = None
     personal: Personal | None = None
+    not_personal: bool = False  # The contract says `pii: false`, whatever the column looks like.
     milestone: bool = False  # This can be True only under the `merge` strategy.
     generated: bool = False
     # The condition under which a generated field is stamped, as Spark SQL over the typed row. It

@@ -20,6 +20,11 @@ class Masking(StrEnum):
     PARTIAL = "partial"
     ENCRYPT = "encrypt"
 
+    @property
+    def is_one_to_one(self) -> bool:
+        """Whether two masked values are equal only if they were equal before."""
+        return self in (Masking.HASH, Masking.ENCRYPT)
+
 
 @dataclass(frozen=True)
 class PersonalField:

@@ -1,6 +1,7 @@
 """What Spark's Python workers run. Each call reads its secret from the worker's environment."""
 
 import hashlib
+import hmac
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,6 +20,15 @@ def encrypt(key: SecretRef, label: bytes, joinable: bool, values: pa.Array) -> p
 
 def hash_tokens(key: SecretRef, salt: SecretRef, tokens: pa.Array) -> pa.Array:
     return salted_hash(salt, decrypt(key, tokens))
+
+
+def keyed_hash(key: SecretRef, values: pa.Array) -> pa.Array:
+    derived = hmac.digest(key.read_on_worker(), b"lakedock row key", "sha256")
+    hashes = [
+        hashlib.blake2s(each, key=derived, digest_size=16).hexdigest()
+        for each in values.cast(pa.large_binary()).to_pylist()
+    ]
+    return pa.array(hashes, pa.string())
 
 
 def salted_hash(salt: SecretRef, values: pa.Array) -> pa.Array:

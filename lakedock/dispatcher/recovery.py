@@ -62,6 +62,8 @@ def _give_up(session: Session, job: Job) -> None:
     if job.kind is JobKind.REBUILD:
         problem = {"file": None, "name": None, "error": error}
         job.result = {"applied": False, "problems": [problem], "changes": []}
+    elif job.kind is JobKind.ERASE:
+        job.result = {"error": error}
     elif job.kind is JobKind.BUILD_VIEW:
         schedule.give_up(session, job, error)
     jobs.finish(session, job, JobState.FAILED)

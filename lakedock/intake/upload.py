@@ -5,9 +5,9 @@ import logging
 import re
 import uuid
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
@@ -18,19 +18,19 @@ from lakedock.errors import (
     TooLargeError,
     UnavailableError,
 )
+from lakedock.intake import pending
 from lakedock.names import clean_file_name
 from lakedock.registry import files, folders, jobs
 from lakedock.registry.db import transaction
 from lakedock.settings import get_settings
 from lakedock.storage import Readable, raw_store
 from lakedock.storage.base import StoreUnavailableError
-from registry_schema import File, Folder, JobKind, PendingUpload, Status
+from registry_schema import File, Folder, JobKind, Status
 
 log = logging.getLogger(__name__)
 
 PROGRAM_EXTENSIONS = ("exe", "dll", "bat", "cmd", "com", "msi", "scr", "ps1", "vbs", "jar", "sh")
 MAX_NAME = 1000
-MAX_UPLOAD_TIME = timedelta(hours=12)
 
 
 def check_declared_size(size: int) -> None:
@@ -53,8 +53,7 @@ def receive(folder: Folder, name: str, stream: Readable, *, actor: str) -> File:
     key = f"{folder.path}/{datetime.now(UTC):%Y/%m/%d}/{file_id}/{cleaned}"
     body = _MeasuredStream(stream, name)
 
-    with transaction() as session:
-        session.add(PendingUpload(key=key))
+    pending.reserve(key)
     try:
         _store(key, body)
         file = File(
@@ -71,19 +70,10 @@ def receive(folder: Folder, name: str, stream: Readable, *, actor: str) -> File:
     except BaseException:
         # If this fails too, maintenance removes the original later.
         with suppress(SQLAlchemyError, LakedockError):
-            _discard(key)
+            pending.discard(key)
         raise
     log.info("Accepted %d bytes for %s, file=%s", file.size, folder.path, file_id)
     return file
-
-
-def discard_stale_uploads() -> None:
-    """Remove originals whose web worker died before it could register them."""
-    with transaction() as session:
-        is_stale = PendingUpload.started_at < func.now() - MAX_UPLOAD_TIME
-        keys = session.scalars(select(PendingUpload.key).where(is_stale)).all()
-    for key in keys:
-        _discard(key)
 
 
 def _store(key: str, body: Readable) -> None:
@@ -111,7 +101,7 @@ def _refuse_programs(name: str, cleaned: str) -> None:
 def _register(session: Session, folder_id: uuid.UUID, file: File) -> None:
     file.folder = folder = folders.lock_folder(session, folder_id)
     folders.check_not_frozen(folder)
-    if not _remove_pending(session, file.key):
+    if not pending.claim(session, file.key):
         raise ConflictError("The upload took too long and was discarded. Send the file again.")
     file.duplicate_of = session.scalar(
         select(File.id)
@@ -127,20 +117,6 @@ def _register(session: Session, folder_id: uuid.UUID, file: File) -> None:
     jobs.enqueue(
         session, JobKind.PROCESS, folder.table, actor=file.uploaded_by, folder=folder, file=file
     )
-
-
-def _discard(key: str) -> None:
-    # A commit that seemed to fail may have succeeded. In that case the pending row is gone and the
-    # file is registered, so its original must stay.
-    with transaction() as session:
-        if _remove_pending(session, key):
-            raw_store().delete(key)
-            raw_store().purge(key)
-
-
-def _remove_pending(session: Session, key: str) -> bool:
-    removed = delete(PendingUpload).where(PendingUpload.key == key).returning(PendingUpload.key)
-    return session.scalar(removed) is not None
 
 
 class _MeasuredStream:

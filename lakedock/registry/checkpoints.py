@@ -22,6 +22,14 @@ class RejectCounts(BaseModel, frozen=True):
     rejected: int
 
 
+class Replacement(BaseModel, frozen=True):
+    """A file that held an erased person in these rows, and the copy that has taken its place."""
+
+    file_id: str
+    copy_id: str
+    rows: tuple[int, ...]
+
+
 class Checkpoint(BaseModel, extra="forbid", validate_assignment=True):
     # These three are set before the write, so that a clean-up also covers one that was cut short.
     bronze_written: bool = False
@@ -35,3 +43,4 @@ class Checkpoint(BaseModel, extra="forbid", validate_assignment=True):
     fault: Fault | None = None
     last_failure: str | None = None  # Why a load was given up, and became a clean-up.
     must_erase: bool = False  # A rebuild changes what is masked, so old snapshots must go.
+    replacements: tuple[Replacement, ...] = ()

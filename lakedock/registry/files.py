@@ -4,12 +4,13 @@ import uuid
 from collections.abc import Iterable
 
 from pydantic import TypeAdapter
-from sqlalchemy import func, select
+from sqlalchemy import func, inspect, select, update
 from sqlalchemy.orm import Session
 
 from lakedock.errors import ConflictError, NotFoundError
 from lakedock.notices import Notice
-from registry_schema import File, FileEvent, Stage, Status
+from lakedock.registry.jobs import OPEN
+from registry_schema import File, FileEvent, Job, Stage, Status
 
 # Processing ends in one of these statuses.
 OUTCOMES = frozenset({Status.PROCESSED, Status.FAILED, Status.QUARANTINED})
@@ -81,6 +82,28 @@ def change_status(
     elif to in OUTCOMES:
         file.stage = Stage.DONE
     record_event(session, file, before, actor=actor, note=note, run_id=run_id)
+
+
+def replace_with_copy(session: Session, file: File, *, actor: str, **differences: object) -> File:
+    """Add a file that takes this one's place, status and waiting jobs. This one starts deleting."""
+    names = (column.key for column in inspect(File).column_attrs if column.key != "seq")
+    session.add(copy := File(**{name: getattr(file, name) for name in names} | differences))
+    session.flush()
+    # The numbers are unique, so one of the two must step aside for the swap.
+    place, last = file.seq, copy.seq
+    for row, seq in ((file, -place), (copy, place), (file, last)):
+        row.seq = seq
+        session.flush()
+    waiting = update(Job).where(Job.file_id == file.id, Job.state.in_(OPEN))
+    session.execute(waiting.values(file_id=copy.id))
+    note = f"Takes the place of file {file.id}, without the rows of an erased person."
+    record_event(session, copy, None, actor=actor, note=note)
+
+    before, file.status, file.loaded = file.status, Status.DELETING, False
+    set_counts(file)
+    note = f"It held an erased person. File {copy.id} takes its place, without them."
+    record_event(session, file, before, actor=actor, note=note)
+    return copy
 
 
 def change_stage(session: Session, file: File, to: Stage, *, actor: str, run_id: str) -> None:

@@ -7,6 +7,8 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from lakedock.contracts import Contract, load_contract
+from lakedock.contracts.name_hints import Meaning
+from lakedock.contracts.unmarked import unmarked_personal
 from lakedock.errors import ConflictError, InvalidError, NotFoundError
 from lakedock.names import FolderPath, check_code, is_code
 from lakedock.readers import ReadingSettings
@@ -102,6 +104,13 @@ def columns_of(folder: Folder) -> list[FolderColumn]:
     """The data columns of silver and gold."""
     schema = schema_of(folder)
     return list(schema.silver_columns) if schema else []
+
+
+def looks_personal(session: Session, folder: Folder) -> dict[str, Meaning]:
+    """The columns that look personal and that the contract does not mark, with what each holds."""
+    schema = schema_of(folder)
+    names = [column.name for column in schema.columns] if schema else []
+    return unmarked_personal(names, folder.email_keys, contract_of(session, folder))
 
 
 def reading_of(folder: Folder) -> ReadingSettings:

@@ -24,6 +24,7 @@ DAGS = {
     JobKind.DELETE: "remove_file",
     JobKind.CLEAN_UP: "remove_file",
     JobKind.REBUILD: "rebuild_folder",
+    JobKind.ERASE: "erase_person",
     JobKind.BUILD_VIEW: "build_view",
     JobKind.MAINTAIN: "maintain_tables",
 }
@@ -99,11 +100,11 @@ def may_give_up(job: Job) -> bool:
     """Whether the job has failed too often, and can be dropped without leaving the lake wrong.
 
     A removal must be retried until it succeeds, and so must a rebuild whose new contract or
-    settings are already in effect.
+    settings are already in effect, and an erasure whose copies are.
     """
     if job.failures < get_settings().max_job_failures:
         return False
-    if job.kind is JobKind.REBUILD:
+    if job.kind in (JobKind.REBUILD, JobKind.ERASE):
         return job.steps_done == 0
     return job.kind in (JobKind.PROCESS, JobKind.BUILD_VIEW, JobKind.MAINTAIN)
 

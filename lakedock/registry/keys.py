@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 
 from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
@@ -9,14 +10,23 @@ from sqlalchemy.orm import Session
 
 from lakedock.contracts import Contract
 from lakedock.contracts.protection import protection_of
-from lakedock.crypto.keys import SecretError, SecretRef, fingerprint
+from lakedock.crypto.keys import SALT_VARIABLE, SecretError, SecretRef, fingerprint
 from lakedock.registry.folders import contract_of
-from registry_schema import Folder, PiiKey
+from registry_schema import Erasure, Folder, PiiKey, Project
 
 
 def check_keys(session: Session, contract: Contract | None) -> None:
     """Raise unless the contract's key and salt are the ones first used. Call before any write."""
-    for variable in protection_of(contract).variables:
+    _check_secrets(session, protection_of(contract).variables)
+
+
+def check_salt(session: Session) -> None:
+    """Raise unless the salt is the one first used. With another, no erased person is recognised."""
+    _check_secrets(session, [SALT_VARIABLE])
+
+
+def _check_secrets(session: Session, variables: Iterable[str]) -> None:
+    for variable in variables:
         # The shared lock makes this wait for a shredding that is under way.
         known = session.get(PiiKey, variable, with_for_update={"read": True})
         if known is not None and known.retired_at is not None:
@@ -61,10 +71,16 @@ def retire(session: Session, variable: str) -> None:
 
 
 def folders_by_secret(session: Session) -> dict[str, list[Folder]]:
-    """For each key and the salt, the folders whose contract in effect needs it."""
+    """For each key and the salt, the folders whose contract in effect or erasures need it."""
     found = defaultdict(list)
     query = select(Folder).where(Folder.contract_version.is_not(None)).order_by(Folder.id)
     for folder in session.scalars(query.execution_options(populate_existing=True)):
         for variable in protection_of(contract_of(session, folder)).variables:
             found[variable].append(folder)
+    erasing = select(Erasure.vendor_id).where(~Erasure.dry_run, Erasure.lifted_at.is_(None))
+    for folder in session.scalars(
+        select(Folder).join(Project).where(Project.vendor_id.in_(erasing))
+    ):
+        if folder not in found[SALT_VARIABLE]:
+            found[SALT_VARIABLE].append(folder)
     return dict(found)

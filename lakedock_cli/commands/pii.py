@@ -1,4 +1,4 @@
-"""`lakedock pii`: the keys that protect personal data."""
+"""`lakedock pii`: erasing one person, and the keys that protect personal data."""
 
 import sys
 
@@ -6,16 +6,45 @@ import click
 from sqlalchemy import select
 
 from lakedock.access import audit
+from lakedock.errors import InvalidError
 from lakedock.intake import shred as shredding
 from lakedock.registry.db import transaction
 from lakedock.registry.keys import folders_by_secret
+from lakedock_cli.client import Client
+from lakedock_cli.erasing import receipt, run_erasure
 from lakedock_cli.stack import use_local_settings
 from registry_schema import PiiKey
 
 
 @click.group()
 def pii() -> None:
-    """List and shred the keys that protect personal data."""
+    """Erase one person, or list and shred the keys that protect personal data."""
+
+
+@pii.command()
+@click.argument("vendor")
+@click.argument("column")
+@click.argument("value", required=False)
+@click.option("--dry-run", is_flag=True, help="Count the person's rows, and change nothing.")
+@click.option("--yes", is_flag=True, help="Do not ask first. Without a terminal, this is required.")
+def erase(vendor: str, column: str, value: str | None, dry_run: bool, yes: bool) -> None:
+    """Erase the rows that have VALUE in COLUMN from all of VENDOR's files, now and in future.
+
+    Leave VALUE out to be asked for it, or to pipe it in. That keeps it out of the shell's history.
+    """
+    if not dry_run:
+        _check_can_confirm(yes)
+    if value is None:
+        value = click.prompt("Value", err=True) if sys.stdin.isatty() else sys.stdin.readline()
+    request = {"vendor": vendor, "column": column, "value": value}
+    with Client.connect() as client:
+        erasure = run_erasure(client, request | {"dryRun": dry_run or not yes})
+        if erasure["dryRun"] and not dry_run and erasure["state"] == "done":
+            click.echo(receipt(erasure))
+            click.confirm("Erase this person? This cannot be undone", abort=True)
+            erasure = run_erasure(client, request)
+    click.echo(receipt(erasure))
+    sys.exit(0 if erasure["state"] == "done" else 1)
 
 
 @pii.command()
@@ -36,14 +65,15 @@ def keys() -> None:
 
 @pii.command()
 @click.argument("key_name")
-@click.option("--yes", is_flag=True, help="Do not ask first. Only a terminal is ever asked.")
+@click.option("--yes", is_flag=True, help="Do not ask first. Without a terminal, this is required.")
 def shred(key_name: str, yes: bool) -> None:
     """Retire a key, freeze the folders under it and erase their originals, for good.
 
     KEY_NAME is a contract's pii_key, the key's environment variable, or `default`.
     """
+    _check_can_confirm(yes)
     use_local_settings()
-    if not yes and sys.stdin.isatty():
+    if not yes:
         with transaction() as session:
             variable = shredding.find_key(session, key_name)
             folders = folders_by_secret(session).get(variable, [])
@@ -60,3 +90,11 @@ def shred(key_name: str, yes: bool) -> None:
         f"{done.variable} is retired, and Lakedock opens none of its tokens. To finish, remove it "
         "from every service's environment and destroy every copy of it."
     )
+
+
+def _check_can_confirm(yes: bool) -> None:
+    if not (yes or sys.stdin.isatty()):
+        raise InvalidError(
+            "This cannot be undone, and there is no terminal in which to ask you. Add --yes if "
+            "you are sure. Nothing was changed."
+        )

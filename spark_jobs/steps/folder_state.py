@@ -69,6 +69,11 @@ class FolderState:
         rest = self.without(new.id)
         return replace(rest, files=sorted([*rest.files, new], key=lambda file: file.seq))
 
+    def own_reading(self, file: File, own: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """The file's own settings, or `own`. A new file adds the answers kept for files to come."""
+        own = file.reading if own is None else own
+        return merged({} if file.first_processed_at else self.folder.new_file_reading, own)
+
     def reading_with(self, own: Mapping[str, Any]) -> ReadingSettings:
         """The settings of a file that has these of its own."""
         try:
@@ -107,6 +112,7 @@ class FolderState:
             reading=self.reading,
             run_id=run_id,
             pipeline_run_id=pipeline_run_id,
+            salt=self.folder.salt,
         )
 
 

@@ -39,10 +39,6 @@ from spark_jobs.transforms import (
 )
 from spark_jobs.transforms.masks import secret_error_in
 
-# When comparing hashes beats a shuffle. With fewer rows, the extra Spark job costs more than it
-# saves. With more, the hashes would take too much of this process's memory.
-_LARGE_FILE_ROWS = range(200_000, 10_000_000)
-
 
 def plan_of(attempt: Attempt, state: FolderState) -> Plan:
     return state.plan(f"{attempt.job.id}.{attempt.job.runs}", attempt.run_id)
@@ -176,6 +172,8 @@ def write_silver(
             files.set_counts(file, **counts(by_id[str(file.id)], validation, kept))
         folder = session.get_one(Folder, state.folder.id)
         folder.schema, folder.silver_is_stale = state.schema.model_dump(mode="json"), False
+        columns = (each for file in state.files for each in file.profile.by_key.items())
+        folder.email_keys = sorted({key for key, column in columns if column.has_emails})
 
 
 def rewrite_silver(
@@ -209,12 +207,7 @@ def rows_by_file(rows: DataFrame) -> dict[str, int]:
 
 def write_gold(attempt: Attempt, state: FolderState) -> None:
     plan = plan_of(attempt, state)
-    rows = to_gold(
-        attempt.tables.read(Layer.SILVER),
-        plan,
-        of_one_file=plan.gold_is_of_one_file,
-        is_large=any(file.profile.records in _LARGE_FILE_ROWS for file in plan.files[-1:]),
-    )
+    rows = to_gold(attempt.tables.read(Layer.SILVER), plan, of_one_file=plan.gold_is_of_one_file)
     attempt.tables.replace_all(Layer.GOLD, rows)
 
 

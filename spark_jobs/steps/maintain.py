@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import func, select
 
-from lakedock.intake.upload import discard_stale_uploads
+from lakedock.intake import pending
 from lakedock.names import Layer
 from lakedock.registry import jobs
 from lakedock.registry.db import transaction
@@ -21,7 +21,7 @@ MANY_DATA_FILES = 5  # Iceberg's compaction leaves fewer alone.
 
 def queue_maintenance() -> int:
     """Queue a job for each folder or view that may still have something to tidy."""
-    discard_stale_uploads()
+    pending.discard_stale()
     is_maintenance = Job.kind == JobKind.MAINTAIN
     last_change = func.max(Job.finished_at).filter(~is_maintenance)
     last_tidied = func.max(Job.started_at).filter(is_maintenance, Job.state == JobState.DONE)

@@ -19,7 +19,7 @@ from lakedock.schema import FolderFile, admit
 from registry_schema import File, JobState, Stage, Status
 from spark_jobs.lake.staging import Staging
 from spark_jobs.lake.tables import of_files
-from spark_jobs.steps import layers
+from spark_jobs.steps import erasure, layers
 from spark_jobs.steps.attempt import Attempt
 from spark_jobs.steps.folder_state import FolderState, as_folder_file
 from spark_jobs.steps.gold_append import append_is_quicker, append_to_gold
@@ -61,15 +61,14 @@ def bronze(attempt: Attempt) -> None:
             )
         _enter(session, attempt, Stage.READING)
         state = FolderState.load(session, file.folder_id)
+    own = state.own_reading(file, attempt.job.request.get("reading"))
+    file = erasure.screen(attempt, file, state, state.reading_with(own))
     with attempt.transaction() as session:
         check_keys(session, state.contract)
     if protection := protection_of(state.contract):
         log.info("%s", protection.describe())
 
     staging = Staging(attempt.job.target)
-    own = attempt.job.request.get("reading", file.reading)
-    if file.first_processed_at is None:
-        own = merged(state.folder.new_file_reading, own)
     profile = layers.stage(staging, file, state, attempt.scratch, own)
     folder_file = as_folder_file(file, profile, attempt.job.started_at)
     if not file.loaded:  # If the file is refused, its page offers a fix based on this.

@@ -13,8 +13,10 @@ from sqlalchemy.orm import Session
 
 from lakedock import intake
 from lakedock.contracts import load_contract
+from lakedock.contracts.mask_changes import weakened_masks
 from lakedock.contracts.protection import protection_of
 from lakedock.errors import ConflictError, FileError, InvalidError
+from lakedock.intake.person_search import PersonSearch
 from lakedock.names import FILE_ID, Layer
 from lakedock.notices import Notice
 from lakedock.readers import ReadingSettings
@@ -24,7 +26,7 @@ from lakedock.registry.keys import check_keys
 from lakedock.schema import FolderFile, admit
 from registry_schema import File, Folder, JobState, Status
 from spark_jobs.lake.staging import Staging
-from spark_jobs.steps import layers
+from spark_jobs.steps import erasure, layers
 from spark_jobs.steps.attempt import Attempt
 from spark_jobs.steps.folder_state import FolderState, as_folder_file
 from spark_jobs.steps.remove import erase
@@ -47,7 +49,10 @@ class _DryRun:
             with self.attempt.transaction() as session:
                 folders.check_not_frozen(session.get_one(Folder, self.state.folder.id))
                 check_keys(session, self.state.contract)
-            self._read()
+                # Other settings may find a person where the earlier ones saw none.
+                is_reread = "reading" in self.attempt.job.request
+                erased = erasure.search_in_force(session, self.state) if is_reread else None
+            self._read(erased)
             if self.state.contract and not self.problems:
                 check_rules(self.attempt.tables.spark, self.state.contract, self.state.schema)
             if self.loaded and not self.problems:
@@ -55,11 +60,14 @@ class _DryRun:
         except (InvalidError, ConflictError) as error:
             self._refuse(None, error.message)
 
-    def _read(self) -> None:
+    def _read(self, erased: PersonSearch | None) -> None:
         staging = Staging(self.attempt.job.target)
         admitted: list[FolderFile] = []
         for file in self.loaded.values():
             try:
+                if erased:
+                    reading = self.state.reading_with(file.reading)
+                    erasure.refuse_if_erased(self.attempt, erased, file, self.state, reading)
                 profile = layers.stage(staging, file, self.state, self.attempt.scratch)
                 folder_file = as_folder_file(file, profile)
                 notices = admit(
@@ -121,6 +129,8 @@ def check(attempt: Attempt) -> None:
         layers.drop_staging(attempt)
     with attempt.transaction() as session:
         attempt.record(applied=applies, problems=dry_run.problems, changes=dry_run.changes)
+        if warnings := weakened_masks(old.contract, new.contract):
+            attempt.record(warnings=warnings)
         if applies:
             _apply(session, attempt, dry_run)
             with jobs.updating_checkpoint(attempt.job) as checkpoint:
@@ -144,8 +154,10 @@ def bronze(attempt: Attempt) -> None:
 
 def silver(attempt: Attempt) -> None:
     state = _load(attempt)
+    # A rebuild that an upgrade queued asks for nothing new, and so checks no foreign key again.
+    running = state.files if attempt.job.request else ()
     try:
-        layers.rewrite_silver(attempt, state, state.files, running=state.files)
+        layers.rewrite_silver(attempt, state, state.files, running=running)
     except FileError:
         # A parent changed after `check`. The new rules are in effect, so keep the earlier results.
         layers.rewrite_silver(attempt, state, state.files)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from sqlalchemy.orm import Session
 
 from lakedock.names import ERRORS, Layer
 from lakedock.registry import files, jobs
@@ -102,6 +103,13 @@ def erase(attempt: Attempt) -> None:
     erase_downstream(attempt)
 
 
+def forget_content(session: Session, file: File) -> None:
+    """Erase all that the registry holds of what was in the file."""
+    file.profile = file.error = file.error_code = None
+    file.notices, file.reading = [], {}
+    jobs.erase_rebuild_errors(session, file.folder_id, str(file.id))
+
+
 def _finish(attempt: Attempt, status: Status) -> None:
     with attempt.transaction() as session:
         file = attempt.file(session)
@@ -110,9 +118,7 @@ def _finish(attempt: Attempt, status: Status) -> None:
         file.loaded = False
         files.set_counts(file)
         if status is Status.DELETED:
-            file.profile = file.error = file.error_code = None
-            file.notices, file.reading = [], {}
-            jobs.erase_rebuild_errors(session, file.folder_id, str(file.id))
+            forget_content(session, file)
         files.change_status(session, file, status, actor=attempt.job.actor, run_id=attempt.run_id)
         attempt.finish(session)
 

@@ -11,7 +11,7 @@ from lakedock.errors import LakedockError, NotFoundError, UnavailableError
 from lakedock.registry import jobs
 from lakedock.settings import get_settings
 from registry_schema import JobKind, JobState
-from spark_jobs.steps import maintain, process, rebuild, remove, views
+from spark_jobs.steps import erasure, maintain, process, rebuild, remove, views
 from spark_jobs.steps.attempt import Attempt, SupersededError, begin_attempt
 from spark_jobs.steps.claim import DagRun, NothingToDo, claim_job
 from spark_jobs.steps.outages import outage_behind
@@ -31,6 +31,11 @@ STEPS: dict[JobKind, dict[str, Callable[[Attempt], None]]] = {
         "bronze": rebuild.bronze,
         "silver": rebuild.silver,
         "gold": rebuild.gold,
+    },
+    JobKind.ERASE: {
+        "search": erasure.search,
+        "replace_rows": erasure.replace_rows,
+        "finish": erasure.finish,
     },
     JobKind.BUILD_VIEW: {"build": views.build},
     JobKind.MAINTAIN: {"maintain": maintain.maintain},

@@ -1,51 +1,42 @@
 """Silver to gold, by the contract's strategy."""
 
-import numpy as np
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from lakedock.contracts import Strategy
-from lakedock.names import FILE_ID, LAST_ROW_ID, ROW_ID
+from lakedock.names import FILE_ID, LAST_ROW_ID, ROW_ID, ROW_KEY
 from spark_jobs.transforms.naming import commented, named
 from spark_jobs.transforms.per_file import SEQ, with_upload_order
 from spark_jobs.transforms.plan import Plan
-from spark_jobs.transforms.silver import may_repeat_rows
+from spark_jobs.transforms.row_keys import comparable_key
 
 _RANK = "__rank"
 _TIMES = "__times"
 
 
-def to_gold(
-    silver: DataFrame, plan: Plan, *, of_one_file: bool = False, is_large: bool = False
-) -> DataFrame:
-    """`of_one_file` says that all rows come from one file, so that silver has no duplicates.
+def to_gold(silver: DataFrame, plan: Plan, *, of_one_file: bool = False) -> DataFrame:
+    """`of_one_file` says that all rows come from one file, so that they need no comparing."""
+    if plan.contract.strategy is Strategy.OVERWRITE:
+        silver = silver.where(F.col(FILE_ID).isin([file.id for file in plan.files[-1:]]))
+    if plan.contract.strategy is Strategy.MERGE:
+        rows = _last_of_each_key(silver, plan)
+    else:
+        rows = silver if of_one_file else _without_resent_rows(silver, plan)
+    return rows.select(*(commented(named(c.name), c) for c in plan.schema.silver_columns))
 
-    Masks can still make rows equal. If the file `is_large`, hashes of its rows are compared here,
-    which is quicker than a shuffle.
-    """
-    columns = plan.schema.silver_columns
-    names = [named(column.name) for column in columns]
-    match plan.contract.strategy:
-        case Strategy.APPEND if plan.keeps_repeats and not of_one_file:
-            rows = _most_of_any_file(silver, names)
-        case Strategy.APPEND:
-            rows = silver.select(*names)
-        case Strategy.OVERWRITE:
-            latest = [file.id for file in plan.files[-1:]]
-            rows = silver.where(F.col(FILE_ID).isin(latest)).select(*names)
-        case Strategy.MERGE:
-            rows = _last_of_each_key(silver, plan)
-    is_final = (
-        plan.keeps_repeats
-        or plan.contract.strategy is Strategy.MERGE
-        or (
-            of_one_file
-            and (not may_repeat_rows(plan) or (is_large and _differ_in_clear(rows, plan)))
-        )
-    )
-    if not is_final:
-        rows = rows.distinct()
-    return rows.select(*(commented(named(column.name), column) for column in columns))
+
+def _without_resent_rows(silver: DataFrame, plan: Plan) -> DataFrame:
+    names = [column.name for column in plan.schema.silver_columns]
+    if plan.keyed_columns:
+        silver = silver.withColumn(ROW_KEY, comparable_key(plan))
+        # Equal rows show the masked spelling of the first that came.
+        in_order = Window.partitionBy(ROW_KEY).orderBy(SEQ, ROW_ID)
+        if first := {name: F.first(named(name)).over(in_order) for name in plan.masked_doubles}:
+            silver = with_upload_order(silver, plan.files).withColumns(first)
+        names.append(ROW_KEY)
+    if plan.keeps_repeats:
+        return _most_of_any_file(silver, [*map(named, names)])
+    return silver.select(*map(named, names)).distinct()
 
 
 def _most_of_any_file(silver: DataFrame, names: list[Column]) -> DataFrame:
@@ -53,19 +44,6 @@ def _most_of_any_file(silver: DataFrame, names: list[Column]) -> DataFrame:
     counts = silver.groupBy(FILE_ID, *names).agg(F.count("*").alias(_TIMES))
     most = counts.groupBy(*names).agg(F.max(_TIMES).cast("int").alias(_TIMES))
     return most.select(*names, F.explode(F.array_repeat(F.lit(0), F.col(_TIMES))).alias(_TIMES))
-
-
-def _differ_in_clear(rows: DataFrame, plan: Plan) -> bool:
-    """Whether the rows differ even without their personal fields, which are slow to read.
-
-    Rows with different hashes differ. A collision only costs the shortcut.
-    """
-    personal = plan.contract.personal_fields
-    clear = [named(each.name) for each in plan.schema.silver_columns if each.name not in personal]
-    if not clear:
-        return False
-    hashes = np.sort(rows.select(F.xxhash64(*clear)).toArrow().column(0).to_numpy())
-    return bool((hashes[1:] != hashes[:-1]).all())
 
 
 def shrink_failure(plan: Plan, before: int, after: int) -> str | None:

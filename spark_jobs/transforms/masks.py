@@ -90,6 +90,11 @@ def mask_as_sent(token: Column, column: str, protection: Protection) -> Column |
             return None
 
 
+def keyed_hash(text: Column, protection: Protection) -> Column:
+    """32 hex digits that nobody can work out, or test a guess against, without the key."""
+    return _on_workers(partial(workers.keyed_hash, SecretRef.of(protection.key_variable)), text)
+
+
 def in_parents_form(value: Column, column: str, parent: Protection) -> Column | None:
     """A clear `value` as a parent's gold holds it in `column`: clear, hashed or encrypted.
 
@@ -98,7 +103,7 @@ def in_parents_form(value: Column, column: str, parent: Protection) -> Column | 
     field = parent.field_for(column)
     if field is None:
         return value
-    if field.masking in (Masking.HASH, Masking.ENCRYPT):
+    if field.masking.is_one_to_one:
         return mask(value, column, parent)
     return None
 

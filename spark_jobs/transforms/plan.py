@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pyspark.sql import DataFrame
 
@@ -9,6 +10,7 @@ from lakedock.contracts import Contract, Strategy
 from lakedock.notices import Notice
 from lakedock.readers import ReadingSettings
 from lakedock.schema import FolderFile, FolderSchema
+from lakedock.types import DOUBLE
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,27 @@ class Plan:
     reading: ReadingSettings = field(default_factory=ReadingSettings)
     run_id: str = ""  # Our own id for this attempt.
     pipeline_run_id: str = ""  # Airflow's.
+    salt: str | None = ""  # The folder's, for its row keys. With None it has no row keys.
+
+    @property
+    def masked_doubles(self) -> list[str]:
+        """These are masked as they were spelt, so 1.5 and 1.50 are equal and look different."""
+        if self.contract.policy.cast_to_string:
+            return []
+        personal = self.contract.personal_fields
+        columns = self.schema.silver_columns
+        return [c.name for c in columns if c.name in personal and c.rule_type == DOUBLE]
+
+    @cached_property
+    def keyed_columns(self) -> list[str]:
+        """The columns whose masked values do not show whether the real ones are equal."""
+        if self.salt is None or self.contract.strategy is Strategy.MERGE:
+            return []
+        return [
+            name
+            for name, personal in self.contract.personal_fields.items()
+            if not personal.masking.is_one_to_one or name in self.masked_doubles
+        ]
 
     @property
     def has_milestones(self) -> bool:

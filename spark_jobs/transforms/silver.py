@@ -7,10 +7,9 @@ from pyspark.sql import functions as F
 
 from lakedock.contracts import Strategy
 from lakedock.contracts.protection import protection_of
-from lakedock.crypto import Masking
 from lakedock.names import LAST_ROW_ID, LINEAGE, ROW_ID
 from lakedock.schema import FolderColumn, FolderFile
-from spark_jobs.transforms import masks
+from spark_jobs.transforms import masks, row_keys
 from spark_jobs.transforms.naming import (
     clear_name,
     commented,
@@ -22,17 +21,17 @@ from spark_jobs.transforms.per_file import SEQ, with_upload_order
 from spark_jobs.transforms.plan import Plan
 from spark_jobs.transforms.typed_rows import TypedRows
 
-# Under these masks, two values are equal only if they were equal before.
-_ONE_TO_ONE = (Masking.HASH, Masking.ENCRYPT)
-
 
 def comparable_value(typed: TypedRows, column: FolderColumn, plan: Plan) -> Column:
     """The value for finding duplicates: silver's, before any mask that could merge two values."""
     if (masked := typed.already_masked(column)) is not None:
         return masked
+    if column.name in plan.masked_doubles:
+        number = named(column.name) + 0.0  # This makes -0.0 into 0.0.
+        return F.coalesce(number.cast("string"), named(text_name(column)))
     value = _unmasked(typed, column, plan)
     personal = plan.contract.personal_fields.get(column.name)
-    if personal is None or personal.masking not in _ONE_TO_ONE:
+    if personal is None or not personal.masking.is_one_to_one:
         return value
     sent = named(clear_name(column)), named(sent_name(column))
     protection = protection_of(plan.contract)
@@ -48,6 +47,11 @@ def _unmasked(typed: TypedRows, column: FolderColumn, plan: Plan) -> Column:
     return named(text_name(column))
 
 
+def spellings(plan: Plan) -> list[str]:
+    """The working columns that hold each personal double as it was spelt, until it is masked."""
+    return [text_name(c) for c in plan.schema.silver_columns if c.name in plan.masked_doubles]
+
+
 def drop_duplicates(accepted: DataFrame, plan: Plan) -> DataFrame:
     """Keep the first of a file's equal rows, with its row number and upstream lineage.
 
@@ -57,18 +61,14 @@ def drop_duplicates(accepted: DataFrame, plan: Plan) -> DataFrame:
         return accepted.withColumn(LAST_ROW_ID, F.col(ROW_ID))
     upstream = [name for _, name in plan.contract.lineage.upstream]
     of_the_row = [F.min(ROW_ID).alias(ROW_ID)]
-    of_the_row += [F.min_by(named(name), F.col(ROW_ID)).alias(name) for name in upstream]
+    of_the_row += [
+        F.min_by(named(name), F.col(ROW_ID)).alias(name) for name in (*upstream, *spellings(plan))
+    ]
     if plan.contract.strategy is Strategy.MERGE:
         of_the_row.append(F.max(ROW_ID).alias(LAST_ROW_ID))
     shared = [name for name in (*LINEAGE, *plan.lineage_names) if name not in (ROW_ID, *upstream)]
     data = [column.name for column in plan.schema.silver_columns]
     return accepted.groupBy(*map(named, (*shared, *data))).agg(*of_the_row)
-
-
-def may_repeat_rows(plan: Plan) -> bool:
-    """Whether a mask or a milestone can make rows of one file equal once duplicates are dropped."""
-    masks_used = {field.masking for field in plan.contract.personal_fields.values()}
-    return plan.has_milestones or not masks_used.issubset(_ONE_TO_ONE)
 
 
 def to_silver(
@@ -83,13 +83,17 @@ def to_silver(
 
     def masked(column: FolderColumn) -> Column:
         value = named(column.name)
-        if column.name not in personal or personal[column.name].masking in _ONE_TO_ONE:
+        if column.name in plan.masked_doubles:
+            value = named(text_name(column))
+        elif column.name not in personal or personal[column.name].masking.is_one_to_one:
             return value
         return masks.mask(value, column.name, protection)
 
     rest = [named(name) for name in (*LINEAGE, *plan.lineage_names)]
     if plan.contract.strategy is Strategy.MERGE:
         rest.append(F.col(LAST_ROW_ID))
+    elif plan.keyed_columns:
+        rest.append(row_keys.stored_key(plan))
     silver = distinct.select(*(commented(masked(column), column) for column in columns), *rest)
     if not plan.has_milestones:
         return silver

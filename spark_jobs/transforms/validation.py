@@ -19,7 +19,7 @@ from spark_jobs.transforms.plan import Parent, PastReferences, Plan, Validation
 from spark_jobs.transforms.quarantine import to_quarantine
 from spark_jobs.transforms.references import with_references
 from spark_jobs.transforms.rule_sql import check_rules
-from spark_jobs.transforms.silver import comparable_value, drop_duplicates, to_silver
+from spark_jobs.transforms.silver import comparable_value, drop_duplicates, spellings, to_silver
 from spark_jobs.transforms.typed_rows import TypedRows
 
 
@@ -83,7 +83,7 @@ def _with_violations(
             comparable_value(typed, each, plan).alias(each.name)
             for each in plan.schema.silver_columns
         ),
-        *map(named, (*LINEAGE, *plan.lineage_names, ERROR, SOURCE_INPUT)),
+        *map(named, (*LINEAGE, *plan.lineage_names, *spellings(plan), ERROR, SOURCE_INPUT)),
         *violations.kept(),
         is_rejected.alias(REJECTED),
         *(F.when(is_rejected, named(name)).alias(name) for name in sent),

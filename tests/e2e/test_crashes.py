@@ -11,7 +11,9 @@ from sqlalchemy import text
 
 from lakedock.registry import db
 from lakedock_cli.stack.databases import plain_url
+from tests.support.api import random_code
 from tests.support.dispatching import LOCK_HOLDER
+from tests.support.markers import find_marker
 from tests.support.outages import job_of
 from tests.support.pipeline import breaches_of
 from tests.support.waiting import wait_for
@@ -125,6 +127,21 @@ def test_load_survives_a_kill(stack, admin, folder, victim, step, ends_the_task)
     if ends_the_task:  # Each later step takes one attempt, and the retry of this one another.
         assert job_of(file).attempt >= held.attempt + len(STEPS) - held.steps_done
     assert breaches_of(folder) == []
+
+
+def test_erasure_survives_a_kill(stack, admin):
+    folder, marker = admin.make_folder(), random_code("person")
+    admin.upload(folder, "people.csv", f"name,n\n{marker},1\nBob,2\n")
+    with blocking_commits(stack, "silver", folder) as commit_waits:
+        body = {"vendor": folder.vendor, "column": "name", "value": marker}
+        url = admin.post("/api/erasures", json=body).headers["Location"]
+        wait_for(commit_waits, what="the commit of silver")
+        kill(stack, "task", port_of_task(folder))
+    admin.wait_idle(folder, timeout=SETTLES_WITHIN)
+
+    assert admin.get(url).json()["state"] == "done"
+    assert admin.sql(f"SELECT * FROM gold.{folder.table}") == [["Bob", 2]]
+    assert find_marker(stack, marker) == breaches_of(folder) == []
 
 
 def test_upload_accepted_while_airflow_is_down_is_processed_when_it_is_back(stack, admin, folder):

@@ -92,6 +92,14 @@ ROUTES = {
         {"json": {"user": "{owner}", "vendor": "{vendor}", "project": "main"}},
     ),
     "DELETE /api/grants/<id>": (ADMIN, 204, {"id": "new_grant"}),
+    "GET /api/erasures": (ADMIN, 200),
+    "POST /api/erasures": (
+        ADMIN,
+        422,
+        {"json": {"vendor": "{vendor}", "column": "x", "value": "1"}},
+    ),
+    "GET /api/erasures/<id>": (ADMIN, 200, {"id": "search"}),
+    "DELETE /api/erasures/<id>": (ADMIN, 204, {"id": "search"}),
     "GET /api/audit": (ADMIN, 200),
     "POST /api/query": (QUERIERS, 200, {"json": {"sql": "SELECT 1"}}),
     "DELETE /api/query/<id>": (QUERIERS, 404, {"id": "unknown"}),
@@ -142,6 +150,10 @@ ROUTES = {
     f"GET,POST {VIEW}/delete": (OWNER_ON_PAGES, 200),
     f"POST {VIEW}/rebuild": (OWNER_ON_PAGES, 303, {"name": "reader"}),
     "GET /admin/files": (ADMIN, 200),
+    "GET,POST /admin/erasures": (ADMIN, 200),
+    "GET /admin/erasures/<id>": (ADMIN, 200, {"id": "search"}),
+    "POST /admin/erasures/<id>/confirm": (ADMIN, 404, {"id": "unknown"}),
+    "POST /admin/erasures/<id>/lift": (ADMIN, 303, {"id": "search"}),
     "GET /admin/services": (ADMIN, 200),
     "GET /admin/audit": (ADMIN, 200),
     "GET,POST /admin/vendors": (ADMIN, 200),
@@ -172,6 +184,8 @@ def world(admin):
     file = admin.upload(folder, "a.csv", "city\nOslo\n", wait=False)
     doomed = admin.upload(folder, "b.pdf", b"%PDF-1.4\n\0")
     checked(admin.delete(f"/api/files/{doomed['id']}"), 202)
+    person = {"vendor": folder.vendor, "column": "city", "value": "Rome", "dryRun": True}
+    search = checked(admin.post("/api/erasures", json=person), 202)
     admin.wait_idle(folder)
 
     owner, vendor_wide, outsider, spare = (site.person("analyst") for _ in range(4))
@@ -194,6 +208,7 @@ def world(admin):
         "id": file["id"],
         "deleted": doomed["id"],
         "job": job["id"],
+        "search": search["id"],
         "owner": owner.id,
         "email": owner.email,
         "name": name,

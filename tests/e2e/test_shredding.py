@@ -38,6 +38,8 @@ def shredded(admin, stack):
         ["ann@example.com"]
     ]
 
+    unconfirmed = stack.run("pii", "shred", "test_shred", check=False)
+    assert (unconfirmed.returncode, "Add --yes" in unconfirmed.stderr) == (1, True)
     output = stack.run("pii", "shred", "test_shred", "--yes").stdout
     yield SimpleNamespace(
         folder=folder, member=member, first=first, second=second, kept=kept, output=output

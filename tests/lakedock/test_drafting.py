@@ -1,5 +1,4 @@
 from pathlib import Path
-from types import SimpleNamespace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,7 +9,7 @@ from lakedock.contracts.name_hints import personal_meaning
 from lakedock.drafting import infer_contract, infer_from_file
 from lakedock.ingest import ingest
 from lakedock.readers import ReadingSettings
-from lakedock.types import type_named
+from lakedock.schema import FolderColumn
 from spark_jobs import apply_contract
 from tests.support.contract_text import field_of, with_fields
 
@@ -74,7 +73,7 @@ def test_a_draft_for_a_folder_keeps_masked_what_is_masked():
     )
     current = load_contract(with_fields(field, rest="pii_key: acme"))
     columns = [
-        SimpleNamespace(name=name, header=name, type=type_named(kind))
+        FolderColumn(key=name, name=name, header=name, type=kind, rule_type=kind, comment=name)
         for name, kind in (("note", "string"), ("email", "string"), ("total", "decimal(9,2)"))
     ]
     draft = load_contract(infer_contract("orders", columns, current))

@@ -110,3 +110,26 @@ def test_a_finished_job_keeps_only_its_result(migrated):
     shown = {"applied": True, "problems": [], "changes": []}
     job = migrated(Job, state="done", result=json.dumps(shown | {"erases": True}))
     assert (job.result, job.checkpoint) == (shown, {})
+
+
+@pytest.mark.parametrize(("frozen_at", "steps_done"), [("NULL", [1, 2]), ("now()", [2])])
+def test_a_folder_with_masks_writes_silver_again_unless_it_is_frozen(
+    postgres, frozen_at, steps_done
+):
+    with empty_database() as url:
+        engine = create_engine(url, poolclass=NullPool)
+        upgrade(engine, to="0005")
+        with engine.begin() as connection:
+            for table in ("vendors", "projects", "folders", "jobs", "contract_versions"):
+                connection.exec_driver_sql(f"INSERT INTO {table} {ROWS[table]}")
+            connection.exec_driver_sql(
+                "UPDATE contract_versions SET text = 'model: {fields: [{name: a, PII: true}]}';"
+                "UPDATE jobs SET steps_done = 2, folder_id = id;"
+                f"UPDATE folders SET contract_version = 1, frozen_at = {frozen_at}, "
+                """layout = '{"columns": []}'"""
+            )
+        upgrade(engine)
+        with Session(engine) as session:
+            folder = session.query(Folder).one()
+            assert [job.steps_done for job in session.query(Job).order_by(Job.seq)] == steps_done
+            assert bool(folder.salt) is folder.silver_is_stale is (frozen_at == "NULL")

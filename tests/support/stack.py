@@ -31,6 +31,7 @@ def run_module(module, *arguments, home, check=True, cwd=None, **variables):
         [sys.executable, "-m", module, *map(str, arguments)],
         env={**environment, "LAKEDOCK_HOME": str(home), **variables},
         cwd=cwd,
+        stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
     )

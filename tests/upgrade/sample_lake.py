@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from tests.support.api import PATIENCE, Folder, checked
 from tests.support.waiting import wait_for
 
-PEOPLE, ORDERS, STOCK, CLAIMS, LOADING, REBUILDING = FOLDERS = [
+PEOPLE, ORDERS, STOCK, CLAIMS, PAYMENTS, LOADING, REBUILDING = FOLDERS = [
     Folder("acme", "main", code)
-    for code in ("people", "orders", "stock", "claims", "loading", "rebuilding")
+    for code in ("people", "orders", "stock", "claims", "payments", "loading", "rebuilding")
 ]
 SETTLED_FOLDERS = (PEOPLE, ORDERS, STOCK, CLAIMS)
 VIEW = "order_count"
@@ -64,6 +64,9 @@ FILES = {
         "item;paid;units;ean;day\n4.1;$1,200.50;850;4.00638E+12;Jan 5, 2024\n"
         "4.10;($200.00);1.200;96385074;Feb 9, 2024\n",
     ),
+    # The first release kept one row for all three people.
+    "monday.csv": (PAYMENTS, "name,paid\nAnn,50\nBob,50\n"),
+    "tuesday.csv": (PAYMENTS, "name,paid\nAnn,50\nCat,50\n"),
     "first.csv": (LOADING, "id\n1\n"),
     "ids.csv": (REBUILDING, "id\n1\n2\n3\n"),
 }
@@ -93,6 +96,7 @@ def fill(admin):
     jobs = {
         "people": _put_contract(admin, PEOPLE, PEOPLE_CONTRACT),
         "stock": _put_contract(admin, STOCK, STOCK_CONTRACT),
+        "payments": _put_contract(admin, PAYMENTS, "model: {fields: [{name: name, pii: true}]}"),
     }
     files = {
         name: users["vendor"].upload(folder, name, content, wait=False)["id"]

@@ -16,6 +16,7 @@ from tests.upgrade.sample_lake import (
     FOLDERS,
     LOADING,
     ORDERS,
+    PAYMENTS,
     PEOPLE,
     REBUILDING,
     VIEW,
@@ -90,10 +91,10 @@ def upgraded(case, released):
             shutil.copy(data / "secrets.json", present.home)
             present.run("restore", data / "backup")
         users = sign_in(present.start()["url"], released.sample)
+        for folder in FOLDERS:
+            users["admin"].wait_idle(folder)
         # These are recorded before any test changes the lake.
         seen = sample_lake.observe(users, released.sample)
-        for folder in (LOADING, REBUILDING):
-            users["admin"].wait_idle(folder)
         yield SimpleNamespace(**users, run=present.run, seen=seen, verified=present.run("verify"))
     finally:
         present.run("down")
@@ -128,6 +129,8 @@ def test_the_release_stored_each_case(released):
 
 
 def test_rows_files_jobs_and_users_are_the_same(released, upgraded):
+    # A folder with personal data has its silver and gold written again.
+    upgraded.seen[PEOPLE.url]["refreshedAt"] = released.seen[PEOPLE.url]["refreshedAt"]
     for asked, earlier in released.seen.items():
         assert without_new_keys(upgraded.seen[asked], earlier) == earlier, asked
 
@@ -146,6 +149,12 @@ def test_an_encrypted_field_opens_only_for_its_group(upgraded):
     query = f"SELECT email FROM gold.{PEOPLE.table} WHERE id = 1"
     assert upgraded.member.sql(query) == [["ann@example.com"]]
     assert upgraded.analyst.sql(query)[0][0].startswith("enc:")
+
+
+def test_rows_that_a_mask_had_merged_are_back(upgraded):
+    assert upgraded.admin.sql(f"SELECT count(*), sum(paid) FROM gold.{PAYMENTS.table}") == [
+        [3, 150]
+    ]
 
 
 def test_unfinished_jobs_finish(released, upgraded):

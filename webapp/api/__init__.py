@@ -9,6 +9,7 @@ from flask_openapi import OpenAPI
 from webapp.api import (
     audit,
     contracts,
+    erasures,
     exports,
     files,
     folders,
@@ -31,6 +32,7 @@ BLUEPRINTS = [
     files.api,
     contracts.api,
     jobs.api,
+    erasures.api,
     users.api,
     grants.api,
     audit.api,

@@ -11,7 +11,9 @@ from sqlalchemy import select
 from lakedock import intake
 from lakedock.access import Action, folder_for
 from lakedock.contracts import load_contract
+from lakedock.contracts.mask_changes import weakened_masks
 from lakedock.errors import NotFoundError
+from lakedock.registry import folders
 from lakedock.registry.db import transaction
 from registry_schema import ContractVersion, Folder
 from webapp.api.base import (
@@ -95,8 +97,10 @@ def set_contract(path: ByFolder, query: DryRunParam) -> Response:
     with transaction() as session:
         job = intake.set_contract(session, folder, text, actor=actor().email, dry_run=query.dry_run)
         accepted = ContractJob.of(job)
+        in_effect = folders.contract_of(session, folder)
     accepted.version = job.request.get("version")
-    accepted.warnings = [str(warning) for warning in load_contract(text).warnings]
+    contract = load_contract(text, job.request["system"])
+    accepted.warnings = [*weakened_masks(in_effect, contract), *map(str, contract.warnings)]
     response = respond(accepted, 202)
     response.location = url_for("api_jobs.get_job", id=job.id)
     return response

@@ -68,6 +68,7 @@ class FolderChange(JsonBody):
     busy: bool | None = Field(None, description=_IGNORED)
     frozen: bool | None = Field(None, description=_IGNORED)
     contract_version: int | None = Field(None, description=_IGNORED)
+    looks_personal: list[str] | None = Field(None, description=_IGNORED)
     refreshed_at: str | None = Field(None, description=_IGNORED)
 
 
@@ -84,10 +85,11 @@ class FolderOut(Model):
     busy: bool = Field(description="True while work is waiting or running.")
     frozen: bool
     contract_version: int | None
+    looks_personal: list[str] = Field(description="Such columns, if no contract marks them.")
     refreshed_at: datetime | None
 
     @classmethod
-    def of(cls, folder: Folder, *, busy: bool) -> Self:
+    def of(cls, session: Session, folder: Folder, *, busy: bool) -> Self:
         vendor, project, code = folder.codes
         return cls(
             vendor=vendor,
@@ -102,6 +104,7 @@ class FolderOut(Model):
             busy=busy,
             frozen=folder.frozen_at is not None,
             contract_version=folder.contract_version,
+            looks_personal=list(folders.looks_personal(session, folder)),
             refreshed_at=folder.refreshed_at,
         )
 
@@ -122,7 +125,9 @@ def list_folders(query: FolderSearch) -> Response:
     with transaction() as session:
         busy = set(session.scalars(select(Job.target).where(jobs.IS_WORK).distinct()))
         page = page_of(session, rows, *keys, cursor=query.cursor, limit=query.limit)
-        return listing((FolderOut.of(f, busy=f.table in busy) for f in page.items), page.next)
+        return listing(
+            (FolderOut.of(session, f, busy=f.table in busy) for f in page.items), page.next
+        )
 
 
 @api.post("/folders", responses={201: FolderOut})
@@ -131,7 +136,7 @@ def create_folder(body: NewFolder) -> Response:
     with transaction() as session:
         project = project_for(session, actor(), Action.CREATE_FOLDER, body.vendor, body.project)
         folder = folders.create_folder(session, project, body.code, body.name)
-        return respond(FolderOut.of(folder, busy=False), 201)
+        return respond(FolderOut.of(session, folder, busy=False), 201)
 
 
 @api.get(FOLDER, responses={200: FolderOut})
@@ -139,7 +144,7 @@ def get_folder(path: ByFolder) -> Response:
     """Read a folder's columns and settings, and whether it is busy."""
     with transaction() as session:
         folder = folder_for(session, actor(), Action.READ, path.codes)
-        return respond(FolderOut.of(folder, busy=_busy_then_refresh(session, folder)))
+        return respond(FolderOut.of(session, folder, busy=_busy_then_refresh(session, folder)))
 
 
 @api.patch(FOLDER, responses={200: ChangedFolder})
@@ -150,7 +155,7 @@ def change_folder(path: ByFolder, body: FolderChange) -> Response:
     """
     with transaction() as session:
         folder = folder_for(session, actor(), Action.EDIT_FOLDER, path.codes)
-        now = FolderOut.of(folder, busy=False)
+        now = FolderOut.of(session, folder, busy=False)
         body.check_unchanged(vendor=now.vendor, project=now.project, code=now.code)
         body.check_unchanged(path=now.path, table=now.table, columns=now.columns)
         if body.new_file_reading:
@@ -158,7 +163,7 @@ def change_folder(path: ByFolder, body: FolderChange) -> Response:
         job = None if body.reading is None else change_reading(session, folder, body.reading)
         if body.name is not None:
             folders.rename_folder(folder, body.name)
-        changed = ChangedFolder.of(folder, busy=folders.is_busy(session, folder))
+        changed = ChangedFolder.of(session, folder, busy=folders.is_busy(session, folder))
         changed.job = job.id if job else None
         return respond(changed)
 

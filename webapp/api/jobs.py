@@ -25,7 +25,8 @@ class JobOut(Model):
     dry_run: bool
     result: dict[str, Any] = Field(
         description="Of a rebuild that has ended: `applied`, `problems` (the files that would "
-        "fail) and `changes` (each file's counts before and after)."
+        "fail), `changes` (each file's counts before and after) and, if it weakens a mask, "
+        "`warnings`."
     )
     created_at: datetime
     finished_at: datetime | None

@@ -11,6 +11,7 @@ from webapp.site import (
     activity,
     contracts,
     datasets,
+    erasures,
     files,
     formatting,
     hierarchy,
@@ -35,6 +36,7 @@ BLUEPRINTS = [
     activity.pages,
     hierarchy.pages,
     people.pages,
+    erasures.pages,
 ]
 
 

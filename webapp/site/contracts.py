@@ -10,6 +10,7 @@ from lakedock import intake
 from lakedock.access import Action
 from lakedock.access.policy import not_found
 from lakedock.contracts import Contract, ContractError, load_contract
+from lakedock.contracts.mask_changes import weakened_masks
 from lakedock.drafting import infer_contract
 from lakedock.registry import folders
 from registry_schema import ContractVersion, Folder
@@ -44,7 +45,11 @@ def contract(session: Session, /, **codes: str) -> Reply:
     folder = open_folder(session, Action.MANAGE_CONTRACT, codes)
     form = ContractForm(text=_starting_text(session, folder))
     checked = form.load() if form.is_valid() else None
-    if checked and (step := request.form.get("step")) in ("dry_run", "apply"):
+    weakened = weakened_masks(folders.contract_of(session, folder), checked) if checked else []
+    step = request.form.get("step")
+    # Clear values cannot be taken back once they are read, so a weaker mask is confirmed first.
+    must_confirm = step == "apply" and bool(weakened)
+    if checked and step in ("dry_run", "apply", "apply_anyway") and not must_confirm:
         with form.catch_errors(session):
             check_storable(text := form.text.data)
             job = intake.set_contract(
@@ -57,6 +62,8 @@ def contract(session: Session, /, **codes: str) -> Reply:
         folder=folder,
         form=form,
         checked=checked,
+        weakened=weakened,
+        must_confirm=must_confirm,
         has_columns=bool(folders.columns_of(folder)),
         versions=page_of(session, versions, ContractVersion.version, descending=True),
     )
@@ -64,9 +71,9 @@ def contract(session: Session, /, **codes: str) -> Reply:
 
 def _starting_text(session: Session, folder: Folder) -> str:
     if "draft" in request.args:
-        return infer_contract(
-            folder.code, folders.columns_of(folder), folders.contract_of(session, folder)
-        )
+        schema, current = folders.schema_of(folder), folders.contract_of(session, folder)
+        columns = schema.columns if schema else ()
+        return infer_contract(folder.code, columns, current, folder.email_keys)
     version = request.args.get("version", folder.contract_version, type=int)
     if version is None:
         return ""

@@ -10,7 +10,7 @@ from wtforms import SelectField
 
 from lakedock import views
 from lakedock.access import Action, project_for, require
-from lakedock.access.policy import visible_folders, visible_projects
+from lakedock.access.policy import may, visible_folders, visible_projects
 from lakedock.registry import folders
 from registry_schema import Folder, Project, Vendor
 from webapp.auth import actor
@@ -51,13 +51,21 @@ def dataset_matching(words: str) -> ColumnElement[bool]:
 @pages.get("/")
 @in_transaction
 def home(session: Session) -> Reply:
-    rows = visible_folders(actor()).where(dataset_matching(search())).options(defer(Folder.schema))
+    rows = visible_folders(actor()).where(dataset_matching(search()))
+    is_told = may(actor(), Action.MANAGE_CONTRACT)
+    if not is_told:
+        rows = rows.options(defer(Folder.schema))
     if vendor := request.args.get("vendor"):
         rows = rows.where(Vendor.code == vendor)
     if project := request.args.get("project"):
         rows = rows.where(Project.code == project)
     page = page_of(session, rows, Vendor.code, Project.code, Folder.code)
-    return render("folders/list.html", page=page, totals=stats.totals_of(session, page.items))
+    return render(
+        "folders/list.html",
+        page=page,
+        totals=stats.totals_of(session, page.items),
+        unmarked={each.id: folders.looks_personal(session, each) for each in page.items if is_told},
+    )
 
 
 @pages.route("/folders/new", methods=GET_POST)
@@ -98,6 +106,7 @@ def overview(session: Session, /, **codes: str) -> Reply:
         folder=folder,
         columns=columns,
         contract=folders.contract_of(session, folder),
+        unmarked=folders.looks_personal(session, folder),
         blanks=stats.blank_shares(session, folder, columns),
         totals=stats.totals_of(session, [folder])[folder.id],
         uploads=uploads,

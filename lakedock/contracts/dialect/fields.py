@@ -72,6 +72,7 @@ def _read_field(entry: YamlEntry, name: str) -> Field:
         description=entry["description"].one_line(),
         classification=entry["classification"].choice(_CLASSIFICATIONS),
         personal=read_personal(entry),
+        not_personal=entry["pii"].flag() is False,
         milestone=bool(entry["milestone"].flag()),
         generated=bool(entry["generated"].flag()),
         hints=Hints(max_length=None if max_length is None else int(max_length)),

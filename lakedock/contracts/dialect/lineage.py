@@ -13,7 +13,8 @@ from lakedock.readers.columns import snake_case
 
 _NAME = re.compile(r"[a-z_][a-z0-9_]{0,127}")
 _STANDARD = frozenset(name.lower() for name in names.LINEAGE)
-_RESERVED = _STANDARD | {names.ERROR, names.ERRORS, names.SOURCE_INPUT, names.LAST_ROW_ID, NOW}
+_OWN = {names.ERROR, names.ERRORS, names.SOURCE_INPUT, names.LAST_ROW_ID, names.ROW_KEY, NOW}
+_RESERVED = _STANDARD | _OWN
 _BUILT_IN_COLUMNS = {"source_path": names.SOURCE_FILE, "timestamp": names.INGESTED_AT}
 _RUN_IDS: dict[str, Literal["run_id", "pipeline_run_id"]] = {
     "run_id": "run_id",

@@ -13,7 +13,6 @@ from lakedock.contracts.model import Contract, Personal, Strategy
 from lakedock.crypto import FORMAT_TOKEN, Masking
 from lakedock.readers.columns import snake_case
 
-_LOSSY = (Masking.REDACT, Masking.NULLIFY, Masking.PARTIAL)
 _TOKENS = "{first1} to {first9}, {last1} to {last9} and {domain}"
 
 
@@ -77,19 +76,12 @@ def check_masking(contract: Contract, root: YamlEntry, entries: dict[str, YamlEn
     personal = contract.personal_fields
     if contract.pii_key and not personal:
         root["pii_key"].warn("pii_key has no effect, since no field has pii: true.")
-    lossy = [name for name, field in personal.items() if field.masking in _LOSSY]
+    lossy = [name for name, field in personal.items() if not field.masking.is_one_to_one]
     if contract.strategy is Strategy.MERGE:
         for name in set(lossy).intersection(contract.primary_key):
             entries[name]["masking"].error(
                 f"{name} is part of the key, and masking: {personal[name].masking} would make "
                 "different keys equal. Use hash or encrypt."
-            )
-    elif lossy:
-        unique = [rule.columns for rule in contract.dataset_rules if rule.kind == "unique"]
-        if not any(key and set(key).isdisjoint(lossy) for key in (contract.primary_key, *unique)):
-            entries[lossy[0]].warn(
-                f"Rows that differ only in {', '.join(lossy)} are equal once masked, so gold "
-                "keeps one of them. Use hash or encrypt, or name a primary_key that is not masked."
             )
     for block in root.source.ignored:
         if missed := [n for n in _marked_personal(block.node) if snake_case(n) not in personal]:

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import func, select
 
 from lakedock.errors import InvalidError, TooLargeError
-from lakedock.intake.upload import discard_stale_uploads
+from lakedock.intake.pending import discard_stale
 from lakedock.registry.db import transaction
 from lakedock.storage import raw_store
 from registry_schema import File, PendingUpload
@@ -81,7 +81,7 @@ def test_original_of_a_killed_upload_is_discarded_in_time(registry, folder):
         for key, age in ages.items():
             raw_store().put(key, io.BytesIO(b"x"))
             session.add(PendingUpload(key=key, started_at=datetime.now(UTC) - age))
-    discard_stale_uploads()
+    discard_stale()
     assert set(raw_store().list(folder.path)) == {kept.key, f"{folder.path}/new"}
     with transaction() as session:
         session.delete(session.get_one(PendingUpload, f"{folder.path}/new"))

@@ -8,11 +8,13 @@ from lakedock.names import Layer
 from lakedock.registry.db import transaction
 from lakedock.sql.result_decryption import RejectDecryptor
 from lakedock.storage import raw_store, warehouse_store
+from lakedock.storage.catalog import find_table
 from registry_schema import Status
+from spark_jobs.verify import verify_folder
 from tests.support.api import random_code
 from tests.support.markers import in_objects
 from tests.support.personal import stock_decrypt
-from tests.support.pipeline import ACTOR, values
+from tests.support.pipeline import ACTOR, settings_with, values
 
 FIELDS = """
 model:
@@ -122,3 +124,18 @@ def test_shredding_waits_for_work_and_then_retires_the_key_for_good(pipeline, ow
 def test_only_a_key_in_use_can_be_shredded(loaded, name):
     with pytest.raises(NotFoundError, match="lakedock pii keys"):
         shred(name, actor=ACTOR)
+
+
+@pytest.mark.parametrize("repeats", ["drop", "keep"])
+def test_rows_that_look_alike_are_appended_to_a_large_gold_once(pipeline, repeats):
+    folder = pipeline.make_folder("model: {fields: [{name: name, pii: true}]}")
+    pipeline.set_reading(folder, repeats=repeats)
+    pipeline.upload(folder, "name,paid\nAnn,50\nBob,50\n")
+    with settings_with(LAKEDOCK_LARGE_FOLDER_ROWS="1"):
+        pipeline.upload(folder, "name,paid\nAnn,50\nCy,50\nCy,50\nDi,7\n")
+
+    assert (
+        find_table(Layer.GOLD, folder.table).current_snapshot().summary.operation.value == "append"
+    )
+    assert values(Layer.GOLD, folder, "paid").count((50,)) == {"drop": 3, "keep": 4}[repeats]
+    assert verify_folder(folder) == []

@@ -7,7 +7,6 @@ from contextlib import redirect_stdout
 
 import pytest
 
-from spark_jobs.transforms import to_gold
 from tests.support.folder_files import contract
 from tests.support.layers import tuples
 from tests.support.personal import stock_decrypt
@@ -94,26 +93,3 @@ def test_a_whole_number_has_one_token_however_it_was_sent(load, zero):
     (token, _), blank = layers.rows()
     assert (stock_decrypt(token), blank) == ("0", (None, 2))
     assert bool(steps(layers.silver, "ArrowEvalPython")) is (zero != "0")
-
-
-LARGE_FILES = {
-    "rows differ in clear": ("Ann,1\nBob,2\nCy,\n", 3, False),
-    "a mask makes two equal": ("Ann,1\nBob,1\nCy,2\n", 2, True),
-    "a mask makes two with blanks equal": ("Ann,\nBob,\nCy,2\n", 2, True),
-    "only their masks differ": ("Ann,1\n,1\nCy,2\n", 3, True),
-}
-
-
-@pytest.mark.parametrize(("text", "rows", "shuffles"), LARGE_FILES.values(), ids=list(LARGE_FILES))
-def test_gold_of_a_large_file_is_shuffled_only_if_rows_may_repeat(load, text, rows, shuffles):
-    terms = contract({"name": "name", "type": "string", "pii": True}, "n int")
-    layers = load("name,n\n" + text, terms=terms)
-    silver = layers.silver.localCheckpoint()
-    gold = to_gold(silver, layers.plan, of_one_file=True, is_large=True)
-    assert (gold.count(), bool(steps(gold, "Exchange"))) == (rows, shuffles)
-
-
-def test_gold_of_a_large_file_with_only_personal_fields_is_distinct(load):
-    layers = load("name\nAnn\nBob\n", terms=contract({"name": "name", "pii": True}))
-    gold = to_gold(layers.silver, layers.plan, of_one_file=True, is_large=True)
-    assert tuples(gold) == [("***REDACTED***",)]

@@ -106,20 +106,6 @@ def test_a_typo_above_the_fields_cannot_switch_masking_off(block):
     assert "email, which it marks as personal, would stay in clear" in problem
 
 
-@pytest.mark.parametrize(
-    ("masking", "rest", "warns"),
-    [
-        ("redact", "", True),
-        ("partial", "", True),
-        ("hash", "", False),
-        ("redact", "primary_key: id", False),
-    ],
-)
-def test_masking_that_could_merge_people_warns(masking, rest, warns):
-    text = with_fields("name: id", f"name: a, pii: true, masking: {masking}", rest=rest)
-    assert ["equal once masked" in warning for warning in warnings_of(text)] == [True] * warns
-
-
 def test_each_key_that_is_not_run_is_named():
     rest = "source: {}\ntransformations: []\nlinks: []\nx-team: a\nqualty: {}"
     assert warnings_of(with_fields("name: a, extraction_task: ner, x-ui: b", rest=rest)) == [

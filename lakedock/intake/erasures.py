@@ -1,0 +1,90 @@
+"""Requests to erase one person from all of a vendor's folders."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from lakedock.access import audit
+from lakedock.contracts.problems import suggest
+from lakedock.crypto.identifiers import IdentifierHasher, plain
+from lakedock.errors import ConflictError, InvalidError
+from lakedock.readers.columns import snake_case
+from lakedock.registry import erasures, folders, jobs
+from lakedock.registry.keys import check_salt
+from registry_schema import Erasure, Folder, JobKind, Project, Vendor
+
+MAX_VALUE = 1000
+
+
+def erase_person(
+    session: Session, vendor: Vendor, column: str, value: str, *, actor: str, dry_run: bool = False
+) -> Erasure:
+    if not 0 < len(plain(value)) <= MAX_VALUE:
+        raise InvalidError(
+            f"Enter the value that identifies the person, of 1 to {MAX_VALUE:,} characters.",
+            code="invalid_value",
+        )
+    check_salt(session)
+    hasher = IdentifierHasher(vendor.code)
+    erasure = Erasure(
+        column=snake_case(column),
+        text_hash=hasher.of_text(value),
+        number_hash=hasher.of_number(value),
+    )
+    return _start(session, vendor, erasure, actor, dry_run)
+
+
+def confirm(session: Session, trial: Erasure, *, actor: str) -> Erasure:
+    """Erase the person whom a dry run looked for."""
+    if not trial.dry_run or trial.lifted_at:
+        raise ConflictError("This is no dry run that waits to be confirmed. Start a new search.")
+    erasure = Erasure(column=trial.column, text_hash=trial.text_hash, number_hash=trial.number_hash)
+    return _start(session, trial.vendor, erasure, actor, dry_run=False)
+
+
+def lift(session: Session, erasure: Erasure, *, actor: str) -> None:
+    """Let the person's rows load again from files to come. What was erased stays erased."""
+    if erasures.state_of(erasures.jobs_of(session, erasure)) in jobs.OPEN:
+        raise ConflictError("The erasure is still under way. Wait until it ends.", code="busy")
+    if erasure.lifted_at is None:
+        erasure.text_hash = erasure.number_hash = None
+        erasure.lifted_at = func.clock_timestamp()
+        _audit(session, actor, "pii:lift_erasure", erasure)
+        session.flush()
+
+
+def _start(
+    session: Session, vendor: Vendor, erasure: Erasure, actor: str, dry_run: bool
+) -> Erasure:
+    # With every folder locked, each upload is either ahead of these jobs or sees the erasure.
+    of_vendor = select(Folder.id).join(Project).where(Project.vendor_id == vendor.id)
+    ids = session.scalars(of_vendor.order_by(Folder.id)).all()
+    locked = [folders.lock_folder(session, id) for id in ids]
+    columns = {folder: erasures.known_columns(session, folder) for folder in locked}
+    having = [folder for folder in locked if erasures.key_of(erasure) in columns[folder]]
+    if not having:
+        names = {name for known in columns.values() for name in known.values()}
+        raise InvalidError(
+            f"No folder of {vendor.code} has this column.{suggest(erasure.column, names)} "
+            "Give the name that it has in the tables.",
+            code="unknown_column",
+        )
+    # A file that is still on its way in may bring the column.
+    searched = [
+        f for f in locked if not f.frozen_at and (f in having or folders.is_busy(session, f))
+    ]
+    erasure.vendor, erasure.dry_run, erasure.created_by = vendor, dry_run, actor
+    erasure.frozen_folders = sorted(folder.path for folder in having if folder.frozen_at)
+    erasure.folders_without_column = sorted(f.path for f in {*locked} - {*having, *searched})
+    session.add(erasure)
+    session.flush()
+    for folder in searched:
+        job = jobs.enqueue(session, JobKind.ERASE, folder.table, actor=actor, folder=folder)
+        job.erasure_id = erasure.id
+    _audit(session, actor, "pii:search" if dry_run else "pii:erase", erasure)
+    session.flush()
+    return erasure
+
+
+def _audit(session: Session, actor: str, action: str, erasure: Erasure) -> None:
+    detail = {"erasure": erasure.id, "vendor": erasure.vendor.code, "column": erasure.column}
+    audit.record(session, actor, action, audit.OK, **detail)

@@ -1,0 +1,72 @@
+"""Keeping erased people out of files that come later, before any table is written."""
+
+from sqlalchemy.orm import Session
+
+from lakedock.errors import FileError
+from lakedock.intake import pending
+from lakedock.intake.person_search import PersonSearch
+from lakedock.readers import ReadingSettings
+from lakedock.registry import erasures, files, jobs
+from registry_schema import ErasureFinding, File
+from spark_jobs.steps.attempt import Attempt
+from spark_jobs.steps.erasure.originals import claim, original_of, search_for
+from spark_jobs.steps.folder_state import FolderState
+
+
+def search_in_force(session: Session, state: FolderState) -> PersonSearch | None:
+    people = erasures.in_force(session, state.folder)
+    return search_for(session, state, people) if people else None
+
+
+def screen(attempt: Attempt, file: File, state: FolderState, reading: ReadingSettings) -> File:
+    """Return the file, with a copy as its original if the one that was sent held such a person.
+
+    It keeps its id, since its sender is waiting to see it processed.
+    """
+    with attempt.transaction() as session:
+        search = search_in_force(session, state)
+    if search is None:
+        return file
+    if file.loaded:
+        refuse_if_erased(attempt, search, file, state, reading)
+        return file
+    with original_of(file, state, reading, attempt.scratch) as original:
+        found = original.search(search)
+        copy = original.copy_without(found, file.id, attempt.scratch) if found.counts else None
+    with attempt.transaction() as session:
+        file, counts = attempt.file(session), found.counts
+        erasures.forget_problems(session, file.id, search.erasures)
+        for id in counts.keys() | found.problems.keys():
+            finding = session.get(ErasureFinding, (id, file.id))
+            session.add(
+                finding := finding or ErasureFinding(erasure_id=id, file_id=file.id, rows=0)
+            )
+            finding.rows += counts[id]
+            finding.problem = found.problems.get(id)
+            finding.copy_id = file.id if finding.rows else None
+        if copy:
+            claim(session, copy)
+            pending.abandon(session, file.key)
+            note = (
+                f"It held an erased person, so its original (SHA-256 {file.sha256}) was erased, "
+                "and a copy without them is kept."
+            )
+            file.key, file.size, file.sha256 = copy
+            files.record_event(
+                session, file, file.status, actor=jobs.SYSTEM, note=note, run_id=attempt.run_id
+            )
+    pending.discard_stale()  # Also if nothing was found, since an earlier try may have died here.
+    return file
+
+
+def refuse_if_erased(
+    attempt: Attempt, search: PersonSearch, file: File, state: FolderState, reading: ReadingSettings
+) -> None:
+    """A loaded file cannot get a copy here: if it then failed, its rows would have no original."""
+    with original_of(file, state, reading, attempt.scratch) as original:
+        if original.search(search).counts:
+            raise FileError(
+                "Read in this way, the file shows a person whose data was erased. Archive it and "
+                "try again, then restore it, which leaves that person out.",
+                code="erased_person",
+            )

@@ -1,0 +1,150 @@
+"""An erasure and its receipt, as the API and the pages show them."""
+
+import uuid
+from collections import defaultdict
+from datetime import datetime
+from typing import Self
+
+from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session, contains_eager
+
+from lakedock.access.policy import not_found
+from lakedock.registry import erasures, jobs
+from registry_schema import Erasure, ErasureFinding, File, Folder, Job, JobState, Status
+from webapp.api.base import Model
+
+_FROZEN = (
+    "It is frozen, so its originals are gone and its rows cannot be worked out again. Delete the "
+    "files that may hold the person."
+)
+_DELETE_IT = "Look at the original, and delete the file if it holds the person."
+_NEVER_SEARCHED = (
+    "Backups that were taken earlier. Restoring one brings the person back, and forgets this "
+    "erasure.",
+    "Exports, downloads and query results that have left Lakedock.",
+    "Other columns of other people's rows, and a file's name, pictures and comments.",
+    "SQL that someone typed, in the audit log and in saved views.",
+)
+
+
+class FileFound(Model):
+    id: uuid.UUID
+    name: str
+    rows: int
+    replaced_by: uuid.UUID | None = Field(
+        description="The copy that has the other rows. A file that came later keeps its id."
+    )
+
+
+class FolderSearched(Model):
+    folder: str
+    state: JobState | None = Field(description="Null if only files that came later were searched.")
+    files_searched: int
+    rows: int
+    files: list[FileFound]
+
+
+class NotSearched(Model):
+    folder: str | None = None
+    file: uuid.UUID | None = None
+    name: str | None = None
+    reason: str
+
+
+class Receipt(Model):
+    rows: int = Field(description="The person's rows that were found so far, in all files.")
+    files: int
+    folders: list[FolderSearched]
+    folders_without_column: list[str]
+    not_searched: list[NotSearched]
+
+    @classmethod
+    def of(cls, session: Session, erasure: Erasure, its_jobs: dict[Folder, Job]) -> Self:
+        found: dict[Folder, list[FileFound]] = defaultdict(list)
+        gaps = [NotSearched(folder=path, reason=_FROZEN) for path in erasure.frozen_folders]
+        gaps += [
+            NotSearched(folder=folder.path, reason=job.result["error"])
+            for folder, job in its_jobs.items()
+            if job.state is JobState.FAILED
+        ]
+        for each in _findings(session, erasure):
+            file = each.file
+            if each.rows:
+                found[file.folder].append(
+                    FileFound(id=file.id, name=file.name, rows=each.rows, replaced_by=each.copy_id)
+                )
+            kept = session.get_one(File, each.copy_id) if each.problem and each.copy_id else file
+            if each.problem and kept.status is not Status.DELETED:
+                reason = f"{each.problem} {_DELETE_IT}"
+                gaps.append(
+                    NotSearched(
+                        folder=file.folder.path, file=kept.id, name=kept.name, reason=reason
+                    )
+                )
+        folders = [
+            FolderSearched(
+                folder=folder.path,
+                state=job.state if (job := its_jobs.get(folder)) else None,
+                files_searched=job.result.get("files", 0) if job else 0,
+                rows=sum(file.rows for file in found[folder]),
+                files=found[folder],
+            )
+            for folder in sorted({*its_jobs, *found}, key=lambda folder: folder.path)
+        ]
+        return cls(
+            rows=sum(folder.rows for folder in folders),
+            files=sum(len(folder.files) for folder in folders),
+            folders=folders,
+            folders_without_column=erasure.folders_without_column,
+            not_searched=[*gaps, *(NotSearched(reason=reason) for reason in _NEVER_SEARCHED)],
+        )
+
+
+class ErasureOut(Model):
+    id: uuid.UUID
+    vendor: str
+    column: str
+    dry_run: bool
+    state: JobState
+    created_by: str
+    created_at: datetime
+    finished_at: datetime | None
+    lifted_at: datetime | None
+    result: Receipt
+
+    @classmethod
+    def of(cls, session: Session, erasure: Erasure) -> Self:
+        its_jobs = erasures.jobs_of(session, erasure)
+        state = erasures.state_of(its_jobs)
+        ends = [job.finished_at for job in its_jobs if job.finished_at]
+        by_folder = {session.get_one(Folder, job.folder_id): job for job in its_jobs}
+        return cls(
+            id=erasure.id,
+            vendor=erasure.vendor.code,
+            column=erasure.column,
+            dry_run=erasure.dry_run,
+            state=state,
+            created_by=erasure.created_by,
+            created_at=erasure.created_at,
+            finished_at=None if state in jobs.OPEN else max(ends, default=erasure.created_at),
+            lifted_at=erasure.lifted_at,
+            result=Receipt.of(session, erasure, by_folder),
+        )
+
+
+def find_erasure(session: Session, id: uuid.UUID) -> Erasure:
+    if (erasure := session.get(Erasure, id)) is None:
+        raise not_found("erasure")
+    return erasure
+
+
+def _findings(session: Session, erasure: Erasure) -> list[ErasureFinding]:
+    query = (
+        select(ErasureFinding)
+        .filter_by(erasure_id=erasure.id)
+        .join(ErasureFinding.file)
+        .options(contains_eager(ErasureFinding.file).defer(File.profile))
+        .order_by(File.uploaded_at)
+    )
+    return list(session.scalars(query))
