@@ -1,4 +1,4 @@
-"""Take a table out of a gzip file, or out of a zip that holds one data file."""
+"""Take a table out of a gzip file, a zip that holds one data file, or Excel's encryption."""
 
 import re
 import zipfile
@@ -14,13 +14,14 @@ from isal import igzip, isal_zlib
 from lakedock.errors import FileError, UnsupportedTypeError
 from lakedock.notices import Code, Notices
 from lakedock.readers import limits
+from lakedock.readers.compound_files import decrypted_package
 from lakedock.readers.content import Content
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _MOST_LAYERS = 3
 # Office documents are zips too. These members identify them.
-_DOCUMENT_MARKS = {"[content_types].xml", "mimetype", "xl/workbook.xml"}
+_DOCUMENT_MARKS = {"[content_types].xml", "_rels/.rels", "mimetype", "xl/workbook.xml"}
 _OS_FILES = re.compile(
     r"(^|/)(__MACOSX/|\.[^/.][^/]*$|Thumbs\.db$|desktop\.ini$)|/$", re.IGNORECASE
 )
@@ -48,6 +49,8 @@ def unpack(content: Content, notices: Notices) -> Content:
         elif (names := zip_names(content)) is not None and not _is_document(names):
             name = _data_file(names, notices)
             content = Content(name, partial(_open_member, content, name), packed=True)
+        elif package := decrypted_package(content):
+            return Content.of(content.name, package)
         else:
             break
     return content
@@ -117,7 +120,7 @@ def _data_file(names: list[str], notices: Notices) -> str:
     if len(data) != 1:
         raise UnsupportedTypeError(
             f"The zip file holds {len(data):,} data files, and only a zip with one can be read. "
-            "Upload each table (CSV, xlsx, xls, ods, JSON or Parquet) as a file of its own."
+            "Upload each table as a file of its own."
         )
     if len(files) > 1:
         notices.add(

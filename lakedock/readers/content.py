@@ -1,5 +1,6 @@
 """A file's bytes, which can be read repeatedly even if they are inside a zip or gzip file."""
 
+import io
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -10,6 +11,8 @@ from pathlib import PurePosixPath
 from typing import IO
 
 from lakedock.errors import FileError
+from lakedock.readers import limits
+from lakedock.readers.text import encodings
 from lakedock.settings import get_settings
 
 CHUNK_BYTES = 1024 * 1024
@@ -22,6 +25,10 @@ class Content:
     open: Callable[[], AbstractContextManager[IO[bytes]]]
     packed: bool = False
 
+    @classmethod
+    def of(cls, name: str, data: bytes) -> "Content":
+        return cls(name, lambda: io.BytesIO(data))
+
     @property
     def extension(self) -> str:
         return PurePosixPath(self.name.lower().rstrip(". ")).suffix.removeprefix(".")
@@ -30,6 +37,15 @@ class Content:
     def head(self) -> bytes:
         with self.open() as stream:
             return stream.read(_HEAD_BYTES)
+
+    @cached_property
+    def encoding(self) -> str | None:
+        return encodings.detect(self.chunks())
+
+    def whole(self, share: float = 1) -> bytes:
+        """Read a format that cannot be streamed. It may be this share of the limit for that."""
+        limits.check_held(sum(map(len, self.chunks())), share)
+        return b"".join(self.chunks())
 
     def chunks(self) -> Iterator[bytes]:
         with self.open() as stream:
@@ -50,6 +66,12 @@ class Content:
                 shutil.copyfileobj(stream, copy, CHUNK_BYTES)
                 copy.seek(0)
                 yield copy
+
+
+def damaged_workbook() -> FileError:
+    return FileError(
+        "The workbook is damaged. Open it in a spreadsheet program, save it again and upload that."
+    )
 
 
 def cut_off(evidence: str) -> FileError:

@@ -4,6 +4,7 @@ from lakedock.errors import FileError
 from lakedock.settings import get_settings
 
 MB = 1024 * 1024
+_MOST_SHEETS = 10_000
 
 
 def record_bytes() -> int:
@@ -71,6 +72,24 @@ def check_workbook_part(size: int) -> None:
             f"The unpacked size of the workbook's text or styles is more than {limit:g} MB",
             "MAX_WORKBOOK_TEXT_MB",
             "Save the table as CSV",
+        )
+
+
+def check_held(size: int, share: float) -> None:
+    if size > (limit := get_settings().max_workbook_text_mb * share) * MB:
+        raise _over_limit(
+            f"The file is larger than {limit:.4g} MB, which is the most for its format",
+            "MAX_WORKBOOK_TEXT_MB",
+            "Save the table as CSV, or as xlsx with no protection",
+        )
+
+
+def check_sheets(count: int) -> None:
+    if count > _MOST_SHEETS:
+        raise FileError(
+            f"The workbook has more than {_MOST_SHEETS:,} sheets. Upload only the one with the "
+            "table.",
+            code="over_limit",
         )
 
 

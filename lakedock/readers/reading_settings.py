@@ -5,13 +5,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
 
+from lakedock.json_members import is_text
 from lakedock.readers.columns import snake_case
 from lakedock.types import TYPES, TypeSettings, type_named
 
 FOLDER_ONLY = frozenset({"types", "repeats"})  # No file can have these of its own.
+TOP_LEVEL = "."  # As `records`, it says that the records sit under no key.
+LONGEST_DELIMITER = 8
 
+_BY_POSITION = {"widths", "column_names"}  # Such a list replaces the one below it.
 _DELIMITER_NAMES = {
     "comma": ",",
     "semicolon": ";",
@@ -30,8 +34,11 @@ def _is_mark(text: str) -> bool:
 
 def _valid_delimiter(value: str) -> str:
     value = _DELIMITER_NAMES.get(value.lower(), value)
-    if not _is_mark(value):
-        raise ValueError("give one character that is no letter, digit or line end, or `tab`")
+    is_clean = not any(char in "\r\n\0" for char in value) and is_text(value)
+    if not (is_clean and any(map(_is_mark, value)) and len(value) <= LONGEST_DELIMITER):
+        raise ValueError(
+            f"give up to {LONGEST_DELIMITER} characters, not all letters or digits, or `tab`"
+        )
     return value
 
 
@@ -55,9 +62,21 @@ def _valid_aliases(value: dict[str, str]) -> dict[str, str]:
     return value
 
 
+def _valid_column_names(value: list[str]) -> list[str]:
+    if not all(map(snake_case, value)):
+        raise ValueError("give each column a name with a letter or digit in it")
+    return value
+
+
+_RowRule = (
+    Annotated[int, Field(ge=1, strict=True)]
+    | Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+)
+
+
 class ReadingSettings(TypeSettings, frozen=True, extra="forbid"):
     delimiter: Annotated[str, AfterValidator(_valid_delimiter)] | None = Field(
-        default=None, description="The character between cells, or `tab`."
+        default=None, description="The characters between cells, or `tab`."
     )
     quote: Annotated[str, AfterValidator(_valid_quote)] | None = Field(
         default=None, description="The character around cells; empty for none."
@@ -65,7 +84,34 @@ class ReadingSettings(TypeSettings, frozen=True, extra="forbid"):
     encoding: Annotated[str, AfterValidator(_valid_encoding)] | None = Field(
         default=None, description="Such as utf-8 or windows-1250."
     )
+    widths: list[Annotated[int, Field(ge=1, le=100_000)]] | None = Field(
+        default=None,
+        min_length=1,
+        max_length=10_000,
+        description="In fixed-width text, the characters that each column takes.",
+    )
+    records: str | None = Field(
+        default=None,
+        min_length=1,
+        max_length=1000,
+        description="In JSON, the keys that lead to the records, such as `result.items`.",
+    )
     header_row: int | None = Field(default=None, ge=0, description="The header's row; 0 for none.")
+    column_names: Annotated[list[str], AfterValidator(_valid_column_names)] = Field(
+        default=[],
+        max_length=2000,
+        description="Names for the columns of a file with no header, in their order.",
+    )
+    skip_rows: list[_RowRule] = Field(
+        default=[],
+        max_length=200,
+        description="Rows that are not data: a row's number, or the words such rows start with.",
+    )
+    keep_rows: list[_RowRule] = Field(
+        default=[],
+        max_length=200,
+        description="Rows that are data whatever they look like, given as for `skip_rows`.",
+    )
     sheet: str | int | None = Field(
         default=None, description="A sheet's name, or its position from 1."
     )
@@ -93,7 +139,8 @@ class ReadingSettings(TypeSettings, frozen=True, extra="forbid"):
 
     @model_validator(mode="after")
     def _distinct_marks(self) -> Self:
-        if self.delimiter == ('"' if self.quote is None else self.quote):
+        quote = '"' if self.quote is None else self.quote
+        if quote and quote in (self.delimiter or ""):
             raise ValueError("delimiter and quote must differ")
         return self
 
@@ -105,7 +152,7 @@ def merged(base: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
         below = result.get(key)
         if isinstance(below, dict):
             value = merged(below, value)
-        elif isinstance(below, list):
+        elif isinstance(below, list) and key not in _BY_POSITION:
             value = list(dict.fromkeys([*below, *value]))
         result[key] = value
     return result

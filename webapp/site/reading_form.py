@@ -1,5 +1,6 @@
 """The form for a folder's reading settings."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -23,6 +24,7 @@ from webapp.site.wording import (
 
 _DETECT = {"": "Work it out from each file"}
 _ARROW = " -> "
+_ROW_RULES_HINT = "One a line: a row's number, or the words that such rows start with."
 _TYPE_FIELD = "type_of_"
 _OFFERED_TYPES = ("string", "bigint", "double", "decimal(18,2)", "date", "timestamp", "boolean")
 
@@ -48,6 +50,26 @@ def _blanks_by_column(text: str) -> dict[str, list[str]]:
 
 def _lines(text: str) -> list[str]:
     return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _row_rules(text: str) -> list[int | str]:
+    return [int(line) if re.fullmatch("[0-9]{1,18}", line) else line for line in _lines(text)]
+
+
+class _WidthsField(StringField):  # type: ignore[misc]
+    """Its data is a list of numbers, or None if it is left empty."""
+
+    def process_formdata(self, valuelist: list[str]) -> None:
+        if not valuelist:
+            return
+        parts = re.findall(r"[^\s,;]+", valuelist[0])
+        self.data = None
+        if not all(re.fullmatch("[0-9]{1,9}", part) for part in parts):
+            raise ValueError("Enter whole numbers with commas between them, such as 8, 12, 10.")
+        self.data = list(map(int, parts)) or None
+
+    def _value(self) -> str:
+        return str(self.raw_data[0]) if self.raw_data else ", ".join(map(str, self.data or ()))
 
 
 def _text(setting: str, description: str) -> Field:
@@ -98,9 +120,19 @@ class ReadingForm(Form):
         [Optional(), NumberRange(0, message="Enter a row number, or 0.")],
         description="0 if there is none.",
     )
+    column_names = TextAreaField(
+        SETTING_LABELS["column_names"], description="One a line, for files that have no such row."
+    )
+    skip_rows = TextAreaField(SETTING_LABELS["skip_rows"], description=_ROW_RULES_HINT)
+    keep_rows = TextAreaField(SETTING_LABELS["keep_rows"], description=_ROW_RULES_HINT)
     sheet = _text("sheet", "Its name, or its position from 1.")
-    delimiter = _text("delimiter", "One character, or tab or space.")
+    delimiter = _text("delimiter", "Such as ; or ~|~, or tab or space.")
     quote = _text("quote", f"One character, or {NO_QUOTE}.")
+    widths = _WidthsField(
+        SETTING_LABELS["widths"],
+        description="For text with no separator: the characters in each column, such as 8, 12, 10.",
+    )
+    records = _text("records", "The keys that lead to the list, such as result.items.")
     encoding = _text("encoding", "Such as utf-8 or windows-1250.")
 
     @classmethod
@@ -111,6 +143,9 @@ class ReadingForm(Form):
         shown = {
             "null_values": "\n".join(settings.null_values),
             "column_null_values": "\n".join(f"{c}{_ARROW}{v}" for c, each in blanks for v in each),
+            "column_names": "\n".join(settings.column_names),
+            "skip_rows": "\n".join(map(str, settings.skip_rows)),
+            "keep_rows": "\n".join(map(str, settings.keep_rows)),
             "aliases": "\n".join(_ARROW.join(pair) for pair in settings.aliases.items()),
             "delimiter": DELIMITER_NAMES.get(settings.delimiter or "", settings.delimiter),
             "quote": NO_QUOTE if settings.quote == "" else settings.quote,
@@ -140,6 +175,9 @@ class ReadingForm(Form):
         return typed | {
             "null_values": _lines(self.null_values.data or ""),
             "column_null_values": _blanks_by_column(self.column_null_values.data or ""),
+            "column_names": _lines(self.column_names.data or ""),
+            "skip_rows": _row_rules(self.skip_rows.data or ""),
+            "keep_rows": _row_rules(self.keep_rows.data or ""),
             "aliases": _aliases(self.aliases.data or ""),
             "quote": "" if self.quote.data == NO_QUOTE else self.quote.data or None,
             "types": {field.label.text: field.data for field in self.type_fields if field.data},

@@ -1,8 +1,5 @@
 """A folder's files page: uploading, the list of files, and a blank CSV template."""
 
-import csv
-import io
-
 from flask import Blueprint, request, url_for
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
@@ -11,6 +8,7 @@ from wtforms import FileField
 from lakedock import intake
 from lakedock.access import Action
 from lakedock.errors import NotFoundError
+from lakedock.readers import ReadingSettings
 from lakedock.readers.columns import snake_case
 from lakedock.registry import folders
 from lakedock.registry.db import transaction
@@ -69,12 +67,24 @@ def template(session: Session, /, **codes: str) -> Reply:
     folder = open_folder(session, Action.READ, codes)
     if not (headers := _expected_headers(session, folder)):
         raise NotFoundError("This folder has no template yet. Its first file sets the columns.")
-    reading = folders.reading_of(folder)
-    line = io.StringIO()
-    csv.writer(line, delimiter=reading.delimiter or ",").writerow(map(safe_cell, headers))
+    line = _header_line([str(safe_cell(each)) for each in headers], folders.reading_of(folder))
     # Without a byte order mark, Excel takes UTF-8 for the local code page.
-    body = line.getvalue().encode(reading.encoding or "utf-8-sig", errors="replace")
+    body = line.encode("utf-8-sig")
     return attachment([body], f"{folder.code}_template.csv", "text/csv")
+
+
+def _header_line(headers: list[str], reading: ReadingSettings) -> str:
+    if reading.widths:
+        return "".join(map(str.ljust, headers, reading.widths)) + "\r\n"
+    delimiter = reading.delimiter or ","
+    # `csv` takes only one character as its delimiter.
+    cells = (
+        '"{}"'.format(each.replace('"', '""'))
+        if any(mark in each for mark in (delimiter, '"', "\r", "\n"))
+        else each
+        for each in headers
+    )
+    return delimiter.join(cells) + "\r\n"
 
 
 def _expected_headers(session: Session, folder: Folder) -> list[str]:

@@ -1,9 +1,11 @@
 """What the pages call settings and types. Stored messages use the names that programs need."""
 
+import codecs
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from lakedock.readers.text.encodings import CODE_PAGES
 from lakedock.types import DecimalType, type_named
 
 SETTING_LABELS = {
@@ -17,9 +19,14 @@ SETTING_LABELS = {
     "repeats": "Repeated rows",
     "types": "Column types",
     "header_row": "Row of the column names",
+    "column_names": "Names of the columns",
+    "skip_rows": "Rows that are not data",
+    "keep_rows": "Rows that are data",
     "sheet": "Sheet",
     "delimiter": "Separator between cells",
     "quote": "Quote around cells",
+    "widths": "Widths of the columns",
+    "records": "Where the rows are in JSON",
     "encoding": "Encoding",
 }
 SETTING_CHOICES = {
@@ -119,6 +126,17 @@ def _described(name: str, value: Any) -> list[str]:
             return ["Yes" if value else "No"]
         case "header_row" if value == 0:
             return ["There is none"]
+        case "column_names":
+            return list(value)
+        case "skip_rows" | "keep_rows":
+            return [
+                f"Row {each}" if isinstance(each, int) else f"Rows that start with “{each}”"
+                for each in value
+            ]
+        case "widths":
+            return [", ".join(map(str, value))]
+        case "encoding":
+            return [CODE_PAGES.get(codecs.lookup(value).name, value)]
         case "delimiter":
             return [DELIMITER_NAMES.get(value, value)]
         case "quote":

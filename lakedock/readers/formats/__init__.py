@@ -8,14 +8,19 @@ from lakedock.errors import UnsupportedTypeError
 from lakedock.readers.content import Content
 from lakedock.readers.formats import (
     delimited,
-    json_array,
+    html,
+    json_document,
     json_lines,
     ledger,
+    mhtml,
     ods,
     parquet,
     xls,
+    xlsb,
     xlsx,
+    xml_2003,
 )
+from lakedock.readers.formats.unsupported import type_name
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
 
@@ -29,14 +34,20 @@ class Format(NamedTuple):
 
 # The first format that matches reads the file, so the more specific ones come first.
 FORMATS = (
+    Format("xlsb", "xlsb", xlsb.matches, xlsb.read),
     Format("xlsx", "xlsx", xlsx.matches, xlsx.read),
     Format("xls", "xls", xls.matches, xls.read),
     Format("ods", "ods", ods.matches, ods.read),
     Format("parquet", "Parquet", parquet.matches, parquet.read),
     Format("ledger", "a job's ledger (*.ledger.jsonl)", ledger.matches, ledger.read),
-    Format("json", "a JSON array of objects", json_array.matches, json_array.read),
+    Format("xml_2003", "Excel 2003 XML", xml_2003.matches, xml_2003.read),
+    Format("mhtml", "MHTML", mhtml.matches, mhtml.read),
+    Format("html", "an HTML table", html.matches, html.read),
+    Format("json", "JSON with a list of objects", json_document.matches, json_document.read),
     Format("jsonl", "JSON Lines", json_lines.matches, json_lines.read),
-    Format("delimited", "delimited text (CSV, TSV)", delimited.matches, delimited.read),
+    Format(
+        "delimited", "delimited or fixed-width text (CSV, TSV)", delimited.matches, delimited.read
+    ),
 )
 
 
@@ -44,8 +55,10 @@ def format_of(content: Content) -> Format:
     for format in FORMATS:
         if format.matches(content):
             return format
+    name = type_name(content)
+    what = f"The file is {name}, which" if name else "This type of file"
     raise UnsupportedTypeError(
-        "This type of file cannot be read yet. Send the table as one of these: "
+        f"{what} cannot be read yet. Send the table as one of these: "
         f"{', '.join(format.label for format in FORMATS)}; or one of them in a gzip file or alone "
         "in a zip file."
     )

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lakedock.readers.content import Content, cut_off
-from lakedock.readers.reading_settings import ReadingSettings
+from lakedock.readers.reading_settings import TOP_LEVEL, ReadingSettings
 from lakedock.readers.rows import Extract
 from lakedock.readers.text.decoding import DecodedText, head_text
 from lakedock.readers.text.json_objects import DECODER, extract_objects
+from lakedock.readers.text.json_paths import records_at
 from lakedock.readers.text.lines import numbered_lines, split_lines
+
+EXTENSIONS = ("jsonl", "ndjson")
 
 _OBJECT = re.compile(r'\s*\{\s*["}]')
 _SAMPLE_LINES = 3
@@ -24,14 +27,17 @@ def matches(content: Content) -> bool:
     if _OBJECT.match(lines[0]) and (len(lines) == 1 or lines[0].rstrip().endswith("}")):
         return True
     # The first line may be a damaged one, but it may also be the header of a column of JSON.
-    may_be_json = lines[0].startswith("{") or content.extension in ("jsonl", "ndjson")
+    may_be_json = lines[0].startswith("{") or content.extension in EXTENSIONS
     return may_be_json and any(line.startswith('{"') for line in lines[1:])
 
 
 @contextmanager
 def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
     text = DecodedText(content, settings.encoding)
-    yield extract_objects(lambda: whole_records(text), text.notices)
+    if (path := settings.records or TOP_LEVEL) == TOP_LEVEL:
+        yield extract_objects(lambda: whole_records(text), text.notices)
+    else:
+        yield extract_objects(lambda: records_at(text, path), text.notices)
 
 
 def whole_records(text: DecodedText) -> Iterator[tuple[int, str]]:

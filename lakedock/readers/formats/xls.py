@@ -1,80 +1,95 @@
-"""Excel workbooks from before 2007."""
+"""Excel workbooks from before 2007, in their container or as bare BIFF records."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
 import xlrd
-from xlrd.compdoc import SIGNATURE, CompDoc
+from xlrd.biffh import XLRDError
+from xlrd.compdoc import SIGNATURE
 from xlrd.sheet import Cell
 
 from lakedock.errors import FileError
-from lakedock.readers import limits
-from lakedock.readers.content import Content
+from lakedock.notices import Notices
+from lakedock.readers.compound_files import checked_streams, decrypted, has_stream
+from lakedock.readers.content import Content, damaged_workbook
 from lakedock.readers.grid.records import Record
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
 from lakedock.readers.sheets import Sheet, read_workbook
-from lakedock.readers.sheets.cells import GENERAL, CellConverter, NumberFormat, number_format
-from lakedock.readers.sheets.xml_parts import damaged_workbook
+from lakedock.readers.sheets.cells import CellConverter
+from lakedock.readers.sheets.number_formats import GENERAL, NumberFormat, number_format
+from lakedock.readers.text.decoding import DecodedText
 
-_STREAMS = ("Workbook", "Book")
-_ENCRYPTED_XLSX = "EncryptedPackage"
+# The record that opens each version of BIFF, and its length.
+_BARE = re.compile(rb"\x09[\x00\x02\x04\x08][\x04\x06\x08\x10]\x00..[\x05\x10\x00][\x00\x01]", re.S)
+_UNICODE_SINCE = 80
+_ENCRYPTED_SHARE = 1 / 10  # Decrypting takes twenty times the file's size in memory.
 
 
 def matches(content: Content) -> bool:
     """Word and Outlook use the same container, so look for a workbook's name in it."""
-    if not content.head.startswith(SIGNATURE):
-        return False
-    names = [f"{name}\0".encode("utf-16-le") for name in (*_STREAMS, _ENCRYPTED_XLSX)]
-    return content.extension == "xls" or any(
-        name in chunk for chunk in content.chunks() for name in names
+    return (
+        _BARE.match(content.head) is not None
+        or (content.head.startswith(SIGNATURE) and content.extension == "xls")
+        or has_stream(content, ("Workbook", "Book"))
     )
 
 
 @contextmanager
 def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
-    # This format cannot be streamed, so the whole file counts as text that is held in memory.
-    limits.check_workbook_part(sum(map(len, content.chunks())))
-    data = b"".join(content.chunks())
+    notices = Notices()
     with _as_workbook_error():
-        _check_container(data)
-        book = xlrd.open_workbook(
-            file_contents=data,
-            logfile=io.StringIO(),  # The log of xlrd can quote cells, so it is discarded.
-            formatting_info=True,
-            on_demand=True,
-            ragged_rows=True,
-        )
+        book = _open(content, settings.encoding, notices)
         formats = [_format_of(book, style.format_key) for style in book.xf_list]
         hidden = book._sheet_visibility  # type: ignore[attr-defined]
         sheets = [
-            Sheet(name, bool(hidden[at]), partial(_records, book, at, formats))
+            Sheet(name, any(hidden[at : at + 1]), partial(_records, book, at, formats))
             for at, name in enumerate(book.sheet_names())
         ]
     with book:
-        yield read_workbook(sheets, settings)
+        extract = read_workbook(sheets, settings)
+        extract.notices.extend(notices)
+        yield extract
 
 
-def _check_container(data: bytes) -> None:
-    container = CompDoc(data, logfile=io.StringIO())
-    shortest_plain = container.min_size_std_stream  # type: ignore[attr-defined]
-    # xlrd would follow a loop in the chain of short sectors for ever.
-    starts = [
-        each.first_SID
-        for each in container.dirlist
-        if each.name.title() in _STREAMS and each.tot_size < shortest_plain
-    ]
-    for sector in starts:
-        seen = set()
-        while sector >= 0:
-            if sector in seen:
-                raise damaged_workbook()
-            seen.add(sector)
-            sector = container.SSAT[sector]
-    if any(each.name == _ENCRYPTED_XLSX for each in container.dirlist):
-        raise _protected()
+def _open(content: Content, encoding: str | None, notices: Notices) -> xlrd.Book:
+    data = content.whole()
+    if data.startswith(SIGNATURE):
+        checked_streams(data)
+    try:
+        book = _book(data)
+    except XLRDError as error:
+        if "encrypted" not in str(error):
+            raise
+        return _book(decrypted(content.whole(_ENCRYPTED_SHARE)))
+    if book.biff_version >= _UNICODE_SINCE or book.codepage:
+        return book
+    # The file does not name its code page, so xlrd took each byte for a character of Latin-1.
+    values = (
+        value for sheet in book for row in range(sheet.nrows) for value in sheet.row_values(row)
+    )
+    written = "\n".join(value for value in values if isinstance(value, str))
+    if written.isascii():
+        return book
+    text = DecodedText(Content.of(content.name, written.encode("latin-1")), encoding)
+    notices.extend(text.notices)
+    for _ in text.pieces():  # This fails with a message that names the setting.
+        pass
+    return _book(data, text.encoding)
+
+
+def _book(data: bytes, encoding: str | None = None) -> xlrd.Book:
+    return xlrd.open_workbook(
+        file_contents=data,
+        logfile=io.StringIO(),  # The log of xlrd can quote cells, so it is discarded.
+        encoding_override=encoding,
+        formatting_info=True,
+        on_demand=True,
+        ragged_rows=True,
+    )
 
 
 def _format_of(book: xlrd.Book, key: int) -> NumberFormat:
@@ -88,7 +103,8 @@ def _records(
     converter.from_1904 = book.datemode == 1
     with _as_workbook_error():
         sheet = book.sheet_by_index(position)
-        book.unload_sheet(position)  # Only the sheet in use stays in memory.
+        if book.on_demand:  # The oldest versions are read whole, and only once.
+            book.unload_sheet(position)  # Only the sheet in use stays in memory.
         for row in range(sheet.nrows):
             cells = [
                 _text(cell, formats, converter, row + 1, column)
@@ -116,17 +132,11 @@ def _text(
     return str(cell.value)
 
 
-def _protected() -> FileError:
-    return FileError(
-        "The workbook is protected by a password. Save it without one and upload that."
-    )
-
-
 @contextmanager
 def _as_workbook_error() -> Iterator[None]:
     try:
         yield
     except FileError:
         raise
-    except Exception as error:  # xlrd raises all sorts of errors on a damaged file.
-        raise _protected() if "encrypted" in str(error) else damaged_workbook() from None
+    except Exception:  # xlrd raises all sorts of errors on a damaged file.
+        raise damaged_workbook() from None

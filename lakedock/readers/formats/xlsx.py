@@ -4,30 +4,30 @@ We parse their XML ourselves, because no library both streams in bounded memory 
 decides a cell's text: its number format, its formula error, and the digits as they were saved.
 """
 
-import posixpath
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
 from lakedock.readers import limits
-from lakedock.readers.compression import open_member, open_zip, zip_names
+from lakedock.readers.compression import open_member, open_zip
 from lakedock.readers.content import CHUNK_BYTES, Content
 from lakedock.readers.grid.records import Record
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
 from lakedock.readers.sheets import SAMPLE_ROWS, Sheet, read_workbook
-from lakedock.readers.sheets.cells import GENERAL, CellConverter, NumberFormat, number_format
+from lakedock.readers.sheets.cells import CellConverter
+from lakedock.readers.sheets.number_formats import GENERAL, NumberFormat, number_format
+from lakedock.readers.sheets.package import Package, workbook_part
 from lakedock.readers.sheets.xlsx_cells import SharedStrings, SheetCells
 from lakedock.readers.sheets.xml_parts import as_workbook_error, elements, local
 from lakedock.settings import get_settings
 
-_WORKBOOK = "xl/workbook.xml"
 _SMALLEST_CELL = len("<c><v>1</v></c>")
 
 
 def matches(content: Content) -> bool:
-    return _WORKBOOK in map(_plain_path, zip_names(content) or ())
+    return bool(workbook_part(content))
 
 
 @contextmanager
@@ -38,46 +38,25 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
         yield read_workbook(sheets, settings)
 
 
-def _plain_path(name: str) -> str:
-    return posixpath.normpath(name.replace("\\", "/")).lstrip("/").lower()
-
-
 class _Workbook:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
-        self._members = {_plain_path(name): name for name in archive.namelist()}
-        self._strings: list[str] = []
+        package = Package(archive)
+        self._strings = SharedStrings().read(archive, package.strings) if package.strings else []
         self._formats: dict[str, NumberFormat] = {}
+        if package.styles:
+            self._read_formats(package.styles)
         self._from_1904 = False
         self.sheets: list[Sheet] = []
-        worksheets = self._read_related_parts()
-        for tag, values in elements(archive, self._members[_WORKBOOK]):
+        for tag, values in elements(archive, package.workbook):
             if tag == "workbookPr":
                 self._from_1904 |= values.get("date1904") in ("1", "true")
             elif tag == "sheet":
                 id = next((value for name, value in values.items() if local(name) == "id"), "")
-                if id in worksheets:  # The other sheets are charts.
+                if part := package.sheet(id):
                     hidden = values.get("state", "visible") != "visible"
-                    records = partial(self._records, self._members[worksheets[id]])
-                    self.sheets.append(Sheet(values["name"], hidden, records))
-
-    def _read_related_parts(self) -> dict[str, str]:
-        """Load the shared strings and the styles, and return each worksheet's path by its id."""
-        worksheets = {}
-        others = {"sharedStrings": "xl/sharedstrings.xml", "styles": "xl/styles.xml"}
-        for tag, values in elements(self._archive, self._members["xl/_rels/workbook.xml.rels"]):
-            if tag == "Relationship":
-                kind = values["Type"].rpartition("/")[2]
-                path = _plain_path(posixpath.join("xl", values["Target"]))
-                if kind == "worksheet":
-                    worksheets[values["Id"]] = path
-                elif kind in others:
-                    others[kind] = path
-        if name := self._members.get(others["sharedStrings"]):
-            self._strings = SharedStrings().read(self._archive, name)
-        if name := self._members.get(others["styles"]):
-            self._read_formats(name)
-        return worksheets
+                    self.sheets.append(Sheet(values["name"], hidden, partial(self._records, part)))
+                    limits.check_sheets(len(self.sheets))
 
     def _read_formats(self, name: str) -> None:
         codes: dict[int, str] = {}

@@ -5,63 +5,22 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Literal, NamedTuple
 
 from lakedock.notices import Code, Notices
+from lakedock.readers import limits
+from lakedock.readers.sheets.number_formats import NumberFormat
 
 _KEPT_DIGITS = 15
 _DAY_MS = 86_400_000
 _PHANTOM_LEAP_DAY = 60  # Excel counts 29 February 1900, a day that did not exist.
-# Built-in formats have an id but no code. Those from 27 on are East Asian and Thai.
-_DATE_FORMATS = {*range(14, 18), *range(27, 32), 36, *range(50, 59), *range(71, 75), 81}
-_DATETIME_FORMATS = {22, 77}
-_TIME_FORMATS = {*range(18, 22), *range(32, 36), 45, 47, 75, 76, 78, 80}
-_DURATION_FORMATS = {46, 79}
-_LITERAL = r'"[^"]*"|\\.'
-_DECORATION = re.compile(r"[_*].|\[(?!h+\]|m+\]|s+\])[^\]]*\]", re.IGNORECASE)
-_DIGIT_MASK = re.compile(rf"(?:{_LITERAL}|[-() /])*0(?:(?:{_LITERAL}|[-() /])*0)+")
-_LONGEST_FORMAT = 255
 _HALF_MILLISECOND = timedelta(microseconds=500)
-_ISO_DURATION = re.compile(r"(-?)P(?:([0-9]+)D)?T?(?:([0-9]+)H)?(?:([0-9]+)M)?(?:([0-9.]+)S)?")
-_CLOCK = re.compile(r"()()([0-9]+):([0-9]+):([0-9.]+)Z?")
-
-
-class NumberFormat(NamedTuple):
-    """What a number format says about a value's meaning. Styling, as in 1,234.50, is ignored."""
-
-    kind: Literal["number", "date", "datetime", "time", "duration", "digits"] = "number"
-    # A `digits` format has literal text, and None for each digit.
-    mask: tuple[str | None, ...] = ()
-
-
-GENERAL = NumberFormat()
-
-
-def number_format(format_id: int, code: str | None) -> NumberFormat:
-    if not code:
-        if format_id in _DATE_FORMATS:
-            return NumberFormat("date")
-        if format_id in _DATETIME_FORMATS:
-            return NumberFormat("datetime")
-        if format_id in _DURATION_FORMATS:
-            return NumberFormat("duration")
-        return NumberFormat("time") if format_id in _TIME_FORMATS else GENERAL
-    tokens = re.findall(rf"{_LITERAL}|[_*].|\[[^\]]*\]|.", code[:_LONGEST_FORMAT])
-    # Later sections are for negative numbers, zero and text.
-    tokens = tokens[: tokens.index(";")] if ";" in tokens else tokens
-    tokens = [token for token in tokens if not _DECORATION.fullmatch(token)]
-    letters = "".join(token for token in tokens if token[0] not in '"\\').lower()
-    letters = re.sub(r"general|standard|am/pm|a/p", "", letters)
-    if "[" in letters:
-        return NumberFormat("duration")
-    if re.search("[dy]", letters) or ("m" in letters and not re.search("[hs0#]", letters)):
-        return NumberFormat("datetime" if "h" in letters else "date")
-    if re.search("h|m.*s|ss", letters):
-        return NumberFormat("time")
-    if _DIGIT_MASK.fullmatch("".join(tokens).strip()):
-        mask = (None if token == "0" else token.removeprefix("\\").strip('"') for token in tokens)
-        return NumberFormat("digits", tuple(mask))
-    return GENERAL
+# Writers put the sign of a negative duration before the P, or before each of its parts.
+_ISO_DURATION = re.compile(
+    r"-?P(?:0+Y)?(?:0+M)?(?:-?([0-9]+)D)?T?(?:-?([0-9]+)H)?(?:-?([0-9]+)M)?(?:-?([0-9.]+)S)?"
+)
+_CLOCK = re.compile(r"[-T]?()([0-9]+):([0-9]+)(?::([0-9.]+))?Z?")
+_LAST_COLUMN = 18_278  # ZZZ
+_LONG_CELL = 10_000
 
 
 @dataclass
@@ -107,7 +66,7 @@ class CellConverter:
                 "last digits may have been lost before the file was saved. Store long ids as text.",
                 row,
             )
-        return _masked(text, format.mask) if format.mask and value >= 0 else text
+        return format.masked(text) if format.sections and value >= 0 else text
 
     def moment(self, moment: datetime, column: int, *, shows_time: bool) -> str:
         """Write a date, with its time if it has one or the cell shows one, even midnight."""
@@ -118,6 +77,24 @@ class CellConverter:
             return text.removesuffix("T00:00:00")
         self.stored.add(column)
         return text
+
+    def iso(self, written: str, format: NumberFormat, column: int) -> str:
+        """Return the text of a cell that is saved as an ISO date, time or duration."""
+        if time := iso_time_text(written):
+            return time
+        try:
+            moment = datetime.fromisoformat(written.removesuffix("Z")).replace(tzinfo=None)
+        except ValueError:
+            return written
+        # A time of day or a duration is saved as that long after the calendar's first day.
+        start = datetime(1904, 1, 1) if self.from_1904 else datetime(1899, 12, 31)
+        if not self.from_1904 and not start <= moment < datetime(1900, 3, 1):
+            start -= timedelta(days=1)
+        days = (moment - start) / timedelta(days=1)
+        is_time = format.kind == "time" and abs(days) < 366
+        if is_time or format.kind == "duration" or (0 < days < 1 and not self.from_1904):
+            return duration_text(round(days * _DAY_MS))
+        return self.moment(moment, column, shows_time=format.kind == "datetime")
 
     def error(self, text: str, row: int) -> str:
         self.notices.add(
@@ -151,13 +128,28 @@ class CellConverter:
             )
 
 
+def put_cell(cells: list[str], column: int, text: str, row: int) -> None:
+    """Put a cell in its place in a row, which ends at its last filled cell."""
+    if not text:
+        return
+    if column >= _LAST_COLUMN:
+        limits.check_columns(column)
+    if column == len(cells):
+        cells.append(text)
+    else:
+        cells += [""] * (column + 1 - len(cells))
+        cells[column] = text
+    if len(text) > _LONG_CELL and sum(map(len, cells)) > limits.record_bytes():
+        raise limits.record_too_long(row)
+
+
 def iso_time_text(written: str) -> str | None:
     """Write a duration such as PT27H, or a time of day, as a serial number's would be."""
     if not (match := _ISO_DURATION.fullmatch(written) or _CLOCK.fullmatch(written)):
         return None
-    days, hours, minutes, seconds = (float(part or 0) for part in match.groups()[1:])
+    days, hours, minutes, seconds = (float(part or 0) for part in match.groups())
     total = round((((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000)
-    return duration_text(-total if match[1] else total)
+    return duration_text(-total if "-" in written else total)
 
 
 def duration_text(milliseconds: int) -> str:
@@ -183,12 +175,3 @@ def _from_serial(days: float, kind: str, from_1904: bool) -> datetime | str | No
         return start + timedelta(milliseconds=milliseconds)
     except OverflowError:
         return None
-
-
-def _masked(digits: str, mask: tuple[str | None, ...]) -> str:
-    places = mask.count(None)
-    digits = digits.zfill(places)
-    # Any surplus digits go in the mask's first place.
-    split = len(digits) - places + 1
-    parts = iter([digits[:split], *digits[split:]])
-    return "".join(next(parts) if part is None else part for part in mask).strip()

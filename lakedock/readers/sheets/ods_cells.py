@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from lakedock.readers import limits
 from lakedock.readers.grid.records import Record
-from lakedock.readers.sheets.cells import GENERAL, CellConverter, iso_time_text
+from lakedock.readers.sheets.cells import CellConverter, iso_time_text
+from lakedock.readers.sheets.number_formats import GENERAL
 from lakedock.readers.sheets.xml_parts import Attributes, feed
 
 _OFFICE, _TABLE, _TEXT, _STYLE = (
@@ -20,7 +21,13 @@ _CELLS = (f"{_TABLE}table-cell", f"{_TABLE}covered-table-cell")
 _ROW, _SHEET, _PARAGRAPH = f"{_TABLE}table-row", f"{_TABLE}table", f"{_TEXT}p"
 _MARKS = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}
 _ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]+!)|Err:[0-9]+")
-_PADDED = re.compile(r"0[0-9]+(?:[- ][0-9]+)*|[0-9]+(?:-[0-9]+)+")
+_PHONETIC = f"{_TEXT}ruby-text"
+_SHOWN_DIGITS = re.compile(r"[^0-9]*([0-9](?:[-.,/() \xa0]*[0-9])*)")
+# Plain digits, a fraction below one, or digits in the groups of thousands or of lakhs.
+_AMOUNT = re.compile(
+    r"[1-9][0-9]*|0([.,][0-9]+)?|[1-9][0-9]{0,2}([., \xa0])(?:[0-9]{3}\2)*[0-9]{3}"
+    r"|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}"
+)
 
 
 class RepeatedRow(NamedTuple):
@@ -46,7 +53,7 @@ class OdsCells:
         self._parts: list[str] = []
         self._paragraphs = 0
         self._in_text = 0
-        # The depth inside a comment or a drawing, whose text is not part of the cell.
+        # The depth inside a comment, a drawing or a phonetic guide, which are no part of the cell.
         self._ignored_depth = 0
 
     def read(self, archive: zipfile.ZipFile) -> Iterator[RepeatedRow]:
@@ -74,7 +81,7 @@ class OdsCells:
             self._hidden_styles.add(self._style)
 
     def _start_in_cell(self, name: str, attributes: Attributes) -> None:
-        if self._ignored_depth or not name.startswith(_TEXT):
+        if self._ignored_depth or not name.startswith(_TEXT) or name == _PHONETIC:
             self._ignored_depth += 1
             return
         if name == _PARAGRAPH:
@@ -123,8 +130,7 @@ class OdsCells:
             return self._converter.error(shown, self._row)
         if type in ("float", "percentage", "currency") and (value := cell.get(f"{_OFFICE}value")):
             number = self._converter.number(value, GENERAL, self._row, self._column)
-            digits = shown.replace("-", "").replace(" ", "").lstrip("0")
-            return shown if _PADDED.fullmatch(shown) and digits == number.lstrip("0") else number
+            return shown.strip() if _is_code(shown.strip(), number) else number
         if type == "date" and (value := cell.get(f"{_OFFICE}date-value")):
             try:
                 moment = datetime.fromisoformat(value)
@@ -138,3 +144,11 @@ class OdsCells:
         if has_formula and type is None and not self._paragraphs:
             self._converter.uncalculated(self._row)
         return cell.get(f"{_OFFICE}string-value") or shown
+
+
+def _is_code(shown: str, number: str) -> bool:
+    """Whether a whole number is shown through a mask, as 06 12 34 56 78 is, and as no amount."""
+    if shown == number or not number.isdigit() or not (found := _SHOWN_DIGITS.fullmatch(shown)):
+        return False
+    digits = re.sub("[^0-9]", "", found[1])
+    return digits.lstrip("0") == number.lstrip("0") and not _AMOUNT.fullmatch(found[1])

@@ -3,17 +3,16 @@
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from functools import cache
 
 from lakedock.readers import limits
 from lakedock.readers.grid.records import Record
-from lakedock.readers.sheets.cells import GENERAL, CellConverter, NumberFormat, iso_time_text
+from lakedock.readers.sheets.cells import CellConverter, put_cell
+from lakedock.readers.sheets.number_formats import GENERAL, NumberFormat
 from lakedock.readers.sheets.xml_parts import Attributes, feed, local
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _DIGITS = "0123456789"
-_LAST_COLUMN = 18_278  # ZZZ
 
 
 class _TextReader:
@@ -126,22 +125,10 @@ class SheetCells(_TextReader):
         column = _position(reference.rstrip(_DIGITS)) if reference else self._column + 1
         self._column = column
         if self._parts:
-            if text := self._value(self._take_text()):
-                self._put(column, text)
+            put_cell(self._cells, column, self._value(self._take_text()), self._row)
         elif self._has_formula and self._cell.get("t", "n") == "n":
             self._converter.uncalculated(self._row)
         self._has_formula = False
-
-    def _put(self, column: int, text: str) -> None:
-        gap = column - len(self._cells)
-        if gap < 0:
-            self._cells[column] = text
-            return
-        if column >= _LAST_COLUMN:
-            limits.check_columns(column)
-        if gap:
-            self._cells += [""] * gap
-        self._cells.append(text)
 
     def _value(self, written: str) -> str:
         type = self._cell.get("t", "n")
@@ -157,14 +144,7 @@ class SheetCells(_TextReader):
             return "FALSE" if written in ("0", "false") else "TRUE"
         if type == "e":
             return self._converter.error(written, self._row)
-        if type == "d" and (time := iso_time_text(written)):
-            return time
-        if type == "d" and "-" in written[:5]:
-            moment = datetime.fromisoformat(written.removesuffix("Z"))
-            return self._converter.moment(
-                moment, self._column, shows_time=format.kind == "datetime"
-            )
-        return written
+        return self._converter.iso(written, format, self._column) if type == "d" else written
 
 
 @cache

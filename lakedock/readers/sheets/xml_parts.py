@@ -1,25 +1,21 @@
 """Stream the XML parts of a workbook, in bounded memory whatever they hold."""
 
+import struct
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from xml.parsers import expat
 
-from lakedock.errors import FileError
 from lakedock.readers import limits
 from lakedock.readers.compression import open_member
+from lakedock.readers.content import damaged_workbook
 
-_FIRST_CHUNK_BYTES = 32 * 1024  # This is enough to sample a sheet's first rows.
+_FIRST_BYTES = 32 * 1024  # This is enough to sample a sheet's first rows.
 _CHUNK_BYTES = 1024 * 1024
 _DEEPEST = 10_000
+_CHOICE = b":Choice"
 
 Attributes = dict[str, str]
-
-
-def damaged_workbook() -> FileError:
-    return FileError(
-        "The workbook is damaged. Open it in a spreadsheet program, save it again and upload that."
-    )
 
 
 @contextmanager
@@ -27,7 +23,7 @@ def as_workbook_error() -> Iterator[None]:
     """Turn broken markup, or an invalid number or reference in it, into a FileError."""
     try:
         yield
-    except (expat.ExpatError, LookupError, ValueError, OverflowError):
+    except (expat.ExpatError, LookupError, ValueError, OverflowError, struct.error):
         raise damaged_workbook() from None
 
 
@@ -42,14 +38,31 @@ def feed(
 ) -> Iterator[None]:
     """Parse a part with these handlers. Yield after each chunk, so the caller can drain them."""
     parser = expat.ParserCreate(namespace_separator=" " if namespaces else None)
+    with as_workbook_error(), open_member(archive, name) as stream:
+        chunks = iter(lambda: stream.read(min(stream.tell() + _FIRST_BYTES, _CHUNK_BYTES)), b"")
+        yield from parse(parser, chunks, start, end, text)
+
+
+def parse(
+    parser: expat.XMLParserType,
+    chunks: Iterable[bytes],
+    start: Callable[[str, Attributes], None],
+    end: Callable[[str], None] | None,
+    text: Callable[[str], None] | None,
+) -> Iterator[None]:
     parser.buffer_text = True
     parser.StartElementHandler = start
     parser.EndElementHandler = end
     parser.CharacterDataHandler = text
     parser.StartDoctypeDeclHandler = _refuse_entities
     fed = since_tag = depth = 0
-    with as_workbook_error(), open_member(archive, name) as stream:
-        while chunk := stream.read(min(max(fed, _FIRST_CHUNK_BYTES), _CHUNK_BYTES)):
+    tail = b""
+    with as_workbook_error():
+        for chunk in chunks:
+            # Skipping slows every tag, so it begins only where there is something to skip.
+            if parser.StartElementHandler is start and _CHOICE in tail + chunk:
+                _skip_choices(parser)
+            tail = chunk[-len(_CHOICE) :]
             parser.Parse(chunk, False)
             fed += len(chunk)
             tags = chunk.count(b"<")
@@ -66,6 +79,30 @@ def feed(
             yield
         parser.Parse(b"", True)
         yield
+
+
+def _skip_choices(parser: expat.XMLParserType) -> None:
+    """Of `mc:AlternateContent`, pass on only the fallback, which each `mc:Choice` repeats."""
+    start, end = parser.StartElementHandler, parser.EndElementHandler
+    text = parser.CharacterDataHandler
+    depth = 0
+
+    def on_start(name: str, attributes: Attributes) -> None:
+        nonlocal depth
+        if depth or name.endswith(":Choice"):
+            depth += 1
+        elif start:
+            start(name, attributes)  # type: ignore[call-arg, arg-type]
+
+    def on_end(name: str) -> None:
+        nonlocal depth
+        if depth:
+            depth -= 1
+        elif end:
+            end(name)
+
+    parser.StartElementHandler, parser.EndElementHandler = on_start, on_end
+    parser.CharacterDataHandler = lambda data: text(data) if text and not depth else None
 
 
 def elements(archive: zipfile.ZipFile, name: str) -> Iterator[tuple[str, Attributes]]:

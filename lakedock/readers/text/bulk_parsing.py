@@ -1,5 +1,7 @@
 """Parse text in bulk with Arrow, but only after proving that Arrow will read it exactly."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -9,10 +11,13 @@ from lakedock.readers.text.dialect import Dialect
 from lakedock.types.base import matches
 
 _FEWEST_COLUMNS_TO_TELL = 3
+_STAND_IN = "\x1f"  # Arrow takes only one ASCII character as its delimiter.
 
 
 def parse_in_bulk(text: str, dialect: Dialect, width: int) -> list[pa.Array] | None:
     """Parse `text` into columns. Return None unless all is well-formed records of `width` cells."""
+    if len(dialect.delimiter.encode()) > 1:
+        return _with_stand_in(text, dialect, width)
     if not _suits_arrow(text, dialect):
         return None
     data = text.encode()
@@ -44,6 +49,14 @@ def parse_in_bulk(text: str, dialect: Dialect, width: int) -> list[pa.Array] | N
     return None if any(_may_hold_rows(each, dialect, width) for each in columns) else columns
 
 
+def _with_stand_in(text: str, dialect: Dialect, width: int) -> list[pa.Array] | None:
+    if _STAND_IN in text:
+        return None
+    marked = text.replace(dialect.delimiter, _STAND_IN)
+    columns = parse_in_bulk(marked, replace(dialect, delimiter=_STAND_IN), width)
+    return columns and [pc.replace_substring(c, _STAND_IN, dialect.delimiter) for c in columns]
+
+
 def may_hold_rows(cell: str, dialect: Dialect, width: int) -> bool:
     """Whether a cell looks like whole rows that were swallowed between two stray quotes."""
     lines = cell.count("\n")
@@ -65,7 +78,7 @@ def _may_hold_rows(column: pa.Array, dialect: Dialect, width: int) -> bool:
 
 def _suits_arrow(text: str, dialect: Dialect) -> bool:
     return (
-        (dialect.delimiter + dialect.quote).isascii()
+        dialect.quote.isascii()
         and not dialect.spaced
         and not (dialect.backslash and "\\" in text)
         and not text.startswith("\ufeff")  # Arrow would drop it.

@@ -8,7 +8,7 @@ from typing import Literal
 
 # These placeholders hide from `csv` what it would misread. They are lone surrogates, which no
 # decoded text holds.
-_QUOTE, _NOTHING = "\ud800", "\ud801"
+_QUOTE, _NOTHING, _DELIMITER = "\ud800", "\ud801", "\ud802"
 
 # The default of 128 KB is far below our limit on a record, which the splitter enforces.
 csv.field_size_limit(2**31 - 1)
@@ -38,6 +38,10 @@ class Dialect:
 
     def split(self, lines: Iterable[str]) -> list[str] | None:
         """Split the first record in `lines` into cells. Return None if its quotes are invalid."""
+        if len(self.delimiter) > 1:  # `csv` takes only one character.
+            marked = (line.replace(self.delimiter, _DELIMITER) for line in lines)
+            found = replace(self, delimiter=_DELIMITER).split(marked)
+            return found and [cell.replace(_DELIMITER, self.delimiter) for cell in found]
         unusual = self.spaced or self.backslash or self.padded_quotes or self.apostrophes
         reader = csv.reader(
             map(self._escape, lines) if unusual else lines,

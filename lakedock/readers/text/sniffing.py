@@ -9,9 +9,10 @@ from itertools import islice
 
 from lakedock.errors import FileError
 from lakedock.notices import Code, Notices
-from lakedock.readers.grid.cell_kinds import CellKind, kind_of
+from lakedock.readers.grid.cell_kinds import TYPED, CellKind, kind_of
 from lakedock.readers.grid.records import Record
 from lakedock.readers.reading_settings import ReadingSettings
+from lakedock.readers.text import rare_delimiters
 from lakedock.readers.text.dialect import Dialect
 from lakedock.readers.text.splitter import Splitter
 
@@ -21,8 +22,13 @@ _RECORDS_TRIED = 200
 _CELLS_CHECKED = 50
 _CLOSE_CALL = 0.95
 _REGULAR = 0.6
+_FAIR = 0.55  # No reading without a header scores this much.
 _RARE_DELIMITERS = "\t|;~^:¦\x01\x1f "
 _FEWEST_ROWS_OF_A_TABLE = 3
+_SPLIT_AT_MARK = (
+    "Cells were split at each ({}), which every row has equally often. If it belongs to the "
+    "values, set the reading setting delimiter."
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,30 @@ class DialectGuess:
     def fitting(self) -> list[Record]:
         return [r for r in self.records if len(r.cells) == self.width and not r.quote_error]
 
+    def has_header(self) -> bool:
+        """Whether a line of names, about as wide as the rows, comes no later than the first."""
+        first = next((record.number for record in self.fitting), 0)
+        lead = [each for each in self.records if each.number <= first]
+        return any(len(each.cells) >= self.width - 1 and _is_header_like(each) for each in lead)
+
+    def is_convincing(self, *, needs_figures: bool = False) -> bool:
+        """Whether an unusual reading gives a table so plain that it cannot be one of chance."""
+        fitting = self.fitting
+        if self.width < 2 or len(fitting) * 2 < len(self.records) or not _is_table(self):
+            return False
+        first, below = fitting[0], fitting[1:]
+        values = TYPED if self.dialect.delimiter in ":/" else (CellKind.NUMBER, CellKind.DATE)
+        if any(kind_of(record.text or "") in values for record in below or fitting):
+            return False  # The marks are those of a number, a date or a time.
+        if first is self.records[0] and not needs_figures:
+            return not all(record.is_prose() for record in fitting)
+        has_figures = any(
+            all(kind_of(record.cells[at]) is not CellKind.TEXT for record in below)
+            and any(kind_of(record.cells[at]) in TYPED for record in below)
+            for at in range(min(self.width, _CELLS_CHECKED))
+        )
+        return has_figures and (_is_header_like(first) or first is self.records[0])
+
 
 def sniff(
     sample: str, settings: ReadingSettings, notices: Notices, occurs: Callable[[str], bool]
@@ -48,11 +78,21 @@ def sniff(
         if settings.delimiter
         else [each for each in DELIMITERS if each in sample and each != quote]
     )
-    guesses = [
-        _best_quoting(sample, Dialect(each, quote), settings.quote is None, occurs)
-        for each in delimiters or ["," if quote != "," else "\t"]
-    ]
-    best = guesses[0] if settings.delimiter else _best_delimiter(sample, guesses, notices)
+
+    def attempt(delimiter: str) -> DialectGuess:
+        return _best_quoting(sample, Dialect(delimiter, quote), settings.quote is None, occurs)
+
+    guesses = [attempt(each) for each in delimiters or ["," if quote != "," else "\t"]]
+    if settings.delimiter:
+        best = guesses[0]
+    else:
+        of_usual = Notices()
+        best = _best_delimiter(sample, guesses, of_usual)
+        if rare := _rare_delimiter(sample, best, attempt, settings.header_row != 0):
+            best, of_usual = rare, Notices()
+            if rare_delimiters.occurs_in_values(rare.dialect.delimiter):
+                notices.add(Code.DELIMITER, _SPLIT_AT_MARK.format(rare.dialect.delimiter))
+        notices.extend(of_usual)
     if best.dialect.quote != quote:
         notices.add(
             Code.QUOTES,
@@ -77,6 +117,36 @@ def _best_delimiter(sample: str, guesses: list[DialectGuess], notices: Notices) 
             "wrong, set the reading setting delimiter.",
         )
     return best
+
+
+def _rare_delimiter(
+    sample: str, usual: DialectGuess, attempt: Callable[[str], DialectGuess], has_header: bool
+) -> DialectGuess | None:
+    """Return the reading by some other separator, if that explains the text better."""
+    usual_score = _score(usual) if usual.width > 1 else 0
+    for mark in rare_delimiters.candidates(sample, usual.dialect.quote):
+        extends_usual = usual.width > 1 and rare_delimiters.extends(mark, usual.dialect.delimiter)
+        is_doubtful = rare_delimiters.occurs_in_values(mark)
+        if not extends_usual and usual_score >= (_FAIR if is_doubtful else _CLOSE_CALL):
+            continue
+        guess = attempt(mark)
+        if not guess.is_convincing(needs_figures=is_doubtful or not (has_header or extends_usual)):
+            continue
+        gain = len(guess.fitting) - len(usual.fitting)
+        if extends_usual:
+            # `a,,b` has an empty column, unless that leaves rows uneven. No one means `a||b` so.
+            is_doubled = len(set(mark)) == 1 and mark[0] != "|"
+            is_whole = not any(usual.dialect.delimiter in c for c in guess.fitting[0].cells)
+            if is_whole and gain >= is_doubled:
+                return guess
+        elif _score(guess) * _CLOSE_CALL > usual_score and guess.width > 1 + is_doubtful:
+            # If the usual separator splits the first row too, it may only lack a header.
+            is_rival = usual.width > 1 and guess.fitting[0].number in {
+                r.number for r in usual.fitting
+            }
+            if not is_rival or (guess.width > usual.width and not is_doubtful):
+                return guess
+    return None
 
 
 def _single_column(sample: str, dialect: Dialect, notices: Notices) -> DialectGuess:
@@ -212,10 +282,7 @@ def _score(guess: DialectGuess) -> float:
     others = re.compile("|".join(re.escape(d) for d in DELIMITERS if d != guess.dialect.delimiter))
     tidy = sum(_is_tidy(record, others, guess.dialect.quote) for record in fitting)
     score *= 0.6 + 0.4 * tidy / len(fitting)
-    lead = [each for each in guess.records if each.number <= fitting[0].number]
-    if not any(len(each.cells) >= guess.width - 1 and _is_header_like(each) for each in lead):
-        score *= 0.5
-    return score
+    return score if guess.has_header() else score / 2
 
 
 def _is_tidy(record: Record, other_delimiters: re.Pattern[str], quote: str) -> bool:

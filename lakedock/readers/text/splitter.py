@@ -91,7 +91,7 @@ class Splitter:
             return self._take(1, self._dialect.split_plain(line))
         split = self._split(self._dialect)
         if not self._fits(split.cells):
-            split = self._other_reading(split) or split
+            split = self._other_reading(split) or self._unwrapped(split) or split
         cells, fits = split.cells, self._fits(split.cells)
         if cells is None or (split.lines > 1 and not fits):
             return self._recover(split)
@@ -125,6 +125,14 @@ class Splitter:
                 if dialect.backslash != self._dialect.backslash:
                     self._notices.add(Code.QUOTES, _OTHER_BACKSLASH, self._row)
                 return split
+        return None
+
+    def _unwrapped(self, split: _Split) -> _Split | None:
+        """A spreadsheet that took each line for one cell saves those with quotes in more quotes."""
+        if split.cells and len(split.cells) == 1 and self._dialect.quote in split.cells[0]:
+            cells = self._dialect.split(split.cells)
+            if self._fits(cells):
+                return split._replace(cells=cells)
         return None
 
     def _recover(self, split: _Split) -> Record:

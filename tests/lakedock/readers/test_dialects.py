@@ -1,7 +1,9 @@
+import csv
+
 import pytest
 
-from lakedock.errors import FileError
 from tests.support.reading import read
+from tests.support.saving import as_csv
 
 # Each case is the text, and its header and rows.
 DIALECTS = {
@@ -60,6 +62,7 @@ DIALECTS = {
     ),
     "one zero byte is no UTF-16": ("a,b\n1,x\0y\n", [["a", "b"], ["1", "x\0y"]]),
     "end-of-file byte": ("a,b\r\n1,x\r\n\x1a", [["a", "b"], ["1", "x"]]),
+    "rare mark in every row": ("a,b#\n1,x#1\n2,y#2\n", [["a", "b#"], ["1", "x#1"], ["2", "y#2"]]),
     "brackets are no JSON": ("[id],[name]\n1,{x}\n", [["[id]", "[name]"], ["1", "{x}"]]),
 }
 
@@ -83,7 +86,7 @@ def test_two_delimiters_that_fit_are_warned_of_and_the_setting_decides():
 
 
 def test_unknown_separator_is_never_passed_over_in_silence():
-    assert "delimiter" in read("id~name\n1~Ada\n2~Bo\n").warnings
+    assert "delimiter" in read("id:name\n1:Ada\n2:Bo\n").warnings
     prose = "id note\n1 a, b\n2 a, b, c\n3 a, b, c, d\n4 a, b, c, d, e\n5 a\n"
     assert "delimiter" in read(prose).profile.failure
 
@@ -99,36 +102,70 @@ def test_a_quirk_that_first_shows_late_in_the_file_is_still_read():
     assert read(f'a, b\n{rows.replace(",", ", ")}2, "x"\n').bronze[-1] == ["2", "x"]
 
 
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
-def test_unicode_is_detected_with_or_without_its_mark(encoding, mark):
-    result = read(f'{mark}"Stadt"\tn\r\n上海 Łódź 😀\t1\r\n'.encode(encoding))
-    assert [result.headers, *result.bronze] == [["Stadt", "n"], ["上海 Łódź 😀", "1"]]
-    assert not result.warnings
+ROWS = [["ref", "note", "amount"], ["A-1", "Lee, Ada", "12,5"], ["A-2", "", "-7,25"]]
 
 
-def test_windows_1252_is_found_even_in_the_last_row_and_is_warned_of():
-    result = read(("a,b\n" + f"1,{'plain' * 40}\n" * 6000 + "2,5 € café").encode("cp1252"))
-    assert result.bronze[-1] == ["2", "5 € café"]
-    assert "encoding" in result.warnings
+@pytest.mark.parametrize(
+    "mark",
+    ["^", "~", "#", "!", "¦", "§", "\x01", "\x1f", "~|~", "||", "|~|", "::", "@@", "<|>", "^^"],
+)
+@pytest.mark.parametrize("title", ["", "Ledger of May\n\n"])
+def test_any_separator_that_is_on_every_line(mark, title):
+    result = read(title + "".join(mark.join(row) + "\r\n" for row in ROWS), "a.txt")
+    assert [result.headers, *result.bronze] == ROWS
+    assert "delimiter" not in result.warnings
 
 
-def test_one_stray_byte_does_not_garble_utf8():
-    result = read("a,b\n1,Zürich\n".encode() + "2,Genève\n".encode("cp1252"))
-    assert result.bronze == [["1", "Zürich"], ["2", "Genève"]]
-    assert "encoding" in result.warnings
+@pytest.mark.parametrize("mark", [":", "*", "@", "/", " "])
+def test_separator_that_values_have_too_is_warned_of(mark):
+    result = read("id|name|qty\n1|Ada|5\n2|Bo|7\n".replace("|", mark))
+    assert result.silver == [[1, "Ada", 5], [2, "Bo", 7]]
+    assert "delimiter" in result.warnings
 
 
-def test_another_code_page_is_suggested_and_the_setting_reads_it():
-    data = ("город,n\n" + "Москва и Нижний Новгород,1\n" * 9).encode("cp1251")
-    assert "looks more like" in read(data).warnings
-    assert read(data, encoding="windows-1251").names == ["город", "n"]
+@pytest.mark.parametrize("mark", ["~|~", "¦", "<SEP>"])
+def test_long_separator_in_quoted_cells_and_in_bulk(mark, set_chunk_size):
+    set_chunk_size(30_000)
+    text = f"a{mark}b\n" + f'1{mark}"x{mark}y\nz"\n2{mark}p|q\n' * 5000
+    result = read(text, delimiter=mark)
+    assert result.bronze == [["1", f"x{mark}y\nz"], ["2", "p|q"]] * 5000
 
 
-def test_a_byte_order_mark_outranks_the_setting():
-    assert read("\ufeffa,b\n1,é\n", encoding="windows-1252").bronze == [["1", "é"]]
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["email", "ada@example.com", "bo@example.com"],
+        ["web address", "https://example.com/a?id=1", "https://example.com/b?id=2"],
+        ["hh:mm:ss", "08:30:00", "09:15:00"],
+        ["dd/mm/yyyy", "15/01/2024", "16/01/2024"],
+        ["Full name", "Ada Lee", "Bo Ng"],
+        ["Name of payer", "Ada van Dam", "Bo de Wit"],
+        ["order number", "Order #1", "Order #2"],
+        ["Name, first", "Lee, Ada", "Ng, Bo"],
+        ["amount", "1,234", "2,345"],
+    ],
+    ids=lambda values: values[0],
+)
+def test_marks_in_the_values_of_one_column_do_not_split_it(values):
+    result = read(as_csv([value] for value in values))
+    assert [result.headers, *result.bronze] == [[value] for value in values]
 
 
-def test_bytes_that_contradict_the_setting_fail_the_file():
-    with pytest.raises(FileError, match="encoding"):
-        read("a,b\n1,é\n".encode("cp1252"), encoding="utf-8")
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("title", [[], ["Ledger of May", ""]])
+def test_lines_that_are_quoted_whole(delimiter, title):
+    lines = title + as_csv(ROWS, delimiter=delimiter).splitlines()
+    result = read(as_csv(([line] for line in lines), quoting=csv.QUOTE_ALL))
+    assert [result.headers, *result.bronze] == ROWS
+
+
+def test_only_the_lines_with_quotes_may_be_quoted_whole():
+    rows = [["id", "name", "qty"], ["1", "Lee, Ada", "5"], ["2", "Bo", "7"], ["3", "Ng, Cy", "9"]]
+    result = read(as_csv(([line] for line in as_csv(rows).splitlines()), delimiter=";"))
+    assert [result.headers, *result.bronze] == rows
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a.001"])
+def test_ragged_rows_are_a_table_under_any_name(name):
+    result = read("a,b,c,d\n1,x,y\n2,x\n3,x,y\n4,x\n", name)
+    assert result.bronze[:2] == [["1", "x", "y", ""], ["2", "x", "", ""]]

@@ -8,10 +8,17 @@ import pyarrow as pa
 import pytest
 
 from lakedock.errors import FileError
-from tests.support import saving
+from tests.support import exports, saving
 from tests.support.reading import read
 
 MB = 1024 * 1024
+
+
+EXPORTS = ["xlsb", "xml_2003", "html", "mhtml"]
+
+
+def saver(format):
+    return getattr(exports if format in EXPORTS else saving, f"as_{format}")
 
 
 def assert_past(setting, data, name="table"):
@@ -20,10 +27,10 @@ def assert_past(setting, data, name="table"):
     assert caught.value.code == "over_limit"
 
 
-@pytest.mark.parametrize("format", ["csv", "jsonl", "json", "parquet", "xlsx", "ods"])
+@pytest.mark.parametrize("format", ["csv", "jsonl", "json", "parquet", "xlsx", "ods", *EXPORTS])
 def test_columns(format):
     def table(width):
-        return getattr(saving, f"as_{format}")([[f"name {n}" for n in range(width)], ["x"] * width])
+        return saver(format)([[f"name {n}" for n in range(width)], ["x"] * width])
 
     assert len(read(table(2000)).names) == 2000
     assert_past("MAX_COLUMNS", table(2001))
@@ -43,15 +50,17 @@ def test_record_in_delimited_text(quote):
     assert_past("MAX_RECORD_MB", text(16 * MB + 1))
 
 
-@pytest.mark.parametrize("format", ["csv", "jsonl", "json", "parquet", "xlsx", "xls", "ods"])
+@pytest.mark.parametrize(
+    "format", ["csv", "jsonl", "json", "parquet", "xlsx", "xls", "ods", *EXPORTS]
+)
 def test_record_counts_bytes_and_all_its_lines(format, set_limits):
     set_limits(max_record_mb=10_000 / MB)
-    save = getattr(saving, f"as_{format}")
+    save = saver(format)
     assert len(read(save([["a", "b"], [1, "é\n" * 1000]])).bronze) == 1
     assert_past("MAX_RECORD_MB", save([["a", "b"], [1, "é\n" * 3400]]))
 
 
-@pytest.mark.parametrize("wrap", ["{}\n", "[{}]"])
+@pytest.mark.parametrize("wrap", ["{}\n", "[{}]", '{{"data": [{}]}}'])
 def test_json_depth(wrap):
     def nested(levels):
         return wrap.format('{"a":' + "[" * (levels - 1) + "]" * (levels - 1) + "}")
@@ -94,6 +103,43 @@ def test_cells_in_a_sheet():
 
     assert read(workbook(50_000)).row_ids == [50_000]
     assert_past("MAX_SHEET_CELLS", workbook(50_001))
+
+
+@pytest.mark.parametrize("format", EXPORTS)
+def test_cells_in_an_export(format, set_limits):
+    set_limits(max_sheet_cells=100)
+    rows = [["a", "b"], *([n, "x"] for n in range(49))]
+    assert len(read(saver(format)(rows)).bronze) == 49
+    assert_past("MAX_SHEET_CELLS", saver(format)([*rows, [50, "x"]]))
+
+
+def test_spans_and_indexes_are_never_spelt_out():
+    assert_past(
+        "MAX_COLUMNS", "<table><tr>" + "<td colspan=999999 rowspan=999999>" * 9 + "</table>"
+    )
+    far = exports.as_xml_2003([["a"]]).replace("<Cell>", f'<Cell ss:Index="{10**12}">')
+    assert_past("MAX_COLUMNS", far)
+    far = exports.as_xml_2003([["a"]]).replace("<Row>", f'<Row ss:Index="{10**12}">')
+    assert_past("MAX_SHEET_CELLS", far)
+
+
+def test_fixed_width_text(set_limits):
+    set_limits(max_columns=3, max_record_mb=0.01)
+    assert_past("MAX_COLUMNS", "a  b  c  d\n1  2  3  4\n")
+    assert_past("MAX_RECORD_MB", "a  b\n" + "1  x\n" * 50_000 + f"2  {'x' * 20_000}\n3  x\n")
+
+
+def test_keys_above_the_records_count_as_levels():
+    assert_past("MAX_JSON_DEPTH", '{"a":' * 100_000 + '[{"b": 1}]' + "}" * 100_000)
+
+
+def test_formats_that_are_held_in_memory(set_limits):
+    rows = [["a"], ["x" * 30_000]]
+    files = [exports.as_biff(rows), exports.as_mhtml(rows), exports.xlsb_of({"A": b""}, rows[1])]
+    files.append(exports.encrypted(saving.as_xlsx([[n**9] for n in range(2000)])))
+    set_limits(max_workbook_text_mb=0.02)
+    for data in files:
+        assert_past("MAX_WORKBOOK_TEXT_MB", data)
 
 
 def test_repeats_in_ods_are_never_spelt_out():

@@ -1,6 +1,4 @@
 import gzip
-import io
-import tarfile
 import uuid
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -8,7 +6,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from lakedock.errors import FileError, UnsupportedTypeError
+from lakedock.errors import FileError
 from tests.support.reading import read
 from tests.support.saving import as_parquet, as_xlsx, as_zip
 
@@ -120,33 +118,3 @@ def test_table_inside_is_read_and_a_truncated_packing_fails(data):
 @pytest.mark.parametrize("name", ["a.xlsx", "a.json", "a.csv.gz", "a.pdf", "a"])
 def test_content_outranks_the_extension(name):
     assert read(CSV, name).silver == [[1, "Ada"], [2, "Bo"]]
-
-
-def tar_of(data):
-    out = io.BytesIO()
-    with tarfile.open(fileobj=out, mode="w") as archive:
-        member = tarfile.TarInfo("a.csv")
-        member.size = len(data)
-        archive.addfile(member, io.BytesIO(data))
-    return out.getvalue()
-
-
-UNSUPPORTED = {
-    "a.pdf": b"%PDF-1.7\n1 0 obj\n",
-    "pdf.csv": b"%PDF-1.7\n1,0\n",
-    "a.png": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1",
-    "html.xls": b"<html><table><tr><td>1,2</td></tr></table></html>",
-    "a.xml": b"<rows>\n<row>1</row>\n</rows>",
-    "a.docx": as_zip({"[Content_Types].xml": "<a/>", "word/document.xml": "<a/>"}),
-    "two.zip": as_zip({"a.csv": CSV, "b.csv": CSV}),
-    "a.tar.gz": gzip.compress(tar_of(CSV * 9000)),
-    "a.md": b"# Notes\n\nHello, world.\nNothing here is a table.\n",
-    "object.json": b'{\n  "rows": [\n    {"a": 1}\n  ]\n}',
-    "arrays.json": b"[[1, 2],\n[3, 4]]",
-}
-
-
-@pytest.mark.parametrize("name", UNSUPPORTED)
-def test_other_types_are_unsupported_and_the_message_lists_the_known_ones(name):
-    with pytest.raises(UnsupportedTypeError, match=r"xlsx.*Parquet"):
-        read(UNSUPPORTED[name], name)

@@ -12,7 +12,7 @@ import pytest
 from lakedock.errors import FileError
 from lakedock.readers.grid.records import RecordBlock
 from lakedock.readers.text import splitter
-from tests.support import saving
+from tests.support import exports, saving
 from tests.support.reading import read
 
 TRIALS = int(os.environ.get("READER_TRIALS", 150))
@@ -50,7 +50,8 @@ def test_random_tables_in_random_dialects_come_back_exactly(set_chunk_size):
         text += rng.choice(["", ends[0]])
         encoding = rng.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
         set_chunk_size(rng.choice([10**6, 10**6, 501]))
-        result = read(text.encode(encoding))
+        # Random letters are no language, so their code page cannot be detected.
+        result = read(text.encode(encoding), encoding="cp1252")
         assert [result.headers, *result.bronze] == table, seed
         assert result.row_ids == list(range(2, len(table) + 1)), seed
 
@@ -124,6 +125,13 @@ SAMPLES = {
     "xlsx": lambda: saving.as_xlsx(TABLE),
     "xls": lambda: saving.as_xls(TABLE),
     "ods": lambda: saving.as_ods(TABLE),
+    "xlsb": lambda: exports.as_xlsb(TABLE),
+    "biff": lambda: exports.as_biff(TABLE),
+    "xml": lambda: exports.as_xml_2003(TABLE).encode(),
+    "html": lambda: exports.as_html(TABLE).replace("<td>", "<td rowspan=1>").encode(),
+    "mht": lambda: exports.as_mhtml(TABLE),
+    "wrapped.json": lambda: f'{{"a": {{"n": 8, "b": {saving.as_json(TABLE)}}}}}'.encode(),
+    "prn": lambda: "".join(f"{a:<4}{c!s:12}{d:>6}\n" for a, _, c, d in TABLE).encode(),
 }
 
 
@@ -133,7 +141,7 @@ def test_damaged_bytes_give_a_result_or_a_plain_error(format):
     sample = SAMPLES[format]()
     for seed in range(TRIALS):
         rng = random.Random(seed)
-        if format in ("xlsx", "ods") and seed % 4:
+        if format in ("xlsx", "ods", "xlsb") and seed % 4:
             # Damage to the zip seldom gets past its checksums to the markup.
             parts = saving.unzipped(sample)
             name = rng.choice([saving.SHEET_PART, "content.xml"] * 5 + list(parts))

@@ -6,7 +6,7 @@ from itertools import product
 
 import pytest
 
-from tests.support import saving
+from tests.support import exports, saving
 from tests.support.reading import read
 
 HEADER = ["Order ID", "ZIP Code", "Customer", "Ordered on", "Amount (€)", "Note"]
@@ -38,6 +38,14 @@ DATES = [
 # The mark between thousands, and the decimal mark.
 NUMBERS = [("", "."), ("", ","), (".", ","), (" ", ","), ("\xa0", ","), (",", ".")]
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+EXPORTS = [
+    exports.as_xlsb,
+    exports.as_xml_2003,
+    exports.as_html,
+    exports.as_mhtml,
+    exports.as_biff,
+    exports.as_biff8,
+]
 
 
 def assert_same_silver(data):
@@ -67,7 +75,7 @@ def test_every_spelling_of_dates_and_numbers(layout, delimiter):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("save", [saving.as_xlsx, saving.as_xls, saving.as_ods])
+@pytest.mark.parametrize("save", [saving.as_xlsx, saving.as_xls, saving.as_ods, *EXPORTS])
 def test_every_workbook(layout, save):
     assert_same_silver(save(LAYOUTS[layout](ROWS)))
 
@@ -77,3 +85,8 @@ def test_every_workbook(layout, save):
 def test_every_format_in_every_packing(format, pack):
     data = getattr(saving, f"as_{format}")([HEADER, *ROWS])
     assert_same_silver(pack(data.encode() if isinstance(data, str) else data))
+
+
+@pytest.mark.parametrize("save", EXPORTS)
+def test_every_export_in_a_zip(save):
+    assert_same_silver(saving.as_zip({"export.xls": save([HEADER, *ROWS])}))

@@ -5,17 +5,31 @@ import xlwt
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from lakedock.errors import FileError
+from tests.support.exports import as_xlsb, as_xml_2003
 from tests.support.reading import read
-from tests.support.saving import as_ods, as_xls, as_xlsx, ods_of_xml, xlsx_of_xml
+from tests.support.saving import as_ods, as_xls, as_xlsx, as_zip, ods_of_xml, unzipped, xlsx_of_xml
 
 TABLE = [["id", "name"], [1, "Ada"], [2, "Bo"]]
-each_format = pytest.mark.parametrize("save", [as_xlsx, as_xls, as_ods])
+each_format = pytest.mark.parametrize("save", [as_xlsx, as_xls, as_ods, as_xlsb, as_xml_2003])
 
 FORMATTED = [
     (2134, "00000", "02134"),
     (123456, "00000", "123456"),
     (21340001, "00000\\-0000", "02134-0001"),
     (7, '"A-"000', "A-007"),
+    (1234, "0####", "01234"),
+    (12, "0####", "012"),
+    (612345678, '0#" "##" "##" "##" "##', "06 12 34 56 78"),
+    (612345678, '"0"#########', "0612345678"),
+    (1234, "[<=99999]00000;00000\\-0000", "01234"),
+    (12345678, "[<=99999]00000;00000\\-0000", "01234-5678"),
+    (1234, "[<=999]000;[<=9999]000\\-00;000\\-0000", "012-34"),
+    (1234567890, "000\\.000\\.000\\-00", "012.345.678-90"),
+    (1234567, "#\\ ###\\ ##0", "1234567"),
+    (5, "###0", "5"),
+    (5, "0 ##/##", "5"),
+    (5000, '[>=1000]0,"K";0', "5000"),
+    (-5, "00000", "-5"),
     (1234.5, "#,##0.00", "1234.5"),
     (5, "0.00", "5"),
     (5, '0 "days"', "5"),
@@ -154,6 +168,76 @@ def test_xlsx_as_other_programs_write_it():
     assert result.row_ids == [2, 5, 6]
 
 
+def test_alternate_content_counts_once():
+    def either(markup):
+        return (
+            f'<mc:AlternateContent><mc:Choice Requires="hs">{markup}</mc:Choice>'
+            f"<mc:Fallback>{markup}</mc:Fallback></mc:AlternateContent>"
+        )
+
+    amount = either('<c s="3"><v>15000</v></c>')
+    rows = (
+        '<row><c t="s"><v>0</v></c><c t="s"><v>1</v></c></row>'
+        f'<row><c s="2"><v>45000</v></c>{amount}</row>'
+    )
+    formats = "<xf/>" + either("<xf/>") + '<xf numFmtId="14"/><xf numFmtId="3"/>'
+    parts = unzipped(xlsx_of_xml(rows)) | {
+        "xl/styles.xml": f"<styleSheet><cellXfs>{formats}</cellXfs></styleSheet>",
+        "xl/sharedStrings.xml": f"<sst><si>{either('<t>day</t>')}</si><si><t>n</t></si></sst>",
+    }
+    result = read(as_zip(parts))
+    assert [result.headers, *result.bronze] == [["day", "n"], ["2023-03-15", "15000"]]
+
+
+@pytest.mark.parametrize(
+    ("written", "format_id", "text"),
+    [
+        ("2024-04-01T08:29:59.99999979045242400", 22, "2024-04-01T08:30:00"),
+        ("2024-04-01T23:59:59.99999979045242400", 14, "2024-04-02"),
+        ("08:29:59.9999999999968050", 21, "08:30:00"),
+        ("T08:30:00", 21, "08:30:00"),
+        ("1899-12-30T08:30:00", 21, "08:30:00"),
+        ("1899-12-31T00:00:00", 21, "00:00:00"),
+        ("PT27H0M0.000S", 46, "27:00:00"),
+        ("-PT1H30M0.000S", 46, "-01:30:00"),
+        ("PT-1H-30M-0.000S", 46, "-01:30:00"),
+        ("-01:30:00", 46, "-01:30:00"),
+        ("1899-12-29T22:30:00", 46, "-01:30:00"),
+    ],
+)
+def test_strict_workbook_gives_what_an_ordinary_one_does(written, format_id, text):
+    rows = f'<row><c t="str"><v>at</v></c></row><row><c t="d"><v>{written}</v></c></row>'
+    styles = f'<styleSheet><cellXfs><xf numFmtId="{format_id}"/></cellXfs></styleSheet>'
+    assert read(as_zip(unzipped(xlsx_of_xml(rows)) | {"xl/styles.xml": styles})).bronze == [[text]]
+
+
+@pytest.mark.parametrize(
+    ("value", "shown", "text"),
+    [
+        (612345678, "06 12 34 56 78", "06 12 34 56 78"),
+        (1234567890, "012.345.678-90", "012.345.678-90"),
+        (12345678901, "123.456.789-01", "123.456.789-01"),
+        (7, "A-007", "A-007"),
+        (0, "00000", "00000"),
+        (0, "0,00", "0"),
+        (1234567, "1 234 567", "1234567"),
+        (1234567, "$1,234,567", "1234567"),
+        (1234567, "12,34,567", "1234567"),
+        (5, "05 kg", "5"),
+        (
+            None,
+            "<text:ruby><text:ruby-base>東京</text:ruby-base><text:ruby-text>とうきょう</text:ruby-text></text:ruby>都",
+            "東京都",
+        ),
+    ],
+)
+def test_ods_keeps_codes_as_shown_and_drops_phonetic_guides(value, shown, text):
+    number = "" if value is None else f'office:value-type="float" office:value="{value}"'
+    cells = ["<table:table-cell><text:p>a", f"<table:table-cell {number}><text:p>{shown}"]
+    rows = (f"<table:table-row>{c}</text:p></table:table-cell></table:table-row>" for c in cells)
+    assert read(ods_of_xml("".join(rows))).bronze == [[text]]
+
+
 def test_ods_as_libreoffice_writes_it():
     def cell(text, attributes=""):
         return f"<table:table-cell {attributes}><text:p>{text}</text:p></table:table-cell>"
@@ -183,4 +267,4 @@ def test_empty_or_cut_off_workbook_fails_plainly(save):
     with pytest.raises(FileError, match="empty"):
         read(save([]))
     with pytest.raises(FileError, match="damaged"):
-        read(save(TABLE)[:-700], "book.xls")
+        read(save(TABLE)[: -200 if save is as_xml_2003 else -700], "book.xls")

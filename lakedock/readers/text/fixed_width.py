@@ -1,0 +1,195 @@
+"""Finds the columns of text that is aligned with spaces, and cuts its lines into cells."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from lakedock.readers import limits
+from lakedock.readers.grid.cell_kinds import TYPED, CellKind, kind_of
+from lakedock.readers.grid.records import Record
+from lakedock.readers.text.lines import split_lines
+
+Cutter = Callable[[str], list[str]]
+Span = tuple[int, int]
+
+_FILLER = "\ud800"  # It takes the second place of a wide character. No decoded text holds it.
+_RULE = re.compile(r" *[-=]+( +[-=]+)+ *")
+_ORNAMENT = re.compile(r"[-=_*+~ ]*")
+_TIME = re.compile(r" [0-9]{1,2}:[0-9]{2}[0-9:.]*( ?[AP]M)?$")
+_SAMPLE_LINES = 1000
+_WIDEST_LINE = 5000
+_ALIGNED = 0.5
+_SHORTEST_PACKED = 20
+
+
+def records(chunks: Iterable[str], cut: Cutter) -> Iterator[Record]:
+    lines = (line.rstrip("\r\n") for chunk in chunks for line in split_lines(chunk))
+    longest = limits.record_bytes()
+    for number, line in enumerate(lines, 1):
+        if len(line) * 4 > longest:
+            limits.check_record(line, number)
+        cells = cut(_spaced_out(line))
+        yield Record(number, [cell.replace(_FILLER, "").strip(" ") for cell in cells], line)
+
+
+def by_widths(widths: Sequence[int]) -> Cutter:
+    """Text past the last column is a surplus cell, which makes its record a damaged one."""
+    limits.check_columns(len(widths))
+    edges = [0, *accumulate(widths)]
+
+    def cut(line: str) -> list[str]:
+        cells = [line[start:end] for start, end in pairwise(edges)]
+        return [*cells, line[edges[-1] :]] if line[edges[-1] :].strip(" ") else cells
+
+    return cut
+
+
+def by_alignment(sample: str) -> Cutter | None:
+    """Find the gaps that run down the sample. Return None if it has no such columns."""
+    lines = [_spaced_out(line.rstrip()) for line in split_lines(sample)[:_SAMPLE_LINES]]
+    filled = [line for line in lines if not _ORNAMENT.fullmatch(line)]
+    if len(filled) < 2 or "\t" in sample or max(map(len, filled)) > _WIDEST_LINE:
+        return None
+    readings = (_gaps_of_rule(lines), _gaps_of_text(filled))
+    for gaps in filter(None, readings):
+        cut = partial(_cut_at_gaps, gaps)
+        is_split = [len(cut(line)) > 1 for line in filled]
+        # One word above lines with a gap is the name of a single column.
+        under_one_word = len(gaps) == 1 and is_split[1:2] == [True] and " " not in lines[0] != ""
+        if not all(is_split) and is_packed(sample):
+            return None  # The gap is only the padding of a field that is seldom full.
+        if sum(is_split) >= max(len(filled) * _ALIGNED, 2) and not under_one_word:
+            limits.check_columns(len(gaps) + 1)
+            return cut
+    return None
+
+
+def is_packed(sample: str) -> bool:
+    """Whether the lines look like records whose fields follow each other with no gap."""
+    lines = [line.rstrip("\r\n") for line in split_lines(sample)[:_SAMPLE_LINES] if line.strip()]
+    body = lines[1:-1] if len(lines) > 4 else lines  # A header or a trailer record may be shorter.
+    return (
+        len(lines) > 1
+        and len({len(line) for line in body}) == 1
+        and len(body[0]) >= _SHORTEST_PACKED
+        and all(re.search("[0-9]{4}", line) for line in (lines[0], *body))
+    )
+
+
+def _spaced_out(line: str) -> str:
+    """Give each character the places that it takes on paper, and in an East Asian code page."""
+    line = line.replace("\f", "")  # It starts a page.
+    if line.isascii():
+        return line
+    return "".join(c + _FILLER if unicodedata.east_asian_width(c) in "WF" else c for c in line)
+
+
+def _cut_at_gaps(gaps: Sequence[Span], line: str) -> list[str]:
+    """A line that runs across a gap, as titles and notes do, stays one cell."""
+    edges = [0]
+    has_padding = "  " in line.strip(" ")
+    for start, end in gaps:
+        if start >= len(line):
+            edges.append(start)
+            continue
+        # A value may be longer than any in the sample, and reach into the gap from either side.
+        at = line.find("  ", max(start - 1, 0), end + 1)
+        if at < 0 and (has_padding or end - start == 1):
+            at = line.find(" ", start, end)
+        if at < 0 and len(line) >= end:
+            return [line]
+        edges.append(len(line) if at < 0 else at)
+    cells = [line[start:end] for start, end in pairwise([*edges, len(line)])]
+    return cells if "".join(cells[1:]).strip(" ") else cells[:1]
+
+
+def _gaps_of_rule(lines: Sequence[str]) -> list[Span]:
+    """Database tools underline each column's name for the column's whole width."""
+    rule = next(
+        (line for line in lines if _RULE.fullmatch(line) and "--" in line.replace("=", "-")), ""
+    )
+    return _between([run.span() for run in re.finditer("[-=]+", rule)])
+
+
+def _gaps_of_text(lines: Sequence[str]) -> list[Span]:
+    padded = [line for line in lines if "  " in line.strip(" ")]
+    if len(padded) < 2:
+        return []
+    ink = _ink(padded)
+    # Most lines are rows, so what most have in common is the core of the columns.
+    core = ink.sum(axis=0) * 2 > len(padded)
+    wide_gaps = [(start, end) for start, end in _between(_runs(core)) if end - start > 1]
+    if not wide_gaps:
+        return []
+    # Add the lines that are most like the core first, and leave out those that would close a gap.
+    union = np.zeros_like(core)
+    rows = []
+    for at in np.argsort(-(ink & core).sum(axis=1), kind="stable"):
+        joined = union | ink[at]
+        if not any(joined[start:end].all() for start, end in wide_gaps):
+            union = joined
+            rows.append(int(at))
+    if len(rows) < 2:
+        return []
+    # Details such as a date of printing may come first, so the header has a word for most columns.
+    rows.sort()
+    most_words = [at for at in rows if len(padded[at].split()) > len(wide_gaps)] or rows
+    touching = [at for at in most_words if _touched(ink[at], wide_gaps) > len(wide_gaps) * 0.75]
+    first = (touching or most_words)[0]
+    below = [padded[at] for at in rows if at > first]
+    return _between(_columns(padded[first], below))
+
+
+def _touched(ink: np.ndarray, gaps: Sequence[Span]) -> int:
+    """Count the stretches between the middles of the gaps in which a line has text."""
+    edges = [0, *((start + end) // 2 for start, end in gaps), len(ink)]
+    return sum(bool(ink[start:end].any()) for start, end in pairwise(edges))
+
+
+def _columns(header: str, rows: Sequence[str]) -> list[Span]:
+    """Join the stretches of text that belong together, so that each has a name and values."""
+
+    def name(span: Span) -> str:
+        return header[slice(*span)].strip(" ")
+
+    def values(span: Span) -> list[str]:
+        return [value for row in rows if (value := row[slice(*span)].strip(" "))]
+
+    def belong_together(left: Span, right: Span) -> bool:
+        if right[0] - left[1] > 1:  # A name may stand to the left of its numbers.
+            return not name(right) and not values(left)
+        if not (name(right) and values(left) and values(right)):
+            return True
+        if "  " in header[max(left[1] - 1, 0) : right[0] + 1]:
+            return False
+        # One space runs through the name and every value, so only their kinds can tell.
+        whole = values((left[0], right[1]))
+        return all(kind_of(_TIME.sub("", each)) is CellKind.DATE for each in whole) or not any(
+            all(kind_of(each) in TYPED for each in values(side)) for side in (left, right)
+        )
+
+    columns: list[Span] = []
+    for span in _runs(_ink([header, *rows]).sum(axis=0) > 0):
+        if columns and belong_together(columns[-1], span):
+            span = columns.pop()[0], span[1]
+        columns.append(span)
+    return columns
+
+
+def _ink(lines: Sequence[str]) -> np.ndarray:
+    """Return whether each place of each line has a character."""
+    width = max(map(len, lines))
+    data = "".join(line.ljust(width) for line in lines).encode("ascii", "replace")
+    return np.asarray(np.frombuffer(data, np.uint8).reshape(-1, width) != ord(" "))
+
+
+def _runs(flags: np.ndarray) -> list[Span]:
+    return [run.span() for run in re.finditer(b"\x01+", flags.tobytes())]
+
+
+def _between(spans: Sequence[Span]) -> list[Span]:
+    return [(left[1], right[0]) for left, right in pairwise(spans)]
