@@ -19,6 +19,10 @@ class DeniedError(RefusedError):
         super().__init__("The query reads something that does not exist or is not yours.")
 
 
+class MaskedColumnError(RefusedError):
+    """The query would give a wrong answer on a masked column, or let its user test a guess."""
+
+
 class UnparsedError(RefusedError):
     """The text could not be parsed, so it cannot be checked and is refused."""
 

@@ -1,6 +1,7 @@
 """Parses a query with sqlglot, from a simplified copy that sqlglot is unlikely to misread."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from sqlglot import exp
@@ -21,13 +22,15 @@ _NOT_KEYWORDS = re.compile(
 _CLAUSES = ("FETCH", "LIMIT", "OFFSET", "RETURNING", "WINDOW")
 _BEFORE_A_VALUE = re.compile(r"SELECT|DISTINCT|BY|WHERE|HAVING|AND|OR|NOT|AS|ON|WHEN|[,.(=<>/+-]")
 _STEPS_PER_TOKEN, _SPARE_STEPS = 5, 50_000
-_TOO_DEEP = "It is nested too deeply. Name its parts with WITH."
+_OFFSETS = "offsets"
+TOO_DEEP = "It is nested too deeply. Name its parts with WITH."
 
 
 class _StepLimitedParser(TrinoParser):
     # Whether a function exists, and what it takes, is for Trino to say.
     FUNCTIONS = {}  # noqa: RUF012
     steps_left = 0
+    lines: Sequence[SqlToken] = ()
 
     def _advance(self, times: int = 1) -> None:
         # sqlglot backtracks, and for some nestings its time doubles with each level.
@@ -36,19 +39,27 @@ class _StepLimitedParser(TrinoParser):
             raise TimeoutError
         super()._advance(times)
 
+    def _parse_unary(self) -> exp.Expr | None:
+        # sqlglot keeps the position of only some operands, and of only one token of each.
+        first = self._curr
+        if (operand := super()._parse_unary()) is not None:
+            operand.meta[_OFFSETS] = [self.lines[t.line - 1].start for t in (first, self._prev)]
+        return operand
+
 
 def parse_query(sql: str, tokens: Sequence[SqlToken]) -> exp.Query:
     lines = _simplified_copy(tokens)
     text = "\n".join(line.text for line in lines)
     parser = _StepLimitedParser(dialect=Trino)
     parser.steps_left = _STEPS_PER_TOKEN * len(lines) + _SPARE_STEPS
+    parser.lines = lines
     try:
         [tree] = parser.parse(Trino().tokenize(text), text)
     except TimeoutError:
-        raise UnparsedError(1, 1, _TOO_DEEP) from None
+        raise UnparsedError(1, 1, TOO_DEEP) from None
     except ParseError as error:
         if isinstance(error.__cause__, RecursionError):
-            raise UnparsedError(1, 1, _TOO_DEEP) from None
+            raise UnparsedError(1, 1, TOO_DEEP) from None
         number = error.errors[0].get("line") if error.errors else None
         raise unparsed(sql, lines[min(number or 1, len(lines)) - 1].start) from None
     except Exception:  # Whatever else stops sqlglot, the text has not been checked.
@@ -56,6 +67,19 @@ def parse_query(sql: str, tokens: Sequence[SqlToken]) -> exp.Query:
     if not isinstance(tree, exp.Query):
         raise unparsed(sql, tokens[0].start, "Write a query, such as SELECT * FROM gold.orders.")
     return tree
+
+
+def tokens_of(operand: exp.Expr, tokens: Sequence[SqlToken]) -> Sequence[SqlToken]:
+    """The tokens of a literal, a cast or a call. There are none if sqlglot made the node up."""
+    if (offsets := operand.meta.get(_OFFSETS)) is None:
+        return ()
+    first, last = (bisect_left(tokens, at, key=lambda token: token.start) for at in offsets)
+    return tokens[first : last + 1]
+
+
+def is_values(query: exp.Expr) -> bool:
+    """Whether this is a VALUES, which is parsed as a SELECT with an item for each row."""
+    return isinstance(query, exp.Select) and query.args.get("kind") == "VALUE"
 
 
 def _simplified_copy(tokens: Sequence[SqlToken]) -> list[SqlToken]:
@@ -83,6 +107,6 @@ def _simplified_text(token: SqlToken, before: str, after: str) -> str:
             raise RefusedError("Table functions are not allowed. Read tables by their names.")
         return "SELECT * FROM"  # sqlglot can take `TABLE t` for a column with an alias.
     if token.key == "VALUES":
-        return "SELECT"  # It reads the same tables, and sqlglot knows fewer forms of VALUES.
+        return "SELECT AS VALUE"  # It reads the same tables, and sqlglot knows fewer forms of VALUES.
     is_value = token.key in _CLAUSES and _BEFORE_A_VALUE.fullmatch(before)
     return f'"{token.text}"' if is_value or _NOT_KEYWORDS.fullmatch(token.key) else token.text

@@ -17,7 +17,7 @@ from lakedock.errors import ForbiddenError, LakedockError, NotSignedInError
 from lakedock.registry.db import transaction
 from lakedock.registry.views import source_folders
 from lakedock.settings import get_settings
-from lakedock.sql import checks, running, trino, trino_rules
+from lakedock.sql import checks, personal, running, trino, trino_rules
 from lakedock.sql.errors import CancelledError, QueryError, TrinoDownError
 from lakedock.sql.result_decryption import ResultDecryptor
 from lakedock.sql.rights import Rights, TableName
@@ -26,6 +26,7 @@ from lakedock.sql.trino import Context, TrinoPage
 
 # Each request checks access. A request that reads many pages checks again at this interval.
 _RECHECK_SECONDS = 1.0
+COMPARE_ACTION = "pii:compare"
 
 
 class Purpose(StrEnum):
@@ -56,6 +57,7 @@ class Query:
     decryptor: ResultDecryptor
     next_path: str | None = None
     statement: Statement | None = None  # Known only to the request that started it.
+    sealed_text: str | None = None  # Its text, with no personal value in clear.
     decrypt: bool = True
     _checked_at: float = -math.inf
 
@@ -83,7 +85,14 @@ class Query:
                 statement = checks.read_text(sql, context)
                 rights = Rights.of(session, actor)
                 checks.check_text(statement, rights, allow_time_travel=not purpose.is_user_sql)
+                # Lakedock's own SQL sorts by every column, so that its pages do not overlap.
+                protected = personal.protect(
+                    session, statement, context, actor.groups, is_paged=not purpose.is_user_sql
+                )
                 running.admit(session, query_id, actor, purpose, statement)
+                if protected.fields:
+                    fields = sorted(protected.fields)
+                    audit.record(session, actor.email, COMPARE_ACTION, audit.OK, fields=fields)
                 decryptor = _decryptor(session, actor, statement.tables)
         except LakedockError as error:
             running.record_refusal(actor, purpose, statement or sql, error)
@@ -94,13 +103,14 @@ class Query:
             statement.tables,
             decryptor,
             statement=statement,
+            sealed_text=protected.sealed_text,
             decrypt=decrypt,
         )
         query._checked_at = time.monotonic()
-        with query._ending_on_error():
-            context = replace(context, prepared=statement.prepared)
-            check_with_trino(statement, rights, context)
-            query.next_path = trino.submit(statement.trino_text, context).next_path
+        with query._ending_on_error(), protected.hiding_tokens():
+            context = replace(context, prepared=protected.statement.prepared)
+            check_with_trino(protected.statement, rights, context)
+            query.next_path = trino.submit(protected.statement.trino_text, context).next_path
         return query
 
     @classmethod

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from contextlib import closing
 
+from lakedock.access import Actor
 from lakedock.errors import InvalidError
 from lakedock.names import STAGING, Layer
+from lakedock.registry.db import transaction
 from lakedock.registry.views import Graph
 from lakedock.settings import get_settings
-from lakedock.sql import checks, queries, trino
+from lakedock.sql import checks, personal, queries, trino
 from lakedock.sql.errors import QueryError
 from lakedock.sql.lexer import keys, quote_name, quote_text, tokenize
 from lakedock.sql.parsing import parse_query
@@ -45,6 +47,24 @@ def read_query(sql: str, rights: Rights) -> Statement:
             code="view_query",
         )
     return statement
+
+
+def protect(statement: Statement, owner: Actor, author: Actor) -> personal.Protected:
+    """Check the query's use of masked columns. It compares values by its owner's groups."""
+    with transaction() as session:
+        return personal.protect(
+            session,
+            statement,
+            context_of(owner.email),
+            owner.groups,
+            author_groups=author.groups,
+            is_stored=True,
+        )
+
+
+def sealed_sql(sql: str, statement: Statement, protected: personal.Protected) -> str:
+    """The SQL to keep: as it was written, but for the personal values that it compares."""
+    return protected.sealed_text + sql[len(statement.text) :]
 
 
 def check_no_cycle(graph: Graph, table: str, sources: list[str]) -> None:

@@ -1,7 +1,7 @@
 """Records which folders' rows each view holds, so that access and erasure can follow the rows."""
 
 from collections.abc import Sequence
-from typing import TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -20,6 +20,7 @@ class ViewRun(TypedDict):
     version: int  # The version of the view's SQL.
     columns: list[str]
     folders: list[str]
+    masks: NotRequired[dict[str, Any]]  # The first release did not record them.
 
 
 def record_reading(session: Session, graph: Graph, view: View, sources: Sequence[str]) -> list[str]:

@@ -22,7 +22,7 @@ def create_view(actor: Actor, name: str, sql: str, *, auto_refresh: bool = True)
     with transaction() as session:
         require(session, actor, Action.SAVE_VIEW)
         _check_name_unused(lock_graph(session), check_code(name, "view"))
-    sources = _checked_sources(actor, actor, name, sql)
+    sql, sources = _checked(actor, actor, name, sql)
     with transaction() as session:
         graph = lock_graph(session)
         _check_name_unused(graph, name)
@@ -45,7 +45,7 @@ def update_view(
         before = view_for(session, actor, name)
     edited = None
     if sql is not None and sql != before.sql:
-        edited = sql, _checked_sources(actor, Actor.of(before.owner), name, sql)
+        edited = _checked(actor, Actor.of(before.owner), name, sql)
     with transaction() as session:
         graph = lock_graph(session)
         view = view_for(session, actor, name)
@@ -98,8 +98,8 @@ def delete_view(actor: Actor, name: str) -> None:
         record_view(session, actor.email, "view:delete", view)
 
 
-def _checked_sources(actor: Actor, owner: Actor, name: str, sql: str) -> list[str]:
-    """Check the SQL with the owner's rights, and return the tables that it reads."""
+def _checked(actor: Actor, owner: Actor, name: str, sql: str) -> tuple[str, list[str]]:
+    """Check the SQL with the owner's rights. Return the SQL to keep and the tables it reads."""
     table = view_table(name)
     with transaction() as session:
         readable = readable_tables(session, owner)
@@ -110,10 +110,12 @@ def _checked_sources(actor: Actor, owner: Actor, name: str, sql: str) -> list[st
         sources = query.sources_of(statement)
         query.check_no_cycle(graph, table, sources)
         _check_not_blocked(owner, sources)
+        protected = query.protect(statement, owner, actor)
         # Trino cannot describe a query on a view that is not built yet. In that case only the
         # column names are checked now, and the build checks the rest.
         if all(source in readable for source in sources if is_view(source)):
-            query.describe(statement, Rights(readable, owner.is_admin), owner.email)
+            with protected.hiding_tokens():
+                query.describe(protected.statement, Rights(readable, owner.is_admin), owner.email)
         else:
             query.check_names(statement)
     except ForbiddenError as error:
@@ -124,7 +126,7 @@ def _checked_sources(actor: Actor, owner: Actor, name: str, sql: str) -> list[st
             hint = "A folder has tables once its first file is processed."
             raise QueryError(f"{error.message}. {hint}", error.name, error.failure) from None
         raise
-    return sources
+    return query.sealed_sql(sql, statement, protected), sources
 
 
 def _check_not_blocked(owner: Actor, sources: list[str]) -> None:

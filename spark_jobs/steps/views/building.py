@@ -2,6 +2,7 @@
 
 import logging
 
+from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from lakedock.access import Actor, audit
@@ -9,7 +10,7 @@ from lakedock.access.views import ViewAccess, sync_view_access
 from lakedock.errors import ForbiddenError, InvalidError, TooLargeError
 from lakedock.names import Layer
 from lakedock.registry.views import is_view, lock_graph, view_of
-from lakedock.sql import trino_rules
+from lakedock.sql import personal, trino_rules
 from lakedock.sql.errors import QueryError
 from lakedock.sql.rights import Rights
 from lakedock.views import query, runs
@@ -40,7 +41,7 @@ def build(attempt: Attempt) -> None:
         folders = runs.record_reading(session, access.graph, view, view.sources)
 
     try:
-        columns = _stage(attempt, view, rights)
+        run = _stage(attempt, view, rights, folders)
     except (InvalidError, ForbiddenError, TooLargeError) as error:
         if isinstance(error, QueryError) and not query.is_fault_of_the_query(error):
             raise
@@ -48,9 +49,6 @@ def build(attempt: Attempt) -> None:
         with attempt.transaction() as session:
             _fail(session, attempt, view, error.message)
         return
-    run = runs.ViewRun(
-        id=str(attempt.job.id), version=view.version, columns=columns, folders=folders
-    )
     _write(attempt, view, run)
 
 
@@ -62,12 +60,26 @@ def _obstacle(access: ViewAccess, view: View) -> str | None:
     return None
 
 
-def _stage(attempt: Attempt, view: View, rights: Rights) -> list[str]:
+def _stage(attempt: Attempt, view: View, rights: Rights, folders: list[str]) -> runs.ViewRun:
     builder = trino_rules.builder_user(view.table)
     statement = query.read_query(view.sql, rights)
-    columns = query.describe(statement, rights, builder)
-    query.stage(statement, columns, view.table, builder, attempt.fence)
-    return [column.name for column in columns]
+    owner = Actor.of(view.owner)
+    protected = query.protect(statement, owner, owner)
+    if (sealed := query.sealed_sql(view.sql, statement, protected)) != view.sql:
+        # The column has become personal since the view was saved.
+        with attempt.transaction() as session:
+            unedited = update(View).filter_by(id=view.id, version=view.version)
+            session.execute(unedited.values(sql=sealed))
+    with protected.hiding_tokens():
+        columns = query.describe(protected.statement, rights, builder)
+    query.stage(protected.statement, columns, view.table, builder, attempt.fence)
+    return runs.ViewRun(
+        id=str(attempt.job.id),
+        version=view.version,
+        columns=[column.name for column in columns],
+        folders=folders,
+        masks=personal.stored_masks(protected.result),
+    )
 
 
 def _write(attempt: Attempt, built: View, run: runs.ViewRun) -> None:
