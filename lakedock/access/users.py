@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from lakedock.access import audit
 from lakedock.access.actor import Actor
 from lakedock.access.credentials import hash_password
+from lakedock.access.groups import checked_groups
 from lakedock.access.views import sync_view_access
 from lakedock.errors import ConflictError, InvalidError, NotFoundError, NotSignedInError
 from lakedock.registry.db import lock_until_commit
@@ -18,7 +19,6 @@ from registry_schema import BrowserSession, Grant, Invitation, Role, Token, User
 MAX_EMAIL_LENGTH = 254
 # An address also names its user to Trino, in headers and in rule files.
 _EMAIL = re.compile(r"[a-z0-9._%+'-]+@[a-z0-9-]+(\.[a-z0-9-]+)*")
-_MAX_GROUP_LEN = 100
 
 
 def normalize_email(email: str) -> str:
@@ -63,7 +63,7 @@ def create_user(
         email=_checked_email(email),
         role=Role(role),
         vendor=_vendor_of(session, Role(role), vendor),
-        groups=_checked_groups(groups),
+        groups=checked_groups(groups),
         active=active,
         password_hash=None if password is None else hash_password(password),
     )
@@ -104,7 +104,7 @@ def update_user(
         with session.begin_nested():
             user.vendor, user.role = _vendor_of(session, role, vendor), role
             user.email = user.email if email is None else _checked_email(email)
-            user.groups = user.groups if groups is None else _checked_groups(groups)
+            user.groups = user.groups if groups is None else checked_groups(groups)
             user.active = user.active if active is None else active
     except IntegrityError:
         raise ConflictError(f"{email} already has an account.", code="duplicate_email") from None
@@ -155,16 +155,6 @@ def _checked_email(email: str) -> str:
     if len(email) > MAX_EMAIL_LENGTH or not _EMAIL.fullmatch(email):
         raise InvalidError("Enter an email address such as name@example.com.", code="invalid_email")
     return email
-
-
-def _checked_groups(groups: Iterable[str]) -> list[str]:
-    names = sorted({group.strip() for group in groups})
-    if not all(0 < len(name) <= _MAX_GROUP_LEN and name.isprintable() for name in names):
-        raise InvalidError(
-            f"A group's name is 1 to {_MAX_GROUP_LEN} characters on one line, such as pii-readers.",
-            code="invalid_groups",
-        )
-    return names
 
 
 def _vendor_of(session: Session, role: Role, code: str | None) -> Vendor | None:

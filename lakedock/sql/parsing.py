@@ -1,8 +1,9 @@
 """Parses a query with sqlglot, from a simplified copy that sqlglot is unlikely to misread."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 
 from sqlglot import exp
 from sqlglot.dialects import Trino
@@ -31,6 +32,7 @@ class _StepLimitedParser(TrinoParser):
     FUNCTIONS = {}  # noqa: RUF012
     steps_left = 0
     lines: Sequence[SqlToken] = ()
+    line_ends: Sequence[int] = ()  # sqlglot's line numbers miss the break within GROUP BY.
 
     def _advance(self, times: int = 1) -> None:
         # sqlglot backtracks, and for some nestings its time doubles with each level.
@@ -43,7 +45,8 @@ class _StepLimitedParser(TrinoParser):
         # sqlglot keeps the position of only some operands, and of only one token of each.
         first = self._curr
         if (operand := super()._parse_unary()) is not None:
-            operand.meta[_OFFSETS] = [self.lines[t.line - 1].start for t in (first, self._prev)]
+            lines = (bisect_right(self.line_ends, token.start) for token in (first, self._prev))
+            operand.meta[_OFFSETS] = [self.lines[line].start for line in lines]
         return operand
 
 
@@ -52,7 +55,7 @@ def parse_query(sql: str, tokens: Sequence[SqlToken]) -> exp.Query:
     text = "\n".join(line.text for line in lines)
     parser = _StepLimitedParser(dialect=Trino)
     parser.steps_left = _STEPS_PER_TOKEN * len(lines) + _SPARE_STEPS
-    parser.lines = lines
+    parser.lines, parser.line_ends = lines, list(accumulate(len(line.text) + 1 for line in lines))
     try:
         [tree] = parser.parse(Trino().tokenize(text), text)
     except TimeoutError:
@@ -107,6 +110,8 @@ def _simplified_text(token: SqlToken, before: str, after: str) -> str:
             raise RefusedError("Table functions are not allowed. Read tables by their names.")
         return "SELECT * FROM"  # sqlglot can take `TABLE t` for a column with an alias.
     if token.key == "VALUES":
-        return "SELECT AS VALUE"  # It reads the same tables, and sqlglot knows fewer forms of VALUES.
+        return (
+            "SELECT AS VALUE"  # It reads the same tables, and sqlglot knows fewer forms of VALUES.
+        )
     is_value = token.key in _CLAUSES and _BEFORE_A_VALUE.fullmatch(before)
     return f'"{token.text}"' if is_value or _NOT_KEYWORDS.fullmatch(token.key) else token.text

@@ -9,6 +9,7 @@ from pydantic import Field
 from sqlalchemy import select
 
 from lakedock.access import Action, sign_in, tokens, user_for, users
+from lakedock.access.groups import groups_in_use
 from lakedock.registry.db import transaction
 from lakedock.registry.folders import check_name
 from registry_schema import Role, Token, User
@@ -72,6 +73,12 @@ class UserOut(Model):
         )
 
 
+class GroupOut(Model):
+    name: str
+    members: list[str] = Field(description="Their addresses.")
+    fields: list[str] = Field(description="The personal fields that it opens, as `table.column`.")
+
+
 class NewToken(JsonBody):
     name: str = Field(description="What it is for.")
 
@@ -109,6 +116,15 @@ def list_users(query: SearchParams) -> Response:
     with transaction() as session:
         page = page_of(session, rows, User.email, cursor=query.cursor, limit=query.limit)
         return listing(map(UserOut.of, page.items), page.next)
+
+
+@api.get("/groups", responses={200: Listing[GroupOut]})
+@requires(Action.MANAGE_PEOPLE)
+def list_groups() -> Response:
+    """List the security groups that a contract or a user has. Letter case does not matter."""
+    with transaction() as session:
+        groups = groups_in_use(session).values()
+    return listing((GroupOut.model_validate(each, from_attributes=True) for each in groups), None)
 
 
 @api.post("/users", responses={201: UserOut})

@@ -4,10 +4,18 @@ import uuid
 from typing import Any
 
 from flask import Blueprint, request, url_for
-from sqlalchemy import Text, func, select
+from sqlalchemy import Text, select
 from sqlalchemy.orm import Session
-from wtforms import BooleanField, EmailField, RadioField, SelectField, StringField
+from wtforms import (
+    BooleanField,
+    EmailField,
+    RadioField,
+    SelectField,
+    SelectMultipleField,
+    StringField,
+)
 from wtforms.validators import DataRequired, InputRequired
+from wtforms.widgets import CheckboxInput
 
 from lakedock.access import (
     Action,
@@ -18,7 +26,9 @@ from lakedock.access import (
     users,
     vendor_for,
 )
+from lakedock.access.groups import Group, groups_in_use
 from lakedock.access.policy import require_role
+from lakedock.schema.wording import counted
 from registry_schema import Grant, Project, Role, User, Vendor
 from webapp.auth import actor
 from webapp.paging import matching
@@ -48,23 +58,29 @@ class PersonForm(Form):
         },
     )
     vendor = SelectField("Works for", default="", description="For the vendor role only.")
-    groups = StringField(
+    known_groups = SelectMultipleField(
         "Groups",
-        description="With commas between. Members read in clear the personal fields that a "
-        "contract opens to the group.",
+        description="Members read in clear the personal fields that a contract opens to the group.",
+        option_widget=CheckboxInput(),
+        validate_choice=False,  # A group's last member may have left since the page was shown.
     )
+    groups = StringField("New groups", description="With commas between.")
 
-    def offer_vendors(self, session: Session) -> None:
+    def offer_choices(self, session: Session) -> None:
+        groups = groups_in_use(session)
+        self.known_groups.choices = [(group.name, _label(group)) for group in groups.values()]
+        ticked = (groups.get(name.casefold(), Group(name)) for name in self.known_groups.data or ())
+        self.known_groups.data = [group.name for group in ticked]
         vendors = session.execute(select(Vendor.code, Vendor.name).order_by(Vendor.name))
         self.vendor.choices = {"": "No vendor"} | dict(vendors.all())
 
     def values(self) -> dict[str, Any]:
-        role = Role(self.role.data)
+        role, typed = Role(self.role.data), (self.groups.data or "").split(",")
         return {
             "email": self.email.data,
             "role": role,
             "vendor": self.vendor.data if role is Role.VENDOR else None,
-            "groups": [group for group in (self.groups.data or "").split(",") if group.strip()],
+            "groups": [*self.known_groups.data, *filter(str.strip, typed)],
         }
 
 
@@ -92,12 +108,11 @@ class GrantForm(Form):
 def people(session: Session) -> Reply:
     texts = (User.email, User.role.cast(Text), Vendor.name, Vendor.code, User.groups.cast(Text))
     rows = select(User).outerjoin(Vendor).where(matching(search(), *texts))
-    if group := request.args.get("group"):
-        rows = rows.where(User.groups.has_key(group))
-    memberships = select(func.jsonb_array_elements_text(User.groups).label("name")).subquery()
-    sizes = select(memberships.c.name, func.count()).group_by("name").order_by("name")
+    groups = groups_in_use(session)
+    if name := request.args.get("group"):
+        rows = rows.where(User.email.in_(groups.get(name.casefold(), Group(name)).members))
     page = page_of(session, rows, User.email)
-    return render("admin/people.html", page=page, groups=session.execute(sizes).all())
+    return render("admin/people.html", page=page, groups=groups.values())
 
 
 @pages.route("/new", methods=GET_POST)
@@ -105,7 +120,7 @@ def people(session: Session) -> Reply:
 def invite(session: Session) -> Reply:
     vendor = request.args.get("vendor", "")
     form = PersonForm(vendor=vendor, role="vendor" if vendor else None)
-    form.offer_vendors(session)
+    form.offer_choices(session)
     if form.is_valid():
         with form.catch_errors(session, fallback="email", **_FIELDS):
             user = users.create_user(session, **form.values(), by=actor().email)
@@ -121,10 +136,10 @@ def person(session: Session, id: uuid.UUID) -> Reply:
         email=user.email,
         role=user.role.value,
         vendor=user.vendor.code if user.vendor else "",
-        groups=", ".join(user.groups),
+        known_groups=user.groups,
         active=user.active,
     )
-    form.offer_vendors(session)
+    form.offer_choices(session)
     if form.is_valid():
         with form.catch_errors(session, fallback="email", **_FIELDS):
             changes = form.values() | {"active": form.active.data}
@@ -162,6 +177,11 @@ def invite_again(session: Session, id: uuid.UUID) -> Reply:
 def revoke_grant(session: Session, id: uuid.UUID) -> Reply:
     grant = grants.revoke_grant(session, id, by=actor().email)
     return success("Access is revoked.", url_for(".person", id=grant.user_id))
+
+
+def _label(group: Group) -> str:
+    opens = counted(len(group.fields), "personal field") if group.fields else "no personal field"
+    return f"{group.name}: opens {opens}"
 
 
 def _scope(session: Session, choice: str) -> Vendor | Project:

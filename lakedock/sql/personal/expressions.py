@@ -13,10 +13,10 @@ from lakedock.sql.personal import functions
 from lakedock.sql.personal.constants import WHOLE_NUMBERS, Constant, Span, read_literal
 from lakedock.sql.personal.operations import (
     Operations,
+    check_null_test,
     require_clear,
     require_ordered,
     shows_match,
-    check_null_test,
 )
 from lakedock.sql.personal.scopes import Column, Relation, Scope
 from lakedock.sql.personal.values import (
@@ -55,7 +55,9 @@ class Expressions:
             case exp.Placeholder():
                 at = tokens_of(node, self.tokens)
                 return self.parameters.get(at[-1].start, BLANK) if at else CLEAR
-            case exp.Literal() | exp.Boolean() | exp.Neg() | exp.Cast() if found := self._read(node):
+            case exp.Literal() | exp.Boolean() | exp.Neg() | exp.Cast() if found := self._read(
+                node
+            ):
                 return found
             case exp.Cast():
                 return self._cast(node, self.value(node.this, scope))

@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from lakedock.crypto import Masking
-from lakedock.sql.personal.operations import Operations, require_clear, require_ordered, check_null_test
+from lakedock.sql.personal.operations import (
+    Operations,
+    check_null_test,
+    require_clear,
+    require_ordered,
+)
 from lakedock.sql.personal.values import (
     CLEAR,
     Value,

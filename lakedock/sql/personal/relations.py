@@ -105,7 +105,9 @@ class Tracer:
             elif masks_of(values):
                 raise lost_track(values)
             else:
-                result = replace(result, columns=tuple(Column(c.name, CLEAR) for c in result.columns))
+                result = replace(
+                    result, columns=tuple(Column(c.name, CLEAR) for c in result.columns)
+                )
         return result
 
     def _values(self, node: exp.Expr, scope: Scope) -> Relation:

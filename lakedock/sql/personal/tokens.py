@@ -80,7 +80,9 @@ def _replace(
     else:
         tokens = cipher.encrypt(texts, label, joinable=True)
     sealed = cipher.encrypt(pa.array(map(json.dumps, values), pa.string()), label, joinable=False)
-    for constant, token, kept in zip(constants, tokens.to_pylist(), sealed.to_pylist(), strict=True):
+    for constant, token, kept in zip(
+        constants, tokens.to_pylist(), sealed.to_pylist(), strict=True
+    ):
         is_sealed = SEALED.fullmatch(constant.text)
         kept = constant.text if is_sealed else SEALED_PREFIX + kept.removeprefix(PREFIX)
         yield Replacement(constant, token, kept)

@@ -120,8 +120,8 @@ def test_a_clients_parameters_are_compared(lake, legacy):
         timezone="Europe/Oslo",
     ) as connection:
         sql = (
-            f"SELECT id FROM gold.{lake.folder.table} WHERE tax_id = 'T2' AND email <> ? AND pay = ? "
-            "AND dob = ? AND contains(?, boss) AND seen = TIMESTAMP '2024-01-05 11:00'"
+            f"SELECT id FROM gold.{lake.folder.table} WHERE tax_id = 'T2' AND email <> ? "
+            "AND pay = ? AND dob = ? AND contains(?, boss) AND seen = TIMESTAMP '2024-01-05 11:00'"
         )
         values = ["o'neil@x.org", 50, date(1985, 2, 1), ["ann@x.org"]]
         assert connection.cursor().execute(sql, values).fetchall() == [[2]]

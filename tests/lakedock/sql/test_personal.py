@@ -38,7 +38,10 @@ def test_queries_of_other_columns_pass_unchanged(sql):
     ("sql", "expected"),
     [
         ("SELECT 'a' FROM t WHERE city = 'b' AND email = /* 'c' */ 'd' -- 'e'", ["'d'"]),
-        ("SELECT 1 FROM t WHERE email IN (- 5, +.5, DATE\n'x', true)", ["- 5", "+.5", "DATE\n'x'", "true"]),
+        (
+            "SELECT 1 FROM t WHERE email IN (- 5, +.5, DATE\n'x', true)",
+            ["- 5", "+.5", "DATE\n'x'", "true"],
+        ),
         ("SELECT 1 FROM (t a JOIN u ON true) j WHERE j.email = 'a'", ["'a'"]),
         ("SELECT 1 FROM u JOIN t JOIN u v ON email = 'a' ON t.email = 'b'", ["'a'", "'b'"]),
         ("SELECT (SELECT 1 FROM (SELECT 1 AS email) WHERE email = 'a') FROM t", []),
