@@ -21,7 +21,7 @@ model:
 """
 ROWS = """\
 id,city,email,boss,contact,tax_id,dob,pay,debt,seen,vip,weight,name,login,notes
-1,Oslo,ann@x.org,,ann@x.org,T1,31/01/1990,"1,200",0,2024-01-05 10:00:00.50,yes,70.5,Ann,ann@a.no,a
+1,Oslo,ann@x.org,,ann@x.org,T1,31/01/1990,"1,200.0",0,2024-01-05 10:00:00.50,yes,70.5,Ann,ann@a.no,a
 2,Oslo, bob@x.org ,ann@x.org,,T2,01/02/1985,50,12.5,2024-01-05 12:00+02:00,no,70.50,Bob,bob@b.no,
 3,Rome,o'neil@x.org,bob@x.org,,T2,31/01/1990,-7,0.00000001,2024-01-06 00:00,no,80,Cat,cat@a.no,
 4,Rome,,ann@x.org,,,,,,,,,,,
