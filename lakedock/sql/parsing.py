@@ -9,6 +9,7 @@ from sqlglot import exp
 from sqlglot.dialects import Trino
 from sqlglot.errors import ParseError
 from sqlglot.parsers.trino import TrinoParser
+from sqlglot.tokenizer_core import Token
 
 from lakedock.sql.errors import RefusedError, UnparsedError
 from lakedock.sql.lexer import SqlToken, keys, unparsed
@@ -30,6 +31,12 @@ TOO_DEEP = "It is nested too deeply. Name its parts with WITH."
 class _StepLimitedParser(TrinoParser):
     # Whether a function exists, and what it takes, is for Trino to say.
     FUNCTIONS = {}  # noqa: RUF012
+    # These two have no syntax of their own, and their parsers would need FUNCTIONS.
+    FUNCTION_PARSERS = {  # noqa: RUF012
+        name: parser
+        for name, parser in TrinoParser.FUNCTION_PARSERS.items()
+        if name not in ("MAX_BY", "MIN_BY")
+    }
     steps_left = 0
     lines: Sequence[SqlToken] = ()
     line_ends: Sequence[int] = ()  # sqlglot's line numbers miss the break within GROUP BY.
@@ -42,9 +49,14 @@ class _StepLimitedParser(TrinoParser):
         super()._advance(times)
 
     def _parse_unary(self) -> exp.Expr | None:
+        return self._located(self._curr, super()._parse_unary())
+
+    def _parse_atom(self) -> exp.Expr | None:
+        return self._located(self._curr, super()._parse_atom())
+
+    def _located(self, first: Token, operand: exp.Expr | None) -> exp.Expr | None:
         # sqlglot keeps the position of only some operands, and of only one token of each.
-        first = self._curr
-        if (operand := super()._parse_unary()) is not None:
+        if operand is not None:
             lines = (bisect_right(self.line_ends, token.start) for token in (first, self._prev))
             operand.meta[_OFFSETS] = [self.lines[line].start for line in lines]
         return operand

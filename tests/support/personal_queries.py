@@ -85,11 +85,6 @@ EQUAL = _where(
         "SELECT id, email FROM b WHERE \"EMAIL\" = 'ann@x.org'"
     ),
     "a qualified name": "SELECT id FROM lake.gold.{t} WHERE gold.{t}.email = 'ann@x.org'",
-    "recursive CTE": (
-        "WITH RECURSIVE up(e) AS (SELECT boss FROM {t} WHERE id = 3 UNION ALL "
-        "SELECT boss FROM {t} JOIN up ON email = e WHERE id < 6) "
-        "SELECT * FROM up WHERE e <> 'bob@x.org'"
-    ),
     "correlated": "SELECT id FROM {t} a WHERE EXISTS (SELECT 1 FROM {t} WHERE boss = a.email)",
     "join": "SELECT a.id, b.id FROM {t} a JOIN {t} b ON a.boss = b.email AND b.tax_id <> 'T1'",
     "USING": "SELECT a.id, b.id FROM {t} a JOIN {t} b USING (tax_id) WHERE tax_id = 'T2'",

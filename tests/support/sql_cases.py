@@ -178,6 +178,7 @@ ORDINARY = {
         "DEFINE up AS amount > PREV(amount), down AS amount < PREV(amount), b AS false)",
         [[2]],
     ),
+    "max_by": ("SELECT max_by(city, id), min_by(id, amount, 1) FROM {mine}", [["Rome", [1]]]),
     "trailing semicolon": ("SELECT count(*) FROM gold.{mine}; -- all of them\n", [[3]]),
     "forbidden name in a string": ("SELECT length('; FROM gold.{theirs}') > 0", [[True]]),
     "forbidden name in a comment": ("/* FROM gold.{theirs}; */ SELECT 1", [[1]]),

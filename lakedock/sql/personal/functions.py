@@ -12,6 +12,7 @@ from lakedock.sql.personal.operations import (
     require_ordered,
 )
 from lakedock.sql.personal.values import (
+    BLANK,
     CLEAR,
     Value,
     array_of,
@@ -23,9 +24,7 @@ from lakedock.sql.personal.values import (
 )
 
 # sqlglot gives these a class of their own.
-_NAMES = {
-    exp.ArgMax: "max_by",
-    exp.ArgMin: "min_by",
+_NAMES: dict[type[exp.Expr], str] = {
     exp.Bracket: "element_at",
     exp.DPipe: "concat",
     exp.GroupConcat: "listagg",
@@ -58,7 +57,7 @@ def element_of(array: Value) -> Value:
     if array.parts:
         return either(array.parts)
     require_clear([array])
-    return CLEAR
+    return BLANK if array == BLANK else CLEAR
 
 
 def result_of(name: str, arguments: Sequence[Value], operations: Operations) -> Value:

@@ -115,7 +115,7 @@ class Tracer:
         parts = aligned_parts(rows) if any(row.is_row for row in rows) else None
         if parts is None and not masks_of(rows):
             return UNKNOWN  # An expression that gives a row would spread over several columns.
-        return Relation(tuple(Column(None, either(each)) for each in parts or [rows]))
+        return Relation(tuple(Column(None, either(each)) for each in parts or [tuple(rows)]))
 
     def _select(self, node: exp.Select, scope: Scope) -> Relation:
         result = Relation.joining([self._item(item, scope) for item in node.expressions])

@@ -47,6 +47,8 @@ def test_queries_of_other_columns_pass_unchanged(sql):
         ("SELECT (SELECT 1 FROM (SELECT 1 AS email) WHERE email = 'a') FROM t", []),
         ("SELECT (SELECT 1 FROM (SELECT 1) WHERE email = 'a') FROM t", ["'a'"]),
         ("WITH t AS (SELECT city AS email FROM t) SELECT 1 FROM t WHERE email = 'a'", []),
+        ("SELECT max_by(nullif(email, 'a'), id) = date('b') FROM t", ["'a'", "'b'"]),
+        ("SELECT 1 FROM t WHERE coalesce(email, 'a') = 'b' OR contains(?, email)", ["'a'", "'b'"]),
         ("SELECT email AS e FROM t ORDER BY e = 'a'", ["'a'"]),
         ("SELECT 1 FROM t x(email, b, c, d) WHERE email = 'a' AND d = 'b'", ["'b'"]),
         ("SELECT 1 FROM (SELECT t.* AS (a, b, c, d) FROM t) WHERE d = 'a'", ["'a'"]),
