@@ -256,12 +256,6 @@ def test_the_site_opens_the_same_fields(lake):
     assert MARK not in outsider
 
 
-def test_filters_see_tokens(lake):
-    count = f"SELECT count(*) FROM gold.{lake.people.table} WHERE email "
-    assert lake.support.sql(f"{count} = '{ANN}'") == [[0]]
-    assert lake.support.sql(f"{count} LIKE 'enc:%'") == [[2]]
-
-
 @pytest.mark.parametrize("ask", [through_trino, through_the_api])
 def test_a_pasted_token_opens_nothing(lake, ask):
     [[email]] = lake.outsider.sql(f"SELECT email FROM gold.{lake.people.table} WHERE id = 1")

@@ -78,6 +78,7 @@ ROUTES = {
     f"POST /api{FILE}/restore": (SENDERS, 409, {"id": "deleted"}),
     f"DELETE /api{FILE}": (ADMIN_OF_FOLDER, 409, {"id": "deleted"}),
     "GET /api/jobs/<id>": (READERS, 200, {"id": "job"}),
+    "GET /api/groups": (ADMIN, 200),
     "GET /api/users": (ADMIN, 200),
     "POST /api/users": (ADMIN, 409, {"json": {"email": "{email}", "role": "admin"}}),
     f"PATCH /api{USER}": (ADMIN, 200, {"id": "owner", "json": {"active": True}}),
