@@ -30,8 +30,12 @@ def parse_reading(pairs: Iterable[str]) -> "ReadingSettings":
         if not equals or key not in ReadingSettings.model_fields:
             known = ", ".join(ReadingSettings.model_fields)
             raise _bad_reading(f"Write KEY=VALUE, where KEY is one of {known}.")
-        if key == "null_values":
+        if key in ("null_values", "column_names"):
             values.setdefault(key, []).append(value)
+        elif key in ("skip_rows", "keep_rows"):
+            values.setdefault(key, []).append(int(value) if value.isdecimal() else value)
+        elif key == "widths":
+            values[key] = value.split(",")
         elif key in _PAIRS:
             # A header may hold an equals sign, and so may a word for blank.
             name, equals, rest = value.rpartition("=") if key == "aliases" else value.partition("=")

@@ -195,9 +195,11 @@ def _stage(staging: Staging, file: File, state: FolderState, scratch: Path) -> b
         if is_old:
             return True
         raise
-    # The text of a workbook's cells is ours. In other formats only the table's extent can change.
+    # The text of a workbook's cells is ours, and UTF-8 has come to outrank `encoding`. In other
+    # files only the table's extent can change.
+    is_respelt = stored.format in _WORKBOOKS or "encoding" in state.folder.reading
     shapes = {(p.records, p.set_aside, *p.by_key) for p in (stored, fresh)}
-    return is_old and (stored.format in _WORKBOOKS or len(shapes) > 1)
+    return is_old and (is_respelt or len(shapes) > 1)
 
 
 def _times_and_runs(state: FolderState) -> set[str]:

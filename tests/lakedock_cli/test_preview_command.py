@@ -17,6 +17,13 @@ def test_reading_settings_from_pairs():
     )
 
 
+def test_lists_from_pairs():
+    pairs = ["widths=8, 12", "skip_rows=7", "skip_rows=Total", "column_names=a", "column_names=b"]
+    assert parse_reading(pairs) == ReadingSettings(
+        widths=[8, 12], skip_rows=[7, "Total"], column_names=["a", "b"]
+    )
+
+
 @pytest.mark.parametrize("pair", ["date_order", "colour=red", "date_order=ymd", "aliases=qty"])
 def test_a_bad_setting_says_what_is_wanted(pair):
     with pytest.raises(click.BadParameter, match=r"KEY=VALUE|dmy|HEADER=COLUMN"):

@@ -10,9 +10,18 @@ from dataclasses import dataclass
 from tests.support.api import PATIENCE, Folder, checked
 from tests.support.waiting import wait_for
 
-PEOPLE, ORDERS, STOCK, CLAIMS, PAYMENTS, LOADING, REBUILDING = FOLDERS = [
+PEOPLE, ORDERS, STOCK, CLAIMS, PAYMENTS, PRICES, LOADING, REBUILDING = FOLDERS = [
     Folder("acme", "main", code)
-    for code in ("people", "orders", "stock", "claims", "payments", "loading", "rebuilding")
+    for code in (
+        "people",
+        "orders",
+        "stock",
+        "claims",
+        "payments",
+        "prices",
+        "loading",
+        "rebuilding",
+    )
 ]
 SETTLED_FOLDERS = (PEOPLE, ORDERS, STOCK, CLAIMS)
 VIEW = "order_count"
@@ -67,6 +76,8 @@ FILES = {
     # The first release kept one row for all three people.
     "monday.csv": (PAYMENTS, "name,paid\nAnn,50\nBob,50\n"),
     "tuesday.csv": (PAYMENTS, "name,paid\nAnn,50\nCat,50\n"),
+    # With so few letters to go by, detection would take this for another code page.
+    "western.csv": (PRICES, "item,n\n£5,1\n".encode("cp1252")),
     "first.csv": (LOADING, "id\n1\n"),
     "ids.csv": (REBUILDING, "id\n1\n2\n3\n"),
 }

@@ -18,6 +18,7 @@ from tests.upgrade.sample_lake import (
     ORDERS,
     PAYMENTS,
     PEOPLE,
+    PRICES,
     REBUILDING,
     VIEW,
 )
@@ -142,7 +143,7 @@ def test_verify_passes(upgraded):
 def test_originals_are_unchanged(released, upgraded):
     for name, (_, content) in FILES.items():
         original = upgraded.vendor.get(f"/api/files/{released.sample.file_ids[name]}/original")
-        assert original.content == content.encode()
+        assert original.content == (content if isinstance(content, bytes) else content.encode())
 
 
 def test_an_encrypted_field_opens_only_for_its_group(upgraded):
@@ -155,6 +156,15 @@ def test_rows_that_a_mask_had_merged_are_back(upgraded):
     assert upgraded.admin.sql(f"SELECT count(*), sum(paid) FROM gold.{PAYMENTS.table}") == [
         [3, 150]
     ]
+
+
+def test_a_folder_that_was_read_as_windows_1252_stays_so(released, upgraded):
+    admin = upgraded.admin
+    assert checked(admin.get(PRICES.url), 200)["reading"]["encoding"] == "windows-1252"
+    assert admin.upload(PRICES, "unicode.csv", "item,n\nŁódź,2\n")["status"] == "processed"
+    checked(admin.post(f"/api/files/{released.sample.file_ids['western.csv']}/reprocess"), 202)
+    admin.wait_idle(PRICES)
+    assert admin.sql(f"SELECT item FROM gold.{PRICES.table} ORDER BY n") == [["£5"], ["Łódź"]]
 
 
 def test_unfinished_jobs_finish(released, upgraded):
