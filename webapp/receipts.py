@@ -18,12 +18,13 @@ _FROZEN = (
     "It is frozen, so its originals are gone and its rows cannot be worked out again. Delete the "
     "files that may hold the person."
 )
-_DELETE_IT = "Look at the original, and delete the file if it holds the person."
+_DELETE_IT = "If its original holds the person, deleting the file removes them."
 _NEVER_SEARCHED = (
     "Backups that were taken earlier. Restoring one brings the person back, and forgets this "
     "erasure.",
     "Exports, downloads and query results that have left Lakedock.",
-    "Other columns of other people's rows, and a file's name, pictures and comments.",
+    "Other columns of other people's rows, and a file's name, pictures and comments, and "
+    "all but the first lines above its table.",
     "SQL that someone typed, in the audit log and in saved views.",
 )
 

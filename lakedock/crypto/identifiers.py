@@ -26,9 +26,10 @@ class IdentifierHasher:
         text = plain(value)
         return self._hash(b"text", text if _MIXED_CASE_CODE.fullmatch(text) else text.casefold())
 
-    def of_number(self, value: str) -> str | None:
+    def of_number(self, value: str, decimal: str = ".") -> str | None:
         """Equal for 1234, 01234, 1,234 and 1234.0. None for what is no whole number."""
-        if number := _WHOLE_NUMBER.fullmatch(plain(value)):
+        # Only the decimal mark says whether 123.000 is 123 or 123000.
+        if number := _WHOLE_NUMBER.fullmatch(plain(value).removesuffix(f"{decimal}000")):
             return self._hash(b"number", "".join(filter(str.isdigit, number[1])).lstrip("0"))
         return None
 

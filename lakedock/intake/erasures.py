@@ -10,7 +10,7 @@ from lakedock.errors import ConflictError, InvalidError
 from lakedock.readers.columns import snake_case
 from lakedock.registry import erasures, folders, jobs
 from lakedock.registry.keys import check_salt
-from registry_schema import Erasure, Folder, JobKind, Project, Vendor
+from registry_schema import Erasure, File, Folder, JobKind, Project, Status, Vendor
 
 MAX_VALUE = 1000
 
@@ -46,9 +46,15 @@ def lift(session: Session, erasure: Erasure, *, actor: str) -> None:
     if erasures.state_of(erasures.jobs_of(session, erasure)) in jobs.OPEN:
         raise ConflictError("The erasure is still under way. Wait until it ends.", code="busy")
     if erasure.lifted_at is None:
-        erasure.text_hash = erasure.number_hash = None
-        erasure.lifted_at = func.clock_timestamp()
         _audit(session, actor, "pii:lift_erasure", erasure)
+        # The person's dry runs hold the same hashes, and a second erasure would keep them out.
+        same = select(Erasure).filter_by(vendor_id=erasure.vendor_id, text_hash=erasure.text_hash)
+        for each in session.scalars(same).all():
+            is_over = erasures.state_of(erasures.jobs_of(session, each)) not in jobs.OPEN
+            is_covered = each is erasure or not erasure.dry_run
+            if is_over and is_covered and erasures.key_of(each) == erasures.key_of(erasure):
+                each.text_hash = each.number_hash = None
+                each.lifted_at = func.clock_timestamp()
         session.flush()
 
 
@@ -68,9 +74,14 @@ def _start(
             "Give the name that it has in the tables.",
             code="unknown_column",
         )
-    # A file that is still on its way in may bring the column.
+    # A file that is still on its way in, or that could not be read, may have the column.
+    unread = select(File.folder_id).where(File.profile.is_(None), File.status != Status.DELETED)
+    unknown = set(session.scalars(unread.where(File.folder_id.in_(ids))))
     searched = [
-        f for f in locked if not f.frozen_at and (f in having or folders.is_busy(session, f))
+        folder
+        for folder in locked
+        if not folder.frozen_at
+        and (folder in having or folder.id in unknown or folders.is_busy(session, folder))
     ]
     erasure.vendor, erasure.dry_run, erasure.created_by = vendor, dry_run, actor
     erasure.frozen_folders = sorted(folder.path for folder in having if folder.frozen_at)

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
 
 from lakedock.registry.db import transaction
@@ -38,10 +38,20 @@ def discard(key: str) -> None:
             raw_store().purge(key)
 
 
+def discard_copies(folder_path: str) -> None:
+    """Remove the copies that a killed job left. Call this only with the folder's lock."""
+    # Only a copy lies one directory below its file's.
+    is_copy = PendingUpload.key.regexp_match(f"^{folder_path}(/[^/]+){{6}}$")
+    _discard_where(is_copy)
+
+
 def discard_stale() -> None:
     """Remove the objects that were abandoned, or whose writer died before it registered them."""
+    _discard_where(PendingUpload.started_at < func.now() - MAX_UPLOAD_TIME)
+
+
+def _discard_where(condition: ColumnElement[bool]) -> None:
     with transaction() as session:
-        is_stale = PendingUpload.started_at < func.now() - MAX_UPLOAD_TIME
-        keys = session.scalars(select(PendingUpload.key).where(is_stale)).all()
+        keys = session.scalars(select(PendingUpload.key).where(condition)).all()
     for key in keys:
         discard(key)

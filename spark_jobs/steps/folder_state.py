@@ -112,7 +112,7 @@ class FolderState:
             reading=self.reading,
             run_id=run_id,
             pipeline_run_id=pipeline_run_id,
-            salt=self.folder.salt,
+            salt=self.folder.salt and f"{self.folder.salt} {self.folder.contract_version}",
         )
 
 

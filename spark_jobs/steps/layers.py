@@ -54,6 +54,17 @@ def stage(
     """Read the file's original into staging, with its own settings or those in `own`."""
     reading = state.reading_with(file.reading if own is None else own)
     history = History.of(state.files, file.seq)
+    with (
+        checked_original(file, scratch) as path,
+        ingest(path, file.name, reading, state.contract, history) as read,
+    ):
+        names = [name for name, _ in read.columns]
+        staging.add(str(file.id), file.name, names, read.batches())
+        return read.profile()
+
+
+@contextmanager
+def checked_original(file: File, scratch: Path) -> Iterator[Path]:
     with raw_store().local_copy(file.key, scratch) as path:
         with path.open("rb") as original:
             if hashlib.file_digest(original, "sha256").hexdigest() != file.sha256:
@@ -62,10 +73,7 @@ def stage(
                     "from a backup, or upload the file again.",
                     code="original_changed",
                 )
-        with ingest(path, file.name, reading, state.contract, history) as read:
-            names = [name for name, _ in read.columns]
-            staging.add(str(file.id), file.name, names, read.batches())
-            return read.profile()
+        yield path
 
 
 def staged_bronze(tables: Tables, plan: Plan) -> DataFrame:

@@ -6,6 +6,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from sqlalchemy.orm import Session
 
+from lakedock.intake import pending
 from lakedock.names import ERRORS, Layer
 from lakedock.registry import files, jobs
 from lakedock.storage import raw_store
@@ -90,8 +91,10 @@ def finish_archive(attempt: Attempt) -> None:
 
 def finish_delete(attempt: Attempt) -> None:
     with attempt.transaction() as session:
-        key = attempt.file(session).key
+        file = attempt.file(session)
+        key, path = file.key, file.folder.path
     erase(attempt)
+    pending.discard_copies(path)
     raw_store().delete(key)
     raw_store().purge(key)
     _finish(attempt, Status.DELETED)

@@ -34,7 +34,9 @@ def comparable_key(plan: Plan) -> Column:
 
 def _with_pad(digits: Column, plan: Plan) -> Column:
     """XOR the first two words of `digits` with the row's pad. Doing it twice undoes it."""
-    pad = F.sha2(F.concat_ws("/", F.lit(plan.salt), FILE_ID, F.col(ROW_ID).cast("string")), 256)
+    # Other types give other keys, and a pad that was used for both would show through.
+    seed = " ".join([str(plan.salt), *(column.rule_type for column in plan.schema.silver_columns)])
+    pad = F.sha2(F.concat_ws("/", F.lit(seed), FILE_ID, F.col(ROW_ID).cast("string")), 256)
 
     def word(text: Column, number: int) -> Column:
         return F.conv(F.substring(text, 1 + number * _WORD, _WORD), 16, 10).cast("long")

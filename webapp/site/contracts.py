@@ -8,6 +8,7 @@ from wtforms.validators import DataRequired
 
 from lakedock import intake
 from lakedock.access import Action
+from lakedock.access.groups import groups_in_use
 from lakedock.access.policy import not_found
 from lakedock.contracts import Contract, ContractError, load_contract
 from lakedock.contracts.mask_changes import weakened_masks
@@ -62,10 +63,21 @@ def contract(session: Session, /, **codes: str) -> Reply:
         folder=folder,
         form=form,
         checked=checked,
+        groups=groups_in_use(session),
+        empty_groups=_without_members(session, checked),
         weakened=weakened,
         must_confirm=must_confirm,
         has_columns=bool(folders.columns_of(folder)),
         versions=page_of(session, versions, ContractVersion.version, descending=True),
+    )
+
+
+def _without_members(session: Session, contract: Contract | None) -> list[str]:
+    """The contract's groups that nobody is in, which may be misspelt."""
+    fields = contract.personal_fields.values() if contract else ()
+    filled = {key for key, group in groups_in_use(session).items() if group.members}
+    return sorted(
+        {name for each in fields for name in each.groups if name.casefold() not in filled}
     )
 
 

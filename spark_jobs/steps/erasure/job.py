@@ -14,6 +14,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lakedock.errors import FileError, NotFoundError
+from lakedock.intake import pending
 from lakedock.intake.person_search import Found, PersonSearch
 from lakedock.names import ERROR, FILE_ID, ROW_ID, Layer
 from lakedock.notices import Code, Notice
@@ -31,7 +32,10 @@ from spark_jobs.steps.folder_state import FolderState
 from spark_jobs.steps.remove import erase, forget_content
 from spark_jobs.transforms.naming import named
 
-_NO_ORIGINAL = "Its original is missing from the store, or its reading settings clash."
+_NO_ORIGINAL = "Its original is missing or has changed, or its reading settings clash."
+_READS_DIFFERENTLY = (
+    "An earlier release read other rows. Archive and restore it, which leaves the person out."
+)
 
 
 class _Searched(NamedTuple):
@@ -56,6 +60,7 @@ def search(attempt: Attempt) -> None:
             attempt.finish(session, JobState.FAILED)
         return
 
+    pending.discard_copies(state.folder.path)
     results = [_search_file(attempt, person, file, state) for file in stored]
     with attempt.transaction() as session, jobs.updating_checkpoint(attempt.job) as checkpoint:
         attempt.record(files=len(stored))
@@ -138,6 +143,8 @@ def _search_file(
         reading = state.reading_with(state.own_reading(file))
         with original_of(file, state, reading, attempt.scratch) as original:
             found = original.search(person)
+            if file.loaded and found.summary and found.records != file.rows_read:
+                return _Searched(file.id, Found(problems={erasure.id: _READS_DIFFERENTLY}))
             if erasure.dry_run or not found.counts:
                 return _Searched(file.id, found)
             id = uuid.uuid4()

@@ -15,13 +15,12 @@ from lakedock.intake import pending
 from lakedock.intake.person_search import Found, PersonSearch
 from lakedock.names import clean_file_name
 from lakedock.readers import COPY_SUFFIX, ReadingSettings, Table, open_table, write_copy
-from lakedock.registry.erasures import known_columns
 from lakedock.registry.keys import check_salt
 from lakedock.schema import History
 from lakedock.storage import raw_store
-from lakedock.types import NumberType
 from registry_schema import Erasure, File
 from spark_jobs.steps.folder_state import FolderState
+from spark_jobs.steps.layers import checked_original
 
 
 class Copy(NamedTuple):
@@ -32,8 +31,7 @@ class Copy(NamedTuple):
 
 def search_for(session: Session, state: FolderState, erasures: Sequence[Erasure]) -> PersonSearch:
     check_salt(session)
-    numeric = {c.key for c in state.schema.columns if isinstance(c.rule_type, NumberType)}
-    return PersonSearch(erasures, known_columns(session, state.folder), numeric)
+    return PersonSearch(erasures, {c.key: c.rule_type for c in state.schema.columns})
 
 
 class Original:
@@ -43,14 +41,23 @@ class Original:
         self._file, self._path, self._state, self._reading = file, path, state, reading
 
     def search(self, search: PersonSearch) -> Found:
-        return search.in_file(self._open, self._reading, loaded=self._file.loaded)
+        file, contract = self._file, self._state.contract
+        needs = [
+            column.key
+            for column in self._state.schema.columns
+            if file.error_code or contract is None or column.name in contract.personal_fields
+        ]
+        # A file that was ever loaded did so without the columns that it lacks.
+        return search.in_file(
+            self._open, self._reading, needs=() if file.first_processed_at else needs
+        )
 
     def copy_without(self, found: Found, file_id: uuid.UUID, scratch: Path) -> Copy:
         """Store a copy for the file with this id, which must then claim it."""
         assert found.summary is not None  # Rows are found only in a file that was read whole.
         day, name = f"{datetime.now(UTC):%Y/%m/%d}", clean_file_name(self._file.name)
         key = (
-            f"{self._state.folder.path}/{day}/{file_id}/{secrets.token_hex(4)}-{name}{COPY_SUFFIX}"
+            f"{self._state.folder.path}/{day}/{file_id}/{secrets.token_hex(4)}/{name}{COPY_SUFFIX}"
         )
         scratch.mkdir(parents=True, exist_ok=True)
         with (scratch / "copy").open("w+b") as copy, self._open(self._reading) as table:
@@ -73,7 +80,7 @@ class Original:
 def original_of(
     file: File, state: FolderState, reading: ReadingSettings, scratch: Path
 ) -> Iterator[Original]:
-    with raw_store().local_copy(file.key, scratch) as path:
+    with checked_original(file, scratch) as path:
         yield Original(file, path, state, reading)
 
 

@@ -11,6 +11,7 @@ from registry_schema import ErasureFinding, File
 from spark_jobs.steps.attempt import Attempt
 from spark_jobs.steps.erasure.originals import claim, original_of, search_for
 from spark_jobs.steps.folder_state import FolderState
+from spark_jobs.steps.remove import erase, remove_report
 
 
 def search_in_force(session: Session, state: FolderState) -> PersonSearch | None:
@@ -30,9 +31,14 @@ def screen(attempt: Attempt, file: File, state: FolderState, reading: ReadingSet
     if file.loaded:
         refuse_if_erased(attempt, search, file, state, reading)
         return file
+    pending.discard_copies(state.folder.path)
     with original_of(file, state, reading, attempt.scratch) as original:
         found = original.search(search)
         copy = original.copy_without(found, file.id, attempt.scratch) if found.counts else None
+    if copy and (file.first_processed_at or file.rows_rejected):
+        # Its earlier rows are still in a report, in old snapshots or in views.
+        remove_report(attempt, file)
+        erase(attempt)
     with attempt.transaction() as session:
         file, counts = attempt.file(session), found.counts
         erasures.forget_problems(session, file.id, search.erasures)

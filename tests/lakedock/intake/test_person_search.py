@@ -1,5 +1,6 @@
 """Which rows are the person's, and that a copy without them reads as its original did."""
 
+import json
 import uuid
 from functools import partial
 
@@ -7,7 +8,8 @@ import pytest
 
 from lakedock.crypto.identifiers import IdentifierHasher
 from lakedock.intake.person_search import PersonSearch
-from lakedock.readers import ReadingSettings, open_table, write_copy
+from lakedock.readers import FileColumn, KnownColumns, ReadingSettings, open_table, write_copy
+from lakedock.types import BIGINT, STRING
 from registry_schema import Erasure, Vendor
 from tests.support import saving
 
@@ -22,14 +24,18 @@ def salt(monkeypatch):
 
 @pytest.fixture
 def search(tmp_path):
-    def search(content, value=ANN, column="email", numeric=(), loaded=True):
+    def search(
+        content, value=ANN, column="email", type=None, is_needed=False, name="sent", **reading
+    ):
         path = tmp_path / "sent"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         hasher = IdentifierHasher("acme")
         hashes = {"text_hash": hasher.of_text(value), "number_hash": hasher.of_number(value)}
         erasure = Erasure(id=ID, vendor=Vendor(code="acme"), column=column, **hashes)
-        person = PersonSearch([erasure], {column.replace("_", "")}, numeric)
-        return person.in_file(partial(open_table, path, "sent"), ReadingSettings(), loaded=loaded)
+        key = column.replace("_", "")
+        person = PersonSearch([erasure], {key: type} if type else {})
+        opened = partial(open_table, path, name)
+        return person.in_file(opened, ReadingSettings(**reading), needs=[key] * is_needed)
 
     return search
 
@@ -47,6 +53,9 @@ SAME_PERSON = {
     "a number's zeros": ("007", "7", True, True),
     "a grouped number": ("1234567", "1,234,567", True, True),
     "a number with a fraction of nothing": ("42", "42.00", True, True),
+    "a fraction of three zeros": ("123", "123.000", True, True),
+    "no thousands": ("123000", "123.000", True, False),
+    "thousands": ("123000", "123,000", True, True),
     "another number": ("42", "420", True, False),
     "a negative number": ("42", "-42", True, False),
 }
@@ -57,7 +66,7 @@ SAME_PERSON = {
 )
 def test_which_spellings_are_the_person(search, value, cell, is_numeric, is_found):
     content = saving.as_csv([["n", "who"], [1, "9"], [2, cell]])
-    found = search(content, value, "who", numeric={"who"} if is_numeric else ())
+    found = search(content, value, "who", type=BIGINT if is_numeric else STRING)
     assert found.row_numbers == ({3} if is_found else set())
 
 
@@ -69,18 +78,69 @@ def test_a_damaged_record_is_found_by_its_text(search):
     rows = "".join(f"{n},p{n}@example.com,5\n" for n in range(5, 10))
     content = f"id,email,qty\n{rows}7,Ann,{ANN},1,9\n1,bob@example.com,7,8,9\n"
     assert search(content).row_numbers == {7}
-    assert search(content, "7", "id", numeric={"id"}).row_numbers == {4, 7}
+    assert search(content, "7", "id", type=BIGINT).row_numbers == {4, 7}
 
 
-def test_a_file_that_is_not_loaded_may_have_the_column_under_another_header(search):
+@pytest.mark.parametrize(
+    ("header", "record", "is_found"),
+    [
+        ("amt;id;q", "10,42;777;5;6;7", False),
+        ("amt;id;q", "3,5;42;1;1;1", True),
+        ("name,id,q", '"Lee, Ann",42,4,5,6', True),
+    ],
+)
+def test_a_damaged_record_is_split_as_its_file_is(search, header, record, is_found):
+    rows = "".join(header[-2].join([str(n)] * 3) + "\n" for n in range(6))
+    found = search(f"{header}\n{rows}{record}\n", "42", "id", type=BIGINT)
+    assert found.row_numbers == ({8} if is_found else set())
+
+
+def test_a_number_is_found_in_a_column_that_has_no_type_yet(search):
+    assert search("n,id\n1,1234.0\n2,01234\n", "1234", "id").row_numbers == {2}
+
+
+def test_a_ledgers_inputs_and_errors_are_searched(search):
+    items = [
+        {"status": "completed", "input": {"email": ANN}, "output": {"score": 1}},
+        {"status": "completed", "input": {"email": "bob@example.com"}, "output": {"score": 2}},
+        {"status": "failed", "input": {}, "error": f"No mailbox {ANN}."},
+    ]
+    lines = "".join(json.dumps({"node": "n", "item": n} | i) + "\n" for n, i in enumerate(items))
+    assert search(lines, type=STRING, name="run.ledger.jsonl").row_numbers == {1, 3}
+
+
+def test_only_a_file_that_cannot_load_is_taken_to_have_renamed_the_column(search):
     content = f"n,contact\n1,{ANN}\n2,bob@example.com\n"
-    assert search(content, loaded=False).row_numbers == {2}
-    assert search(content, loaded=True).row_numbers == set()
+    assert search(content, type=STRING, is_needed=True).row_numbers == {2}
+    assert search(content, type=STRING).row_numbers == set()
 
 
-def test_a_number_is_never_looked_for_in_another_column(search):
-    found = search("order,total\n1,123456\n", "123456", "member_id", loaded=False)
-    assert (found.row_numbers, "lacks the column" in found.problems[ID]) == (set(), True)
+@pytest.mark.parametrize(
+    ("value", "cell"), [("Parker", "Parker Ltd"), ("123456", "123456"), ("Lee", "Lee")]
+)
+def test_what_may_be_somebody_else_is_reported_and_stays(search, value, cell):
+    found = search(f"n,other\n1,{cell}\n", value, "who", type=STRING, is_needed=True)
+    assert (found.row_numbers, list(found.problems)) == (set(), [ID])
+
+
+def test_a_title_that_names_the_person_is_left_out(search):
+    found = search(
+        "Statement for Ann Lee of Oslo\n\nwho,n,paid\nBob,1,5\nCy,2,6\n", "ann lee", "who"
+    )
+    assert (found.row_numbers, found.counts) == (set(), {ID: 1})
+
+
+def test_the_copy_of_a_file_with_no_header_takes_the_folders_columns(tmp_path):
+    original, copy = tmp_path / "sent", tmp_path / "copy"
+    original.write_text(f"1,{ANN}\n2,bob@example.com\n")
+    known = KnownColumns([FileColumn("id", "Id"), FileColumn("email", "Email")])
+    opened = partial(open_table, name="sent", settings=ReadingSettings(header_row=0), known=known)
+    with opened(original) as table:
+        list(table.batches())
+    with opened(original) as again, copy.open("wb") as out:
+        write_copy(out, again, table.report(), {1})
+    with opened(copy) as table:
+        assert [batch["email"].to_pylist() for batch in table.batches()] == [["bob@example.com"]]
 
 
 def test_a_workbooks_other_sheets_are_searched(search):

@@ -153,11 +153,16 @@ def test_files_that_come_later_lose_the_person_until_the_erasure_is_lifted(pipel
 
 def test_settings_that_would_bring_the_person_to_light_are_refused(pipeline):
     folder = pipeline.make_folder()
-    pipeline.upload(folder, f"email,contact\nbob@example.com,{ANN}\n")
+    file = pipeline.upload(folder, f"email,contact\nbob@example.com,{ANN}\n")
     assert erase(pipeline, folder).result.rows == 0
 
     result = pipeline.set_reading(folder, aliases={"email": "old", "contact": "email"}).result
     assert "whose data was erased" in result["problems"][0]["error"]
+
+    pipeline.do("archive", file)
+    pipeline.set_reading(folder, aliases={"email": "old", "contact": "email"})
+    assert pipeline.do("restore", file).rows_read == 0
+    assert traces(folder, ANN) == []
 
 
 def test_work_that_waits_for_a_file_passes_to_its_copy(pipeline):

@@ -114,3 +114,12 @@ def test_an_erasure_is_audited_without_its_value_and_cannot_be_lifted_midway(sit
     detail = {"erasure": response.json["id"], "vendor": folder.vendor, "column": "e_mail"}
     assert site.audit(action="pii:erase")[0]["detail"] == detail
     assert refusal(site.admin.api.delete(response.location)) == (409, "busy")
+
+
+def test_the_contract_page_offers_the_groups_in_use_and_notes_an_empty_one(site):
+    site.person("analyst", groups=["Support"])
+    text = with_fields("name: email, pii: true, security_groups: [support, suport]")
+    url = page_url(loaded_folder(site), "contract")
+    page = Html(site.admin.browser().submit(url, "ContractForm", text=text, step="check")).text
+    assert "Nobody is in suport yet" in page
+    assert "security_groups: Support" in page
