@@ -41,7 +41,10 @@ class Block(NamedTuple):
             filled = pc.or_(filled, pc.not_equal(pc.utf8_trim(column, WHITE_SPACE), ""))
             if filled.true_count == len(filled):
                 return self
-        return Block(self.numbers.filter(filled), [each.filter(filled) for each in self.columns])
+        return self.where(filled)
+
+    def where(self, mask: pa.Array) -> "Block":
+        return Block(self.numbers.filter(mask), [each.filter(mask) for each in self.columns])
 
 
 @dataclass

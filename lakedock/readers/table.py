@@ -39,10 +39,12 @@ class ReadSummary(NamedTuple):
 
 
 class Table:
-    def __init__(self, format: str, extract: Extract, columns: Sequence[FileColumn]) -> None:
+    def __init__(
+        self, format: str, extract: Extract, columns: Sequence[FileColumn], has_header: bool
+    ) -> None:
         self.columns = columns
         self.schema = batch_schema([column.name for column in self.columns])
-        self.has_header = extract.outline is None or extract.outline.has_header
+        self.has_header = has_header
         # The positions, from 1, of a workbook's sheets that were not read.
         self.other_sheets = [at for at, s in enumerate(extract.sheets, 1) if s != extract.sheet]
         self._format = format
@@ -159,28 +161,43 @@ def open_table(
     if not content.head:
         raise FileError("The file is empty. Export it again and upload that.", code="empty_file")
     format = _COPY if erased_copy.matches(content) else format_of(content)
-    with format.read(content, settings) as extract:
+    with format.read(content, _expecting(settings, known)) as extract:
         extract.notices.extend(notices)
         limits.check_columns(len(extract.headers))
-        columns = _columns_of(extract, settings, known)
-        with closing(Table(extract.format or format.name, extract, columns)) as table:
+        has_header = extract.outline.has_header if extract.outline else settings.header_row != 0
+        columns = _columns_of(extract, settings, known, has_header)
+        with closing(Table(extract.format or format.name, extract, columns, has_header)) as table:
             yield table
 
 
+def _expecting(settings: ReadingSettings, known: KnownColumns) -> ReadingSettings:
+    """Given names mean that there is no header. Otherwise the folder's names are expected."""
+    if settings.column_names:
+        return settings.model_copy(update={"header_row": settings.header_row or 0})
+    names = [column.header or column.name for column in known.columns if known.are_settled]
+    return settings.model_copy(update={"column_names": names})
+
+
 def _columns_of(
-    extract: Extract, settings: ReadingSettings, known: KnownColumns
+    extract: Extract, settings: ReadingSettings, known: KnownColumns, has_header: bool
 ) -> Sequence[FileColumn]:
-    has_header = extract.outline.has_header if extract.outline else settings.header_row != 0
-    if has_header or any(extract.headers) or not known.columns:
+    given = name_columns(settings.column_names, settings.aliases)
+    if has_header or any(extract.headers) or not (columns := given or known.columns):
         return name_columns(extract.headers, settings.aliases)
-    if len(known.columns) != len(extract.headers):
+    if len(columns) == len(extract.headers):
+        return columns
+    if given:
         raise FileError(
-            f"The file has no column names, so it must have the folder's "
-            f"{len(known.columns):,} columns in their order, but it has {len(extract.headers):,}. "
-            "Add a row of column names, and upload the file again.",
-            code="other_columns",
+            f"The file has {len(extract.headers):,} columns, but {len(given):,} are named. Correct "
+            "the file, or the reading setting column_names.",
+            code="header_row",
         )
-    return known.columns
+    raise FileError(
+        f"The file has no column names, so it must have the folder's "
+        f"{len(columns):,} columns in their order, but it has {len(extract.headers):,}. "
+        "Add a row of column names, and upload the file again.",
+        code="other_columns",
+    )
 
 
 def write_copy(out: IO[bytes], table: Table, summary: ReadSummary, without: Set[int]) -> None:

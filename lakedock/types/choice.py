@@ -144,6 +144,8 @@ def _grouped_but_for_typos(best: NumberSpelling, scan: ColumnScan) -> NumberSpel
     fits = scan.inferred[DOUBLE]
     if best.group_marks or grouped not in fits or not fits[grouped].is_open:
         return None
+    if best.unit == PERCENT and Trait.ONE_GROUP not in scan.evidence.traits:
+        return None  # A whole percentage is a fraction, so it would be counted as ambiguous.
     decisive = fits[best].spelt - fits[grouped].spelt
     ambiguous = fits[best].spelt - fits[best].bare - decisive
     return grouped if ambiguous > 1 and 0 < decisive <= max(ambiguous // _TYPO_ODDS, 1) else None

@@ -8,17 +8,30 @@ import pyarrow.compute as pc
 from lakedock.types.base import DataType, Match, Spelling
 from lakedock.types.double import SAFE_DIGITS
 
+_TO_NINES = bytes.maketrans(b"12345678", b"9" * 8)
+
 
 class DistinctValues:
     """One batch of one column."""
 
     def __init__(
-        self, values: pa.Array, rows: pa.Array, declared: DataType | None, days: bool
+        self,
+        values: pa.Array,
+        rows: pa.Array,
+        declared: DataType | None,
+        days: bool,
+        by_shape: bool = False,
     ) -> None:
-        """`days` says that the values are also to be tested as dates like 20240131."""
+        """`days` says that the values are also to be tested as dates like 20240131.
+
+        `by_shape` says that it no longer matters which digits a short number has, but for zeros.
+        """
         self.rows = rows
         self.digit_lengths: set[int] | None = None  # Known only if every value is all digits.
-        encoded = self._encode_digits(values, declared, days) or values.dictionary_encode()
+        encoded = (
+            self._encode_digits(values, declared, days)
+            or (_shapes(values) if by_shape else values).dictionary_encode()
+        )
         self.values, self._positions = encoded.dictionary, encoded.indices
         self.data: bytes = self.values.buffers()[2].to_pybytes()
         self._matches: dict[tuple[DataType, Spelling], Match] = {}
@@ -70,6 +83,17 @@ class DistinctValues:
             return None
         stand_ins = ["9" * length if length > 0 else "0" * -length for length in signed]
         return pa.DictionaryArray.from_arrays(encoded.indices, stand_ins, safe=False)
+
+
+def _shapes(values: pa.Array) -> pa.Array:
+    """Turn 120.45 into 990.99, so that amounts, which are often all distinct, become few."""
+    validity, offsets, buffer = values.buffers()
+    data = buffer.to_pybytes()
+    is_short = pc.max(pc.binary_length(values)).as_py() <= SAFE_DIGITS
+    if not is_short or data.translate(None, b"0123456789.,-"):
+        return values
+    buffers = [validity, offsets, pa.py_buffer(data.translate(_TO_NINES))]
+    return pa.Array.from_buffers(values.type, len(values), buffers, offset=values.offset)
 
 
 def _length_decides(length: int, declared: DataType | None) -> bool:

@@ -71,9 +71,8 @@ class ColumnScan:
     def add(self, values: pa.Array, rows: pa.Array) -> None:
         """Take trimmed values, none of them blank, with their row numbers."""
         is_dates = isinstance(self.declared or self._held, DateType)
-        batch = DistinctValues(
-            values, rows, self.declared, is_dates or self.lookalikes.may_be_compact_dates
-        )
+        days = is_dates or self.lookalikes.may_be_compact_dates
+        batch = DistinctValues(values, rows, self.declared, days, self._needs_only_shapes())
         self.lookalikes.add(batch)
         if not self.is_text or self.declared:
             self.evidence.add(batch)
@@ -93,6 +92,13 @@ class ColumnScan:
             self._add_declared(batch, self.declared)
         if self.count >= _ENOUGH_TO_GIVE_UP:
             self._give_up_hopeless()
+
+    def _needs_only_shapes(self) -> bool:
+        """Whether the column can no longer be dates, years or item numbers, which digits decide."""
+        may_be_dates = any(fit.is_open for fit in self.inferred[DATE].values())
+        may_be_codes = self.evidence.only_labels or self.evidence.outline_numbers is not None
+        is_open = may_be_dates or may_be_codes or self.lookalikes.is_open
+        return self.declared in (None, DOUBLE) and not is_open
 
     def _add_variants(self, fits: dict[Spelling, Fit]) -> None:
         """Start to count each spelling that the latest batch gives a reason for.

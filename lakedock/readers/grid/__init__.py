@@ -10,12 +10,13 @@ from lakedock.notices import Code, Notices
 from lakedock.readers import limits
 from lakedock.readers.grid.cell_kinds import TYPED, is_label, kind_of
 from lakedock.readers.grid.classifier import RowClassifier
-from lakedock.readers.grid.footer import may_be_footer
-from lakedock.readers.grid.header import Header, find_header
+from lakedock.readers.grid.header import Header, find_header, no_header
+from lakedock.readers.grid.judge import Judge
 from lakedock.readers.grid.layout import Layout
-from lakedock.readers.grid.non_data import NonDataDetector
+from lakedock.readers.grid.notes import count_series_details, may_be_footer
 from lakedock.readers.grid.outline import Outline
 from lakedock.readers.grid.records import Record, RecordBlock
+from lakedock.readers.grid.repeats import without_repeats
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Block, Row
 from lakedock.settings import get_settings
@@ -48,8 +49,9 @@ def find_table(
     Set `one_column` if the table is known to have one column, so that longer records are damaged.
     """
     items = iter(source)
+    skipped: list[Record] = []
     if settings.header_row:
-        items = _from_row(items, settings.header_row, notices)
+        items = _from_row(items, settings.header_row, skipped, notices)
     sample = _read_sample(items)
     if not sample and not settings.header_row:
         return None
@@ -58,7 +60,7 @@ def find_table(
         sample = [_padded(record, width) for record in sample]
         items = (_padded(item, width) if isinstance(item, Record) else item for item in items)
     if settings.header_row is None:
-        header = find_header(sample, notices, one_column)
+        header = find_header(sample, settings, notices, one_column)
     else:
         header = _given_header(sample, settings.header_row)
     below = header.below
@@ -70,7 +72,9 @@ def find_table(
             record.number,
         )
     lines = sample[len(header.above) : len(sample) - len(below)]
-    data = _typical_rows(below)
+    details = below[: count_series_details(below)]
+    outline = Outline([*skipped, *header.above], lines, has_header=bool(lines))
+    data = _typical_rows(without_repeats(below[len(details) :], outline))
     headers = _fit_to_rows(header.cells, lines, data, notices)
     limits.check_columns(len(headers))
     layout = Layout(headers, data, null_words(settings.null_values))
@@ -80,19 +84,20 @@ def find_table(
             "The rows end in more separators than the header has. The empty cells after the last "
             "column were ignored; check that the header names every column.",
         )
-    detector = NonDataDetector([line.cells for line in lines], header.above, layout)
-    rows = RowClassifier(layout, detector, notices).rows(chain(below, items))
-    outline = Outline(header.above, lines, has_header=bool(lines))
+    judge = Judge(layout, outline, settings, notices, details)
+    rows = RowClassifier(layout, judge, notices).rows(chain(below, items))
     return Grid(headers, rows, layout.usual_length, lines[-1].number if lines else 0, outline)
 
 
 def _from_row(
-    items: Iterator[Record | RecordBlock], row: int, notices: Notices
+    items: Iterator[Record | RecordBlock], row: int, skipped: list[Record], notices: Notices
 ) -> Iterator[Record | RecordBlock]:
+    """Return the items from `row` on, and put the first of those above it in `skipped`."""
     for item in items:
         if isinstance(item, RecordBlock) or item.number >= row:
             return chain([item], items)
         if not item.is_blank():
+            skipped += [item] * (len(skipped) < _FEWEST_RECORDS)
             notices.add(
                 Code.SKIPPED_ROWS,
                 "Skipped above the header, as header_row says: {rows}.",
@@ -127,8 +132,7 @@ def _padded(record: Record, width: int) -> Record:
 
 def _given_header(sample: list[Record], row: int) -> Header:
     if row == 0:
-        lengths = Counter(len(record.cells) for record in sample)
-        return Header([""] * max(lengths, key=lambda n: (lengths[n] * n, n)), (), sample)
+        return no_header(sample)
     if not sample or sample[0].number != row:
         raise FileError(
             f"Row {row} is empty or missing, but the reading setting header_row "

@@ -71,15 +71,15 @@ def resembles_rows(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
         below = [row[at].strip(WHITE_SPACE) for row in rows if at < len(row) and row[at]]
         if text in below or ("@" in text and any("@" in each for each in below)):
             return True
-        outline = _char_pattern(text)
+        outline = char_pattern(text)
         # A single word has the pattern of any column name, so the lengths must match too.
         telling = not outline.isalpha() or all(len(each) == len(text) for each in below)
-        if telling and len(below) > 1 and all(_char_pattern(each) == outline for each in below):
+        if telling and len(below) > 1 and all(char_pattern(each) == outline for each in below):
             return True
     return False
 
 
-def _char_pattern(text: str) -> str:
+def char_pattern(text: str) -> str:
     """Reduce `SKU-001` to `A-9`, and `Ada Lee` to `Aa Aa`."""
     marks = (
         "9" if char.isdigit() else "A" if char.isupper() else "a" if char.isalpha() else char
@@ -111,6 +111,9 @@ def is_period_series(cells: Iterable[str]) -> bool:
     """Whether the numbers or dates among `cells` are years or months in order."""
     kinds = (CellKind.NUMBER, CellKind.DATE)
     texts = [cell.strip(WHITE_SPACE) for cell in cells if kind_of(cell) in kinds]
+    distinct = list(dict.fromkeys(texts))
+    if len(distinct) > 1 and texts == distinct * (len(texts) // len(distinct)):
+        texts = distinct  # Each group of columns has the same periods.
     if len(texts) < 2:
         return False
     if all(text.isdigit() for text in texts):
@@ -129,7 +132,19 @@ def is_period_series(cells: Iterable[str]) -> bool:
     return False
 
 
-def are_years(cells: Iterable[str]) -> bool:
+def names_years(cells: Sequence[str], rows: Sequence[Sequence[str]], columns: list[int]) -> bool:
+    """Whether years at uneven steps, or again under each group, name columns of other numbers."""
+    years = [cells[at].strip() for at in columns]
+    in_order = len(years) > 1 and sorted(set(years)) in (years, years[::-1])
+    like_it = sum(_are_years(row[at] for at in columns if at < len(row)) for row in rows)
+    return (
+        (in_order or 1 < len(set(years)) < len(years))
+        and _are_years(years)
+        and like_it * 2 < len(rows)
+    )
+
+
+def _are_years(cells: Iterable[str]) -> bool:
     return all(re.fullmatch("[0-9]{4}", cell.strip()) and int(cell) in _YEARS for cell in cells)
 
 

@@ -7,85 +7,75 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lakedock.notices import Code, Notices
-from lakedock.readers.grid.footer import find_footer, may_be_total
+from lakedock.readers.grid.judge import Judge
 from lakedock.readers.grid.layout import Layout
-from lakedock.readers.grid.non_data import NonDataDetector
+from lakedock.readers.grid.lines import Line
 from lakedock.readers.grid.records import Record, RecordBlock
+from lakedock.readers.grid.screening import records_of
 from lakedock.readers.rows import NOT_DATA_PREFIX, Block, Row
 from lakedock.types.blanks import WHITE_SPACE
 
-_LONGEST_FOOTER = 100
-_LONGEST_NOTE = 100_000
+_MOST_CHARACTERS_HELD = 4_000_000
 
 
 class RowClassifier:
-    def __init__(self, layout: Layout, detector: NonDataDetector, notices: Notices) -> None:
+    def __init__(self, layout: Layout, judge: Judge, notices: Notices) -> None:
         self._layout = layout
-        self._detector = detector
+        self._judge = judge
         self._notices = notices
-        # The footer is known only at the end of the file, so the latest records are held back. Each
-        # is kept with whether it follows a blank row, and any reason why it is not data.
-        self._waiting: deque[tuple[Record, bool, str | None]] = deque()
+        # A footer, or a total above its rows, shows only in what follows, so lines are held back.
+        self._waiting: deque[Line] = deque()
+        self._characters = 0
         self._previous: int | None = None
 
     def rows(self, items: Iterable[Record | RecordBlock]) -> Iterator[Row | Block]:
         yield from self._all_but_last(items)
-        undecided = [(record, gap) for record, gap, reason in self._waiting if reason is None]
-        reasons = find_footer(undecided, self._layout)
-        footer = {
-            record.number: reason
-            for (record, _), reason in zip(reversed(undecided), reversed(reasons), strict=False)
-        }
-        for record, _ in undecided[: len(undecided) - len(reasons)][-1:]:
-            if may_be_total(record, self._layout) and len(record.cells) >= self._layout.named_width:
-                self._notices.add(
-                    Code.POSSIBLE_TOTAL,
-                    f"Row {record.number} is labelled as a total, but could be data and was kept. "
-                    "If it is a total, remove it from the file.",
-                    record.number,
-                )
-        for record, _, reason in self._waiting:
-            yield self._classify(record, reason or footer.get(record.number))
+        self._judge.see_end(list(self._waiting))
+        yield from self._release(keep=0, ended=True)
+        self._judge.finish()
 
     def _all_but_last(self, items: Iterable[Record | RecordBlock]) -> Iterator[Row | Block]:
         for item in items:
-            if isinstance(item, Record):
-                if item.is_blank():
-                    continue
+            if isinstance(item, RecordBlock):
+                data = self._whole_rows(item)
+                # The judge must have added up the rows before a block. If some may depend on rows
+                # in it, the block is read by record, and they are decided when those are seen.
+                if data and not self._judge.awaits(self._waiting):
+                    yield from self._release(keep=0)
+                    numbers = range(item.first, item.first + len(item.columns[0]))
+                    if self._judge.take_block(data, numbers, self._after_gaps(data)):
+                        self._previous = data.numbers[-1].as_py()
+                        yield data
+                        continue
+                yield from self._all_but_last(item.records())
+            elif not item.is_blank():
                 gap = self._previous is not None and item.number > self._previous + 1
                 self._previous = item.number
-                self._waiting.append((item, gap, self._detector.reason(item, gap)))
-                is_huge = sum(map(len, item.cells)) + len(item.cells) > _LONGEST_NOTE
-                yield from self._release(keep=0 if is_huge else _LONGEST_FOOTER)
-            elif data := self._as_data(item):
-                yield from self._release(keep=0)
-                self._previous = data.numbers[-1].as_py()
-                yield data
-            else:
-                yield from self._all_but_last(item.records())
+                self._waiting.append(self._judge.see(item, gap))
+                self._characters += _size(item)
+                yield from self._release(keep=self._layout.rows_held)
 
-    def _release(self, keep: int) -> Iterator[Row]:
-        while len(self._waiting) > keep:
-            record, _, reason = self._waiting.popleft()
-            yield self._classify(record, reason)
+    def _release(self, keep: int, *, ended: bool = False) -> Iterator[Row]:
+        while len(self._waiting) > keep or self._characters > _MOST_CHARACTERS_HELD:
+            line = self._waiting.popleft()
+            self._characters -= _size(line.record)
+            yield self._classify(line.record, self._judge.decide(line, self._waiting, ended=ended))
 
-    def _as_data(self, block: RecordBlock) -> Block | None:
+    def _whole_rows(self, block: RecordBlock) -> Block | None:
         """Return the block without its blank rows, or None if it must be read record by record."""
         surplus = block.columns[self._layout.width :]
         if any(pc.max(pc.binary_length(column)).as_py() for column in surplus):
             return None
         numbers = pa.arange(block.first, block.first + len(block.columns[0]))
-        data = Block(numbers, block.columns).without_blank_rows()
-        if not len(data.numbers) or self._detector.may_occur_in(block, self._after_gaps(data)):
-            return None
-        return Block(data.numbers, data.columns[: self._layout.width])
+        data = Block(numbers, block.columns[: self._layout.width]).without_blank_rows()
+        return data if len(data.numbers) and len(data.columns) == self._layout.width else None
 
-    def _after_gaps(self, data: Block) -> Iterator[Record]:
-        numbers = pa.concat_arrays([pa.array([self._previous], pa.int64()), data.numbers])
-        gaps = pc.greater(pc.pairwise_diff(numbers), 1)[1:].fill_null(False)
-        if gaps.true_count:
-            cells = zip(*(column.filter(gaps).to_pylist() for column in data.columns), strict=True)
-            yield from map(Record, data.numbers.filter(gaps).to_pylist(), cells)
+    def _after_gaps(self, data: Block) -> list[Record]:
+        first, last = self._previous, data.numbers[-1].as_py()
+        if self._layout.has_many_gaps or first is None or last - first == len(data.numbers):
+            return []
+        numbers = pa.concat_arrays([pa.array([first], pa.int64()), data.numbers])
+        return list(records_of(data.where(pc.greater(pc.pairwise_diff(numbers), 1)[1:])))
 
     def _classify(self, record: Record, not_data: str | None) -> Row:
         error = NOT_DATA_PREFIX + not_data if not_data else record.quote_error
@@ -120,3 +110,7 @@ class RowClassifier:
             )
         self._notices.add(Code.UNEVEN_ROWS, warning, record.number)
         return None
+
+
+def _size(record: Record) -> int:
+    return sum(map(len, record.cells)) + len(record.cells)

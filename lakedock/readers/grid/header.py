@@ -11,20 +11,25 @@ from lakedock.readers.grid.cell_kinds import (
     EMPTY,
     TYPED,
     CellKind,
-    are_years,
     count_kinds,
     is_label,
     is_period_series,
     kind_of,
+    names_years,
     typed_columns,
 )
+from lakedock.readers.grid.expected_names import ExpectedNames
+from lakedock.readers.grid.export_details import past_details
 from lakedock.readers.grid.header_lines import (
     continues_header,
     is_group_line,
     join_lines,
     may_continue_header,
 )
+from lakedock.readers.grid.notes import count_series_details
+from lakedock.readers.grid.record_tags import is_header_tag, record_type
 from lakedock.readers.grid.records import Record
+from lakedock.readers.reading_settings import ReadingSettings
 
 _MOST_DETAIL_LINES = 20
 _MOST_TITLE_LINES = 200
@@ -38,18 +43,46 @@ class Header(NamedTuple):
     below: Sequence[Record]
 
 
-def find_header(records: Sequence[Record], notices: Notices, one_column: bool) -> Header:
-    """Split a file's first non-blank records into the header and those above and below it."""
+def no_header(records: Sequence[Record]) -> Header:
+    lengths = Counter(len(record.cells) for record in records)
+    return Header([""] * max(lengths, key=lambda n: (lengths[n] * n, n)), (), records)
+
+
+def find_header(
+    records: Sequence[Record], settings: ReadingSettings, notices: Notices, one_column: bool
+) -> Header:
+    """Split a file's first non-blank records into the header and those above and below it.
+
+    The settings' `column_names` are those that the file is expected to have.
+    """
     finder = _HeaderFinder(records, one_column)
+    expected = ExpectedNames(settings)
     first = next((at for at in range(len(records)) if not finder.is_preamble(at)), 0)
-    finder.check_is_header(first, notices)
-    last = first
-    while last - first + 1 < _MOST_HEADER_LINES and continues_header(
-        records[first : last + 1], records[last + 1 :]
-    ):
-        last += 1
-    if first > 0 and is_group_line(records[first - 1], records[first]):
-        first -= 1
+    first = first if one_column else past_details(records, first)
+    start, last = _header_lines(records, first)
+    shared = expected.count_in(join_lines(records[start : last + 1]))
+    if (named := expected.find(finder.before_data(), better_than=shared)) is not None:
+        start = last = named
+    elif not expected.are_most(shared):
+        row, rows = records[first], records[first + 1 :]
+        is_data = finder.is_row(first, notices)
+        if not shared and expected.fit(no_header(records).cells):
+            if is_data or expected.is_surely_row(row, rows):
+                notices.add(
+                    Code.HEADER_ROW,
+                    "The file has no column names, so its columns were taken to be the folder's, "
+                    "in their order. If that is wrong, set the reading setting header_row.",
+                )
+                return no_header(records)
+            is_data = expected.is_likely_row(row, rows)
+        if is_data:
+            raise FileError(
+                f"The file seems to have no header: row {row.number} looks like the rows below "
+                "it. Add a row of column names, or set the reading setting header_row to 0 if "
+                "there is none, or else to the header's row.",
+                code="header_row",
+            )
+    first = start
     for record in records[first : last + 1] if last > first else ():
         notices.add(
             Code.HEADER_ROW,
@@ -57,7 +90,8 @@ def find_header(records: Sequence[Record], notices: Notices, one_column: bool) -
             "reading setting header_row.",
             record.number,
         )
-    if may_continue_header(records[last + 1 :]):
+    below = records[last + 1 :]
+    if may_continue_header(below) and not count_series_details(below):
         notices.add(
             Code.HEADER_ROW,
             f"Row {records[last + 1].number} was read as data, although it has words where the "
@@ -65,7 +99,19 @@ def find_header(records: Sequence[Record], notices: Notices, one_column: bool) -
             "header_row.",
             records[last + 1].number,
         )
-    return Header(join_lines(records[first : last + 1]), records[:first], records[last + 1 :])
+    return Header(join_lines(records[first : last + 1]), records[:first], below)
+
+
+def _header_lines(records: Sequence[Record], main: int) -> tuple[int, int]:
+    """Return the first and last of the lines that make one header with the line at `main`."""
+    first = last = main
+    while last - first + 1 < _MOST_HEADER_LINES and continues_header(
+        records[first : last + 1], records[last + 1 :]
+    ):
+        last += 1
+    while first > max(0, main - 2) and is_group_line(records[first - 1], records[first : main + 1]):
+        first -= 1
+    return first, last
 
 
 class _HeaderFinder:
@@ -202,22 +248,31 @@ class _HeaderFinder:
         named = bool(cells) and (all(map(is_label, cells)) or is_period_series(cells))
         return named and self._is_data(at + 1)
 
-    def check_is_header(self, at: int, notices: Notices) -> None:
+    def before_data(self) -> Sequence[Record]:
+        """Return the first records, down to the first that is surely a row of the table."""
+        first = range(min(len(self._records), _MOST_DETAIL_LINES))
+        end = next((at for at in first if len(self._filled[at]) > 2 and self._is_data(at)), None)
+        return self._records[: len(first) if end is None else end]
+
+    def is_row(self, at: int, notices: Notices) -> bool:
+        """Whether the record that stands where the header should is a row, or a header record."""
         record = self._records[at]
         if is_period_series(record.cells) and not self._periods_recur(at):
-            return
+            return False
+        types = Counter(each.cells[0].strip() for each in self._records[at + 1 :])
+        if code := record_type(types):
+            tag = record.cells[0].strip()
+            if (tag == code and len(record.cells) > 1) or (
+                is_header_tag(tag) and _has_typed_cell(record)
+            ):
+                return True
         rows = [each.cells for each in self._records[at + 1 :]] or [record.cells]
         typed = typed_columns(count_kinds(rows, len(record.cells)))
         # Number-like columns count only if there is no column of numbers or dates.
         typed = {n: kind for n, kind in typed.items() if kind is not CellKind.NUMBER_LIKE} or typed
         fits = _kinds_match(record.cells, typed)
-        if fits and all(fits) and not _names_years(record.cells, rows, list(typed)):
-            raise FileError(
-                f"The file seems to have no header: row {record.number} holds numbers or dates, "
-                "as the rows below it do. Add a row of column names, or set the reading setting "
-                "header_row to 0 if there is none, or else to the header's row.",
-                code="header_row",
-            )
+        if fits and all(fits):
+            return not names_years(record.cells, rows, list(typed))
         if any(fits):
             notices.add(
                 Code.HEADER_ROW,
@@ -225,6 +280,7 @@ class _HeaderFinder:
                 "like data. If the file has no header, set the reading setting header_row to 0.",
                 record.number,
             )
+        return False
 
     def _periods_recur(self, at: int) -> bool:
         """Whether the next row has periods in order too, as data such as `from, to` years can."""
@@ -239,14 +295,6 @@ def _kinds_match(cells: Sequence[str], typed: dict[int, CellKind]) -> list[bool]
     """For each cell with a value in a typed column, say whether it is of that column's kind."""
     pairs = [(kind_of(cells[at]), kind) for at, kind in typed.items() if at < len(cells)]
     return [found is kind for found, kind in pairs if found not in EMPTY]
-
-
-def _names_years(cells: Sequence[str], rows: Sequence[Sequence[str]], columns: list[int]) -> bool:
-    """Whether years at uneven steps, such as 1990, 2005 and 2023, name columns of other numbers."""
-    years = [cells[at].strip() for at in columns]
-    in_order = len(years) > 1 and sorted(set(years)) in (years, years[::-1])
-    like_it = sum(are_years(row[at] for at in columns if at < len(row)) for row in rows)
-    return in_order and are_years(years) and like_it * 2 < len(rows)
 
 
 def _is_detail(record: Record) -> bool:

@@ -12,9 +12,11 @@ from lakedock.readers.grid.cell_kinds import (
     is_label,
     is_period_series,
     kind_of,
+    names_years,
     resembles_rows,
     typed_columns,
 )
+from lakedock.readers.grid.notes import PAGE_MARK, count_series_details
 from lakedock.readers.grid.records import Record
 from lakedock.types.blanks import WHITE_SPACE
 
@@ -35,12 +37,14 @@ def continues_header(lines: Sequence[Record], below: Sequence[Record]) -> bool:
         return len(lower) > 1
     if len(lower) == len(upper) and all(map(_RULE.fullmatch, lower)):
         return True
+    if count_series_details(below):
+        return False
     filled = [cell for cell in lower if cell]
     if len(lower) > len(upper) and any(lower[len(upper) :]):
         return False
     rows = [each.cells for each in below[1:_ROWS_COMPARED]]
-    if rows and not (upper[0] or lower[0]) and all(map(is_label, rows[0])):
-        del rows[0]  # The first column is named only on the last of three lines.
+    if len(rows) > 1 and not lower[0] and all(is_label(cell) for cell in rows[0] if cell):
+        del rows[0]  # This may be the last of three lines.
     counts = count_kinds(rows, len(lower))
     typed = [at for at in typed_columns(counts) if not counts[at][CellKind.TEXT]]
     labels = [lower[at] for at in typed if lower[at]]
@@ -48,12 +52,12 @@ def continues_header(lines: Sequence[Record], below: Sequence[Record]) -> bool:
         return False
     # A name that spans columns leaves gaps beside it, or stands in each of them.
     completes = any(
-        cell and at > 0 and (not upper[at] or upper[at] == upper[at - 1])
+        cell and (at > 0 or len(lines) > 1) and (not upper[at] or upper[at] == upper[at - 1])
         for at, cell in enumerate(lower)
     )
-    if is_period_series(lower):
+    if is_period_series(lower) or names_years(lower, rows, [at for at in typed if lower[at]]):
         return completes
-    units = [cell for cell in filled if cell != "-"]
+    units = [cell for cell in lower[0 if upper[0] else 1 :] if cell not in ("", "-")]
     if units and all(map(_UNIT.fullmatch, units)):
         return True
     if any(kind_of(cell) in TYPED for cell in filled) or not all(map(is_label, labels)):
@@ -75,13 +79,15 @@ def may_continue_header(below: Sequence[Record]) -> bool:
     return any(not counts[at][CellKind.TEXT] for at in typed_columns(counts))
 
 
-def is_group_line(upper: Record, header: Record) -> bool:
+def is_group_line(upper: Record, lines: Sequence[Record]) -> bool:
     """Whether a sparse line right above the header names groups of its columns, and is no title."""
-    positions = upper.filled()
+    positions, header = upper.filled(), Record(lines[0].number, join_lines(lines))
     if upper.number + 1 != header.number or upper.quote_error or not positions:
         return False
     cells = [upper.cells[at].strip(WHITE_SPACE) for at in positions]
-    if positions[-1] >= len(header.cells) or any(cell.endswith(":") for cell in cells):
+    if positions[-1] >= len(header.cells) or any(
+        c.endswith(":") or PAGE_MARK.search(c) for c in cells
+    ):
         return False
     names = _trimmed(header.cells)
     named = [name for name in names if name]
@@ -91,8 +97,8 @@ def is_group_line(upper: Record, header: Record) -> bool:
         return has_clashes and positions[0] > start
     if positions == list(range(start, start + len(positions))):
         return False
-    if has_clashes:
-        return True
+    if has_clashes or len(lines) > 1:
+        return has_clashes
     words = all(kind_of(cell) not in (*TYPED, *EMPTY) for cell in cells)
     groups_follow = positions[-1] < len(names) - 1
     return words and (groups_follow or any(not names[at] for at in positions))
@@ -106,12 +112,20 @@ def join_lines(lines: Sequence[Record]) -> Sequence[str]:
     if all(row == rows[0] for row in rows):
         return lines[0].cells
     columns = [list(parts) for parts in zip_longest(*rows, fillvalue="")]
-    names = [parts[-1] for parts in columns if parts[-1]]
-    if len(set(names)) < len(names):
-        # The lower names repeat, so each needs the name of the group that it stands under.
-        for before, parts in pairwise(columns):
-            if parts[-1] and before[-1] and not parts[0]:
-                parts[0] = before[0]
+    # While the names repeat, each needs the name of the next group that it stands under.
+    as_written = [parts.copy() for parts in columns]
+    for level in reversed(range(len(rows) - 1)):
+        names = [tuple(parts[level + 1 :]) for parts in columns if any(parts[level + 1 :])]
+        if len(set(names)) == len(names):
+            break
+        for (before, parts), written in zip(pairwise(columns), as_written[1:], strict=True):
+            # A group ends where one on its own line, or on a line above, begins.
+            if (
+                any(parts[level + 1 :])
+                and any(before[level + 1 :])
+                and not any(written[: level + 1])
+            ):
+                parts[level] = before[level]
     return [" ".join(dict.fromkeys(filter(None, parts))) for parts in columns]
 
 

@@ -20,6 +20,10 @@ class Record(NamedTuple):
         """Return the positions of the cells that are not blank."""
         return [at for at, cell in enumerate(self.cells) if cell and cell.strip(WHITE_SPACE)]
 
+    def label(self) -> str:
+        """Return the start of the first cell that is not blank."""
+        return next(filter(None, (cell.strip(WHITE_SPACE) for cell in self.cells)), "")[:200]
+
     def is_blank(self) -> bool:
         return not self.quote_error and not "".join(self.cells).strip(WHITE_SPACE)
 

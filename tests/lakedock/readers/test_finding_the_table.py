@@ -50,7 +50,6 @@ FIRST_ROW_IS_HEADER = {
     "last row has only a name": "name,city,qty\nAda Lee,Leeds,5\nBo,Cork,6\nCy Ng,,\n",
     "last row has only an id": "id,city,qty\n1,Leeds,5\n2,Cork,6\n\n3,,\n",
     "a customer called Total": "name,city,qty\nAda,Leeds,5\nBo,Cork,6\nTotal Tools,,7\n",
-    "a total that is not last": "name,city,qty\nAda,Leeds,5\nTotal,,5\nBo,Cork,6\n",
     "a long name last": "name,note\nAda,hi\nBo,yo\nJuan de la Cruz,\n",
     "a lone odd value last": "email,zip\na@x.org,90210\n,SW1A 1AA\n",
     "a company last": "name,note\nAda,hi\nBo,yo\nAcme Trading Co.,\n",
@@ -160,9 +159,9 @@ def test_note_to_the_left_of_the_table_adds_no_column():
 
 
 def test_last_row_that_only_starts_as_a_total_stays_with_a_warning():
-    result = read("name,city,qty\nAda,Leeds,5\nBo,Cork,6\nTotal UK,,11\n")
+    result = read("name,city,qty\nAda,Leeds,5\nBo,Cork,6\nTotal UK,,4\n")
     assert result.row_ids == [2, 3, 4]
-    assert "Row 4 is labelled as a total" in result.warnings
+    assert "(row 4) may be a total" in result.warnings
 
 
 @pytest.mark.parametrize("note", ["Teams as in May,,\n", "\nConfidential,,\n"])
@@ -179,10 +178,11 @@ def test_title_above_a_single_column_is_skipped():
     assert read("Staff list\n\nname\nAda\nBo\n").bronze == [["Ada"], ["Bo"]]
 
 
-def test_total_with_every_cell_filled_stays_with_a_warning():
-    result = read(PAIRS + "Total,21\n")
-    assert result.bronze[-1] == ["Total", "21"]
-    assert "Row 5 is labelled as a total" in result.warnings
+@pytest.mark.parametrize("row", ["Total,8", "Samtals,21"])
+def test_last_row_that_is_not_proved_a_total_stays_with_a_warning(row):
+    result = read(f"{PAIRS}{row}\n")
+    assert result.bronze[-1] == row.split(",")
+    assert "(row 5) may be a total" in result.warnings
 
 
 def test_pages_repeat_their_title_and_header():

@@ -2,19 +2,23 @@
 
 import json
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 from lakedock.errors import FileError
-from tests.support.reading import read_path
+from lakedock.schema import admit
+from lakedock.types import type_named
+from tests.support.folder_files import numbered_file
+from tests.support.reading import read_path, typed
 
 INPUTS = Path(__file__).parents[4] / "shared" / "inputs"
 pytestmark = pytest.mark.skipif(not INPUTS.is_dir(), reason="../shared/inputs is absent")
 
 
 def cases(folder):
-    for answer in sorted((INPUTS / folder).glob("*.json")):
+    for answer in sorted((INPUTS / folder).glob("*.*.json")):
         stem = answer.name.split(".")[0]
         [path] = (each for each in answer.parent.glob(f"{stem}.*") if each != answer)
         yield path, json.loads(answer.read_text())
@@ -37,6 +41,35 @@ def test_reported_fault_is_absent(path, answer):
     assert result.bronze == answer.get("bronze", result.bronze)
     assert distinct(result.silver) == answer["silver"]
     assert list(result.damaged) == answer.get("rejected_rows", [])
+
+
+@each_case("back_office")
+def test_back_office_export_gives_its_result(path, answer):
+    settings = answer.get("reading", {})
+    if answer["outcome"] == "failed":
+        with pytest.raises(FileError) as caught:
+            admit(numbered_file(read_path(path).profile, 1), [], None, entering=True)
+        assert all(word in caught.value.message for word in answer["message_mentions"])
+        return
+    result = read_path(path, **settings)
+    assert (result.names, result.profile.failure) == (answer.get("columns", result.names), None)
+    columns = [as_given(result.profile, key, settings) for key in result.profile.by_key]
+    assert [column.type or "string" for column in columns] == answer["silver_types"]
+    silver = [
+        [typed(*each, {""}) for each in zip(row, columns, strict=True)] for row in result.bronze
+    ]
+    silver = silver if settings.get("repeats") == "keep" else distinct(silver)
+    assert json.loads(json.dumps(silver, default=datetime.isoformat)) == answer["silver"]
+    assert not result.damaged
+
+
+def as_given(profile, key, settings):
+    """The column's profile, with the type and spelling that the settings give it, if they do."""
+    column = profile.by_key[key]
+    if name := settings.get("types", {}).get(column.name):
+        given = {"type": type_named(name), "spelling": profile.declared[key].spelling}
+        return column.model_copy(update=given)
+    return column
 
 
 @each_case("real")

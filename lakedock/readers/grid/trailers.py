@@ -1,0 +1,89 @@
+"""Recognises header and trailer records, and lines that give the number of rows."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lakedock.readers.grid.cell_kinds import char_pattern, is_label
+from lakedock.readers.grid.figures import Amount, read_amount
+from lakedock.readers.grid.layout import Layout
+from lakedock.readers.grid.lines import Line
+from lakedock.readers.grid.record_tags import HEADER, SHORT_HEADER, SHORT_TRAILER, TRAILER, is_tag
+from lakedock.readers.grid.records import Record
+
+_ROWS = r"(?:rows?|records?|lines?|datensätze|zeilen|lignes|enregistrements|registros)"
+_DONE = r"(?:affected|selected|returned|exported|written|processed|listed|found|in (?:the )?file)"
+_NUMBER = r"([0-9]{1,3}(?:[,. ][0-9]{3})+|[0-9]{1,15})"
+_COUNT = re.compile(
+    rf"\W*(?:total:? )?{_NUMBER} {_ROWS}(?: {_DONE})?\W*"
+    rf"|\W*(?:(?:total|total number of|number of|no\.? of|anzahl|nombre d[e']) ?{_ROWS}"
+    rf"(?: {_DONE})?|(?:total )?{_ROWS}(?:[ _]?count| {_DONE}| ?[:=]))[:= ]*{_NUMBER}\W*",
+    re.IGNORECASE,
+)
+_COUNT_IN_LABEL = re.compile(rf"\b{_NUMBER} {_ROWS}\b", re.IGNORECASE)
+_DAY_OR_TIME = re.compile(r"(?:19|20)[0-9]{2}[01][0-9][0-3][0-9](?:[0-9]{4}|[0-9]{6})?")
+
+
+class Trailer(NamedTuple):
+    numbers: Sequence[tuple[int, Amount]]  # With their positions, and without dates.
+    is_certain: bool  # If not, it is a trailer only if it gives the count and a sum.
+
+
+def stated_count(record: Record) -> int | None:
+    """Return the number in a line such as `(3 rows)` or `Record count: 3`."""
+    text = " ".join(record.cells[at].strip()[:100] for at in record.filled()[:4])
+    return _number_in(_COUNT.fullmatch(text))
+
+
+def count_in_label(label: str) -> int | None:
+    """Return the number in a label such as `Total (3 records)`."""
+    return _number_in(_COUNT_IN_LABEL.search(label))
+
+
+def _number_in(found: re.Match[str] | None) -> int | None:
+    return int(re.sub("[^0-9]", "", found[found.lastindex or 0])) if found else None
+
+
+class Tags:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._type = layout.record_type
+        others = [value for value in layout.first_values if not is_tag(value)]
+        self._patterns = set(map(char_pattern, others))
+
+    def may_be_tagged(self, line: Line) -> bool:
+        first = line.record.cells[0].strip()
+        return (self._type is not None and first != self._type) or (
+            len(first) < 20 and is_tag(first)
+        )
+
+    def is_header(self, line: Line) -> bool:
+        tag = line.cell(0)
+        is_tagged = HEADER.fullmatch(tag) or (self._type and SHORT_HEADER.fullmatch(tag))
+        return bool(is_tagged) and self._has_other_shape(line)
+
+    def trailer(self, line: Line, *, is_last: bool) -> Trailer | None:
+        tag, cells = line.cell(0), line.record.cells
+        is_spelt_out = TRAILER.fullmatch(tag) is not None
+        if not (is_spelt_out or SHORT_TRAILER.fullmatch(tag)):
+            return None
+        numbers = [
+            (at, amount)
+            for at, cell in enumerate(cells)
+            if at and not _DAY_OR_TIME.fullmatch(cell.strip()) and (amount := read_amount(cell))
+        ]
+        if self._type:
+            is_certain = is_spelt_out or self._has_other_shape(line)
+            return Trailer(numbers, is_certain) if is_certain or is_last else None
+        # A trailer can be for sale, and TRL was a currency, so the tag alone proves nothing.
+        is_unlike = tag.isupper() and char_pattern(tag) not in self._patterns
+        is_bare = not any(map(is_label, cells[1:]))
+        is_misfit = not self._layout.fits(cells) or len(cells) != self._layout.usual_length
+        is_certain = is_misfit if is_spelt_out else is_misfit and is_bare and is_last and is_unlike
+        is_certain |= is_spelt_out and is_unlike and is_last and (is_bare or bool(line.blanks))
+        return Trailer(numbers, is_certain) if is_certain or is_last else None
+
+    def _has_other_shape(self, line: Line) -> bool:
+        cells, layout = line.record.cells, self._layout
+        # The tag itself is left out, since it is no sign that the rest is not a row.
+        return not layout.fits(["", *cells[1:]]) or len(cells) != layout.usual_length
