@@ -21,6 +21,7 @@ from webapp.auth import actor
 from webapp.reading_settings import change_file_reading, may_change_reading
 from webapp.site.advice import FileAdvice
 from webapp.site.base import GET_POST, Reply, in_transaction, local_url, page_of, render, success
+from webapp.site.code_pages import code_page_for
 from webapp.site.fixes import blanks_for, questions_for
 from webapp.site.forms import ForgetForm
 from webapp.site.remedies import RemedyForm
@@ -49,7 +50,7 @@ def file(id: uuid.UUID) -> Reply:
         session.refresh(found)
         advice = FileAdvice(found, folders.contract_of(session, found.folder))
         may_fix = may_change_reading(session, found.folder)
-    report = _rejects_context(found)
+    report = _rejects_context(found) | {"code_page": code_page_for(advice)}
     if may_fix and advice.stray_columns and not rebuilding and "rejects" in report:
         report["blanks"] = blanks_for(advice, _first_rejects(found, report["rejects"]))
     with transaction() as session:
@@ -97,7 +98,7 @@ def _render_page(session: Session, advice: FileAdvice, rebuilding: bool, **conte
     file, forget, remedy_form = advice.file, ForgetForm(), RemedyForm()
     url = url_for(".file", id=file.id)
     questions = None if rebuilding else questions_for(advice)
-    for form in (questions, context.get("blanks")):
+    for form in (questions, context.get("blanks"), context["code_page"]):
         if form is not None and form.is_valid():
             with form.catch_errors(session):
                 changes, for_new_files = form.changes(file.reading)

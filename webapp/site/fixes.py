@@ -69,7 +69,8 @@ _QUESTIONS = {
     "sheet": (ReadingForm.sheet, "Enter the sheet's name or position."),
     "delimiter": (ReadingForm.delimiter, "Enter the separator."),
     "quote": (ReadingForm.quote, f"Enter the quote, or {NO_QUOTE}."),
-    "encoding": (ReadingForm.encoding, "Enter the encoding."),
+    "widths": (ReadingForm.widths, "Enter the widths of the columns."),
+    "records": (ReadingForm.records, "Enter the keys that lead to the list."),
 }
 _HEADINGS = {
     "date_order": "Say how to read the dates",

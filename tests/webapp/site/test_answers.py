@@ -138,15 +138,15 @@ def test_a_question_says_when_a_carried_over_type_keeps_its_column_text(clerk):
 
 
 def test_a_notice_of_the_reader_brings_its_question(clerk):
-    text = "It was read as Windows-1252. If that is wrong, set the reading setting encoding."
+    text = "It was read as one column. If that is wrong, set the reading setting widths."
     url = clerk.has(QUANTITIES, notices=[{"code": "other", "text": text}])
-    assert "set “Encoding”" in clerk.reads(url)
+    assert "set “Widths of the columns”" in clerk.reads(url)
 
-    wrong = clerk.browser.submit(url, "QuestionsForm", encoding="klingon")
-    assert {"href": "#encoding"} in Html(wrong).all("a")
-    clerk.browser.submit(url, "QuestionsForm", encoding="windows-1250")
+    wrong = clerk.browser.submit(url, "QuestionsForm", widths="wide")
+    assert {"href": "#widths"} in Html(wrong).all("a")
+    clerk.browser.submit(url, "QuestionsForm", widths="8, 12 10")
 
-    assert clerk.request == {"reading": {"encoding": "windows-1250"}}
+    assert clerk.request == {"reading": {"widths": [8, 12, 10]}}
 
 
 @pytest.fixture
