@@ -47,6 +47,8 @@ class Code(StrEnum):
     REJECTED_ROWS = auto()
     RULE_BROKEN = auto()
     FOREIGN_KEY_UNCHECKED = auto()
+    CONFLICTING_KEYS = auto()
+    EARLIER_FILE = auto()
     NOT_REPROCESSED = auto()
     OTHER = auto()  # Stored before notices had codes.
 

@@ -1,7 +1,7 @@
 """What the registry remembers of a file, so that its folder is planned without reading it."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 from lakedock.types import FileProfile
 
@@ -15,3 +15,6 @@ class FolderFile:
     uploaded_by: str
     uploaded_at: datetime
     first_processed_at: datetime
+    as_of: date | None = None  # Its business date, as given or from its name.
+    place: int | None = None  # The `seq` of the file whose place it took.
+    rejected: int = 0  # Its rejected rows, other than those that are not data, as last counted.

@@ -29,6 +29,7 @@ _NO_ROWS = {
 class LayerOut(Model):
     table: str = Field(description="In the schema of the layer's name.")
     snapshot: int | None
+    snapshot_id: str | None = Field(None, description="`snapshot` as text, for JavaScript.")
     rows: int = Field(description="This file's. Gold has no lineage, so there the whole table's.")
     columns: list[str]
 
