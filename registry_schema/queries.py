@@ -1,4 +1,4 @@
-"""Queries that are running. Each moves to the audit log when it ends."""
+"""Queries that are running. Each gets its audit entry when it ends."""
 
 import uuid
 
@@ -19,3 +19,5 @@ class RunningQuery(Base):
     tables: Mapped[list[str]]
     started_at: Mapped[Now]
     seen_at: Mapped[Now]  # When its owner last asked for a page.
+    # It was read to its end, and stays a little so that a client can ask for its last page again.
+    finished: Mapped[bool] = mapped_column(server_default="false")

@@ -1,12 +1,12 @@
 """The registry's list of running queries, which all web workers share.
 
-A query's audit entry is written when it is removed from the list, which happens exactly once.
-Removal also cancels it: the worker that reads its pages finds it gone, and tells Trino.
+A query's audit entry is written when it ends, which happens exactly once. Removing it from the list
+cancels it: the worker that reads its pages finds it gone, and tells Trino.
 """
 
 import re
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from sqlalchemy import ColumnElement, delete, func, select, update
@@ -28,6 +28,7 @@ ABANDONED = "abandoned"
 
 # Trino drops a query whose client is silent for this long (`query.client.timeout`).
 IDLE_LIMIT = timedelta(minutes=5)
+_IS_IDLE = RunningQuery.seen_at < func.now() - IDLE_LIMIT
 _MAX_AUDITED_SQL_LENGTH = 20_000
 _PLAIN_NAME = re.compile(r"[a-z0-9_$.]{1,200}")
 
@@ -37,19 +38,17 @@ def admit(
 ) -> None:
     # Admit one query at a time for each user, or two could both take the last free slot.
     lock_until_commit(session, f"queries:{actor.id}")
-    is_idle = RunningQuery.seen_at < func.now() - IDLE_LIMIT
-    counts = select(
-        func.count().filter(RunningQuery.user_id == actor.id, ~is_idle),
-        func.count().filter(is_idle),
-    )
-    running, idle = session.execute(counts).one()
+    is_over = _IS_IDLE | (RunningQuery.finished & (RunningQuery.id == query_id))
+    counts = select(func.count().filter(_is_running(actor)), func.count().filter(is_over))
+    running, over = session.execute(counts).one()
     if running >= (limit := get_settings().max_queries_per_user):
         raise TooManyQueriesError(
             f"You have {limit} queries running, which is the limit. Wait for one to end, or "
-            "cancel one. A result that is left half read counts for five minutes."
+            "cancel one on the SQL page. A result that is left half read counts for five minutes."
         )
-    if idle:
-        _end(session, is_idle, ABANDONED)
+    if over:
+        _end(session, is_over & ~RunningQuery.finished, ABANDONED)
+        session.execute(delete(RunningQuery).where(is_over))
     added = insert(RunningQuery).values(
         id=query_id,
         user_id=actor.id,
@@ -60,6 +59,12 @@ def admit(
     )
     if not session.scalar(added.on_conflict_do_nothing().returning(RunningQuery.id)):
         raise ConflictError("A running query has this id. Choose a new random one.")
+
+
+def queries_of(session: Session, actor: Actor) -> Sequence[RunningQuery]:
+    """The user's running queries, oldest first."""
+    found = select(RunningQuery).where(_is_running(actor))
+    return session.scalars(found.order_by(RunningQuery.started_at)).all()
 
 
 def tables_of(session: Session, query_id: uuid.UUID, actor: Actor) -> frozenset[TableName]:
@@ -77,7 +82,7 @@ def end(
     session: Session, query_id: uuid.UUID, actor: Actor, outcome: str, **detail: object
 ) -> bool:
     """False if `actor` has no such query, or it has ended already."""
-    return _end(session, _owned(query_id, actor), outcome, **detail)
+    return _end(session, _owned(query_id, actor) & ~RunningQuery.finished, outcome, **detail)
 
 
 def record_refusal(actor: Actor, action: str, sent: Statement | str, error: LakedockError) -> None:
@@ -102,12 +107,19 @@ def _audited_tables(tables: Iterable[TableName | str]) -> list[str]:
     return sorted(name if _PLAIN_NAME.fullmatch(name) else "?" for name in map(str, tables))
 
 
+def _is_running(actor: Actor) -> ColumnElement[bool]:
+    return (RunningQuery.user_id == actor.id) & ~RunningQuery.finished & ~_IS_IDLE
+
+
 def _owned(query_id: uuid.UUID, actor: Actor) -> ColumnElement[bool]:
     return (RunningQuery.id == query_id) & (RunningQuery.user_id == actor.id)
 
 
 def _end(session: Session, which: ColumnElement[bool], outcome: str, **detail: object) -> bool:
-    ended = session.scalars(delete(RunningQuery).where(which).returning(RunningQuery)).all()
+    # A client whose last page was lost asks for it again, and its access is then checked again.
+    finish = update(RunningQuery).values(finished=True)
+    change = finish if outcome == audit.OK else delete(RunningQuery)
+    ended = session.scalars(change.where(which).returning(RunningQuery)).all()
     for query in ended:
         tables = _audited_tables(query.tables)
         about = {"sql": query.sql, "tables": tables, "started_at": query.started_at}

@@ -46,6 +46,8 @@ class Context:
     schema: str | None = None
     prepared: Mapping[str, str] = field(default_factory=dict)
     properties: Mapping[str, str] = field(default_factory=dict)
+    # The client's own session properties. Those in `properties` are ours, and override them.
+    session: Mapping[str, str] = field(default_factory=dict)
     time_zone: str = "UTC"
     # Without this capability, Trino rounds times to milliseconds.
     capabilities: str = "PARAMETRIC_DATETIME"
@@ -80,7 +82,7 @@ def submit(sql: str, context: Context) -> TrinoPage:
         "X-Trino-Time-Zone": context.time_zone,
         "X-Trino-Client-Capabilities": context.capabilities,
         "X-Trino-Prepared-Statement": _pairs(context.prepared),
-        "X-Trino-Session": _pairs(context.properties),
+        "X-Trino-Session": _pairs({**context.session, **context.properties}),
     }
     sent = {name: value for name, value in headers.items() if value}
     return _page(_request("POST", "/v1/statement", sent, sql.encode()))
@@ -89,6 +91,21 @@ def submit(sql: str, context: Context) -> TrinoPage:
 def fetch(path: str) -> TrinoPage:
     """The page at a `next_path`. Trino answers within about a second, with or without rows."""
     return _page(_request("GET", path))
+
+
+def keep_alive(first_path: str) -> None:
+    """Tell Trino that a query's client is still there, and move it past no page.
+
+    Trino 434 has no request for that, but takes any request for the query's first path as one.
+    """
+    _request("GET", first_path)
+
+
+def server_info() -> dict[str, Any]:
+    response = _request("GET", "/v1/info")
+    if response.status != 200:
+        raise TrinoDownError
+    return dict(orjson.loads(response.data))
 
 
 def cancel(path: str) -> None:

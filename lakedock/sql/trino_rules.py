@@ -16,6 +16,7 @@ from sqlalchemy.orm import Session
 
 from lakedock.access.views import ViewAccess
 from lakedock.names import CATALOG, STAGING, Layer
+from lakedock.sql import sessions
 from lakedock.sql.trino import SYSTEM_USER
 from registry_schema import Grant, Job, JobKind, JobState, Project, Role, User, Vendor, View
 
@@ -63,7 +64,9 @@ def generate(session: Session) -> dict[str, list[Rule]]:
             {"catalog": CATALOG, "schema": _LISTED, "table": _NOTHING, "privileges": ["SELECT"]},
         ],
         "queries": [{"allow": ["execute"]}],
-        "system_session_properties": [{"property": "query_max_run_time", "allow": True}],
+        "system_session_properties": [
+            {"property": "|".join(("query_max_run_time", *sessions.PROPERTIES)), "allow": True}
+        ],
         "catalog_session_properties": [{"property": "statistics_enabled", "allow": True}],
         "impersonation": [],
         "system_information": [],

@@ -1,4 +1,4 @@
-"""Trino's client protocol at /v1/statement."""
+"""Trino's client protocol at /v1."""
 
 from flask import Flask
 

@@ -9,6 +9,7 @@ from lakedock.access import Actor, authenticate_token
 from lakedock.errors import NotSignedInError
 from lakedock.names import CATALOG
 from lakedock.registry.db import transaction
+from lakedock.sql import sessions
 from lakedock.sql.errors import RefusedError
 from lakedock.sql.sealing import seal, unseal
 from lakedock.sql.trino import Context
@@ -49,11 +50,13 @@ def remember_extra_token(response: Response) -> Response:
 
 def context_of(actor: Actor) -> Context:
     """Read the few headers that are passed to Trino. Others could set roles, limits or the user."""
+    session = _pairs("X-Trino-Session")
     return Context(
         actor.email,
         catalog=(_setting("X-Trino-Catalog") or CATALOG).lower(),
         schema=(_setting("X-Trino-Schema") or "").lower() or None,
         prepared=_pairs("X-Trino-Prepared-Statement"),
+        session={name: session[name] for name in sessions.PROPERTIES if name in session},
         time_zone=_setting("X-Trino-Time-Zone") or "UTC",
         capabilities=_setting("X-Trino-Client-Capabilities") or "",
     )

@@ -12,7 +12,13 @@ from lakedock.sql.errors import QueryError, TooLongError, TooManyQueriesError, U
 from lakedock.sql.statements import Statement
 from lakedock.sql.trino import TrinoPage
 
-_SESSION_HEADERS = ("X-Trino-Set-Catalog", "X-Trino-Set-Schema", "X-Trino-Deallocated-Prepare")
+_SESSION_HEADERS = (
+    "X-Trino-Set-Catalog",
+    "X-Trino-Set-Schema",
+    "X-Trino-Set-Session",
+    "X-Trino-Clear-Session",
+    "X-Trino-Deallocated-Prepare",
+)
 # Trino's own name, code and type for each of our errors. The first that fits is taken.
 _AS_TRINO = {
     UnparsedError: ("SYNTAX_ERROR", 1, "USER_ERROR"),
@@ -41,6 +47,17 @@ def page_response(
         # Trino would return its own reformatted SQL, which is not the text that was checked.
         prepared = f"{quote_plus(statement.prepares)}={quote_plus(statement.inner.full_text)}"
         response.headers["X-Trino-Added-Prepare"] = prepared
+    return response
+
+
+def transaction_response(page: TrinoPage, step: str) -> Response:
+    """What Trino answers to START TRANSACTION, COMMIT or ROLLBACK. The id stands for nothing."""
+    about = {key: page.body[key] for key in ("id", "stats", "warnings")}
+    response = _response(about | {"columns": [], "updateType": step})
+    if step == "START TRANSACTION":
+        response.headers["X-Trino-Started-Transaction-Id"] = str(uuid.uuid4())
+    else:
+        response.headers["X-Trino-Clear-Transaction-Id"] = "true"
     return response
 
 

@@ -4,12 +4,13 @@ import time
 import uuid
 from dataclasses import replace
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response, jsonify, request
 
-from lakedock.access import Actor
-from lakedock.access.policy import not_found
+from lakedock.access import Action, Actor
+from lakedock.access.policy import not_found, require_role
 from lakedock.errors import ForbiddenError, InvalidError, LakedockError, TooLargeError
-from lakedock.sql import running
+from lakedock.registry.db import transaction
+from lakedock.sql import running, trino
 from lakedock.sql.errors import RefusedError, TooManyQueriesError
 from lakedock.sql.queries import Purpose, Query
 from lakedock.sql.sealing import seal, unseal
@@ -17,48 +18,83 @@ from lakedock.sql.trino import TrinoPage
 from webapp.auth import public
 from webapp.incoming import body_text
 from webapp.proxy import client
-from webapp.proxy.responses import error_response, page_response
+from webapp.proxy.responses import error_response, page_response, transaction_response
 
-blueprint = Blueprint("proxy", __name__, url_prefix="/v1/statement")
+blueprint = Blueprint("proxy", __name__, url_prefix="/v1")
 
 # These are sent as Trino errors, so that clients print them. Other errors keep their HTTP status.
 _SENT_AS_TRINO_ERRORS = (ForbiddenError, InvalidError, TooLargeError, TooManyQueriesError)
 _FIRST_PAGE_SECONDS = 1.0
 _FIRST_PAGE_BYTES = 64 * 1024
+_INFO = ("nodeVersion", "environment", "coordinator", "starting", "uptime")
 
 
 # These routes are marked public and authenticate by themselves, since Trino clients send tokens in
 # several ways.
-@blueprint.post("")
+@blueprint.post("/statement")
 @public
 def start_statement() -> Response:
     actor = client.authenticate()
     try:
         query = _start(actor)
+        first_path = query.next_path
+        if query.statement and (step := query.statement.transaction):
+            return transaction_response([*query.pages()][-1], step)
         page = _first_page(query)
     except _SENT_AS_TRINO_ERRORS as error:
         if _is_wrong_role(error):
             raise
         return error_response(error)
-    return client.remember_extra_token(page_response(page, _next_uri(query), query.statement))
+    response = page_response(page, _next_uri(query, first_path), query.statement)
+    return client.remember_extra_token(response)
 
 
-@blueprint.get("/<token>")
+@blueprint.route("/statement", methods=["HEAD"])
+@public
+def validate_connection() -> Response:
+    """JDBC asks this to learn whether a connection still works."""
+    require_role(client.authenticate(), Action.QUERY)
+    return Response()
+
+
+@blueprint.get("/statement/<token>")
 @public
 def read_page(token: str) -> Response:
-    query = _resume(token)
+    query, first_path = _resume(token)
+    if request.method == "HEAD":
+        return _heartbeat(query, first_path)
     try:
         page = query.advance()
     except _SENT_AS_TRINO_ERRORS as error:
         return error_response(error)
-    return page_response(page, _next_uri(query))
+    return page_response(page, _next_uri(query, first_path))
 
 
-@blueprint.delete("/<token>")
+@blueprint.delete("/statement/<token>")
 @public
 def cancel_statement(token: str) -> Response:
-    _resume(token).close()
+    query, _ = _resume(token)
+    query.close()
     return Response(status=204)
+
+
+@blueprint.get("/info")
+@public
+def server_info() -> Response:
+    """Trino's version and state. Tools ask for it without credentials, as Trino lets them."""
+    info = trino.server_info()
+    return jsonify({key: info[key] for key in _INFO})
+
+
+def _heartbeat(query: Query, first_path: str) -> Response:
+    """Keep the query alive for a client that is busy with the page before."""
+    with transaction() as session:
+        is_wanted = running.touch(session, query.id, query.actor)
+    if is_wanted:
+        trino.keep_alive(first_path)
+    else:
+        query.close()
+    return Response()
 
 
 def _start(actor: Actor) -> Query:
@@ -91,19 +127,20 @@ def _first_page(query: Query) -> TrinoPage:
     return first
 
 
-def _next_uri(query: Query) -> str | None:
+def _next_uri(query: Query, first_path: str | None) -> str | None:
     if query.next_path is None:
         return None
-    token = seal(_seal_purpose(query.actor), [query.id.hex, query.next_path])
+    token = seal(_seal_purpose(query.actor), [query.id.hex, query.next_path, first_path])
     return f"{request.url_root}v1/statement/{token}"
 
 
-def _resume(token: str) -> Query:
+def _resume(token: str) -> tuple[Query, str]:
     actor = client.authenticate()
     if (position := unseal(_seal_purpose(actor), token)) is None:
         raise not_found("query")
-    return Query.resume(actor, uuid.UUID(position[0]), position[1])
+    query_id, next_path, first_path = position
+    return Query.resume(actor, uuid.UUID(query_id), next_path), first_path
 
 
 def _seal_purpose(actor: Actor) -> str:
-    return f"pages {actor.id}"
+    return f"statement {actor.id}"

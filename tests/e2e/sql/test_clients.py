@@ -2,29 +2,20 @@
 
 import datetime
 import decimal
-import threading
 from contextlib import closing
 
 import pandas as pd
 import pytest
 import sqlalchemy as sa
 import trino
-from py4j.java_gateway import GatewayParameters, JavaGateway, launch_gateway
 from py4j.protocol import Py4JJavaError
 from trino.auth import BasicAuthentication, JWTAuthentication
-from werkzeug.serving import make_server, make_ssl_devcert
+from trino.transaction import IsolationLevel
 
-from lakedock_cli.stack.install import jars, java_home
-from webapp import create_app
+from tests.support.java_clients import JDBC, NEWEST_JDBC, column, jvm_with
 
 pytestmark = pytest.mark.xdist_group("sql")  # These run no job, so either worker may take them.
 
-JDBC = jars.Jar(
-    "io.trino",
-    "trino-jdbc",
-    "434",
-    "f5c36db021676adb077fd67ce3282b616f81df88f11e11701a66ed758d582568",
-)
 MANY = "SELECT a FROM UNNEST(sequence(1, 300)) s(a) CROSS JOIN UNNEST(sequence(1, 1000)) t(b)"
 
 
@@ -82,47 +73,45 @@ def test_sqlalchemy_reflection_and_pandas(world):
     assert len(pd.read_sql(world.mine.table, engine)) == 3
 
 
-@pytest.fixture(scope="module")
-def java(stack):
-    """A JVM with the driver, worked from Python, so that no compiler is needed."""
-    home = java_home()
-    port, token, process = launch_gateway(
-        classpath=str(jars.fetch(JDBC, home)),
-        java_path=str(home / "bin" / "java"),
-        javaopts=["-XX:TieredStopAtLevel=1", "-Xmx256m"],
-        enable_auth=True,
-        die_on_exit=True,
-        return_proc=True,
-    )
-    gateway = JavaGateway(gateway_parameters=GatewayParameters(port=port, auth_token=token))
-    yield gateway.jvm
-    gateway.shutdown()
-    process.kill()
-    process.wait()
+def test_a_session_has_its_time_zone_properties_and_transactions(world):
+    connection = connect(world.analyst, isolation_level=IsolationLevel.READ_COMMITTED)
+
+    def run(sql, *values):
+        return connection.cursor().execute(world.fill(sql), values or None).fetchall()
+
+    run("SET TIME ZONE 'Asia/Tokyo'")
+    run("SET SESSION join_distribution_type = 'BROADCAST'")
+    assert connection.transaction.id != "NONE"
+    assert run("SELECT current_timezone()") == [["Asia/Tokyo"]]
+    connection.commit()
+    run("SET TIME ZONE LOCAL")
+    assert run("SELECT current_timezone()") != [["Asia/Tokyo"]]
+    assert world.mine.table in run("EXPLAIN SELECT * FROM {mine} WHERE id = ?", 1)[0][0]
+    assert run("SHOW FUNCTIONS LIKE 'upper'")[0][0] == "upper"
+    with pytest.raises(trino.exceptions.TrinoUserError, match="not allowed"):
+        run("DELETE FROM {mine}")
+    connection.rollback()
 
 
-@pytest.fixture(scope="module")
-def tls_port(stack, tmp_path_factory):
-    certificate = make_ssl_devcert(str(tmp_path_factory.mktemp("tls") / "site"), "localhost")
-    server = make_server("127.0.0.1", 0, create_app(), threaded=True, ssl_context=certificate)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield server.port
-    server.shutdown()
-
-
-def column(results, name):
-    return [results.getString(name) for _ in iter(results.next, False)]
+@pytest.fixture(
+    scope="module",
+    params=[JDBC, pytest.param(NEWEST_JDBC, marks=pytest.mark.clients)],
+    ids=lambda jar: jar.version,
+)
+def java(request, stack):
+    with jvm_with(request.param) as jvm:
+        yield jvm
 
 
 @pytest.mark.parametrize("sent_as", ["accessToken", "password", "extraCredentials"])
-def test_the_jdbc_driver(world, java, tls_port, sent_as):
+def test_the_jdbc_driver(world, java, tls_site, sent_as):
     properties = java.java.util.Properties()
     properties.setProperty("user", world.analyst.user["email"])
     if sent_as == "extraCredentials":
         address = f"127.0.0.1:{world.analyst.base_url.port}/lake/gold"
         properties.setProperty(sent_as, f"token:{world.analyst.token}")
     else:
-        address = f"127.0.0.1:{tls_port}/lake/gold?SSL=true&SSLVerification=NONE"
+        address = f"127.0.0.1:{tls_site.port}/lake/gold?SSL=true&SSLVerification=NONE"
         properties.setProperty(sent_as, world.analyst.token)
     driver = java.io.trino.jdbc.TrinoDriver()
     with closing(driver.connect(f"jdbc:trino://{address}", properties)) as connection:
@@ -143,3 +132,13 @@ def test_the_jdbc_driver(world, java, tls_port, sent_as):
         assert len(column(connection.createStatement().executeQuery(wide), "a")) == 100
         with pytest.raises(Py4JJavaError, match="may not read it"):
             connection.createStatement().executeQuery(world.fill("SELECT * FROM {theirs}"))
+
+        connection.setAutoCommit(False)
+        connection.createStatement().execute("SET TIME ZONE 'Asia/Tokyo'")
+        zone = connection.createStatement().executeQuery("SELECT current_timezone()")
+        assert column(zone, 1) == ["Asia/Tokyo"]
+        connection.commit()
+        explain = connection.prepareStatement(world.fill("EXPLAIN SELECT ? FROM {mine}"))
+        explain.setLong(1, 3)
+        assert world.mine.table in column(explain.executeQuery(), "Query Plan")[0]
+        connection.rollback()
