@@ -38,6 +38,10 @@ def install_for(
         found["LAKEDOCK_SPARK_JARS"] = os.pathsep.join(map(str, paths))
     if is_missing("LAKEDOCK_TRINO_DIR", "trino"):
         found["LAKEDOCK_TRINO_DIR"] = str(conda.install(conda.TRINO) / "opt" / "trino-server")
+    if is_missing("LAKEDOCK_WEB_JARS", "web"):
+        java = Path(found.get("JAVA_HOME") or java_home())
+        paths = (jars.fetch(jar, java) for jar in (jars.ACE, jars.CHART_JS))
+        found["LAKEDOCK_WEB_JARS"] = os.pathsep.join(map(str, paths))
     return found
 
 

@@ -1,4 +1,4 @@
-"""Fills the cache with all that Spark and Trino may need, as when an image is built."""
+"""Fills the cache with all that the services may need, as when an image is built."""
 
 import sys
 
@@ -7,6 +7,6 @@ from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.install import install_for
 
 try:
-    install_for(Home.current(), ["spark", "trino"], {"LAKEDOCK_WAREHOUSE_URL": "s3://"})
+    install_for(Home.current(), ["spark", "trino", "web"], {"LAKEDOCK_WAREHOUSE_URL": "s3://"})
 except LakedockError as error:
     sys.exit(error.message)

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies
@@ -20,6 +20,18 @@ from lakedock_cli.stack.errors import DownloadError
 from lakedock_cli.stack.home import cache_directory, locked
 from lakedock_cli.stack.spark import spark_home
 
+# Ivy's command line cannot name a classifier, and its module file can.
+_IVY_MODULE = """<ivy-module version="2.0" xmlns:m="maven">
+  <info organisation="lakedock" module="download"/>
+  <dependencies>
+    <dependency org="{group}" name="{artifact}" rev="{version}" transitive="false"
+                conf="default->runtime">
+      <artifact name="{artifact}" type="jar" {classifier_attribute}/>
+    </dependency>
+  </dependencies>
+</ivy-module>
+"""
+
 
 @dataclass(frozen=True)
 class Jar:
@@ -27,10 +39,11 @@ class Jar:
     artifact: str
     version: str
     sha256: str
+    classifier: str = ""
 
     @property
     def file_name(self) -> str:
-        return f"{self.artifact}-{self.version}.jar"
+        return "-".join(filter(None, (self.artifact, self.version, self.classifier))) + ".jar"
 
 
 ICEBERG = Jar(
@@ -50,6 +63,20 @@ POSTGRES_DRIVER = Jar(
     "postgresql",
     "42.7.15",
     "9776fca62dfc84f312d5c1aff9791f6f3cf56d518a8eca4a3a8dca7a95ef8881",
+)
+
+# The SQL page's editor and chart: their makers' npm packages, as WebJars.
+ACE = Jar(
+    "org.webjars.npm",
+    "ace-builds",
+    "1.41.0",
+    "e5b5e538c936551b474d99f9c3820253526daabca8ecd16aaac4d6d050e9fd8a",
+)
+CHART_JS = Jar(
+    "org.webjars.npm",
+    "chart.js",
+    "4.5.1",
+    "b6b4fc2df4891eab4d304fb694721c3f29460e3dec9847b46a0d85d90dd3df91",
 )
 
 
@@ -73,8 +100,10 @@ def _download(jar: Jar, java_home: Path, scratch: Path) -> Path:
     quoted = (option.replace("\\", "\\\\").replace('"', '\\"') for option in options)
     (scratch / "options").write_text("".join(f'"{option}"\n' for option in quoted))
     command = [str(java_home / "bin" / "java"), "@options", "-jar", str(ivy), "-verbose"]
-    command += ["-notransitive", "-dependency", jar.group, jar.artifact, jar.version]
-    command += ["-types", "jar", "bundle", "-retrieve", "[artifact]-[revision].jar"]
+    attribute = f'm:classifier="{jar.classifier}"' if jar.classifier else ""
+    module = _IVY_MODULE.format(**asdict(jar), classifier_attribute=attribute)
+    (scratch / "ivy.xml").write_text(module)
+    command += ["-ivy", "ivy.xml", "-retrieve", "[artifact]-[revision](-[classifier]).jar"]
     done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace")
     path = scratch / jar.file_name
     if not path.exists():
