@@ -1,15 +1,18 @@
 """Responses that a browser saves as a file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from urllib.parse import quote
 
 from flask import Response
 
+from lakedock.access import audit
 from lakedock.errors import LakedockError
 from lakedock.names import clean_file_name
 from lakedock.sql import results
 from lakedock.sql.queries import Query
-from lakedock.sql.safe_csv import csv_chunks
+from lakedock.sql.result_files import MEDIA_TYPES, Batches, FileFormat, file_chunks
+from lakedock.sql.values import TrinoColumn
 
 
 def attachment(body: Iterable[bytes] | Iterable[str], name: str, mimetype: str) -> Response:
@@ -21,21 +24,34 @@ def attachment(body: Iterable[bytes] | Iterable[str], name: str, mimetype: str) 
     return Response(body, mimetype=mimetype, headers={"Content-Disposition": disposition})
 
 
-def csv_download(query: Query, name: str, *, bom: bool = False) -> Response:
-    columns, batches = results.stream(query)
-    response = csv_attachment(csv_chunks([c.name for c in columns], batches, bom=bom), name)
+def query_download(query: Query, stem: str, format: FileFormat, *, bom: bool = False) -> Response:
+    with ExitStack() as until_sent:
+        until_sent.callback(query.close, audit.FAILED)
+        columns, batches = results.stream(query)
+        response = rows_download(columns, batches, stem, format, bom=bom)
+        until_sent.pop_all()
     response.call_on_close(query.close)
     return response
 
 
-def csv_attachment(chunks: Iterable[bytes], name: str) -> Response:
-    """Stream a CSV. A failure aborts the connection, so a partial file cannot look complete."""
+def rows_download(
+    columns: Sequence[TrinoColumn],
+    batches: Batches,
+    stem: str,
+    format: FileFormat,
+    *,
+    bom: bool = False,
+) -> Response:
+    """Stream a file. A failure midway aborts the connection, so a part cannot look complete."""
+    chunks = file_chunks(format, columns, batches, bom=bom)
+    first = next(chunks, b"")  # Until now, a failure can still set the HTTP status.
 
     def guarded() -> Iterator[bytes]:
         try:
+            yield first
             yield from chunks
         except LakedockError as error:
             # The server logs what is raised here, and Trino's message can quote a cell.
             raise ConnectionAbortedError(f"A download broke off: {error.code}") from None
 
-    return attachment(guarded(), name, "text/csv")
+    return attachment(guarded(), f"{stem}.{format}", MEDIA_TYPES[format])

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lakedock.access import audit
 from lakedock.sql.queries import Query
 from lakedock.sql.trino import Row, TrinoPage
 
-# A gathered result is held in memory, so it has limits. Larger ones need CSV or a Trino client.
+# A gathered result is held in memory, so it has limits. Larger ones need a file or a Trino client.
 MAX_ROWS = 100_000
 MAX_BYTES = 32 * 1024 * 1024
 
@@ -46,15 +46,15 @@ def gather(query: Query, limit: int = MAX_ROWS) -> Result:
     return Result(columns, rows, truncated=False)
 
 
-def stream(query: Query) -> tuple[list[ResultColumn], Iterator[list[Row]]]:
-    """Return the columns, and the rows in batches. The caller must close `query`.
+def stream(query: Query) -> tuple[list[dict[str, Any]], Iterator[list[Row]]]:
+    """Return Trino's columns, and the rows in batches. The caller must close `query`.
 
     This waits for the first rows, so that most failures happen before the response has begun.
     """
     pages = query.pages()
-    columns: list[ResultColumn] = []
+    columns: list[dict[str, Any]] = []
     for page in pages:
-        columns = columns or columns_of(page)
+        columns = columns or page.columns
         if page.rows:
             return columns, chain([page.rows], (later.rows for later in pages))
     return columns, iter(())

@@ -1,22 +1,28 @@
 """Reading a folder's or a view's rows without writing SQL. Vendors may do this too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+
+from sqlalchemy.orm import Session
 
 from lakedock.access import Actor
 from lakedock.errors import InvalidError
-from lakedock.names import CATALOG
+from lakedock.names import FolderPath
+from lakedock.readers.reading_settings import ReadingSettings, merged
 from lakedock.registry.db import transaction
-from lakedock.registry.views import epoch_of
+from lakedock.registry.folders import find_folder
+from lakedock.registry.views import epoch_of, is_view
+from lakedock.sql import personal
 from lakedock.sql.errors import QueryError
 from lakedock.sql.queries import Purpose, Query
 from lakedock.sql.results import MAX_ROWS, ResultColumn, gather
-from lakedock.sql.rights import Rights, TableName
+from lakedock.sql.rights import Rights
 from lakedock.sql.sealing import seal, unseal
 from lakedock.sql.selection import Selection
 from lakedock.sql.snapshots import ExpiredError, Snapshot, find_snapshot
 from lakedock.sql.trino import Row
+from lakedock.types import TypeSettings
 
 
 @dataclass(frozen=True)
@@ -27,36 +33,69 @@ class RowPage:
     offset: int  # How many rows came before this page.
     # The SQL that an analyst can go on to edit. It is None while there is no table.
     sql: str | None
+    types: Mapping[str, str] = field(default_factory=dict)  # As filters see them.
+    masked: Set[str] = frozenset()  # These can only be tested for equality and blanks.
+
+
+class CursorError(InvalidError):
+    code = "invalid_cursor"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "This cursor was not given to you for this layer, these filters and this order. "
+            "Start again from the first page."
+        )
+
+
+@dataclass(frozen=True)
+class _Position:
+    """A place in one snapshot of a table, with what is needed to write SQL for it."""
+
+    snapshot: Snapshot
+    offset: int
+    epoch: int
+    settings: TypeSettings
+    masked: Set[str]
+
+    def sql(self, selection: Selection, *, select: str = "*", total_order: bool = False) -> str:
+        types, pinned = self.snapshot.types, self.snapshot.id
+        return selection.sql(
+            types, self.settings, select=select, snapshot=pinned, total_order=total_order
+        )
 
 
 def read_page(
-    actor: Actor, selection: Selection, *, limit: int = 100, cursor: str | None = None
+    actor: Actor,
+    selection: Selection,
+    *,
+    limit: int = 100,
+    cursor: str | None = None,
+    skip: int = 0,
 ) -> RowPage:
     """Read one page. The pages that follow it come from the same snapshot of the table."""
-    snapshot, offset, epoch = _resolve_cursor(actor, selection, cursor)
-    if snapshot is None:
+    if (at := _locate(actor, selection, cursor)) is None:
         return RowPage([], [], None, 0, None)
-    limit = min(limit, MAX_ROWS)
-    sql = selection.sql(snapshot.types, snapshot=snapshot.id, total_order=True)
-    with _reporting_expiry(selection, snapshot):
-        query = Query.start(actor, f"{sql} OFFSET {offset} LIMIT {limit + 1}", purpose=Purpose.ROWS)
-        result = gather(query, limit)
-    next_cursor = seal(_purpose(actor, selection), [snapshot.id, offset + len(result.rows), epoch])
+    limit, offset = min(limit, MAX_ROWS), at.offset + skip
+    sql = f"{at.sql(selection, total_order=True)} OFFSET {offset} LIMIT {limit + 1}"
+    with _reporting_expiry(selection, at.snapshot):
+        result = gather(Query.start(actor, sql, purpose=Purpose.ROWS), limit)
+    after = [at.snapshot.id, offset + len(result.rows), at.epoch]
     return RowPage(
         result.columns,
         result.rows,
-        next_cursor if result.truncated else None,
+        seal(_purpose(actor, selection), after) if result.truncated else None,
         offset,
-        selection.sql(snapshot.types),
+        selection.sql(at.snapshot.types, at.settings),
+        at.snapshot.types,
+        at.masked,
     )
 
 
 def count_rows(actor: Actor, selection: Selection, *, cursor: str | None = None) -> int:
-    snapshot, _, _ = _resolve_cursor(actor, selection, cursor)
-    if snapshot is None:
+    if (at := _locate(actor, selection, cursor)) is None:
         return 0
-    sql = replace(selection, sort=None).sql(snapshot.types, select="count(*)", snapshot=snapshot.id)
-    with _reporting_expiry(selection, snapshot):
+    sql = at.sql(replace(selection, sort=None, order=()), select="count(*)")
+    with _reporting_expiry(selection, at.snapshot):
         return int(gather(Query.start(actor, sql, purpose=Purpose.ROWS)).rows[0][0])
 
 
@@ -64,36 +103,47 @@ def start_download(
     actor: Actor, selection: Selection, *, limit: int | None = None, cursor: str | None = None
 ) -> Query | None:
     """A query for every row, or for `limit` from `cursor` on. None while there is no table."""
-    snapshot, offset, _ = _resolve_cursor(actor, selection, cursor)
-    if snapshot is None:
+    if (at := _locate(actor, selection, cursor)) is None:
         return None
-    # Sorting a whole table needs memory for all of it, so only a partial download is sorted.
+    # Sorting a whole table needs memory for all of it, so it is done only where an order is asked
+    # for. Ties then fall as they do on a page.
     is_part = limit is not None or cursor is not None
-    sql = selection.sql(snapshot.types, snapshot=snapshot.id, total_order=is_part)
+    sql = at.sql(selection, total_order=is_part or bool(selection.sort_keys(at.snapshot.types)))
     if is_part:
-        sql += f" OFFSET {offset}" + ("" if limit is None else f" LIMIT {limit}")
-    with _reporting_expiry(selection, snapshot):
+        sql += f" OFFSET {at.offset}" + ("" if limit is None else f" LIMIT {limit}")
+    with _reporting_expiry(selection, at.snapshot):
         return Query.start(actor, sql, purpose=Purpose.ROWS_DOWNLOAD)
 
 
-def _resolve_cursor(
-    actor: Actor, selection: Selection, cursor: str | None
-) -> tuple[Snapshot | None, int, int]:
+def _locate(actor: Actor, selection: Selection, cursor: str | None) -> _Position | None:
     # Check access first, since later errors can name the table's columns.
     with transaction() as session:
-        Rights.of(session, actor).require(TableName(CATALOG, selection.layer, selection.table))
+        Rights.of(session, actor).require(selection.name)
         epoch = epoch_of(session, selection.table)
+        settings = _settings_of(session, selection.table)
     position = unseal(_purpose(actor, selection), cursor) if cursor else (None, 0, epoch)
     if position is None:
-        raise InvalidError(
-            "This cursor was not given to you for this layer, these filters and this order. "
-            "Start again from the first page.",
-            code="invalid_cursor",
-        )
+        raise CursorError
     snapshot_id, offset, cursor_epoch = position
     if cursor_epoch != epoch:
         raise ExpiredError
-    return find_snapshot(selection.layer, selection.table, snapshot_id), offset, epoch
+    if (snapshot := find_snapshot(selection.layer, selection.table, snapshot_id)) is None:
+        return None
+    with transaction() as session:
+        masked = personal.masked_columns(session, selection.name)
+        # The check of masked columns lets our ORDER BY pass, for the sake of the tie-break.
+        for key in selection.sort_keys(snapshot.types):
+            if key.column in masked:
+                personal.require_sortable(session, selection.name, key.column)
+    return _Position(snapshot, offset, epoch, settings, masked)
+
+
+def _settings_of(session: Session, table: str) -> TypeSettings:
+    """Those by which the folder's next file would be read. A view has the defaults."""
+    if is_view(table) or (path := FolderPath.from_table(table)) is None:
+        return TypeSettings()
+    folder = find_folder(session, path)
+    return ReadingSettings.model_validate(merged(folder.reading, folder.new_file_reading))
 
 
 def _purpose(actor: Actor, selection: Selection) -> str:

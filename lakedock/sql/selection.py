@@ -2,87 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import Self
+from typing import NamedTuple
 
 from lakedock.errors import InvalidError
 from lakedock.names import CATALOG, FILE_ID, INGESTED_AT, ROW_ID, Layer
-from lakedock.sql.lexer import quote_name, quote_text
+from lakedock.sql.filters import AS_SENT, Filter, no_such_column
+from lakedock.sql.filters import Operator as Operator
+from lakedock.sql.lexer import quote_name
+from lakedock.sql.rights import TableName
+from lakedock.types import TypeSettings
 
 # These put the rows of a folder's table in the order in which they came.
 _ARRIVAL_ORDER = (INGESTED_AT, FILE_ID, ROW_ID.lower())
+_DEFAULTS = TypeSettings()
 
 
-class Operator(StrEnum):
-    EQ = "eq"
-    NE = "ne"
-    LT = "lt"
-    LE = "le"
-    GT = "gt"
-    GE = "ge"
-    CONTAINS = "contains"
-    BLANK = "blank"
-    FILLED = "filled"
-
-
-# Each operator's wording on a page, and its SQL template.
-OPERATORS = {
-    Operator.EQ: ("is", "{column} = {typed}"),
-    Operator.NE: ("is not", "{column} IS DISTINCT FROM {typed}"),
-    Operator.LT: ("is less than", "{column} < {typed}"),
-    Operator.LE: ("is at most", "{column} <= {typed}"),
-    Operator.GT: ("is more than", "{column} > {typed}"),
-    Operator.GE: ("is at least", "{column} >= {typed}"),
-    Operator.CONTAINS: ("contains", "strpos(lower({as_text}), lower({text})) > 0"),
-    Operator.BLANK: ("is blank", "coalesce({as_text}, '') = ''"),
-    Operator.FILLED: ("is not blank", "{as_text} <> ''"),
-}
-_AS_TEXT = {
-    "varchar": "{}",
-    "double": "nullif(format('%s', {}), 'null')",  # A cast would spell 1.5 as 1.5E0.
-    "json": "json_format(CAST({} AS json))",
-}
-
-
-@dataclass(frozen=True)
-class Filter:
+class SortKey(NamedTuple):
     column: str
-    operator: Operator
-    value: str = ""
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        """Parse `column:operator:value`, which is how a filter is written in a URL."""
-        column, operator, value, *_ = (*text.split(":", 2), "", "")
-        if operator not in OPERATORS:
-            raise InvalidError(
-                "Write a filter as column:operator:value, such as status:eq:open. The operators "
-                f"are {', '.join(Operator)}.",
-                code="invalid_filter",
-            )
-        return cls(column, Operator(operator), value)
-
-    def __str__(self) -> str:
-        return f"{self.column}:{self.operator}:{self.value}"
+    descending: bool = False
+    nulls_first: bool = False
 
     @property
-    def words(self) -> str:
-        takes_value = self.operator not in (Operator.BLANK, Operator.FILLED)
-        condition = f"{self.column} {OPERATORS[self.operator][0]}"
-        return f'{condition} "{self.value}"' if takes_value else condition
-
-    def sql(self, types: Mapping[str, str]) -> str:
-        column, kind, text = (
-            _quoted(self.column, types),
-            types[self.column],
-            quote_text(self.value),
-        )
-        return OPERATORS[self.operator][1].format(
-            column=column,
-            text=text,
-            typed=_typed_literal(text, kind),
-            as_text=_AS_TEXT.get(kind, "CAST({} AS varchar)").format(column),
-        )
+    def sql(self) -> str:
+        direction = " DESC" if self.descending else ""
+        return quote_name(self.column) + direction + (" NULLS FIRST" if self.nulls_first else "")
 
 
 @dataclass(frozen=True)
@@ -91,10 +34,16 @@ class Selection:
     layer: Layer = Layer.GOLD
     filters: tuple[Filter, ...] = ()
     sort: str | None = None  # A column, with `-` before it for descending order.
+    order: tuple[SortKey, ...] = ()  # The table's own order, which `sort` replaces.
+
+    @property
+    def name(self) -> TableName:
+        return TableName(CATALOG, self.layer.value, self.table)
 
     def sql(
         self,
         types: Mapping[str, str],
+        settings: TypeSettings = _DEFAULTS,
         *,
         select: str = "*",
         snapshot: int | None = None,
@@ -105,11 +54,11 @@ class Selection:
         if snapshot is not None:
             parts.append(f"FOR VERSION AS OF {snapshot}")
         if self.filters:
-            parts.append("WHERE " + " AND ".join(each.sql(types) for each in self.filters))
-        order = []
-        if self.sort:
-            column = _quoted(self.sort.removeprefix("-"), types)
-            order.append(f"{column} DESC" if self.sort.startswith("-") else column)
+            if self.layer in (Layer.BRONZE, Layer.QUARANTINE):
+                types = {name: AS_SENT if t == "varchar" else t for name, t in types.items()}
+            conditions = (each.sql(types, settings) for each in self.filters)
+            parts.append("WHERE " + " AND ".join(conditions))
+        order = [key.sql for key in self.sort_keys(types)]
         if total_order:
             # Rows that tie on every column are equal, so their order cannot matter.
             names = dict.fromkeys([*(name for name in _ARRIVAL_ORDER if name in types), *types])
@@ -118,18 +67,15 @@ class Selection:
             parts.append("ORDER BY " + ", ".join(order))
         return "\n".join(parts)
 
-
-def _quoted(column: str, types: Mapping[str, str]) -> str:
-    if column not in types:
-        raise InvalidError(
-            f"This table has no column {column}. Its columns are {', '.join(types)}.",
-            code="invalid_filter",
+    def sort_keys(self, types: Mapping[str, str]) -> tuple[SortKey, ...]:
+        if not self.sort:
+            # Bronze is text, in which 10 would come before 9.
+            applies = self.layer is not Layer.BRONZE and all(k.column in types for k in self.order)
+            return self.order if applies else ()
+        is_descending = self.sort.startswith("-") and (
+            self.sort[1:] in types or self.sort not in types
         )
-    return quote_name(column)
-
-
-def _typed_literal(text: str, kind: str) -> str:
-    if kind == "varchar":
-        return text
-    # A cast to the column's own scale would round the value before it is compared.
-    return f"DECIMAL {text}" if kind == "decimal" else f"CAST({text} AS {kind})"
+        column = self.sort[1:] if is_descending else self.sort
+        if column not in types:
+            raise InvalidError(no_such_column(column, types), code="invalid_filter")
+        return (SortKey(column, is_descending),)

@@ -1,20 +1,23 @@
 """`lakedock sql`."""
 
-import csv
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import click
 
+from lakedock.errors import InvalidError
+from lakedock.sql.result_files import FileFormat, file_chunks
 from lakedock_cli.client import Client, Json
 from lakedock_cli.console import say
-from lakedock_cli.tables import as_text, format_table
+from lakedock_cli.tables import format_table
 
 _TABLE_ROWS = 1000
+_BATCH_ROWS = 1000
 
 Rows = Iterator[list[Any]]
 
@@ -24,17 +27,25 @@ Rows = Iterator[list[Any]]
 @click.option(
     "--format",
     "style",
-    type=click.Choice(["table", "csv", "json"]),
+    type=click.Choice(["table", "json", *map(str, FileFormat)]),
     default="table",
     show_default=True,
+    help="CSV puts a ' before text that a spreadsheet would run. xlsx and parquet are exact.",
 )
 @click.option(
     "--limit",
     type=click.IntRange(0),
     help=f"The most rows to print: by default {_TABLE_ROWS:,} in a table, otherwise all.",
 )
-def sql(query: str, style: str, limit: int | None) -> None:
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write this file, whole or not at all, in place of standard output.",
+)
+def sql(query: str, style: str, limit: int | None, out: Path | None) -> None:
     """Run one read-only statement. With - as QUERY, read it from standard input."""
+    if style in (FileFormat.XLSX, FileFormat.PARQUET) and not out and sys.stdout.isatty():
+        raise click.UsageError(f"A terminal cannot show {style}. Add --out result.{style}.")
     if limit is None and style == "table":
         limit = _TABLE_ROWS
     text = sys.stdin.read() if query == "-" else query
@@ -47,31 +58,50 @@ def sql(query: str, style: str, limit: int | None) -> None:
             if first_rows:
                 break
         rows = chain(first_rows, (row for page in pages for row in page.rows))
-        _PRINTERS[style](columns, islice(rows, limit))
-        truncated = next(rows, None) is not None
+        chunks = _chunks(style, columns, rows, limit)
+        if out:
+            _write_whole(out, chunks)
+        else:
+            sys.stdout.buffer.writelines(chunks)
+
+
+def _chunks(style: str, columns: list[Json], rows: Rows, limit: int | None) -> Iterator[bytes]:
+    shown = islice(rows, limit)
+    if style == "table":
+        yield _table(columns, list(shown)).encode()
+    elif style == "json":
+        yield from map(str.encode, _json_rows(columns, shown))
+    else:
+        batches = iter(lambda: list(islice(shown, _BATCH_ROWS)), [])
+        yield from file_chunks(FileFormat(style), columns, batches)
+    truncated = next(rows, None) is not None
     if style == "json":
-        click.echo(f'], "truncated": {json.dumps(truncated)}}}')
+        yield f'], "truncated": {json.dumps(truncated)}}}\n'.encode()
     if truncated:
+        sys.stdout.flush()
         say(f"Only the first {limit:,} rows are shown. Raise --limit for more.")
 
 
-def _print_table(columns: list[Json], rows: Rows) -> None:
-    shown = list(rows)
-    click.echo(format_table([column["name"] for column in columns], shown))
-    click.echo(f"({len(shown):,} {'row' if len(shown) == 1 else 'rows'})")
+def _table(columns: list[Json], rows: list[list[Any]]) -> str:
+    table = format_table([column["name"] for column in columns], rows)
+    return f"{table}\n({len(rows):,} {'row' if len(rows) == 1 else 'rows'})\n"
 
 
-def _print_csv(columns: list[Json], rows: Rows) -> None:
-    writer = csv.writer(sys.stdout)
-    writer.writerow(column["name"] for column in columns)
-    writer.writerows([None if value is None else as_text(value) for value in row] for row in rows)
-
-
-def _print_json_rows(columns: list[Json], rows: Rows) -> None:
-    """Print the JSON of /api/query up to its last row. The caller closes the object."""
-    sys.stdout.write(f'{{"columns": {json.dumps(columns)}, "rows": [')
+def _json_rows(columns: list[Json], rows: Rows) -> Iterator[str]:
+    """The JSON of /api/query up to its last row. The caller closes the object."""
+    named = [{"name": column["name"], "type": column["type"]} for column in columns]
+    yield f'{{"columns": {json.dumps(named)}, "rows": ['
     for number, row in enumerate(rows):
-        sys.stdout.write((",\n" if number else "\n") + json.dumps(row, ensure_ascii=False))
+        yield (",\n" if number else "\n") + json.dumps(row, ensure_ascii=False)
 
 
-_PRINTERS = {"table": _print_table, "csv": _print_csv, "json": _print_json_rows}
+def _write_whole(path: Path, chunks: Iterable[bytes]) -> None:
+    part = path.with_name(f".{path.name}.part")
+    try:
+        with part.open("wb") as file:
+            file.writelines(chunks)
+        part.replace(path)
+    except OSError as error:
+        raise InvalidError(f"Could not write {path}: {error.strerror}.") from None
+    finally:
+        part.unlink(missing_ok=True)

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, Literal, Self
 
 from flask import Response
@@ -9,12 +10,24 @@ from pydantic import Field
 
 from lakedock.access import Action
 from lakedock.access.policy import not_found
-from lakedock.sql import queries, results
+from lakedock.registry.db import transaction
+from lakedock.sql import queries, results, running
 from lakedock.sql.queries import Purpose, Query
+from lakedock.sql.result_files import MEDIA_TYPES, FileFormat
 from lakedock.sql.trino import Context
-from webapp.api.base import ById, JsonBody, Model, blueprint, requires, respond
+from webapp.api.base import (
+    ById,
+    JsonBody,
+    Listing,
+    Model,
+    blueprint,
+    content,
+    listing,
+    requires,
+    respond,
+)
 from webapp.auth import actor
-from webapp.downloads import csv_download
+from webapp.downloads import query_download
 
 api = blueprint("query")
 
@@ -24,7 +37,9 @@ class BomParam(Model):
 
 
 class FormatParams(BomParam):
-    format: Literal["json", "csv"] = Field("json", description="CSV streams every row.")
+    format: Literal["json", "csv", "xlsx", "parquet"] = Field(
+        "json", description="All but JSON give every row, as a file."
+    )
 
 
 class QueryIn(JsonBody):
@@ -53,12 +68,20 @@ class QueryOut(Model):
     truncated: bool
 
 
+class RunningOut(Model):
+    id: uuid.UUID
+    action: str = Field(description="As in the audit log.")
+    sql: str = Field(description="With `?` for each literal.")
+    tables: list[str]
+    started_at: datetime
+
+
 def json_or_csv(model: type[Model]) -> dict[str, Any]:
     # The column schema is inlined, because flask-openapi would not resolve a reference to it.
     schema = model.model_json_schema(mode="serialization")
     schema["properties"]["columns"]["items"] = schema.pop("$defs")[ColumnOut.__name__]
-    text = {"schema": {"type": "string"}}
-    return {"content": {"application/json": {"schema": schema}, "text/csv": text}}
+    files = content(*MEDIA_TYPES.values())["content"]
+    return {"content": {"application/json": {"schema": schema}, **files}}
 
 
 @api.post("/query", responses={200: json_or_csv(QueryOut)})
@@ -66,10 +89,10 @@ def json_or_csv(model: type[Model]) -> dict[str, Any]:
 def run_query(body: QueryIn, query: FormatParams) -> Response:
     """Run one read-only statement."""
     context = Context(actor().email, schema=body.default_schema)
-    purpose = Purpose.SQL_DOWNLOAD if query.format == "csv" else Purpose.SQL
+    purpose = Purpose.SQL if query.format == "json" else Purpose.SQL_DOWNLOAD
     started = Query.start(actor(), body.sql, context, purpose=purpose, query_id=body.id)
-    if query.format == "csv":
-        return csv_download(started, "query.csv", bom=query.bom)
+    if query.format != "json":
+        return query_download(started, "query", FileFormat(query.format), bom=query.bom)
     result = results.gather(started, 1000 if body.limit is None else body.limit)
     columns = ColumnOut.all_of(result.columns)
     return respond(
@@ -77,10 +100,19 @@ def run_query(body: QueryIn, query: FormatParams) -> Response:
     )
 
 
+@api.get("/query", responses={200: Listing[RunningOut]})
+@requires(Action.QUERY)
+def list_running_queries() -> Response:
+    """List your own queries and downloads that are running, oldest first."""
+    with transaction() as session:
+        found = running.queries_of(session, actor())
+        return listing((RunningOut.model_validate(q, from_attributes=True) for q in found), None)
+
+
 @api.delete("/query/<uuid:id>", responses={204: None})
 @requires(Action.QUERY)
 def cancel_query(path: ById) -> Response:
-    """Cancel a query of your own, by the `id` that you gave it."""
+    """Cancel a query of your own, by the `id` that you gave it or that the list shows."""
     if not queries.cancel(actor(), path.id):
         raise not_found("running query")
     return Response(status=204)

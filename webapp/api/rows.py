@@ -10,14 +10,18 @@ from pydantic import Field
 from lakedock.access import Action, file_for, folder_for
 from lakedock.names import Layer
 from lakedock.registry.db import transaction
-from lakedock.sql import rejects, rows
+from lakedock.sql import rejects, rows, xlsx
+from lakedock.sql.filters import MAX_FILTERS, Operator
+from lakedock.sql.rejects import Reject
+from lakedock.sql.result_files import MEDIA_TYPES, FileFormat
 from lakedock.sql.results import MAX_ROWS
-from lakedock.sql.safe_csv import csv_chunks
-from lakedock.sql.selection import Filter, Operator, Selection
+from lakedock.sql.sealed_filters import read_filters
+from lakedock.sql.selection import Selection, SortKey
+from lakedock.sql.values import simple_column
 from webapp.api.base import FILE, FOLDER, ByFolder, ById, Model, blueprint, content, respond
 from webapp.api.query import BomParam, ColumnOut, FormatParams, json_or_csv
 from webapp.auth import actor
-from webapp.downloads import csv_attachment, csv_download
+from webapp.downloads import query_download, rows_download
 
 api = blueprint("rows")
 
@@ -29,15 +33,22 @@ class RowsParams(FormatParams):
     )
     cursor: str | None = Field(None, description="The `next` of the page before.")
     filter: list[str] = Field(
-        [], max_length=20, description=f"`column:operator:value`, with {', '.join(Operator)}."
+        [],
+        max_length=MAX_FILTERS,
+        description=f"`column:operator:value`, with {', '.join(Operator)}.",
     )
     sort: str | None = Field(None, description="A column, with `-` before it for descending.")
+
+
+class RejectsParams(BomParam):
+    format: FileFormat = FileFormat.CSV
 
 
 class RowsOut(Model):
     columns: list[ColumnOut]
     rows: list[list[Any]] = Field(description="Decimals, NaN and infinities are text.")
     next: str | None
+    stale: bool = Field(False, description="A build upstream of this view has failed.")
 
 
 @api.get(f"{FOLDER}/rows", responses={200: json_or_csv(RowsOut)})
@@ -48,27 +59,41 @@ def read_folder_rows(path: ByFolder, query: RowsParams) -> Response:
     return respond_rows(table, query)
 
 
-@api.get(f"{FILE}/rejects", responses={200: content("text/csv")})
-def download_rejects(path: ById, query: BomParam) -> Response:
+@api.get(f"{FILE}/rejects", responses={200: content(*MEDIA_TYPES.values())})
+def download_rejects(path: ById, query: RejectsParams) -> Response:
     """Download a line for each fault of each rejected row: row, column, value and reason."""
     with transaction() as session:
         file = file_for(session, actor(), Action.READ, path.id)
     batches = rejects.all_rejects(actor(), file)
     # Fetch the first batch now, so that a failure can still set the HTTP status.
     first = next(batches)
-    chunks = csv_chunks(rejects.Reject._fields, chain([first], batches), bom=query.bom)
-    return csv_attachment(chunks, f"{PurePosixPath(file.name).stem}-rejects.csv")
+    columns = [simple_column(n, "bigint" if n == "row" else "varchar") for n in Reject._fields]
+    stem = f"{PurePosixPath(file.name).stem}-rejects"
+    return rows_download(columns, chain([first], batches), stem, query.format, bom=query.bom)
 
 
-def respond_rows(table: str, params: RowsParams) -> Response:
-    selection = Selection(table, params.layer, tuple(map(Filter.parse, params.filter)), params.sort)
-    cursor = params.cursor or None
-    if params.format == "csv":
-        name = f"{table}-{params.layer}.csv"
-        query = rows.start_download(actor(), selection, limit=params.limit, cursor=cursor)
-        if query is None:
-            return csv_attachment([], name)
-        return csv_download(query, name, bom=params.bom)
-    page = rows.read_page(actor(), selection, limit=params.limit or 100, cursor=cursor)
+def respond_rows(
+    table: str, params: RowsParams, *, order: tuple[SortKey, ...] = (), stale: bool = False
+) -> Response:
+    filters = read_filters(actor(), table, params.filter)
+    selection = Selection(table, params.layer, filters, params.sort, order)
+    if params.format != "json":
+        return _download(selection, FileFormat(params.format), params)
+    page = rows.read_page(actor(), selection, limit=params.limit or 100, cursor=params.cursor)
     columns = ColumnOut.all_of(page.columns)
-    return respond(RowsOut.model_construct(columns=columns, rows=page.rows, next=page.next))
+    return respond(
+        RowsOut.model_construct(columns=columns, rows=page.rows, next=page.next, stale=stale)
+    )
+
+
+def _download(selection: Selection, format: FileFormat, params: RowsParams) -> Response:
+    limit, cursor = params.limit, params.cursor or None
+    if format is FileFormat.XLSX and not cursor:
+        # Counting is far quicker than writing a workbook until it is full.
+        count = rows.count_rows(actor(), selection)
+        xlsx.check_row_count(min(count, limit or count))
+    stem = f"{selection.table}-{selection.layer}"
+    query = rows.start_download(actor(), selection, limit=limit, cursor=cursor)
+    if query is None:
+        return rows_download([], [], stem, format)
+    return query_download(query, stem, format, bom=params.bom)

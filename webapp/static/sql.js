@@ -1,14 +1,15 @@
-// Runs a query without leaving the page, so that it can be cancelled, and keeps the history.
+// Runs a query without leaving the page, so that it can be cancelled.
 
-import { announce, fetchPage } from "./live.js";
+import { announce, fetchPage, refresh } from "./live.js";
 import { focusSummary } from "./site.js";
+import { offerChart } from "./sql-chart.js";
+import { editor } from "./sql-editor.js";
+import { keepDraft, remember } from "./sql-history.js";
 
-const MAX_HISTORY = 30;
+const DOWNLOAD_START_MS = 1500;
 
 const byId = (id) => document.getElementById(id);
 const form = byId("editor");
-const editor = form.elements.sql;
-const historyKey = `sql-history ${form.dataset.user}`;
 let running = null;
 
 async function run() {
@@ -16,28 +17,33 @@ async function run() {
   const body = new URLSearchParams(new FormData(form));
   running = { id: randomId(), waiting: new AbortController() };
   body.set("query_id", running.id);
-  remember(editor.value.trim());
+  keepDraft();
+  clearError();
   showRunning(true);
   try {
     const { page } = await fetchPage(form.action, { method: "POST", body, signal: running.waiting.signal });
-    if (page.getElementById("result")) showOutcome(page);
-    else showMessage("The query did not run. Reload the page; your SQL is kept in the history.");
+    if (page.getElementById("result")) showOutcome(page, body.get("sql"));
+    else showMessage("The query did not run. Reload the page; your SQL is kept.");
   } catch (error) {
     showMessage(error.name === "AbortError" ? "The query was cancelled." : "The site did not answer. Try again.");
   }
   running = null;
   showRunning(false);
+  if (byId("running").dataset.live === "busy") refresh();
 }
 
 async function cancel() {
   const query = running;
-  const headers = { "X-CSRFToken": form.elements.csrf_token.value };
   // The query is unknown until its request has arrived, so ask until it is found or has ended.
   while (running === query) {
-    const response = await fetch(`${form.dataset.cancel}/${query.id}`, { method: "DELETE", headers });
+    const response = await fetch(`${form.dataset.cancel}/${query.id}`, cancelling());
     if (response.status !== 404) return query.waiting.abort();
     await new Promise((resolve) => setTimeout(resolve, 300));
   }
+}
+
+function cancelling() {
+  return { method: "DELETE", headers: { "X-CSRFToken": form.elements.csrf_token.value } };
 }
 
 function showRunning(isRunning) {
@@ -46,14 +52,26 @@ function showRunning(isRunning) {
   byId("run").classList.toggle("disabled", isRunning);
 }
 
-function showOutcome(page) {
+function showFailed(failed) {
+  byId("sql").ariaInvalid = String(failed);
+  byId("sql").closest(".field").classList.toggle("invalid", failed);
+}
+
+function clearError() {
+  for (const id of ["messages", "sql-notes"]) byId(id).replaceChildren();
+  showFailed(false);
+  document.title = document.title.replace("Error: ", "");
+}
+
+function showOutcome(page, sql) {
   for (const id of ["messages", "sql-notes", "result"]) byId(id).replaceChildren(...page.getElementById(id).childNodes);
   const failed = byId("sql-notes").querySelector(".field-error") !== null;
-  editor.ariaInvalid = String(failed);
-  editor.closest(".field").classList.toggle("invalid", failed);
+  showFailed(failed);
   document.title = page.title;
-  if (failed) focusSummary();
-  else announce(byId("result").querySelector("h2").textContent);
+  offerChart();
+  if (failed) return focusSummary();
+  remember(sql, byId("result").firstElementChild.dataset.history);
+  announce(byId("result").querySelector("h2").textContent);
 }
 
 function showMessage(text) {
@@ -67,48 +85,27 @@ function randomId() {
   return hex.join("").replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 }
 
-function history() {
-  return JSON.parse(localStorage.getItem(historyKey) ?? "[]");
-}
-
-function remember(sql) {
-  if (!sql || sql.length > 50_000) return; // The browser's store is small.
-  const kept = [sql, ...history().filter((earlier) => earlier !== sql)].slice(0, MAX_HISTORY);
-  localStorage.setItem(historyKey, JSON.stringify(kept));
-  showHistory();
-}
-
-function showHistory() {
-  const items = history().map((sql) => {
-    const button = Object.assign(document.createElement("button"), { type: "button", textContent: sql, title: sql });
-    button.addEventListener("click", () => write(sql, 0, editor.value.length));
-    const item = document.createElement("li");
-    item.append(button);
-    return item;
-  });
-  byId("history").hidden = items.length === 0;
-  byId("history").querySelector("ol").replaceChildren(...items);
-}
-
-function write(text, start = editor.selectionStart, end = editor.selectionEnd) {
-  editor.setRangeText(text, start, end, "end");
-  editor.dispatchEvent(new Event("input"));
-  editor.focus();
-}
-
 form.addEventListener("submit", (event) => {
-  if (event.submitter !== byId("run")) return;
-  event.preventDefault();
-  run();
+  if (event.submitter === byId("run")) {
+    event.preventDefault();
+    run();
+  } else if (event.submitter.name === "step") {
+    clearError();
+    setTimeout(refresh, DOWNLOAD_START_MS); // A download that is still running then gets listed.
+  }
 });
-editor.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run();
+editor.commands.addCommand({ name: "run", bindKey: { win: "Ctrl-Enter", mac: "Command-Enter|Ctrl-Enter" }, exec: run });
+byId("running").addEventListener("submit", async (event) => {
+  event.preventDefault(); // Loading the page again would lose the result.
+  await fetch(`${form.dataset.cancel}/${event.target.closest("li").dataset.query}`, cancelling());
+  refresh();
 });
 byId("cancel").addEventListener("click", cancel);
 byId("tables").addEventListener("click", ({ target: { dataset } }) => {
   if (!dataset.insert) return;
-  const startsAfresh = "table" in dataset && !editor.value.trim();
-  write(startsAfresh ? `SELECT *\nFROM ${dataset.insert}\nLIMIT 100` : dataset.insert);
+  const startsAfresh = "table" in dataset && !editor.getValue().trim();
+  editor.insert(startsAfresh ? `SELECT *\nFROM ${dataset.insert}\nLIMIT 100` : dataset.insert);
+  editor.focus();
 });
 byId("table-search").addEventListener("submit", async (event) => {
   event.preventDefault(); // Loading the page again would lose the query.
@@ -117,4 +114,4 @@ byId("table-search").addEventListener("submit", async (event) => {
 });
 
 byId("shortcut").hidden = false;
-showHistory();
+offerChart();

@@ -84,7 +84,7 @@ def test_an_analyst_finds_a_dataset_queries_it_and_saves_a_view(visit, dataset):
 
     click(page, "Edit as SQL")
     page.get_by_text("Ctrl+Enter runs").wait_for()
-    assert "'Oslo'" in page.get_by_label("SQL").input_value()
+    expect(page.locator(".sql-editor")).to_contain_text("'Oslo'")
     sql = f"SELECT city, sum(quantity) + 9007199254740987 AS big FROM {folder.table} GROUP BY 1"
     fill(page, SQL=sql)
     page.keyboard.press("Control+Enter")

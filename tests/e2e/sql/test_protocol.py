@@ -8,15 +8,19 @@ from datetime import timedelta
 
 import httpx
 import psutil
+import pyarrow as pa
 import pytest
 from sqlalchemy import func, update
 
 from lakedock.errors import NotSignedInError
 from lakedock.registry.db import transaction
 from lakedock.sql import queries, trino
-from lakedock.sql.errors import CancelledError, QueryError, TooManyQueriesError
+from lakedock.sql.checks import check_plan
+from lakedock.sql.errors import CancelledError, QueryError, RefusedError, TooManyQueriesError
 from lakedock.sql.queries import Query
 from lakedock.sql.results import gather
+from lakedock.sql.rights import Rights
+from lakedock.sql.statements import parse
 from registry_schema import RunningQuery
 from tests.support.api import checked
 from tests.support.pipeline import settings_with
@@ -27,6 +31,7 @@ from tests.support.sql_world import (
     make_analyst,
     post_statement,
     rows_of,
+    write_table,
 )
 from tests.support.waiting import wait_for
 from webapp import create_app
@@ -87,6 +92,93 @@ def test_a_page_can_be_asked_for_twice(world, analyst):
     analyst.delete(page["nextUri"])
 
 
+def test_the_last_page_outlives_heartbeats_and_a_repeat_but_not_a_revocation(world, admin, analyst):
+    sql = world.fill(f"SELECT rpad(city, 2000, 'y') FROM {{mine}} CROSS JOIN {NUMBERS}")
+    page = checked(post_statement(analyst, sql), 200)
+    count = len(page.get("data", []))
+    while "nextUri" in page:
+        uri = page["nextUri"]
+        assert [analyst.head(uri).status_code for _ in range(2)] == [200, 200]
+        page = checked(analyst.get(uri), 200)
+        count += len(page.get("data", []))
+    assert (count, page.get("error")) == (3000, None)
+    assert analyst.head(uri).status_code == 200
+    assert in_process(analyst).get(uri).json == page
+    assert world.analyst.head(uri).status_code == 404
+    assert checked(analyst.get("/api/query"), 200)["items"] == []
+    admin.delete(f"/api/grants/{analyst.grant}")
+    assert_refused([analyst.get(uri).json()])
+    assert [entry["outcome"] for entry in audit_of(admin, analyst)] == ["ok"]
+
+
+def test_a_heartbeat_reaches_trino(world, analyst):
+    first = checked(post_statement(analyst, world.fill(LONG)), 200)
+
+    def last_heard():
+        signed = trino._auth_header(analyst.user["email"])
+        about = trino._request("GET", f"/v1/query/{first['id']}", signed).json()
+        return about["queryStats"]["lastHeartbeat"]
+
+    for _ in range(2):
+        before = last_heard()
+        analyst.head(first["nextUri"])
+        assert last_heard() > before
+    analyst.delete(first["nextUri"])
+
+
+def test_a_running_query_is_listed_without_its_literals_and_can_be_cancelled(world, analyst):
+    uri = start_long(world, analyst)
+    [found] = checked(analyst.get("/api/query"), 200)["items"]
+    assert (found["action"], found["tables"]) == ("query", [f"lake.gold.{world.mine.table}"])
+    assert "sequence(?, ?)" in found["sql"]
+    assert found["id"] not in world.analyst.get("/api/query").text
+    assert analyst.delete(f"/api/query/{found['id']}").status_code == 204
+    assert analyst.get(uri).json()["error"]["errorName"] == "USER_CANCELED"
+
+
+def test_the_id_of_a_finished_query_is_free_again(world):
+    body = {"sql": "SELECT 1", "id": str(uuid.uuid4())}
+    assert [world.analyst.post("/api/query", json=body).status_code for _ in "ab"] == [200, 200]
+    assert world.analyst.delete(f"/api/query/{body['id']}").status_code == 404
+
+
+def test_tools_can_ask_for_the_version_and_test_a_connection(world):
+    anonymous = {"Authorization": ""}
+    info = checked(world.analyst.get("/v1/info", headers=anonymous), 200)
+    assert (info["nodeVersion"]["version"][:3], info["starting"]) == ("434", False)
+    assert world.analyst.head("/v1/statement").status_code == 200
+    assert world.analyst.head("/v1/statement", headers=anonymous).status_code == 401
+
+
+def test_show_create_table_gives_the_columns_and_no_location(world, admin):
+    folder = admin.make_folder(world.theirs.vendor, code="named")
+    write_table("gold", folder, pa.table({"id": [1], "order": ["a"], 'a "b"': [1.5]}))
+    columns = '   id bigint,\n   "order" varchar,\n   "a ""b""" double'
+    assert rows_of(admin, f"SHOW CREATE TABLE {folder.table}") == [
+        [f"CREATE TABLE lake.gold.{folder.table} (\n{columns}\n)"]
+    ]
+    missing = all_pages(admin, "SHOW CREATE TABLE no__such__table")[-1]
+    assert "does not exist" in missing["error"]["message"]
+    # Our own query is under Trino's rules too.
+    context = trino.Context(world.analyst.user["email"], schema="gold")
+    with pytest.raises(QueryError, match="does not exist"):
+        trino.run(parse(f"SHOW CREATE TABLE {folder.table}", context).trino_text, context)
+
+
+@pytest.mark.parametrize("options", ["", "(TYPE IO)", "(TYPE LOGICAL, FORMAT JSON)"])
+def test_explain_gives_a_plan_that_names_no_storage(world, stack, options):
+    [[plan]] = rows_of(world.analyst, world.fill(f"EXPLAIN {options} SELECT * FROM {{mine}}"))
+    assert world.mine.table in plan
+    assert str(stack.home) not in plan
+
+
+def test_the_plan_check_sees_the_query_of_an_explain(world):
+    context = trino.Context(trino.SYSTEM_USER, schema="gold")
+    statement = parse(world.fill("EXECUTE IMMEDIATE 'EXPLAIN TABLE {theirs}'"), context)
+    with pytest.raises(RefusedError, match="plan reads"):
+        check_plan(statement, Rights(frozenset()), context)
+
+
 def test_a_revocation_stops_a_query_at_its_next_page(world, admin, analyst):
     uri = start_long(world, analyst)
     admin.delete(f"/api/grants/{analyst.grant}")
@@ -116,7 +208,7 @@ def test_a_forged_user_is_refused(world, header, user):
     assert_refused(all_pages(world.analyst, "SELECT 1", **{header: user}))
 
 
-def test_a_login_name_and_session_properties_change_nothing(world):
+def test_a_login_name_and_other_session_properties_change_nothing(world):
     headers = {"User": "root", "Session": "no_such_property=1", "Role": "system=ROLE{admin}"}
     assert rows_of(world.analyst, "SELECT current_user", **headers) == [
         [world.analyst.user["email"]]
