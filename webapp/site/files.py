@@ -50,7 +50,8 @@ def file(id: uuid.UUID) -> Reply:
         session.refresh(found)
         advice = FileAdvice(found, folders.contract_of(session, found.folder))
         may_fix = may_change_reading(session, found.folder)
-    report = _rejects_context(found) | {"code_page": code_page_for(advice)}
+    report = _rejects_context(found)
+    report["code_page"] = code_page_for(advice)
     if may_fix and advice.stray_columns and not rebuilding and "rejects" in report:
         report["blanks"] = blanks_for(advice, _first_rejects(found, report["rejects"]))
     with transaction() as session:

@@ -209,7 +209,7 @@ DATA = {
     "a type of payment": "type,ref,amount\nD,A-1,5.5\nD,A-2,6.5\nD,A-3,1.5\nT,A-4,9.5",
     "records for sale": "item,colour,qty\nTapes,red,5\nDiscs,blue,7\nRecords,,20",
     "names with no figures": "name,qty,paid\nAda,,\nBo,1,2\nCy,,\nDi,,4\nEd,5,6",
-    "countries with no figures": "land,a,b\nAruba,,\nBenin,1,2\nChad,3,5\nFiji,,\nMali,5,6\nPeru,7,9",
+    "lands with no figures": "land,a,b\nAruba,,\nBenin,1,2\nChad,3,5\nFiji,,\nMali,5,6\nPeru,7,9",
     "a name with no figures": "name,qty,paid\nAda,1,2\nJuan de la Cruz,,\nDi,3,4",
     "a page of a site": "page,city,views\nHome,Leeds,5\nPage 2,Cork,7\nAbout,,9",
     "words before codes": "sku,qty\nmisc,4\nother,5\nA-10,1\nA-11,2",
