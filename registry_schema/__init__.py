@@ -8,4 +8,4 @@ from registry_schema.jobs import Job, JobKind, JobState, SharedValue
 from registry_schema.people import AuditEntry, Grant, Role, Token, User
 from registry_schema.queries import RunningQuery
 from registry_schema.sign_ins import BrowserSession, Invitation, PasswordAttempt
-from registry_schema.views import View
+from registry_schema.views import Repeats, View, ViewShare

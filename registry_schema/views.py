@@ -2,14 +2,20 @@
 
 import uuid
 from datetime import datetime
+from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index, text
+from sqlalchemy import CheckConstraint, ForeignKey, Index, text
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from registry_schema.base import Base, Now, UuidKey
 from registry_schema.people import User
+
+
+class Repeats(StrEnum):
+    DROP = "drop"
+    KEEP = "keep"
 
 
 class View(Base):
@@ -25,6 +31,7 @@ class View(Base):
     version: Mapped[int] = mapped_column(default=1)  # This rises with each edit of the SQL.
     sources: Mapped[list[str]]  # The tables of folders and views that the SQL names.
     auto_refresh: Mapped[bool]
+    repeats: Mapped[Repeats] = mapped_column(default=Repeats.DROP, server_default="drop")
     created_at: Mapped[Now]
 
     built_at: Mapped[datetime | None]
@@ -53,3 +60,30 @@ class View(Base):
     @property
     def table(self) -> str:
         return f"view__{self.name}"
+
+    @property
+    def repeats_dropped(self) -> int | None:
+        """By the build that the tables hold. The first release did not count them."""
+        return self.runs[-1].get("repeats_dropped") if self.runs else None
+
+
+class ViewShare(Base):
+    """Lets one analyst, or the analysts of a security group, read a view."""
+
+    __tablename__ = "view_shares"
+    __table_args__ = (CheckConstraint("(user_id IS NULL) <> (group_name IS NULL)", "reader"),)
+
+    id: Mapped[UuidKey]
+    view_id: Mapped[uuid.UUID] = mapped_column(
+        ForeignKey("views.id", ondelete="CASCADE"), index=True
+    )
+    user_id: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("users.id"), index=True)
+    group_name: Mapped[str | None]
+    group_key: Mapped[str | None]  # The name, case-folded.
+    # The folders that its readers need no grant for: those that the view read when an admin made
+    # the share. The owner cannot add to them by editing the view.
+    folders: Mapped[list[str]] = mapped_column(default=list)
+    created_by: Mapped[str]
+    created_at: Mapped[Now]
+
+    user: Mapped[User | None] = relationship(lazy="joined")

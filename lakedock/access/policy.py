@@ -83,14 +83,17 @@ def not_found(kind: str) -> NotFoundError:
 
 def readable_tables(session: Session, actor: Actor) -> frozenset[str]:
     """The names, without schema, of the tables whose rows `actor` may read in every layer."""
+    return readable_folders(session, actor) | ViewAccess.of(session, actor).open_to(actor)
+
+
+def readable_folders(session: Session, actor: Actor) -> frozenset[str]:
     codes = (
         select(Vendor.code, Project.code, Folder.code)
         .join_from(Folder, Project)
         .join(Vendor)
         .where(_sees_project(actor))
     )
-    folders = frozenset(FolderPath(*row).table for row in session.execute(codes))
-    return folders | ViewAccess.of(session, actor).open_tables()
+    return frozenset(FolderPath(*row).table for row in session.execute(codes))
 
 
 def visible_vendors(actor: Actor) -> Select[Vendor]:

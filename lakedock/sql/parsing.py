@@ -97,6 +97,13 @@ def is_values(query: exp.Expr) -> bool:
     return isinstance(query, exp.Select) and query.args.get("kind") == "VALUE"
 
 
+def position_in(key: exp.Expr) -> int | None:
+    """The index of the output column that a key such as `ORDER BY 2` means."""
+    key = key.unnest() if isinstance(key, exp.Paren) else key
+    is_number = isinstance(key, exp.Literal) and not key.is_string and key.name.isdigit()
+    return int(key.name[:10]) - 1 if is_number else None
+
+
 def _simplified_copy(tokens: Sequence[SqlToken]) -> list[SqlToken]:
     """The lines to give sqlglot.
 

@@ -191,8 +191,11 @@ def describe(statement: Statement, rights: Rights, context: Context) -> list[tup
     # These `rights` may not list recent changes, so always wait for Trino to reload its rules.
     time.sleep(trino_rules.REFRESH_SECONDS)
     check_with_trino(statement, rights, context)
-    context = replace(context, prepared={"q": statement.text})
-    described = trino.run("DESCRIBE OUTPUT q", context)
+    return output_columns(statement.text, context)
+
+
+def output_columns(sql: str, context: Context) -> list[tuple[str, str]]:
+    described = trino.run("DESCRIBE OUTPUT q", replace(context, prepared={"q": sql}))
     return [(name, kind) for name, _, _, _, kind, _, _ in described]
 
 

@@ -39,7 +39,17 @@ class ColumnsError(InvalidError):
 
 class ViewColumn(NamedTuple):
     name: str
-    cast: str | None  # The type that it must be given before Iceberg takes it.
+    type: str  # As the query gives it.
+
+    @property
+    def cast(self) -> str | None:
+        """The type that it must be given before Iceberg takes it."""
+        return _cast(self.type)
+
+    @property
+    def stored_type(self) -> str:
+        """Its type in silver and gold, where text has no length."""
+        return self.cast or ("varchar" if _base_type(self.type) == "varchar" else self.type)
 
 
 def check_columns(described: Sequence[tuple[str, str]]) -> list[ViewColumn]:
@@ -50,7 +60,7 @@ def check_columns(described: Sequence[tuple[str, str]]) -> list[ViewColumn]:
     problems += filter(None, (_type_problem(name, type_) for name, type_ in columns))
     if problems:
         raise ColumnsError(" ".join(dict.fromkeys(problems)))
-    return [ViewColumn(name, _cast(type_)) for name, type_ in columns]
+    return [ViewColumn(name, type_) for name, type_ in columns]
 
 
 def check_written_names(select_list: Sequence[exp.Expr]) -> None:

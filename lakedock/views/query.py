@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
+from typing import NamedTuple
 
 from lakedock.access import Actor
 from lakedock.errors import InvalidError
@@ -17,7 +19,15 @@ from lakedock.sql.rights import Rights
 from lakedock.sql.statements import Statement
 from lakedock.sql.trino import Context
 from lakedock.sql.trino_rules import PIPELINE_CATALOG
+from lakedock.types.blanks import WHITE_SPACE
 from lakedock.views.columns import ViewColumn, check_columns, check_written_names
+
+_COUNTING_SECONDS = 20
+
+
+class RepeatCount(NamedTuple):
+    rows: int
+    repeats: int
 
 
 def context_of(user: str) -> Context:
@@ -92,9 +102,25 @@ def check_names(statement: Statement) -> None:
     check_written_names(parse_query(statement.text, tokenize(statement.text)).selects)
 
 
-def staged_name(position: int) -> str:
+def _staged_name(position: int) -> str:
     """Staging numbers its columns, so that no name can clash with one of Iceberg's or ours."""
     return f"c{position}"
+
+
+def count_repeats(statement: Statement, columns: list[ViewColumn], user: str) -> RepeatCount | None:
+    """Run the query to count its rows. None if it fails, or takes too long to wait for."""
+    rows = ", ".join(map(_cleaned_value, columns))
+    sql = (
+        "SELECT coalesce(sum(n), 0), count(*) "
+        f"FROM (SELECT count(*) AS n FROM (\n{statement.text}\n) GROUP BY {rows})"
+    )
+    limit = min(_COUNTING_SECONDS, get_settings().query_max_seconds)
+    context = replace(context_of(user), properties={"query_max_run_time": f"{limit}s"})
+    try:
+        [[total, distinct]] = trino.run(sql, context)
+    except QueryError:
+        return None
+    return RepeatCount(total, total - distinct)
 
 
 def stage(
@@ -109,7 +135,7 @@ def stage(
     `check_cancelled` is called about once a second, and cancels the query by raising.
     """
     values = ", ".join(
-        f"{_value(column)} AS {staged_name(position)}" for position, column in enumerate(columns)
+        f"{_value(column)} AS {_staged_name(position)}" for position, column in enumerate(columns)
     )
     location = f"{get_settings().warehouse_url.rstrip('/')}/{STAGING}/{table}"
     sql = (
@@ -140,3 +166,10 @@ def is_fault_of_the_query(error: QueryError) -> bool:
 def _value(column: ViewColumn) -> str:
     quoted = quote_name(column.name)
     return f"CAST({quoted} AS {column.cast})" if column.cast else quoted
+
+
+def _cleaned_value(column: ViewColumn) -> str:
+    """The value as silver holds it."""
+    if column.stored_type != "varchar":
+        return _value(column)
+    return f"nullif(trim({_value(column)}, {quote_text(WHITE_SPACE)}), '')"

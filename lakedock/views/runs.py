@@ -20,7 +20,9 @@ class ViewRun(TypedDict):
     version: int  # The version of the view's SQL.
     columns: list[str]
     folders: list[str]
-    masks: NotRequired[dict[str, Any]]  # The first release did not record them.
+    # The first release recorded neither of these.
+    masks: NotRequired[dict[str, Any]]
+    repeats_dropped: NotRequired[int]
 
 
 def record_reading(session: Session, graph: Graph, view: View, sources: Sequence[str]) -> list[str]:
@@ -37,7 +39,7 @@ def record_writing(access: ViewAccess, view: View, run: ViewRun) -> list[ViewRun
     earlier = [
         old
         for old in cast(list[ViewRun], view.runs)
-        if old["version"] == run["version"] and access.may_read(view.owner, old["folders"])
+        if old["version"] == run["version"] and access.may_hold(view, old["folders"])
     ]
     return earlier[-(KEPT_RUNS - 1) :]
 

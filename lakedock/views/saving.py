@@ -1,66 +1,144 @@
 """Creating, editing and deleting views. Each function has transactions of its own."""
 
+import uuid
+from dataclasses import dataclass
+
 from sqlalchemy.orm import Session
 
-from lakedock.access import Action, Actor, audit, readable_tables, require
-from lakedock.access.views import ViewAccess, sync_view_access
+from lakedock.access import Action, Actor, require
+from lakedock.access.views import BLOCKED, ViewAccess, sync_view_access
 from lakedock.errors import ConflictError, ForbiddenError, InvalidError
-from lakedock.names import FolderPath, check_code, view_table
+from lakedock.names import check_code, view_table
 from lakedock.registry.db import transaction
 from lakedock.registry.views import Graph, is_view, lock_graph, request_build
+from lakedock.schema.wording import counted
 from lakedock.sql import running
-from lakedock.sql.errors import QueryError
-from lakedock.sql.rights import Rights
-from lakedock.views import query
-from lakedock.views.state import BLOCKED, ViewBlockedError, view_for
-from registry_schema import View
+from lakedock.views import dependents, query, sharing
+from lakedock.views.checking import CheckedQuery, check_query
+from lakedock.views.state import ViewBlockedError, own_view, record_view
+from registry_schema import Repeats, User, View
 
 SAVE_AUDIT_ACTION = "view:save"  # The action under which a view's refused SQL is audited.
 
 
-def create_view(actor: Actor, name: str, sql: str, *, auto_refresh: bool = True) -> View:
+class RepeatsError(InvalidError):
+    """The result has repeats, or may have, and its author has not said whether to keep them."""
+
+    code = "view_repeats"
+
+
+@dataclass(frozen=True)
+class ViewChange:
+    """A change that has been checked, and not yet made. What is None stays as it is."""
+
+    view_id: uuid.UUID
+    name: str
+    query: CheckedQuery | None
+    owner_id: uuid.UUID | None
+    breaks: list[str]  # The views that work now, and would not after it.
+
+
+def create_view(
+    actor: Actor,
+    name: str,
+    sql: str,
+    *,
+    auto_refresh: bool = True,
+    repeats: Repeats | None = Repeats.DROP,
+) -> View:
+    """With `repeats` None, raise RepeatsError unless the result has none."""
     with transaction() as session:
         require(session, actor, Action.SAVE_VIEW)
         _check_name_unused(lock_graph(session), check_code(name, "view"))
-    sql, sources = _checked(actor, actor, name, sql)
+    checked = _checked(actor, actor, name, sql)
+    if repeats is None:
+        require_no_repeats(actor, checked)
     with transaction() as session:
         graph = lock_graph(session)
         _check_name_unused(graph, name)
-        _recheck_sources(graph, view_table(name), sources)
+        _recheck_sources(graph, view_table(name), checked.sources)
         view = View(
-            name=name, owner_id=actor.id, sql=sql, sources=sources, auto_refresh=auto_refresh
+            name=name,
+            owner_id=actor.id,
+            sql=checked.sql,
+            sources=checked.sources,
+            auto_refresh=auto_refresh,
+            repeats=repeats or Repeats.DROP,
         )
         session.add(view)
         request_build(session, view.table, actor=actor.email, reason="Created")
-        record_view(session, actor.email, "view:create", view)
+        record_view(session, actor.email, "view:create", view, repeats=view.repeats)
         sync_view_access(session)
     return view
 
 
-def update_view(
-    actor: Actor, name: str, *, sql: str | None = None, auto_refresh: bool | None = None
-) -> View:
-    """Change what is given. New SQL is checked with the owner's rights, whoever sends it."""
+def require_no_repeats(actor: Actor, checked: CheckedQuery) -> None:
+    count = checked.count_repeats(actor)
+    if count is None:
+        found = "The result may have repeated rows: they could not be counted just now."
+    elif count.repeats:
+        found = f"The result has {count.rows:,} rows, with {counted(count.repeats, 'repeat')}."
+    else:
+        return
+    raise RepeatsError(f"{found} Choose whether to keep them.")
+
+
+def plan_change(
+    actor: Actor, name: str, *, sql: str | None = None, owner: str | None = None
+) -> ViewChange:
+    """New SQL is checked with the owner's rights, whoever sends it.
+
+    `owner` is a user's id or address.
+    """
     with transaction() as session:
-        before = view_for(session, actor, name)
-    edited = None
-    if sql is not None and sql != before.sql:
-        edited = _checked(actor, Actor.of(before.owner), name, sql)
+        view = own_view(session, actor, name)
+        heir = None if owner is None else _new_owner(session, actor, view, owner)
+    checked, breaks = None, []
+    if sql is not None and sql != view.sql:
+        checked = _checked(actor, Actor.of(heir or view.owner), name, sql)
+        breaks = dependents.broken_by_columns(actor, view, checked.columns)
+    with transaction() as session:
+        sources = checked.sources if checked else view.sources
+        if heir and not checked:
+            _require_reader(session, heir, sources)
+        if heir or checked:
+            breaks += dependents.blocked_by_change(session, actor, view, heir, sources)
+    return ViewChange(view.id, name, checked, heir.id if heir else None, sorted(set(breaks)))
+
+
+def update_view(
+    actor: Actor,
+    change: ViewChange,
+    *,
+    auto_refresh: bool | None = None,
+    repeats: Repeats | None = None,
+) -> View:
     with transaction() as session:
         graph = lock_graph(session)
-        view = view_for(session, actor, name)
-        if view.id != before.id:
+        view = own_view(session, actor, change.name)
+        if view.id != change.view_id:
             raise ConflictError("The view was deleted and made anew meanwhile. Edit that one.")
-        if edited:
-            _recheck_sources(graph, view.table, edited[1])
-            view.sql, view.sources = edited
+        if change.owner_id:
+            before, view.owner = view.owner.email, session.get_one(User, change.owner_id)
+            detail = {"owner": view.owner.email, "before": before}
+            record_view(session, actor.email, "view:transfer", view, **detail)
+        if change.query:
+            _recheck_sources(graph, view.table, change.query.sources)
+            view.sql, view.sources = change.query.sql, change.query.sources
             view.version, view.error = view.version + 1, None
+            if actor.is_admin:
+                sharing.renew_admins_shares(session, graph, view)
             request_build(session, view.table, actor=actor.email, reason="Edited")
+        if repeats and repeats is not view.repeats:
+            view.repeats = repeats
+            request_build(
+                session, view.table, actor=actor.email, reason=f"Set to {repeats} repeats"
+            )
         if auto_refresh and not view.auto_refresh:
             request_build(session, view.table, actor=actor.email, reason="Refreshing switched on")
         if auto_refresh is not None:
             view.auto_refresh = auto_refresh
-        record_view(session, actor.email, "view:update", view)
+        record_view(session, actor.email, "view:update", view, repeats=view.repeats)
         sync_view_access(session)
     return view
 
@@ -68,7 +146,7 @@ def update_view(
 def rebuild_view(actor: Actor, name: str) -> View:
     with transaction() as session:
         access = ViewAccess(session, lock_graph(session))
-        view = view_for(session, actor, name)
+        view = own_view(session, actor, name)
         if access.is_blocked(view):
             raise ViewBlockedError(BLOCKED)
         request_build(session, view.table, actor=actor.email, reason="Requested")
@@ -81,16 +159,12 @@ def delete_view(actor: Actor, name: str) -> None:
     A job drops its tables later, since a build may still be writing.
     """
     with transaction() as session:
-        graph = lock_graph(session)
-        view = view_for(session, actor, name)
-        if readers := [graph.views[table] for table in graph.readers_of(view.table)]:
-            names = {
-                reader.name if actor.is_admin or reader.owner_id == actor.id else "an admin's view"
-                for reader in readers
-            }
+        lock_graph(session)
+        view = own_view(session, actor, name)
+        if readers := dependents.readers_of(session, actor, view):
             raise ConflictError(
-                f"The view {name} is read by {', '.join(sorted(names))}. Edit or delete what "
-                "reads it first.",
+                f"The view {name} is read by {', '.join(readers)}. Edit or delete what reads it "
+                "first, or stop sharing it with that view's owner.",
                 code="view_in_use",
             )
         view.deleted = True
@@ -98,46 +172,30 @@ def delete_view(actor: Actor, name: str) -> None:
         record_view(session, actor.email, "view:delete", view)
 
 
-def _checked(actor: Actor, owner: Actor, name: str, sql: str) -> tuple[str, list[str]]:
-    """Check the SQL with the owner's rights. Return the SQL to keep and the tables it reads."""
-    table = view_table(name)
-    with transaction() as session:
-        readable = readable_tables(session, owner)
-        graph = ViewAccess.of(session, owner).graph
+def _checked(actor: Actor, owner: Actor, name: str, sql: str) -> CheckedQuery:
     try:
-        # The view's own name is let through here, so that reading it is reported as a cycle.
-        statement = query.read_query(sql, Rights(readable | {table, *graph.views}, owner.is_admin))
-        sources = query.sources_of(statement)
-        query.check_no_cycle(graph, table, sources)
-        _check_not_blocked(owner, sources)
-        protected = query.protect(statement, owner, actor)
-        # Trino cannot describe a query on a view that is not built yet. In that case only the
-        # column names are checked now, and the build checks the rest.
-        if all(source in readable for source in sources if is_view(source)):
-            with protected.hiding_tokens():
-                query.describe(protected.statement, Rights(readable, owner.is_admin), owner.email)
-        else:
-            query.check_names(statement)
+        return check_query(actor, owner, view_table(name), sql)
     except ForbiddenError as error:
         running.record_refusal(actor, SAVE_AUDIT_ACTION, sql, error)
         raise
-    except QueryError as error:
-        if error.name == "TABLE_NOT_FOUND" and any(map(FolderPath.from_table, sources)):
-            hint = "A folder has tables once its first file is processed."
-            raise QueryError(f"{error.message}. {hint}", error.name, error.failure) from None
-        raise
-    return query.sealed_sql(sql, statement, protected), sources
 
 
-def _check_not_blocked(owner: Actor, sources: list[str]) -> None:
-    with transaction() as session:
-        access = ViewAccess.of(session, owner)
-    for view in filter(None, map(access.graph.views.get, sources)):
-        if access.is_blocked(view):
-            raise ForbiddenError(
-                f"The view {view.name} is blocked, so nothing can read it. {BLOCKED}",
-                code="sql_refused",
-            )
+def _new_owner(session: Session, actor: Actor, view: View, owner: str) -> User | None:
+    if owner.strip().lower() in (view.owner.email, str(view.owner_id)):
+        return None
+    if not actor.is_admin:
+        raise ForbiddenError("Only an admin can give a view to another owner.")
+    return sharing.find_colleague(session, owner)
+
+
+def _require_reader(session: Session, user: User, sources: list[str]) -> None:
+    access = ViewAccess.of(session)
+    if closed := [table for table in sources if not access.may_read(user, [table])]:
+        raise InvalidError(
+            f"{user.email} may not read {', '.join(closed)}, so the view would be blocked. First "
+            "grant them each dataset, and give or share with them each view.",
+            code="invalid_owner",
+        )
 
 
 def _check_name_unused(graph: Graph, name: str) -> None:
@@ -150,10 +208,3 @@ def _recheck_sources(graph: Graph, table: str, sources: list[str]) -> None:
     query.check_no_cycle(graph, table, sources)
     if gone := [source for source in sources if is_view(source) and source not in graph.views]:
         raise InvalidError(f"{gone[0]} has just been deleted. Read something else.")
-
-
-def record_view(
-    session: Session, actor: str, action: str, view: View, outcome: str = audit.OK
-) -> None:
-    detail = {"view": view.name, "sql": running.audited_sql(view.sql), "tables": view.sources}
-    audit.record(session, actor, action, outcome, **detail)

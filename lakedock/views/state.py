@@ -9,18 +9,15 @@ from enum import StrEnum
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lakedock.access import Actor
+from lakedock.access import Actor, audit
 from lakedock.access.policy import not_found
-from lakedock.access.views import ViewAccess, visible_views
-from lakedock.errors import ConflictError, UnavailableError
+from lakedock.access.views import BLOCKED, WITHHELD, ViewAccess, may_change, visible_views
+from lakedock.errors import ConflictError, ForbiddenError, UnavailableError
 from lakedock.names import is_code
 from lakedock.registry import jobs
+from lakedock.registry.views import Graph
+from lakedock.sql import running
 from registry_schema import Job, JobKind, JobState, View
-
-BLOCKED = (
-    "The view's owner may no longer read one of its sources. Ask an admin for the grant, and the "
-    "view builds again by itself; or edit its SQL."
-)
 
 
 class ViewStatus(StrEnum):
@@ -36,6 +33,22 @@ class ViewBlockedError(UnavailableError):
 
 
 @dataclass(frozen=True)
+class ViewState:
+    status: ViewStatus
+    error: str | None
+    closed: str | None  # Why its tables cannot be read.
+    # The views, itself or upstream, whose last build failed, so that its rows may be out of date.
+    stale_because: list[str]
+    dropped_upstream: list[
+        tuple[str, int]
+    ]  # Each view upstream that dropped repeats, and how many.
+
+    @property
+    def is_busy(self) -> bool:
+        return self.status in (ViewStatus.QUEUED, ViewStatus.BUILDING)
+
+
+@dataclass(frozen=True)
 class Build:
     id: uuid.UUID  # The `_run_id` of its rows.
     status: ViewStatus
@@ -45,41 +58,44 @@ class Build:
     started_at: datetime | None
     finished_at: datetime | None
     rows: int | None
+    repeats_dropped: int | None
     error: str | None
     kept: bool  # Whether bronze still holds it.
 
 
 def view_for(session: Session, actor: Actor, name: str) -> View:
-    """Find a view that `actor` can see. Anyone who can see a view may also change it."""
+    """Find a view that `actor` can see: their own, or one that is shared with them."""
     view = session.scalar(visible_views(actor).where(View.name == name)) if is_code(name) else None
     if view is None:
         raise not_found("view")
     return view
 
 
+def own_view(session: Session, actor: Actor, name: str) -> View:
+    """Find a view that `actor` may change."""
+    view = view_for(session, actor, name)
+    if not may_change(actor, view):
+        raise ForbiddenError(f"Only its owner, {view.owner.email}, or an admin can do this.")
+    return view
+
+
 def require_open(session: Session, view: View) -> None:
     """Raise unless the view's tables may be read."""
     access = ViewAccess.of(session, Actor.of(view.owner))
-    if view.table not in access.graph.views or access.is_blocked(view):
-        raise ViewBlockedError(BLOCKED)
-    if access.is_withheld(view):
-        raise ViewBlockedError(
-            "The view's tables hold rows that its owner may no longer read. They open again "
-            "when a build has replaced them."
-        )
-    if view.built_at is None:
-        raise ConflictError(
-            "The view has no tables yet. Wait until its status is ready.", code="view_not_built"
-        )
+    fault = access.why_closed(view) if view.table in access.graph.views else BLOCKED
+    if fault in (BLOCKED, WITHHELD):
+        raise ViewBlockedError(fault)
+    if fault:
+        raise ConflictError(fault, code="view_not_built")
 
 
-def statuses_of(session: Session, actor: Actor, views: Sequence[View]) -> list[ViewStatus]:
-    """The status of each view, all of which `actor` must be able to see. Also reloads the views."""
+def states_of(session: Session, actor: Actor, views: Sequence[View]) -> list[ViewState]:
+    """The state of each view, all of which `actor` must be able to see. Also reloads the views."""
     tables = [view.table for view in views]
     open_builds = select(Job.target, Job.state).where(
         Job.kind == JobKind.BUILD_VIEW, Job.state.in_(jobs.OPEN), Job.target.in_(tables)
     )
-    states = {(target, state) for target, state in session.execute(open_builds)}
+    builds = {(target, state) for target, state in session.execute(open_builds)}
     # Reload the views after reading the jobs. Otherwise a build that ends in between would show as
     # ready with its old result.
     again = select(View).where(View.id.in_([view.id for view in views]))
@@ -89,18 +105,39 @@ def statuses_of(session: Session, actor: Actor, views: Sequence[View]) -> list[V
     def status(view: View) -> ViewStatus:
         if access.is_blocked(view):
             return ViewStatus.BLOCKED
-        if (view.table, JobState.RUNNING) in states:
+        if (view.table, JobState.RUNNING) in builds:
             return ViewStatus.BUILDING
-        if (view.table, JobState.QUEUED) in states:
+        if (view.table, JobState.QUEUED) in builds:
             return ViewStatus.QUEUED
         return ViewStatus.FAILED if view.error else ViewStatus.READY
 
-    return [status(view) for view in views]
+    def state(view: View) -> ViewState:
+        graph = access.graph
+        upstream = [graph.views[t] for t in sorted(graph.upstream(view.table)) if t in graph.views]
+        failed = [each for each in (view, *upstream) if each.error and view.built_at]
+        return ViewState(
+            status=status(view),
+            error=BLOCKED if access.is_blocked(view) else view.error,
+            closed=access.why_closed(view),
+            stale_because=[name_for(access, actor, each) for each in failed],
+            dropped_upstream=[
+                (name_for(access, actor, each), count)
+                for each in upstream
+                if (count := each.repeats_dropped)
+            ],
+        )
+
+    return [state(view) for view in views]
+
+
+def name_for(access: ViewAccess, actor: Actor, view: View) -> str:
+    """What to call a view that may be somebody else's private one."""
+    return view.name if access.sees(actor, view) else f"a view of {view.owner.email}"
 
 
 def lineage_of(session: Session, actor: Actor, table: str) -> list[tuple[str, str]]:
-    """The (source, reader) pairs of all tables upstream and downstream of `table`."""
-    graph = ViewAccess.of(session, actor).graph
+    """The (source, reader) pairs of the tables upstream and downstream that `actor` sees."""
+    graph = Graph(ViewAccess.of(session, actor).seen_by(actor))
     shown = {table, *graph.upstream(table), *graph.downstream(table)}
     readers = graph.build_order(sorted(shown))
     return [(source, r) for r in readers for source in graph.sources_of(r) if source in shown]
@@ -122,6 +159,7 @@ def builds_of(session: Session, view: View, limit: int = 50) -> list[Build]:
             started_at=job.started_at,
             finished_at=job.finished_at,
             rows=job.result.get("rows"),
+            repeats_dropped=job.result.get("repeats_dropped"),
             error=job.result.get("error"),
             kept=str(job.id) in kept,
         )
@@ -138,3 +176,15 @@ def _status_of(job: Job) -> ViewStatus:
         JobState.DONE: ViewStatus.READY,
         JobState.FAILED: ViewStatus.FAILED,
     }[job.state]
+
+
+def record_view(
+    session: Session,
+    actor: str,
+    action: str,
+    view: View,
+    outcome: str = audit.OK,
+    **more: object,
+) -> None:
+    detail = {"view": view.name, "sql": running.audited_sql(view.sql), "tables": view.sources}
+    audit.record(session, actor, action, outcome, **detail, **more)

@@ -1,14 +1,13 @@
-"""A view's result to its layers. Text is cleaned and typed just as a file's is."""
+"""A view's result to its layers. Text is trimmed as a file's is, and every type is kept."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import DataType, TimestampType
+from pyspark.sql.types import DataType, StringType, TimestampType
 
 from lakedock.names import MATERIALIZED_AT, RUN_ID
-from lakedock.types import STRING, ColumnProfile
 from spark_jobs.transforms import casting
 from spark_jobs.transforms.naming import named
 
@@ -29,18 +28,14 @@ def with_earlier_runs(run: DataFrame, earlier: DataFrame, columns: Sequence[str]
     return conformed(run).union(conformed(earlier))
 
 
-def run_to_silver(
-    result: DataFrame, texts: Mapping[str, ColumnProfile], run_id: str, at: datetime
-) -> DataFrame:
-    """`texts` has the profile of each text column. The others keep the query's type."""
-
-    def value(name: str) -> Column:
-        if (profile := texts.get(name)) is None:
+def run_to_silver(result: DataFrame, run_id: str, at: datetime, *, distinct: bool) -> DataFrame:
+    def value(name: str, type_: DataType) -> Column:
+        if not isinstance(type_, StringType):
             return named(name)
-        text = casting.Cleaning().apply(named(name), padded=profile.padded)
-        return casting.cast(text, profile.type or STRING, profile.spelling).alias(name)
+        return casting.Cleaning().apply(named(name), padded=True).alias(name)
 
-    return result.select(*map(value, result.columns)).distinct().select("*", *_lineage(run_id, at))
+    rows = result.select(*(value(each.name, each.dataType) for each in result.schema))
+    return (rows.distinct() if distinct else rows).select("*", *_lineage(run_id, at))
 
 
 def run_to_gold(silver: DataFrame) -> DataFrame:

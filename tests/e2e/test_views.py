@@ -54,10 +54,10 @@ def test_three_runs_are_kept_and_a_poller_sees_only_whole_results(analyst):
 
 
 TYPES = {  # Name: the expression, its text in bronze, and its type and value in gold.
-    "whole": ("' 12 '", " 12 ", "bigint", 12),
+    "whole": ("' 12 '", " 12 ", "varchar", "12"),
     "zip": ("'02134'", "02134", "varchar", "02134"),
-    "day": ("'2024-01-31'", "2024-01-31", "date", "2024-01-31"),
-    "not_iso": ("'31/01/2024'", "31/01/2024", "varchar", "31/01/2024"),
+    "day": ("'2024-01-31'", "2024-01-31", "varchar", "2024-01-31"),
+    "version": ("'1.10'", "1.10", "varchar", "1.10"),
     "blank": ("' '", " ", "varchar", None),
     "nothing": ("NULL", None, "varchar", None),
     "share": ("1.5e0", "1.5", "double", 1.5),
@@ -91,6 +91,7 @@ def test_types_then_a_failed_query_then_an_empty_result_then_deletion(analyst):
     assert [column["name"] for column in gold["columns"]] == [name.lower() for name in TYPES]
     assert [column["type"] for column in gold["columns"]] == types
     assert gold["rows"] == [typed]
+    assert view.get()["repeatsDropped"] == view.builds()[0]["repeatsDropped"] == 1
     assert [row[:-2] for row in view.rows("bronze")] == [texts] * 2
 
     view.edit(f"SELECT CAST('cell' || CAST(n AS varchar) AS integer) AS n {NUMBERS}")

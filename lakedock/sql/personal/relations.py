@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from lakedock.sql.errors import RefusedError
 from lakedock.sql.lexer import SqlToken
-from lakedock.sql.parsing import is_values
+from lakedock.sql.parsing import is_values, position_in
 from lakedock.sql.personal.expressions import Expressions
 from lakedock.sql.personal.functions import element_of
 from lakedock.sql.personal.operations import Operations, lost_track, require_clear, require_ordered
@@ -223,13 +223,6 @@ class Tracer:
             return Relation.joining([*(self._item(m, scope) for m in measures), source, UNKNOWN])
         items = [*(node.args.get("partition_by") or ()), *measures]
         return Relation.joining([self._item(item, scope) for item in items])
-
-
-def position_in(key: exp.Expr) -> int | None:
-    """The index of the output column that a key such as `ORDER BY 2` means."""
-    key = key.unnest() if isinstance(key, exp.Paren) else key
-    is_number = isinstance(key, exp.Literal) and not key.is_string and key.name.isdigit()
-    return int(key.name[:10]) - 1 if is_number else None
 
 
 def _output_name(item: exp.Expr) -> str | None:

@@ -80,7 +80,7 @@ def protect(
         return Protected(statement, statement.full_text, result)
 
     author_groups = groups if author_groups is None else author_groups
-    zone = context.time_zone
+    zone = context.session.get("time_zone_id", context.time_zone)
     found = list(tokens.replacements(session, lookups, groups, author_groups, zone))
     # A statement that does not run its query gets no token, since a plan would show it.
     runs = statement.is_query and not statement.explain

@@ -128,7 +128,7 @@ class Lake:
         return any(snapshot.timestamp_ms < since for snapshot in past)
 
     def _masked_in_view(self, view: View, runs: Sequence[dict[str, Any]]) -> Masked:
-        if view.built_at and all("masks" in run for run in runs):
+        if runs and all("masks" in run for run in runs):
             found = defaultdict(list)
             for run in runs:
                 for column, stored in run["masks"].items():

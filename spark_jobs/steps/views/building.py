@@ -6,17 +6,16 @@ from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from lakedock.access import Actor, audit
-from lakedock.access.views import ViewAccess, sync_view_access
+from lakedock.access.views import BLOCKED, ViewAccess, sync_view_access
 from lakedock.errors import ForbiddenError, InvalidError, TooLargeError
-from lakedock.names import Layer
+from lakedock.names import STAGING, Layer
 from lakedock.registry.views import is_view, lock_graph, view_of
 from lakedock.sql import personal, trino_rules
 from lakedock.sql.errors import QueryError
 from lakedock.sql.rights import Rights
 from lakedock.views import query, runs
-from lakedock.views.saving import record_view
-from lakedock.views.state import BLOCKED
-from registry_schema import JobState, View
+from lakedock.views.state import record_view
+from registry_schema import JobState, Repeats, View
 from spark_jobs.steps.attempt import Attempt
 from spark_jobs.steps.layers import drop_staging
 from spark_jobs.steps.views.erasing import clear_leftovers
@@ -92,13 +91,14 @@ def _write(attempt: Attempt, built: View, run: runs.ViewRun) -> None:
         run["folders"] = sorted({*run["folders"], *later})
         earlier = runs.record_writing(access, view, run)
 
-    columns = write_layers(attempt.tables, run, earlier)
-    rows = attempt.tables.last_commit(Layer.GOLD, "total-records")
+    columns = write_layers(attempt.tables, run, earlier, distinct=built.repeats is Repeats.DROP)
+    staged, rows = (attempt.tables.last_commit(s, "total-records") for s in (STAGING, Layer.GOLD))
+    run["repeats_dropped"] = staged - rows
     drop_staging(attempt)
     with attempt.transaction() as session:
         lock_graph(session)
         view = session.get_one(View, built.id)
-        attempt.record(rows=rows)
+        attempt.record(rows=rows, repeats_dropped=staged - rows)
         attempt.finish(session)
         runs.record_built(session, view, [*earlier, run], columns)
         record_view(session, built.owner.email, "view:build", built, audit.OK)

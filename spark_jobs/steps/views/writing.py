@@ -2,30 +2,26 @@
 
 from datetime import UTC, datetime
 
-from pyiceberg.table import Table
-from pyiceberg.types import StringType
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from lakedock.names import ROW_ID, RUN_ID, STAGING, Layer
-from lakedock.storage.catalog import catalog
-from lakedock.storage.contents import Contents
-from lakedock.types import ColumnProfile, Profiler, TypeSettings
-from lakedock.views.query import staged_name
 from lakedock.views.runs import ViewRun
 from spark_jobs.lake.tables import Tables
 from spark_jobs.transforms import views as transforms
 
 
-def write_layers(tables: Tables, run: ViewRun, earlier: list[ViewRun]) -> list[dict[str, str]]:
+def write_layers(
+    tables: Tables, run: ViewRun, earlier: list[ViewRun], *, distinct: bool
+) -> list[dict[str, str]]:
     """Make the staged result the view's latest run, and return gold's names and types."""
     names, at = list(map(_stored, run["columns"])), datetime.now(UTC)
-    profiles = _text_profiles(catalog().load_table((STAGING, tables.name)))
-    texts = {n: profiles[staged_name(i)] for i, n in enumerate(names) if staged_name(i) in profiles}
     result = tables.read(STAGING).toDF(*names)
 
     _write_bronze(tables, transforms.run_to_bronze(result, run["id"], at), run, earlier)
-    tables.replace_all(Layer.SILVER, transforms.run_to_silver(result, texts, run["id"], at))
+    tables.replace_all(
+        Layer.SILVER, transforms.run_to_silver(result, run["id"], at, distinct=distinct)
+    )
     gold = transforms.run_to_gold(tables.read(Layer.SILVER))
     tables.replace_all(Layer.GOLD, gold)
     return [{"name": name.lower(), "type": type_} for name, type_ in gold.dtypes]
@@ -47,11 +43,3 @@ def _write_bronze(tables: Tables, rows: DataFrame, run: ViewRun, earlier: list[V
 
 def _stored(name: str) -> str:
     return ROW_ID if name == ROW_ID.lower() else name
-
-
-def _text_profiles(staged: Table) -> dict[str, ColumnProfile]:
-    names = [field.name for field in staged.schema().fields if field.field_type == StringType()]
-    profiler = Profiler([(name, name) for name in names], TypeSettings(iso_only=True))
-    for batch in Contents(staged).batches(names) if names else ():
-        profiler.add(batch)
-    return {column.name: column for column in profiler.profile().columns}

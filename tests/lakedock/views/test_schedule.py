@@ -14,7 +14,7 @@ from lakedock.dispatcher.recovery import recover
 from lakedock.registry import jobs
 from lakedock.registry.db import transaction
 from lakedock.registry.views import request_build
-from lakedock.views import builds_of, lineage_of, runs, statuses_of
+from lakedock.views import builds_of, lineage_of, runs, states_of
 from lakedock.views.schedule import source_changed
 from registry_schema import Job, JobKind, JobState, View
 from tests.support.api import random_code
@@ -55,6 +55,10 @@ def add(session, owner):
         return view
 
     return add
+
+
+def statuses_of(session, actor, views):
+    return [state.status for state in states_of(session, actor, views)]
 
 
 def queued(session):
