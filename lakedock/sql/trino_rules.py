@@ -41,8 +41,8 @@ def generate(session: Session) -> dict[str, list[Rule]]:
     patterns = _table_patterns(session)
     views = ViewAccess.of(session)
     open_views = views.open_tables()
-    for table in open_views:
-        patterns[views.graph.views[table].owner.email].append(table)
+    for email, table in views.readers(session):
+        patterns[email].append(table)
     building = [view for view in _building(session, views) if not views.is_blocked(view)]
     return {
         "catalogs": [
