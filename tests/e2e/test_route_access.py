@@ -37,6 +37,11 @@ ADMIN           = (401, 403, 403, 403, 403, 403, OK)
 QUERIERS        = (401, 403, 403, OK,  OK,  OK,  OK)
 OWNER           = (401, 404, 404, OK,  404, 404, OK)  # The first analyst.
 OWNER_ON_PAGES  = (401, 403, 403, OK,  404, 404, OK)
+# The view is shared with the other two analysts, and only one of them may read its folder.
+SHARERS         = (401, 404, 404, OK,  OK,  404, OK)
+SHARERS_PAGES   = (401, 403, 403, OK,  OK,  404, OK)
+SHARING_OWNER   = (401, 404, 404, OK,  403, 404, OK)
+SHARING_PAGES   = (401, 403, 403, OK,  403, 404, OK)
 # fmt: on
 
 FOLDER = "/folders/<vendor>/<project>/<folder>"
@@ -106,12 +111,15 @@ ROUTES = {
     "DELETE /api/query/<id>": (QUERIERS, 404, {"id": "unknown"}),
     "GET /api/views": (QUERIERS, 200),
     "POST /api/views": (QUERIERS, 409, {"json": {"name": "{name}", "sql": "SELECT 1 AS a"}}),
-    f"GET /api{VIEW}": (OWNER, 200),
-    f"GET /api{VIEW}/builds": (OWNER, 200),
-    f"GET /api{VIEW}/rows": (OWNER, 200),
-    f"GET /api{VIEW}/export": (OWNER, 200),
-    f"PATCH /api{VIEW}": (OWNER, 200, {"json": {}}),
-    f"DELETE /api{VIEW}": (OWNER, 409),
+    f"GET /api{VIEW}": (SHARERS, 200),
+    f"GET /api{VIEW}/builds": (SHARERS, 200),
+    f"GET /api{VIEW}/rows": (SHARERS, 200),
+    f"GET /api{VIEW}/export": (SHARERS, 200),
+    f"GET /api{VIEW}/shares": (SHARING_OWNER, 200),
+    f"POST /api{VIEW}/shares": (SHARING_OWNER, 422, {"json": {}}),
+    f"DELETE /api{VIEW}/shares/<id>": (SHARING_OWNER, 204, {"id": "new_share"}),
+    f"PATCH /api{VIEW}": (SHARING_OWNER, 200, {"json": {}}),
+    f"DELETE /api{VIEW}": (SHARING_OWNER, 409),
     f"POST /api{VIEW}/rebuild": (OWNER, 202, {"name": "reader"}),
     "POST /v1/statement": (QUERIERS, 200, {"data": "SELECT 1 FROM gold.no__such__table"}),
     # tests/e2e/sql shows that the pages of a real query are only its owner's.
@@ -144,11 +152,13 @@ ROUTES = {
     "GET,POST /sql": (QUERIERS, 200),
     "GET /views": (QUERIERS, 200),
     "GET,POST /new-view": (QUERIERS, 200),
-    f"GET {VIEW}": (OWNER_ON_PAGES, 200),
-    f"GET {VIEW}/rows": (OWNER_ON_PAGES, 200),
-    f"GET {VIEW}/connect": (OWNER_ON_PAGES, 200),
-    f"GET,POST {VIEW}/edit": (OWNER_ON_PAGES, 200),
-    f"GET,POST {VIEW}/delete": (OWNER_ON_PAGES, 200),
+    f"GET {VIEW}": (SHARERS_PAGES, 200),
+    f"GET {VIEW}/rows": (SHARERS_PAGES, 200),
+    f"GET {VIEW}/connect": (SHARERS_PAGES, 200),
+    f"GET,POST {VIEW}/sharing": (SHARING_PAGES, 200),
+    f"POST {VIEW}/shares/<id>/remove": (SHARING_PAGES, 303, {"id": "new_share"}),
+    f"GET,POST {VIEW}/edit": (SHARING_PAGES, 200),
+    f"GET,POST {VIEW}/delete": (SHARING_PAGES, 200),
     f"POST {VIEW}/rebuild": (OWNER_ON_PAGES, 303, {"name": "reader"}),
     "GET /admin/files": (ADMIN, 200),
     "GET,POST /admin/erasures": (ADMIN, 200),
@@ -199,6 +209,12 @@ def world(admin):
         assert owner.api.post("/api/views", json=body).status_code == 201
         wait_for(lambda view=view: owner.api.get(f"/api/views/{view}").json["builtAt"], PATIENCE)
 
+    def share(**reader):
+        return owner.api.post(f"/api/views/{name}/shares", json=reader).json["id"]
+
+    for analyst in (vendor_wide, outsider):
+        share(user=analyst.id)
+
     vendors = [site.person("vendor", vendor=each.vendor) for each in (folder, other)]
     people = [None, *vendors, owner, vendor_wide, outsider, site.admin]
     link = site.admin.api.post(f"/api/users/{spare.id}/invitation").json["url"]
@@ -219,6 +235,7 @@ def world(admin):
     }
     makers = {
         "new_token": lambda: owner.api.post(f"/api/users/{owner.id}/tokens", json=NAMED).json["id"],
+        "new_share": lambda: share(group=random_code()),
         "new_grant": lambda: site.grant(spare, site.folder().vendor)["id"],
     }
     browsers = [person.browser() if person else Browser(site.app) for person in people]

@@ -42,6 +42,8 @@ ROWS = {
     "traces, epoch, was_blocked, must_erase, deleted) "
     f"VALUES ({ID}, 'big', {ID}, 'SELECT 1 AS n', 1, '[]', true, '[]', '[]', '[]', '[]', "
     "0, false, false, false)",
+    "view_shares": "(id, view_id, user_id, folders, created_by) "
+    f"VALUES ({ID}, {ID}, {ID}, '[]', 'ann')",
     "erasures": '(id, vendor_id, "column", dry_run, folders_without_column, frozen_folders, '
     f"created_by) VALUES ({ID}, {ID}, 'email', false, '[]', '[]', 'ann')",
     "erasure_findings": f"(erasure_id, file_id, rows) VALUES ({ID}, {ID}, 2)",
