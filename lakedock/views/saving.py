@@ -124,10 +124,12 @@ def update_view(
             record_view(session, actor.email, "view:transfer", view, **detail)
         if change.query:
             _recheck_sources(graph, view.table, change.query.sources)
+            read_before = sharing.folders_of(graph, view)
             view.sql, view.sources = change.query.sql, change.query.sources
             view.version, view.error = view.version + 1, None
             if actor.is_admin:
-                sharing.renew_admins_shares(session, graph, view)
+                added = sharing.folders_of(graph, view) - read_before
+                sharing.widen_admins_shares(session, view, added)
             request_build(session, view.table, actor=actor.email, reason="Edited")
         if repeats and repeats is not view.repeats:
             view.repeats = repeats

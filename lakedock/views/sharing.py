@@ -38,7 +38,7 @@ def share_view(
         raise InvalidError(f"{reader.email} can read this view already.", code="invalid_share")
     group = None if group is None else checked_groups([group])[0]
     key = group and group.casefold()
-    folders = _folders_of(graph, view) if actor.is_admin else []
+    folders = sorted(folders_of(graph, view)) if actor.is_admin else []
     share = session.scalar(select(ViewShare).filter_by(view_id=view.id, user=reader, group_key=key))
     if share is None:
         share = ViewShare(view_id=view.id, user=reader, group_name=group, group_key=key)
@@ -83,11 +83,11 @@ def shares_of(session: Session, view: View) -> list[Share]:
     return [described(share) for share in shares]
 
 
-def renew_admins_shares(session: Session, graph: Graph, view: View) -> None:
-    """Let the shares that admins made go on working after an admin's own edit."""
+def widen_admins_shares(session: Session, view: View, added: set[str]) -> None:
+    """Open the folders that an admin's own edit adds to the shares that admins made."""
     for share in _shares(session, view):
         if share.folders:
-            share.folders = _folders_of(graph, view)
+            share.folders = sorted(added.union(share.folders))
 
 
 def find_colleague(session: Session, id_or_address: str) -> User:
@@ -108,11 +108,11 @@ def _shares(session: Session, view: View) -> Sequence[ViewShare]:
     return session.scalars(found).all()
 
 
-def _folders_of(graph: Graph, view: View) -> list[str]:
+def folders_of(graph: Graph, view: View) -> set[str]:
     upstream = graph.upstream(view.table)
     views = (view, *filter(None, map(graph.views.get, upstream)))
     tables = upstream.union(*(each.holds for each in views))
-    return sorted(table for table in tables if not is_view(table))
+    return {table for table in tables if not is_view(table)}
 
 
 def _record(session: Session, actor: Actor, action: str, view: View, share: ViewShare) -> None:

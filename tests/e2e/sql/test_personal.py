@@ -169,6 +169,16 @@ def test_a_view_keeps_its_values_sealed_and_only_a_member_can_use_them(lake, adm
     assert "only members" in refusal(admin.patch(lake.views[0].url, json=guess))
 
 
+def test_a_shared_view_opens_and_compares_by_its_readers_groups(lake, admin):
+    colleague = admin.make_user("analyst", groups=["support"])
+    for reader in (colleague, lake.outsider):
+        checked(admin.post(f"{lake.views[0].url}/shares", json={"user": reader.user["id"]}), 201)
+    address = "SELECT address FROM {v} WHERE id = 1"
+    assert rows(colleague, f"{address} AND tax_id = 'T1'", lake.masked) == [["ann@x.org"]]
+    assert rows(lake.outsider, address, lake.masked)[0][0].startswith("enc:")
+    assert "only members" in refusal(post(lake.outsider, EQUAL["view"], lake.masked))
+
+
 @jobs_in_process()
 def test_a_view_of_the_first_release_is_followed_by_its_sql_and_sealed_when_it_builds(lake):
     view = lake.views[0]

@@ -90,6 +90,17 @@ def test_an_admins_share_opens_only_the_folders_that_the_view_read_then(site, te
     assert can_read(team.reader, team.view)
 
 
+def test_an_admins_edit_opens_only_the_folders_that_it_adds(site, team):
+    owners, admins = (site.folder(team.folder.vendor, code=code) for code in ("owners", "admins"))
+    unbuilt = built_view(team.owner.id, built_at=None, runs=[])  # So that no edit needs Trino.
+    share(site.admin, team.view, user=team.reader.id)
+    for editor, folders in ((team.owner, [owners]), (site.admin, [owners, admins])):
+        sql = f"SELECT 1 AS a FROM {unbuilt.table}, {', '.join(each.table for each in folders)}"
+        assert editor.api.patch(url(team.view), json={"sql": sql}).status_code == 200
+    [shown] = team.owner.api.get(url(team.view, "/shares")).json["items"]
+    assert (shown["folders"], shown["readers"]) == ([admins.table, team.folder.table], 0)
+
+
 def test_a_readers_own_view_lasts_as_long_as_the_share_and_passes_nothing_on(site, team):
     private = built_view(team.owner.id, team.folder.table)
     shared = built_view(team.owner.id, private.table)
