@@ -122,8 +122,7 @@ class Client:
                 if failure := page.get("error"):
                     raise InvalidError(failure["message"], code="query_failed")
                 if page.get("columns"):
-                    columns = [{"name": c["name"], "type": c["type"]} for c in page["columns"]]
-                    yield ResultPage(columns, page.get("data") or [])
+                    yield ResultPage(page["columns"], page.get("data") or [])
                 if not page.get("nextUri"):
                     return
                 page = self.get(_next_path(page))

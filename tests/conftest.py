@@ -16,7 +16,7 @@ from tests.support.api import Api
 from tests.support.stack import Stack, lakedock
 
 BORROWED_HOME = os.environ.get("LAKEDOCK_TEST_HOME")
-SLOW_MARKERS = ("soak", "deployment", "upgrade")
+SLOW_MARKERS = ("soak", "deployment", "upgrade", "clients")
 
 
 def pytest_configure(config):

@@ -97,13 +97,20 @@ def _unexpected(error: Exception) -> Response:
 
 
 def _respond(status: int, code: str, message: str, **more: object) -> Response:
-    if not is_api_request():
+    if not is_api_request() or _is_followed_link():
         return _error_page(status, message)
     response = jsonify(error={"code": code, "message": message, **more})
     response.status_code = status
     if status == 401:
         response.headers["WWW-Authenticate"] = 'Bearer realm="Lakedock"'
     return response
+
+
+def _is_followed_link() -> bool:
+    """Whether a browser has gone to an address of the API, as the site's downloads make it do."""
+    is_link = request.method == "GET" and request.path.startswith("/api/")
+    wanted = request.accept_mimetypes.best_match(["application/json", "text/html"])
+    return is_link and not request.authorization and wanted == "text/html"
 
 
 def _error_page(status: int, message: str) -> Response:

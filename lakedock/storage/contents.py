@@ -23,9 +23,12 @@ class Contents:
 
     def describe(self, file_id: str | None = None) -> dict[str, Any]:
         """Return an entry for a manifest. With `file_id`, `rows` counts only that partition."""
+        snapshot = self._table.metadata.current_snapshot_id
         return {
             "table": self._table.name()[-1],
-            "snapshot": self._table.metadata.current_snapshot_id,
+            "snapshot": snapshot,
+            # JavaScript would round the number.
+            "snapshotId": None if snapshot is None else str(snapshot),
             "rows": sum(task.file.record_count for task in self._tasks(file_id)),
             "columns": [field.name.lower() for field in self._table.schema().fields],
         }

@@ -48,6 +48,7 @@ def test_manifest_agrees_with_trino(admin, world):
     manifest = checked(world.analyst.get(f"/api/files/{world.file['id']}/manifest"), 200)
     for layer in LAYERS:
         entry = manifest[layer]
+        assert entry["snapshotId"] == str(entry["snapshot"])
         sql = f"SELECT * FROM {layer}.{entry['table']} FOR VERSION AS OF {entry['snapshot']}"
         result = checked(admin.post("/api/query", json={"sql": sql}), 200)
         assert entry["columns"] == [column["name"] for column in result["columns"]]
