@@ -86,7 +86,6 @@ class ReadingSettings(TypeSettings, frozen=True, extra="forbid"):
     )
     widths: list[Annotated[int, Field(ge=1, le=100_000)]] | None = Field(
         default=None,
-        min_length=1,
         max_length=10_000,
         description="In fixed-width text, the characters that each column takes.",
     )

@@ -19,6 +19,7 @@ from lakedock.readers.text.json_scanner import JsonScanner
 
 _ARRAY = re.compile(r"\s*\[\s*(\{|\]\s*$|null\s*,)")
 _OBJECT = re.compile(r'\s*\{\s*"')
+_PLAIN_PATH = re.compile(r"([@$]?[^\W\d][-\w: ]{0,60}(\.|$))+")
 _MOST_PATHS = 20
 
 
@@ -80,16 +81,18 @@ def _find_path(content: Content, text: DecodedText, notices: Notices) -> str:
     survey.walk(scanner)
     if scanner.peek() == "{":
         return TOP_LEVEL  # Objects follow each other, as jq prints them.
+    # A key may be a value, such as a customer's address, and messages never quote those.
+    names = [path if _PLAIN_PATH.fullmatch(path) else "…" for path in survey.lists]
     if len(survey.lists) > 1:
         raise FileError(
-            f"The JSON has several lists of objects: {listed(survey.lists)}. To say which is the "
+            f"The JSON has several lists of objects: {listed(names)}. To say which is the "
             "table, set the reading setting records.",
             code="records",
         )
     if survey.lists and survey.has_more:
         notices.add(
             Code.PARTLY_READ,
-            f"Only the list under {survey.lists[0]} was read, and not the values around it. If "
+            f"Only the list under {names[0]} was read, and not the values around it. If "
             f"the whole file is one row, set the reading setting records to ({TOP_LEVEL}).",
         )
     if survey.lists:

@@ -23,6 +23,7 @@ from lakedock.readers.sheets.xml_parts import as_workbook_error
 
 _SHARED_STRING, _FORMAT, _STYLE, _PROPERTIES, _SHEET = 19, 44, 47, 153, 156
 _CELL_STYLES_BEGIN, _CELL_STYLES_END = 617, 618
+_RECORD_BYTES = 16  # A record is far smaller than its XML, and than its value in memory.
 _NO_STRING = 0xFFFFFFFF
 
 
@@ -60,8 +61,11 @@ class _Workbook:
     def _held(self, name: str | None) -> Iterator[tuple[int, bytes]]:
         """Yield the records of a part whose content stays in memory."""
         if name:
-            limits.check_workbook_part(self._archive.getinfo(name).file_size)
-            yield from records(self._archive, name)
+            size = self._archive.getinfo(name).file_size
+            limits.check_workbook_part(size)
+            for count, record in enumerate(records(self._archive, name)):
+                limits.check_workbook_part(size + count * _RECORD_BYTES)
+                yield record
 
     def _cell_formats(self, name: str | None) -> Iterator[NumberFormat]:
         codes: dict[int, str] = {}

@@ -21,6 +21,7 @@ _SPACES = re.compile(r"[ \t\r\n\f]{2,}|[\r\n\f]")
 _BREAK, _EDGE = "\ud800", "\ud801"
 _EDGES = re.compile(f" ?{_EDGE}[ {_EDGE}]*")
 _FEED_CHARACTERS = 64 * 1024
+_TAG_CHARACTERS = 16  # What a tag adds to the size of its record.
 _DEEPEST_TABLE, _DEEPEST_TAG = 100, 1_000_000
 _WIDEST_SPAN = 1000  # The HTML standard sets this.
 _MOST_FOOTER_ROWS = 20
@@ -74,6 +75,7 @@ class _Page:
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self.unparsed = 0
         self._depth += 1
+        self._grow(_TAG_CHARACTERS)
         if self._depth > _DEEPEST_TAG or len(self._tables) > _DEEPEST_TABLE:
             raise damaged_workbook()
         if tag in _NOT_SHOWN:
@@ -117,9 +119,7 @@ class _Page:
             self._tables[-1].parts.append(text)
         else:
             return
-        self._size += len(text)
-        if self._size > self._longest:
-            raise limits.record_too_long(self._row + 1)
+        self._grow(len(text))
 
     def comment(self, text: str) -> None:
         self.unparsed = 0
@@ -128,6 +128,11 @@ class _Page:
     def close(self) -> None:
         while self._tables:
             self._end_table()
+
+    def _grow(self, size: int) -> None:
+        self._size += size
+        if self._size > self._longest:
+            raise limits.record_too_long(self._row + 1)
 
     def _end_cell(self, table: _Table) -> None:
         if (cell := table.cell) is None:

@@ -21,6 +21,7 @@ _RICH_TEXT, _END_OF_CELLS, _DIMENSIONS, _MERGE = 62, 146, 148, 176
 _FORMULAS = {8: _TEXT, 9: _NUMBER, 10: _BOOLEAN, 11: _ERROR}
 _SHORT_CELLS = range(12, 19)  # These are the types 1 to 7, for the cell after the last.
 _LONGEST_HEADER = 6
+_MOST_IN_A_ROW = 100_000  # A row has 16,384 cells at most, each with a few records.
 _SMALLEST_CELL = 10
 
 
@@ -79,6 +80,7 @@ def sheet_records(
     converter: CellConverter,
 ) -> Iterator[Record]:
     row, column, is_whole = 0, -1, False
+    in_row = 0
     cells: list[str] = []
 
     def text_of(type: int, body: bytes) -> str:
@@ -98,7 +100,11 @@ def sheet_records(
 
     with as_workbook_error():
         for type, body in records(archive, name):
+            in_row += not is_whole
+            if in_row > _MOST_IN_A_ROW:
+                raise damaged_workbook()
             if type in (_ROW, _END_OF_CELLS):
+                in_row = 0
                 if cells:
                     yield Record(row, cells)
                 is_whole = type == _END_OF_CELLS

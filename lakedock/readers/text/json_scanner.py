@@ -95,14 +95,14 @@ class JsonScanner:
                 unfinished = len(self._text) - error.pos < _LONGEST_TOKEN
                 if not (unfinished or error.msg.startswith("Unterminated string")):
                     raise self._invalid() from None
-                limits.check_record(self._text[self._at :], self.row)
+                limits.check_record(self._text[self._at :], self.row or None)
                 if not self._read_more():
                     whole = self._text.rstrip().endswith("]" if self._depth == 1 else ("]", "}"))
                     raise self._invalid() if whole else self._cut_off() from None
                 continue
             # A number at the end of the buffer may go on in the next piece.
             value = self._text[self._at : end]
-            limits.check_record(value, self.row)
+            limits.check_record(value, self.row or None)
             if value[0] in '{["' or end + 2 < len(self._text) or not self._read_more():
                 self._at += len(value)
                 return value

@@ -40,6 +40,10 @@ def test_several_lists_need_the_setting():
         read(text, "a.json", records="items")
 
 
+def test_key_that_may_be_a_value_is_not_quoted():
+    assert "under … was" in read(json.dumps({"n": 2, "ada@example.com": ROWS}), "a.json").warnings
+
+
 @pytest.mark.parametrize("text", ["{0}\n{0}\n", "[{0}, {0}]"])
 def test_setting_gathers_the_records_of_every_page(text):
     result = read(text.format(json.dumps({"page": 1, "data": ROWS})), "a", records="data")
