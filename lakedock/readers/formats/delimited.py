@@ -10,7 +10,6 @@ from lakedock.notices import Notices
 from lakedock.readers.content import Content
 from lakedock.readers.formats.unsupported import text_type
 from lakedock.readers.grid import Grid, find_table
-from lakedock.readers.grid.cell_kinds import CellKind, kind_of
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
 from lakedock.readers.text import fixed_width
@@ -23,7 +22,8 @@ from lakedock.readers.text.splitter import Splitter
 
 _TABLE_EXTENSIONS = {"", "csv", "tsv", "tab", "psv", "txt", "text", "dat", "prn", "asc"}
 _SHEET_EXTENSIONS = {"xls", "xlsx", "xlsm", "xlsb", "ods"}
-_QUOTED_LINE = re.compile(r'(?<![^\r\n])"((?:[^"]++|"")*+)"(?![^\r\n])')
+_QUOTED_LINE = re.compile(r'(?<![^\r\n])"((?:[^"]++|"")*+)"[,;\t]*(?![^\r\n])')
+_IN_A_VALUE = re.compile(r"(?<=[0-9]),(?=[0-9])|(?<=[^\s\"])[,;](?= [^\s\"])")
 _SEP_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t|]*(?:\r\n|\r|\n|$)', re.IGNORECASE)
 _SAMPLE_CHARACTERS = 200_000
 _SAMPLE_LINES = 30
@@ -112,16 +112,14 @@ def _fixed_width(
     """Return how to cut aligned text, unless a separator on nearly every line explains it."""
     if settings.delimiter or "  " not in sample:
         return None
-    split = [record for record in guess.records if len(record.cells) > 1]
-    is_separator = guess.width > 1 and not occurs_in_values(guess.dialect.delimiter)
-    if is_separator and len(split) * 2 >= len(guess.records):
-        # Amounts and names have commas too, but a header above them has none.
-        padded = next((each for each in guess.records if "  " in (each.text or "").strip()), None)
-        words = re.split(r"[\s,]+", split[0].text or "")
-        is_header = (
-            not any(kind_of(word) is CellKind.NUMBER for word in words) and guess.has_header()
-        )
-        if guess.dialect.delimiter != "," or padded is None or padded in guess.fitting or is_header:
+    mark = guess.dialect.delimiter
+    lines = [record.text or "" for record in guess.records if len(record.cells) > 1]
+    if guess.width > 1 and mark == "  " and "   " not in sample:
+        return None
+    if guess.width > 1 and not occurs_in_values(mark) and len(lines) * 2 >= len(guess.records):
+        # Amounts and names have commas too, but none beside the padding or between letters.
+        separating = sum(mark in _IN_A_VALUE.sub("", line) or "  " not in line for line in lines)
+        if separating * 2 >= len(lines):
             return None
     return fixed_width.by_alignment(sample)
 
@@ -134,7 +132,8 @@ def _is_packed(sample: str, settings: ReadingSettings) -> bool:
 
 def _is_quoted_whole(sample: str, guess: DialectGuess, settings: ReadingSettings) -> bool:
     """Whether a table was opened as one column and saved again, which put each line in quotes."""
-    if guess.width > 1 or guess.dialect.quote != '"' or '"' not in sample:
+    has_columns = guess.width > 1 and any(any(record.cells[1:]) for record in guess.records)
+    if has_columns or guess.dialect.quote != '"' or not _QUOTED_LINE.search(sample):
         return False
     inner = sniff(_unquoted(sample), settings, Notices(), sample.__contains__)
     return inner.is_convincing() and inner.dialect.delimiter != " "

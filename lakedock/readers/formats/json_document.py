@@ -20,6 +20,8 @@ from lakedock.readers.text.json_scanner import JsonScanner
 _ARRAY = re.compile(r"\s*\[\s*(\{|\]\s*$|null\s*,)")
 _OBJECT = re.compile(r'\s*\{\s*"')
 _PLAIN_PATH = re.compile(r"([@$]?[^\W\d][-\w: ]{0,60}(\.|$))+")
+# A first line that opens a list, and goes on in the next.
+_OPEN_LINE = re.compile(r"\s*[^\r\n\[]*\[[^\r\n]*((?<=[\[,])\s*\n|[\r\n]\s*[,\]])")
 _MOST_PATHS = 20
 
 
@@ -29,7 +31,8 @@ def matches(content: Content) -> bool:
         return _ARRAY.match(head) is not None
     if not json_lines.matches(content):
         return True
-    return content.extension not in json_lines.EXTENSIONS and _is_one_line(content)
+    is_document = _OPEN_LINE.match(head) or _is_one_line(content)
+    return content.extension not in json_lines.EXTENSIONS and bool(is_document)
 
 
 def _is_one_line(content: Content) -> bool:

@@ -19,7 +19,7 @@ _BINARY_HEADER = 512  # An archive such as tar may be all text except for a head
 
 def head_text(content: Content) -> str | None:
     """Decode the file's start well enough to tell its format. Return None if it is not text."""
-    text = content.head.decode(content.encoding or "utf-8", "replace")
+    text = content.head.removeprefix(codecs.BOM_UTF8).decode(content.encoding or "utf-8", "replace")
     text = text.rstrip("\0") or text  # Old systems pad a file's last block with NULs.
     for part in (text[:_BINARY_HEADER], text):
         if len(_CONTROLS.findall(part)) > max(len(part) * _MOST_CONTROLS, 1):
@@ -34,6 +34,8 @@ class DecodedText:
         self.notices = Notices()
         self._content = content
         found = content.encoding
+        self._skipped = len(codecs.BOM_UTF8) if content.head.startswith(codecs.BOM_UTF8) else 0
+        given = given or ("utf-8" if self._skipped else None)
         self.encoding = found or given or "utf-8"
         # ISO 2022 is written in the bytes of ASCII, whereas UTF-16 and EBCDIC are not.
         extends_found = given and found == "ascii" and b"a".decode(given, "ignore") == "a"
@@ -54,7 +56,9 @@ class DecodedText:
             for chunk in self._content.chunks():
                 if chunks_done:
                     yield piece
-                piece = decoder.decode(chunk) if chunks_done else decoder.decode(chunk).lstrip(_BOM)
+                    piece = decoder.decode(chunk)
+                else:
+                    piece = decoder.decode(chunk[self._skipped :]).lstrip(_BOM)
                 chunks_done += 1
             yield (piece + decoder.decode(b"", final=True)).rstrip(_END_FILLERS)
         except UnicodeError as error:

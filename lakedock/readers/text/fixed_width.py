@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -22,6 +21,7 @@ _ORNAMENT = re.compile(r"[-=_*+~ ]*")
 _TIME = re.compile(r" [0-9]{1,2}:[0-9]{2}[0-9:.]*( ?[AP]M)?$")
 _SAMPLE_LINES = 1000
 _WIDEST_LINE = 5000
+_ROWS_FOR_KINDS = 50
 _ALIGNED = 0.5
 _SHORTEST_PACKED = 20
 
@@ -54,18 +54,20 @@ def by_alignment(sample: str) -> Cutter | None:
     filled = [line for line in lines if not _ORNAMENT.fullmatch(line)]
     if len(filled) < 2 or "\t" in sample or max(map(len, filled)) > _WIDEST_LINE:
         return None
-    readings = (_gaps_of_rule(lines), _gaps_of_text(filled))
-    for gaps in filter(None, readings):
-        cut = partial(_cut_at_gaps, gaps)
-        is_split = [len(cut(line)) > 1 for line in filled]
-        # One word above lines with a gap is the name of a single column.
-        under_one_word = len(gaps) == 1 and is_split[1:2] == [True] and " " not in lines[0] != ""
-        if not all(is_split) and is_packed(sample):
-            return None  # The gap is only the padding of a field that is seldom full.
-        if sum(is_split) >= max(len(filled) * _ALIGNED, 2) and not under_one_word:
-            limits.check_columns(len(gaps) + 1)
-            return cut
-    return None
+    readings = [gaps for gaps in (_gaps_of_rule(lines), _gaps_of_text(filled)) if gaps]
+    if not readings:
+        return None
+    # A line of dashes may underline only some columns, or only their names.
+    cutters = [_cutter(gaps, filled) for gaps in readings]
+    cut = max(cutters, key=lambda each: sum(len(each(line)) for line in filled))
+    lengths = [len(cut(line)) for line in filled]
+    limits.check_columns(max(lengths))
+    # One word above lines with a gap is the name of a single column.
+    under_one_word = max(lengths) == lengths[1] == 2 and lines[0] and " " not in lines[0]
+    # In packed records, a gap is only the padding of a field that is seldom full.
+    if under_one_word or (1 in lengths and is_packed(sample)):
+        return None
+    return cut if len(filled) - lengths.count(1) >= max(len(filled) * _ALIGNED, 2) else None
 
 
 def is_packed(sample: str) -> bool:
@@ -88,21 +90,36 @@ def _spaced_out(line: str) -> str:
     return "".join(c + _FILLER if unicodedata.east_asian_width(c) in "WF" else c for c in line)
 
 
-def _cut_at_gaps(gaps: Sequence[Span], line: str) -> list[str]:
+def _cutter(gaps: Sequence[Span], sample: Sequence[str]) -> Cutter:
     """A line that runs across a gap, as titles and notes do, stays one cell."""
+    rows = [cells for line in sample if "  " in line and len(cells := _cut_at(gaps, line)) > 1]
+    figures = [
+        at
+        for at, cells in enumerate(zip(*rows[1:_ROWS_FOR_KINDS], strict=True))
+        if sum(kind_of(cell) in TYPED for cell in cells) * 2 > len(cells)
+    ]
+    are_narrow = all(end - start == 1 for start, end in gaps)
+
+    def cut(line: str) -> list[str]:
+        cells = _cut_at(gaps, line)
+        if are_narrow or len(cells) == 1 or "  " in line.strip(" "):
+            return cells
+        # A line with no padding is a sentence, unless it is a row that fills all its columns.
+        is_row = figures and all(kind_of(cells[at]) in TYPED for at in figures)
+        return cells if is_row else [line]
+
+    return cut
+
+
+def _cut_at(gaps: Sequence[Span], line: str) -> list[str]:
     edges = [0]
-    has_padding = "  " in line.strip(" ")
+    padded = line + "  "
     for start, end in gaps:
-        if start >= len(line):
-            edges.append(start)
-            continue
         # A value may be longer than any in the sample, and reach into the gap from either side.
-        at = line.find("  ", max(start - 1, 0), end + 1)
-        if at < 0 and (has_padding or end - start == 1):
-            at = line.find(" ", start, end)
-        if at < 0 and len(line) >= end:
+        at = start if start >= len(line) else padded.find("  ", start - 1, end + 1)
+        if at < 0 and (at := padded.rfind(" ", start, end)) < 0:
             return [line]
-        edges.append(len(line) if at < 0 else at)
+        edges.append(at)
     cells = [line[start:end] for start, end in pairwise([*edges, len(line)])]
     return cells if "".join(cells[1:]).strip(" ") else cells[:1]
 

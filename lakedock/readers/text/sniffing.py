@@ -24,6 +24,7 @@ _CLOSE_CALL = 0.95
 _REGULAR = 0.6
 _FAIR = 0.55  # No reading without a header scores this much.
 _RARE_DELIMITERS = "\t|;~^:¦\x01\x1f "
+_RULE = re.compile(r"[-=_+* ]{5,}")
 _FEWEST_ROWS_OF_A_TABLE = 3
 _SPLIT_AT_MARK = (
     "Cells were split at each ({}), which every row has equally often. If it belongs to the "
@@ -58,14 +59,16 @@ class DialectGuess:
         values = TYPED if self.dialect.delimiter in ":/" else (CellKind.NUMBER, CellKind.DATE)
         if any(kind_of(record.text or "") in values for record in below or fitting):
             return False  # The marks are those of a number, a date or a time.
-        if first is self.records[0] and not needs_figures:
+        at = self.records.index(first)
+        is_detached = at > 0 and first.number > self.records[at - 1].number + 1
+        if not needs_figures and (at == 0 or (is_detached and _is_header_like(first))):
             return not all(record.is_prose() for record in fitting)
         has_figures = any(
-            all(kind_of(record.cells[at]) is not CellKind.TEXT for record in below)
-            and any(kind_of(record.cells[at]) in TYPED for record in below)
-            for at in range(min(self.width, _CELLS_CHECKED))
+            all(kind_of(record.cells[column]) is not CellKind.TEXT for record in below)
+            and any(kind_of(record.cells[column]) in TYPED for record in below)
+            for column in range(min(self.width, _CELLS_CHECKED))
         )
-        return has_figures and (_is_header_like(first) or first is self.records[0])
+        return has_figures and (_is_header_like(first) or at == 0)
 
 
 def sniff(
@@ -124,29 +127,44 @@ def _rare_delimiter(
 ) -> DialectGuess | None:
     """Return the reading by some other separator, if that explains the text better."""
     usual_score = _score(usual) if usual.width > 1 else 0
+    split_by_usual = {record.number for record in usual.fitting if usual.width > 1}
+    found = []
     for mark in rare_delimiters.candidates(sample, usual.dialect.quote):
         extends_usual = usual.width > 1 and rare_delimiters.extends(mark, usual.dialect.delimiter)
         is_doubtful = rare_delimiters.occurs_in_values(mark)
         if not extends_usual and usual_score >= (_FAIR if is_doubtful else _CLOSE_CALL):
             continue
         guess = attempt(mark)
-        if not guess.is_convincing(needs_figures=is_doubtful or not (has_header or extends_usual)):
+        # Names and paths have spaces and slashes, so those take the most evidence.
+        is_weak = mark in (" ", "/")
+        needs_figures = is_weak or (is_doubtful and guess.width == 2)
+        if not guess.is_convincing(
+            needs_figures=needs_figures or not (has_header or extends_usual)
+        ):
             continue
-        gain = len(guess.fitting) - len(usual.fitting)
+        first = guess.fitting[0]
         if extends_usual:
             # `a,,b` has an empty column, unless that leaves rows uneven. No one means `a||b` so.
             is_doubled = len(set(mark)) == 1 and mark[0] != "|"
-            is_whole = not any(usual.dialect.delimiter in c for c in guess.fitting[0].cells)
-            if is_whole and gain >= is_doubled:
-                return guess
-        elif _score(guess) * _CLOSE_CALL > usual_score and guess.width > 1 + is_doubtful:
+            is_whole = not any(usual.dialect.delimiter in cell for cell in first.cells)
+            is_better = is_whole and len(guess.fitting) - len(usual.fitting) >= is_doubled
+        else:
             # If the usual separator splits the first row too, it may only lack a header.
-            is_rival = usual.width > 1 and guess.fitting[0].number in {
-                r.number for r in usual.fitting
-            }
-            if not is_rival or (guess.width > usual.width and not is_doubtful):
-                return guess
-    return None
+            is_wider = guess.width > usual.width and not is_doubtful
+            is_better = (
+                _score(guess) * _CLOSE_CALL > usual_score
+                and (first.number not in split_by_usual or is_wider)
+                and guess.width > 1 + is_weak
+                and not (is_doubtful and first is not guess.records[0] and guess.width == 2)
+            )
+        if is_better:
+            found.append(guess)
+    # Splitting at only a part of the separator leaves names that are nothing but the rest of it.
+    return min(found, key=_count_nameless, default=None)
+
+
+def _count_nameless(guess: DialectGuess) -> int:
+    return sum(not any(map(str.isalnum, cell)) for cell in guess.fitting[0].cells[:-1])
 
 
 def _single_column(sample: str, dialect: Dialect, notices: Notices) -> DialectGuess:
@@ -231,12 +249,17 @@ def _try_on(sample: str, dialect: Dialect) -> DialectGuess:
         records: list[Record] = []
         with suppress(FileError):  # The sample may well end inside a quoted cell.
             for record in islice(Splitter([sample], dialect, width, Notices()), _RECORDS_TRIED):
-                if isinstance(record, Record) and record.filled():
+                if isinstance(record, Record) and record.filled() and not _is_rule(record):
                     records.append(record)
         sound = [record for record in records if not record.quote_error] or records
         widths = Counter(len(record.cells) for record in sound if len(record.cells) > 1)
         width = max(widths, key=lambda each: (widths[each] * min(each, 4), each), default=1)
     return DialectGuess(dialect, records, width)
+
+
+def _is_rule(record: Record) -> bool:
+    """Whether the record is a line drawn across a report, which says nothing of its dialect."""
+    return _RULE.fullmatch(record.text or "") is not None
 
 
 def _is_table(guess: DialectGuess) -> bool:

@@ -129,7 +129,10 @@ class Splitter:
 
     def _unwrapped(self, split: _Split) -> _Split | None:
         """A spreadsheet that took each line for one cell saves those with quotes in more quotes."""
-        if split.cells and len(split.cells) == 1 and self._dialect.quote in split.cells[0]:
+        if not split.cells or len(split.cells) > 1:
+            return None
+        # A quoted title may well have as many commas as a row.
+        if self._dialect.quote in split.cells[0] or self._dialect.delimiter != ",":
             cells = self._dialect.split(split.cells)
             if self._fits(cells):
                 return split._replace(cells=cells)
