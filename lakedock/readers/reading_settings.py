@@ -11,7 +11,8 @@ from lakedock.json_members import is_text
 from lakedock.readers.columns import snake_case
 from lakedock.types import TYPES, TypeSettings, type_named
 
-FOLDER_ONLY = frozenset({"types", "repeats"})  # No file can have these of its own.
+# No file can have these of its own.
+FOLDER_ONLY = frozenset({"types", "repeats", "same_name", "as_of"})
 TOP_LEVEL = "."  # As `records`, it says that the records sit under no key.
 LONGEST_DELIMITER = 8
 
@@ -119,6 +120,13 @@ class ReadingSettings(TypeSettings, frozen=True, extra="forbid"):
     )
     repeats: Literal["drop", "keep"] = Field(
         default="drop", description="Whether a file's equal rows count once, or each time."
+    )
+    same_name: Literal["add", "replace"] = Field(
+        default="add", description="Whether a file replaces the latest one of the same name."
+    )
+    as_of: Literal["upload", "name"] = Field(
+        default="upload",
+        description="Whether a file that is sent with no business date takes the one in its name.",
     )
 
     @field_validator("types", "column_null_values")

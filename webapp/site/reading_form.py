@@ -101,6 +101,10 @@ class ReadingForm(Form):
         default="drop",
         description="Either way, sending a file twice adds nothing.",
     )
+    same_name = SelectField(
+        SETTING_LABELS["same_name"], choices=SETTING_CHOICES["same_name"], default="add"
+    )
+    as_of = SelectField(SETTING_LABELS["as_of"], choices=SETTING_CHOICES["as_of"], default="upload")
     null_values = TextAreaField(
         SETTING_LABELS["null_values"], description="One a line, such as N/A. For every column."
     )

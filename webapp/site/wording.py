@@ -17,6 +17,8 @@ SETTING_LABELS = {
     "aliases": "Other names for columns",
     "iso_only": "Read only 2025-01-31 as a date and only 1234.5 as a number",
     "repeats": "Repeated rows",
+    "same_name": "A file with the name of an earlier one",
+    "as_of": "A file's date",
     "types": "Column types",
     "header_row": "Row of the column names",
     "column_names": "Names of the columns",
@@ -33,6 +35,8 @@ SETTING_CHOICES = {
     "date_order": {"dmy": "Day first: 31/01/2025", "mdy": "Month first: 01/31/2025"},
     "decimal": {".": "Point: 1,234.5", ",": "Comma: 1.234,5"},
     "repeats": {"drop": "Count a file's equal rows once", "keep": "Keep every row"},
+    "same_name": {"add": "Is added beside it", "replace": "Replaces it"},
+    "as_of": {"upload": "Only if it is given", "name": "From its name"},
 }
 DELIMITER_NAMES = {"\t": "tab", " ": "space"}
 NO_QUOTE = "none"
