@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import chain
 
 from lakedock.errors import FileError
-from lakedock.notices import Notices
+from lakedock.notices import Code, Notices
 from lakedock.readers.content import Content
 from lakedock.readers.formats.unsupported import text_type
 from lakedock.readers.grid import Grid, find_table
@@ -81,6 +81,11 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
         guess = sniff(_unquoted(sample), settings, of_dialect, occurs)
         chunks = _unquoted_chunks(chunks)
     elif aligned := _fixed_width(sample, guess, settings):
+        notices.add(
+            Code.DELIMITER,
+            "The file has no separator, so it was cut into columns where its text lines up. If "
+            "that is wrong, set the reading setting widths.",
+        )
         yield _extract(find_table(fixed_width.records(chunks, aligned), settings, notices), notices)
         return
     elif guess.width == 1 and _is_packed(sample, settings):

@@ -31,9 +31,8 @@ _UNICODE = (
 )
 # The names that chardet gives to what is decoded under another.
 _DECODED_AS = {"utf-8-sig": "utf-8", "big5hkscs": "cp950"}
-# Old systems write these as separators, page breaks and padding, and chardet would call that binary.
+# Old systems write these as separators and page breaks, for which chardet calls a file binary.
 _CONTROLS_AS_SPACES = bytes.maketrans(b"\x01\x0c\x1a\x1c\x1d\x1e\x1f", b" " * 7)
-_PADDING = re.compile(rb"\0{4}")
 _OPENING_BYTES = 128
 _BLOCK_BYTES = 16  # A multiple of four, so that UTF-16 and UTF-32 stay in step.
 _WORD = re.compile(rb"[^\0-\x22,;<>]+")  # None of these bytes is ever half a character.
@@ -43,7 +42,9 @@ _LONGEST_WORD = 24
 
 def detect(chunks: Iterable[bytes]) -> str | None:
     """Name the encoding of a file's bytes. Return None if they are not text."""
-    text = _PADDING.sub(b"", sample(chunks)).translate(_CONTROLS_AS_SPACES)
+    text = sample(chunks)
+    if b"\0" not in (unpadded := text.rstrip(b"\0")):
+        text = unpadded.translate(_CONTROLS_AS_SPACES)
     found = chardet.detect(text, include_encodings=(*_UNICODE, *CODE_PAGES), compat_names=False)[
         "encoding"
     ]

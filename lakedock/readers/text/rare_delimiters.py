@@ -32,6 +32,8 @@ def candidates(sample: str, quote: str) -> list[str]:
     def is_regular(mark: str) -> bool:
         counts = Counter(re.sub('"[^"]*"', "", line).count(mark) or None for line in lines)
         del counts[None]
+        if lines[0].startswith((mark[0], mark[-1])) and not lines[0].startswith(mark):
+            return False  # In `~a~^~b~`, the first mark is a quote.
         return max(counts.values(), default=0) * 2 >= len(lines)
 
     return sorted(filter(is_regular, marks), key=lambda m: (m == " ", -len(m), m))[:_MOST_TRIED]

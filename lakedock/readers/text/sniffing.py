@@ -159,12 +159,13 @@ def _rare_delimiter(
             )
         if is_better:
             found.append(guess)
-    # Splitting at only a part of the separator leaves names that are nothing but the rest of it.
-    return min(found, key=_count_nameless, default=None)
+    return min(found, key=_demerits, default=None)
 
 
-def _count_nameless(guess: DialectGuess) -> int:
-    return sum(not any(map(str.isalnum, cell)) for cell in guess.fitting[0].cells[:-1])
+def _demerits(guess: DialectGuess) -> tuple[int, bool, int]:
+    """Splitting at only a part of the separator leaves names that are nothing but its rest."""
+    nameless = sum(not any(map(str.isalnum, cell)) for cell in guess.fitting[0].cells[:-1])
+    return nameless, rare_delimiters.occurs_in_values(guess.dialect.delimiter), -guess.width
 
 
 def _single_column(sample: str, dialect: Dialect, notices: Notices) -> DialectGuess:

@@ -63,6 +63,13 @@ DIALECTS = {
     "one zero byte is no UTF-16": ("a,b\n1,x\0y\n", [["a", "b"], ["1", "x\0y"]]),
     "end-of-file byte": ("a,b\r\n1,x\r\n\x1a", [["a", "b"], ["1", "x"]]),
     "rare mark in every row": ("a,b#\n1,x#1\n2,y#2\n", [["a", "b#"], ["1", "x#1"], ["2", "y#2"]]),
+    "rare marks as quotes": ("~a~^~b~^c\n~1~^~x~^5\n", [["~a~", "~b~", "c"], ["~1~", "~x~", "5"]]),
+    "empty cells between rare marks": (
+        "a~b~c~d\n1~~~x\n2~~~y\n",
+        [list("abcd"), ["1", "", "", "x"], ["2", "", "", "y"]],
+    ),
+    "quoted lines and empty cells": ('"a,b";;\n"1,x";;\n', [["a", "b"], ["1", "x"]]),
+    "some lines quoted whole": ('a;b\n"x;1,5"\ny;2\n', [["a", "b"], ["x", "1,5"], ["y", "2"]]),
     "brackets are no JSON": ("[id],[name]\n1,{x}\n", [["[id]", "[name]"], ["1", "{x}"]]),
 }
 
@@ -107,7 +114,28 @@ ROWS = [["ref", "note", "amount"], ["A-1", "Lee, Ada", "12,5"], ["A-2", "", "-7,
 
 @pytest.mark.parametrize(
     "mark",
-    ["^", "~", "#", "!", "¦", "§", "\x01", "\x1f", "~|~", "||", "|~|", "::", "@@", "<|>", "^^"],
+    [
+        "^",
+        "~",
+        "#",
+        "!",
+        "¦",
+        "§",
+        "\x01",
+        "\x1f",
+        "~|~",
+        "||",
+        "|~|",
+        "::",
+        "@@",
+        "<|>",
+        "^^",
+        "[|]",
+        "<SEP>",
+        "$$",
+        "->",
+        "þ",
+    ],
 )
 @pytest.mark.parametrize("title", ["", "Ledger of May\n\n"])
 def test_any_separator_that_is_on_every_line(mark, title):
@@ -116,7 +144,7 @@ def test_any_separator_that_is_on_every_line(mark, title):
     assert "delimiter" not in result.warnings
 
 
-@pytest.mark.parametrize("mark", [":", "*", "@", "/", " "])
+@pytest.mark.parametrize("mark", [":", "*", "@", "$", "/", " ", "  ", " - "])
 def test_separator_that_values_have_too_is_warned_of(mark):
     result = read("id|name|qty\n1|Ada|5\n2|Bo|7\n".replace("|", mark))
     assert result.silver == [[1, "Ada", 5], [2, "Bo", 7]]

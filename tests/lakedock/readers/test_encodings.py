@@ -70,6 +70,25 @@ def test_setting_takes_the_place_of_the_code_pages(encoding, word, rows):
     assert (result.bronze[-1], result.warnings) == (["2", word], "")
 
 
+@pytest.mark.parametrize(
+    "text", ["a,b\r\n1,café\r\n\x1a", "a,b\r\n1,café\r\n" + "\0" * 99, "a\x01b\n1\x01café\n"]
+)
+def test_control_characters_of_old_systems_hide_no_code_page(text):
+    assert read(text.encode("cp1252")).bronze == [["1", "café"]]
+
+
+def test_page_break_in_ascii_is_no_code_page():
+    assert not read("a,b\n1,x\f\n").warnings
+
+
+def test_code_page_after_the_mark_of_utf8_needs_the_setting():
+    data = "\ufeff".encode() + "a,b\n1,café\n".encode("cp1252")
+    with pytest.raises(FileError, match="Line 2 is not valid utf-8"):
+        read(data)
+    result = read(data, encoding="windows-1252")
+    assert [result.headers, *result.bronze] == [["a", "b"], ["1", "café"]]
+
+
 def test_bytes_that_contradict_the_setting_fail_the_file():
     with pytest.raises(FileError, match=r"Line 3 .* encoding") as caught:
         read("a,b\n1,x\n2,é\n".encode("cp1252"), encoding="utf-8")

@@ -74,6 +74,20 @@ id          full name  day
         "id|full name|day\n1|Ada  Lee|2024-01-15\n12|Bartholome|2024-01-16\n"
         "123456789|Cy van Dam|2024-01-17",
     ),
+    "only some columns underlined": (
+        "REF     BOOKED        AMOUNT\nA-1     2024-01-15     12.50\nA-2     2024-01-16      7.25\n"
+        "        ----------   -------\nTotal                  19.75\n",
+        "REF|BOOKED|AMOUNT\nA-1|2024-01-15|12.50\nA-2|2024-01-16|7.25",
+    ),
+    "a row that fills its columns": (
+        "Name          Length Mode\n----          ------ ----\nalpha.txt       1200 a---\n"
+        "beta two.txt 1234567 a---\nc.txt              3 d---\n",
+        "Name|Length|Mode\nalpha.txt|1200|a---\nbeta two.txt|1234567|a---\nc.txt|3|d---",
+    ),
+    "drawn as a box": (
+        "+----+-----+\n| id | qty |\n+----+-----+\n|  1 |   5 |\n|  2 |  12 |\n+----+-----+\n",
+        " id | qty \n  1 |   5 \n  2 |  12 ",
+    ),
     "one row": ("REF    AMOUNT\nA-1     12.50\n", "REF|AMOUNT\nA-1|12.50"),
     "wide characters": (
         "商品名          数量  単価\nポンプ部品         3   120\nPump              12    80\n",

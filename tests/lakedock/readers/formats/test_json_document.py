@@ -23,6 +23,12 @@ def test_the_only_list_of_objects_is_the_table(document, indent, chunk, set_chun
     assert ("Only the list under" in result.warnings) == (len(document) > 1)
 
 
+@pytest.mark.parametrize("between", [",\n", "\n,"])
+def test_document_may_have_a_record_on_each_line(between):
+    text = f'{{"data": [{{"id": 1}}{between}{{"id": 2}}{between}{{"id": 3}}]}}'
+    assert read(text, "a.json").silver == [[1], [2], [3]]
+
+
 def test_one_line_may_be_longer_than_a_record(set_limits):
     set_limits(max_record_mb=0.01)
     document = {"other": {"ids": list(range(9000))}, "data": [{"id": n} for n in range(9000)]}
