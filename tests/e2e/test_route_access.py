@@ -76,6 +76,8 @@ ROUTES = {
     f"PATCH /api{FILE}": (SENDERS, 409, {"id": "deleted", "json": {"reading": {}}}),
     f"GET /api{FILE}/events": (READERS, 200),
     f"GET /api{FILE}/rejects": (READERS, 200),
+    f"GET /api{FILE}/as-read": (READERS, 200),
+    f"GET /api{FILE}/rejected-rows": (READERS, 200),
     f"GET /api{FILE}/manifest": (READERS, 200),
     f"GET /api{FILE}/original": (SENDERS, 200),
     f"POST /api{FILE}/reprocess": (SENDERS, 409, {"id": "deleted"}),
