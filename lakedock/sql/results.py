@@ -7,8 +7,10 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from lakedock.access import audit
+from lakedock.sql import xlsx
+from lakedock.sql.errors import RefusedError, TooLongError, TooManyQueriesError
 from lakedock.sql.queries import Query
-from lakedock.sql.trino import Row, TrinoPage
+from lakedock.sql.trino import Context, Row, TrinoPage
 
 # A gathered result is held in memory, so it has limits. Larger ones need a file or a Trino client.
 MAX_ROWS = 100_000
@@ -58,6 +60,19 @@ def stream(query: Query) -> tuple[list[dict[str, Any]], Iterator[list[Row]]]:
         if page.rows:
             return columns, chain([page.rows], (later.rows for later in pages))
     return columns, iter(())
+
+
+def count_for_excel(query: Query, context: Context) -> int:
+    """Count a user's result with a second query, up to one row more than a sheet holds."""
+    statement = query.statement
+    if statement is None or statement.inner or not statement.is_query:
+        return 0  # It cannot be a subquery, so it meets the limit only as it is written.
+    rows = f"SELECT 1 FROM (\n{statement.text}\n) LIMIT {xlsx.MAX_ROWS + 1}"
+    try:
+        counted = gather(Query.start(query.actor, f"SELECT count(*) FROM ({rows})", context))
+    except (RefusedError, TooLongError, TooManyQueriesError):
+        return 0  # The query itself was allowed, and must not fail for our sake.
+    return int(counted.rows[0][0])
 
 
 def columns_of(page: TrinoPage) -> list[ResultColumn]:

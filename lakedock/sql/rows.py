@@ -91,12 +91,16 @@ def read_page(
     )
 
 
-def count_rows(actor: Actor, selection: Selection, *, cursor: str | None = None) -> int:
+def count_rows(
+    actor: Actor, selection: Selection, *, cursor: str | None = None, from_cursor: bool = False
+) -> int:
+    """Count in the cursor's snapshot: all the rows, or those `from_cursor` on."""
     if (at := _locate(actor, selection, cursor)) is None:
         return 0
     sql = at.sql(replace(selection, sort=None, order=()), select="count(*)")
     with _reporting_expiry(selection, at.snapshot):
-        return int(gather(Query.start(actor, sql, purpose=Purpose.ROWS)).rows[0][0])
+        [[count]] = gather(Query.start(actor, sql, purpose=Purpose.ROWS)).rows
+    return int(count) - (at.offset if from_cursor else 0)
 
 
 def start_download(

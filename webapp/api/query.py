@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from typing import Any, Literal, Self
 
 from flask import Response
@@ -92,7 +93,8 @@ def run_query(body: QueryIn, query: FormatParams) -> Response:
     purpose = Purpose.SQL if query.format == "json" else Purpose.SQL_DOWNLOAD
     started = Query.start(actor(), body.sql, context, purpose=purpose, query_id=body.id)
     if query.format != "json":
-        return query_download(started, "query", FileFormat(query.format), bom=query.bom)
+        count = partial(results.count_for_excel, started, context)
+        return query_download(started, "query", FileFormat(query.format), count, bom=query.bom)
     result = results.gather(started, 1000 if body.limit is None else body.limit)
     columns = ColumnOut.all_of(result.columns)
     return respond(

@@ -10,7 +10,7 @@ from pydantic import Field
 from lakedock.access import Action, file_for, folder_for
 from lakedock.names import Layer
 from lakedock.registry.db import transaction
-from lakedock.sql import rejects, rows, xlsx
+from lakedock.sql import rejects, rows
 from lakedock.sql.filters import MAX_FILTERS, Operator
 from lakedock.sql.rejects import Reject
 from lakedock.sql.result_files import MEDIA_TYPES, FileFormat
@@ -88,12 +88,13 @@ def respond_rows(
 
 def _download(selection: Selection, format: FileFormat, params: RowsParams) -> Response:
     limit, cursor = params.limit, params.cursor or None
-    if format is FileFormat.XLSX and not cursor:
-        # Counting is far quicker than writing a workbook until it is full.
-        count = rows.count_rows(actor(), selection)
-        xlsx.check_row_count(min(count, limit or count))
     stem = f"{selection.table}-{selection.layer}"
     query = rows.start_download(actor(), selection, limit=limit, cursor=cursor)
     if query is None:
         return rows_download([], [], stem, format)
-    return query_download(query, stem, format, bom=params.bom)
+
+    def count() -> int:
+        remaining = rows.count_rows(actor(), selection, cursor=cursor, from_cursor=True)
+        return min(remaining, limit or remaining)
+
+    return query_download(query, stem, format, count, bom=params.bom)

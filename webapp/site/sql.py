@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from functools import partial
 from typing import Any
 
 from flask import Blueprint, jsonify, request, url_for
@@ -20,7 +21,7 @@ from lakedock.sql import queries, running
 from lakedock.sql.lexer import quote_name
 from lakedock.sql.queries import Purpose, Query
 from lakedock.sql.result_files import FileFormat
-from lakedock.sql.results import gather
+from lakedock.sql.results import count_for_excel, gather
 from lakedock.sql.trino import Context
 from registry_schema import Folder, Project, Vendor, View
 from webapp.auth import actor
@@ -65,7 +66,8 @@ def editor() -> Reply:
         try:
             if format := _DOWNLOADS.get(request.form.get("step", "")):
                 query = _start(form.sql.data, Purpose.SQL_DOWNLOAD)
-                return query_download(query, "query", format, bom=True)
+                count = partial(count_for_excel, query, _context())
+                return query_download(query, "query", format, count, bom=True)
             query = _start(form.sql.data, Purpose.SQL)
             outcome = {"result": gather(query, ROWS_SHOWN), "for_history": query.sealed_text}
             outcome["seconds"] = time.monotonic() - began
@@ -96,10 +98,13 @@ def cancel(id: uuid.UUID) -> Reply:
     return success(message, local_url(request.form.get("next"), url_for("datasets.home")))
 
 
+def _context() -> Context:
+    return Context(actor().email, schema=Layer.GOLD.value)
+
+
 def _start(sql: str, purpose: Purpose) -> Query:
-    context = Context(actor().email, schema=Layer.GOLD.value)
     query_id = request.form.get("query_id", type=uuid.UUID)
-    return Query.start(actor(), sql, context, purpose=purpose, query_id=query_id)
+    return Query.start(actor(), sql, _context(), purpose=purpose, query_id=query_id)
 
 
 def _schema(session: Session) -> dict[str, Any]:

@@ -5,12 +5,14 @@ import { editor } from "./sql-editor.js";
 
 const MAX_ENTRIES = 30;
 const MAX_LENGTH = 50_000; // The browser's store is small.
+const SAVE_DELAY_MS = 300;
 
 const panel = document.getElementById("history");
 const { user } = document.getElementById("editor").dataset;
 const key = `sql-history ${user}`;
 const tab = history.state?.user === user ? history.state : { user, drafts: [], text: null };
 let lastRun = null;
+let saving;
 
 // `kept` is `sql` as the server gave it back.
 export function remember(sql, kept) {
@@ -58,5 +60,8 @@ function item(sql, className) {
 }
 
 if (tab.text !== null) editor.session.setValue(tab.text); // The page was loaded again.
-editor.on("input", saveTab);
+editor.on("input", () => {
+  clearTimeout(saving); // Browsers limit how often a page may replace its state.
+  saving = setTimeout(saveTab, SAVE_DELAY_MS);
+});
 show();

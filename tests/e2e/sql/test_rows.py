@@ -179,10 +179,11 @@ def test_what_excel_cannot_hold_is_refused_before_any_byte_is_sent(admin):
     long_cell = {"sql": "SELECT rpad('x', 40000, 'y')"}
     for response in (
         admin.get(f"{folder.url}/rows?format=xlsx"),
+        admin.post("/api/query?format=xlsx", json={"sql": f"TABLE gold.{folder.table}"}),
         admin.post("/api/query?format=xlsx", json=long_cell),
     ):
         assert checked(response, 422)["error"]["code"] == "too_large_for_excel"
-    assert read_workbook(admin.get(f"{folder.url}/rows?format=xlsx&limit=1")) == [("n",), (1,)]
+    assert len(read_workbook(admin.get(f"{folder.url}/rows?format=xlsx&limit=21000"))) == 21_001
 
 
 def test_the_command_writes_each_kind_of_file(stack, tmp_path):
