@@ -37,11 +37,6 @@ def open_editor(visit, user, **options):
     return page
 
 
-def write(page, sql):
-    page.get_by_label("SQL", exact=True).press("ControlOrMeta+a")
-    page.keyboard.insert_text(sql)
-
-
 def text_of(page):
     return page.locator("textarea[name=sql]").input_value()
 
@@ -51,7 +46,7 @@ def test_the_editor_highlights_completes_and_draws(visit, admin):
     with jobs_in_process():
         admin.upload(folder, "a.csv", "id,city\n1,Oslo\n2,Oslo\n3,Rome\n")
     page = open_editor(visit, make_analyst(admin, folder.vendor).user)
-    write(page, "SELECT city, sum(id) AS total FROM ")
+    fill(page, SQL="SELECT city, sum(id) AS total FROM ")
     for typed, offered in ((folder.vendor[:5], folder.table), (" GROUP BY ci", "city")):
         page.keyboard.type(typed)
         expect(page.locator(".ace_autocomplete")).to_contain_text(offered)
@@ -78,17 +73,17 @@ def test_the_editor_highlights_completes_and_draws(visit, admin):
 def test_history_keeps_a_draft_and_a_query_is_cancelled_after_a_reload(visit, world, admin):
     analyst = make_analyst(admin, world.mine.vendor)
     page = open_editor(visit, analyst.user, expected_errors=["status of 422"])
-    write(page, "SELECT 1")
+    fill(page, SQL="SELECT 1")
     click(page, "Run")
     expect(page.get_by_role("heading", name="1 row")).to_be_visible()
-    write(page, "SELECT nope")
+    fill(page, SQL="SELECT nope")
     click(page, "SELECT 1")
     assert text_of(page) == "SELECT 1"
     click(page, "Draft SELECT nope")
     click(page, "Run")
     expect(page.get_by_role("alert")).to_contain_text("nope")
 
-    write(page, ENDLESS)
+    fill(page, SQL=ENDLESS)
     click(page, "Run")
     assert page.locator(".error-summary, .field-error").count() == 0
     wait_for(lambda: analyst.get("/api/query").json()["items"])
@@ -106,7 +101,7 @@ def test_a_blocked_view_says_so_and_its_download_is_a_page(visit, world, admin):
     revoke(admin, analyst.grant)
     page = open_editor(visit, analyst.user, expected_errors=["status of 403", "status of 503"])
     expect(page.locator("#tables")).to_contain_text("Blocked")
-    write(page, f"TABLE {view.table}")
+    fill(page, SQL=f"TABLE {view.table}")
     click(page, "Run")
     expect(page.get_by_role("alert")).to_contain_text("may no longer read one of its sources")
     page.goto(f"{view.url}/rows?format=csv")
