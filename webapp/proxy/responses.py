@@ -39,7 +39,8 @@ _NO_STATS = {"state": "FAILED", "queued": False, "scheduled": False} | dict.from
 def page_response(
     page: TrinoPage, next_uri: str | None, statement: Statement | None = None
 ) -> Response:
-    response = _response(page.body | ({"nextUri": next_uri} if next_uri else {}))
+    # JDBC fails on a statement that ends without columns, as PREPARE now and then does.
+    response = _response(({"nextUri": next_uri} if next_uri else {"columns": []}) | page.body)
     for name in _SESSION_HEADERS:
         if value := page.headers.get(name.lower()):
             response.headers[name] = value

@@ -123,6 +123,8 @@ def _first_page(query: Query) -> TrinoPage:
         page = query.advance()
         if first.rows:
             page.body["data"] = first.rows + page.rows
+        if "columns" in first.body:
+            page.body.setdefault("columns", first.columns)
         first = replace(page, headers=first.headers | page.headers, size=first.size + page.size)
     return first
 

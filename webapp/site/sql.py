@@ -11,7 +11,7 @@ from wtforms import TextAreaField
 from wtforms.validators import DataRequired
 
 from lakedock import views
-from lakedock.access import Action, readable_tables
+from lakedock.access import Action
 from lakedock.access.policy import require_role, visible_folders
 from lakedock.errors import LakedockError
 from lakedock.names import Layer
@@ -22,6 +22,7 @@ from lakedock.sql.lexer import quote_name
 from lakedock.sql.queries import Purpose, Query
 from lakedock.sql.result_files import FileFormat
 from lakedock.sql.results import count_for_excel, gather
+from lakedock.sql.rights import Rights
 from lakedock.sql.trino import Context
 from registry_schema import Folder, Project, Vendor, View
 from webapp.auth import actor
@@ -114,6 +115,8 @@ def _schema(session: Session) -> dict[str, Any]:
     saved = page_of(session, named, View.name)
     tables: dict[str, Any] = {folder.table: folders.columns_of(folder) for folder in page.items}
     tables |= {view.table: view.columns for view in saved.items}
-    readable = readable_tables(session, actor()) if saved.items else frozenset()
-    closed = {view.table: view for view in saved.items if view.table not in readable}
+    reasons = Rights.of(session, actor()).closed_views if saved.items else {}
+    closed = {
+        view.table: (view, reasons[view.table]) for view in saved.items if view.table in reasons
+    }
     return {"tables": tables, "closed": closed, "more_tables": bool(page.next or saved.next)}

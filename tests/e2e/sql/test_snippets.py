@@ -54,7 +54,9 @@ def test_pandas_on_the_page_and_in_the_manual(view, snippets, stack, monkeypatch
     in_manual = in_manual.replace('# "http', '"http').replace("acme__sales__orders", view.table)
     for code in (snippets[0], in_manual):
         exec(code, names := {"TOKEN": view.api.token})
-        assert in_order(names["frame"].to_dict("records")) == ROWS
+        frame = names["frame"]
+        frame["price"] = frame["price"].map(Decimal, na_action="ignore")
+        assert in_order(frame.to_dict("records")) == ROWS
 
 
 def test_jdbc(view, snippets):

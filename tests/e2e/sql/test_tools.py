@@ -13,7 +13,7 @@ from sqlalchemy import select
 from lakedock.registry.db import transaction
 from lakedock_cli.stack.install import jars, java_home
 from registry_schema import RunningQuery
-from tests.support.java_clients import CLI, NEWEST_JDBC, column, jvm_with
+from tests.support.java_clients import CLI, NEWEST_JDBC, jvm_with
 from tests.support.sql_world import make_analyst
 from tests.support.stack import ROOT
 from tests.support.waiting import wait_for
@@ -109,10 +109,10 @@ def test_trinos_command_line_keeps_a_session_and_reads_many_pages(world, run, tm
     assert (lines[:2], len(lines)) == (['"Asia/Tokyo"', '"true"'], 6002)
 
 
-def test_the_newest_driver_sends_heartbeats_while_its_reader_pauses(world, admin):
+def test_the_newest_driver_sends_heartbeats_while_its_reader_is_slow(world, admin):
     analyst = make_analyst(admin, world.mine.vendor)
     address = f"jdbc:trino://127.0.0.1:{analyst.base_url.port}/lake/gold"
-    sql = "SELECT a FROM UNNEST(sequence(1, 300)) s(a), UNNEST(sequence(1, 200)) t(b)"
+    sql = "SELECT a FROM UNNEST(sequence(1, 300)) s(a), UNNEST(sequence(1, 180)) t(b)"
 
     def last_seen():
         with transaction() as session:
@@ -125,7 +125,12 @@ def test_the_newest_driver_sends_heartbeats_while_its_reader_pauses(world, admin
         properties.setProperty("extraCredentials", f"token:{analyst.token}")
         with closing(java.io.trino.jdbc.TrinoDriver().connect(address, properties)) as connection:
             results = connection.createStatement().executeQuery(sql)
-            first = last_seen()
-            # The driver reads ahead until its buffer is full, and is then silent for 30 seconds.
-            wait_for(lambda: (last_seen() - first).total_seconds() > 20, timeout=120)
-            assert len(column(results, 1)) == 60_000
+            first, read = last_seen(), []
+
+            def read_slowly():
+                read.append(results.next())
+                return (last_seen() - first).total_seconds() > 20
+
+            # The driver buffers 50,000 rows. It then needs no page, and beats after 30 seconds.
+            wait_for(read_slowly, timeout=60, interval=0.5)
+            assert sum(read) + sum(iter(results.next, False)) == 54_000
