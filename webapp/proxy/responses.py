@@ -40,7 +40,8 @@ def page_response(
     page: TrinoPage, next_uri: str | None, statement: Statement | None = None
 ) -> Response:
     # JDBC fails on a statement that ends without columns, as PREPARE now and then does.
-    response = _response(({"nextUri": next_uri} if next_uri else {"columns": []}) | page.body)
+    more: dict[str, Any] = {"nextUri": next_uri} if next_uri else {"columns": page.columns}
+    response = _response(page.body | more)
     for name in _SESSION_HEADERS:
         if value := page.headers.get(name.lower()):
             response.headers[name] = value
