@@ -7,6 +7,7 @@ from airflow.executors.local_executor import LocalExecutor
 from airflow.utils.session import create_session
 from sqlalchemy import text
 
+from lakedock.readers.text import encodings
 from registry_schema import Base
 
 # Each forked task would spend seconds importing these.
@@ -42,6 +43,7 @@ class PipelineExecutor(LocalExecutor):
         for module in _PRELOADED:
             import_module(module)
         Base.registry.configure()
+        encodings.detect([b"a"])  # chardet loads its models on first use.
         super().start()
 
     def sync(self) -> None:
