@@ -8,12 +8,15 @@ from typing import Any
 from wtforms import BooleanField, RadioField
 from wtforms.validators import InputRequired
 
-from lakedock.access import Action, may
+from lakedock.access import Action, audit, may
+from lakedock.contracts.protection import protection_of
 from lakedock.errors import LakedockError
 from lakedock.notices import Notices
 from lakedock.readers.compression import unpack
 from lakedock.readers.content import Content
 from lakedock.readers.text.encodings import CODE_PAGES, specimens
+from lakedock.registry import folders
+from lakedock.registry.db import transaction
 from lakedock.storage import raw_store
 from registry_schema import File, Status
 from webapp.auth import actor
@@ -75,4 +78,10 @@ def _words(file: File) -> dict[str, list[str]]:
         found = specimens(islice(content.chunks(), _MOST_CHUNKS))
     except LakedockError:
         return {}
-    return found if any(found.values()) else {}
+    if not any(found.values()):
+        return {}
+    with transaction() as session:
+        if protection_of(folders.contract_of(session, file.folder)):
+            detail = {"file": file.id, "folder": file.folder.path, "part": "a few words"}
+            audit.record(session, actor().email, "download:original", audit.OK, **detail)
+    return found

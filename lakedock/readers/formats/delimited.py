@@ -15,9 +15,10 @@ from lakedock.readers.rows import Extract
 from lakedock.readers.text import fixed_width
 from lakedock.readers.text.chunks import Chunks
 from lakedock.readers.text.decoding import DecodedText, head_text
+from lakedock.readers.text.dialect_guess import DialectGuess
 from lakedock.readers.text.lines import split_lines, whole_lines
 from lakedock.readers.text.rare_delimiters import occurs_in_values
-from lakedock.readers.text.sniffing import DialectGuess, sniff
+from lakedock.readers.text.sniffing import sniff
 from lakedock.readers.text.splitter import Splitter
 
 _TABLE_EXTENSIONS = {"", "csv", "tsv", "tab", "psv", "txt", "text", "dat", "prn", "asc"}

@@ -21,7 +21,7 @@ _ARRAY = re.compile(r"\s*\[\s*(\{|\]\s*$|null\s*,)")
 _OBJECT = re.compile(r'\s*\{\s*"')
 _PLAIN_PATH = re.compile(r"([@$]?[^\W\d][-\w: ]{0,60}(\.|$))+")
 # A first line that opens a list, and goes on in the next.
-_OPEN_LINE = re.compile(r"\s*[^\r\n\[]*\[[^\r\n]*((?<=[\[,])\s*\n|[\r\n]\s*[,\]])")
+_OPEN_LINE = re.compile(r"\s*+[^\r\n\[]*+\[[^\r\n]*((?<=[\[,])\s*\n|[\r\n]\s*[,\]])")
 _MOST_PATHS = 20
 
 

@@ -140,6 +140,8 @@ class _Page:
         while table.covered_until.get(table.column, -1) >= table.row:
             table.column += 1
         row, columns = self._row + 1, range(table.column, table.column + _span(cell, "colspan"))
+        if table.covered_until:
+            limits.check_sheet_cells(row * len(table.covered_until))
         if text := self._values.text(cell, _shown(table.parts), row, table.column):
             put_cell(table.cells, table.column, text, row)
         if (rows := _span(cell, "rowspan")) > 1:

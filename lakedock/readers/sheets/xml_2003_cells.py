@@ -65,6 +65,7 @@ class Xml2003Cells:
         elif name == "Column":
             columns = range(self._place(values, "Span"), min(self._next_column, _LAST_COLUMN))
             self._column_styles |= dict.fromkeys(columns, values.get("StyleID", ""))
+            self._hold(8 * len(columns))
         elif name == "Table":
             self._table_style = values.get("StyleID", "Default")
         elif name == "Worksheet":

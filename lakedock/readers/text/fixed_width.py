@@ -78,13 +78,15 @@ def is_packed(sample: str) -> bool:
         len(lines) > 1
         and len({len(line) for line in body}) == 1
         and len(body[0]) >= _SHORTEST_PACKED
-        and all(re.search("[0-9]{4}", line) for line in (lines[0], *body))
+        and all(re.search("[0-9]{4}", line) for line in body)
+        and re.search("[0-9]{6}" if len(lines[0]) < len(body[0]) else "[0-9]{4}", lines[0])
+        is not None
     )
 
 
 def _spaced_out(line: str) -> str:
     """Give each character the places that it takes on paper, and in an East Asian code page."""
-    line = line.replace("\f", "")  # It starts a page.
+    line = line.replace("\f", "").replace("\xa0", " ")  # A form feed starts a page.
     if line.isascii():
         return line
     return "".join(c + _FILLER if unicodedata.east_asian_width(c) in "WF" else c for c in line)

@@ -2,8 +2,14 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 
 from lakedock.readers.reading_settings import LONGEST_DELIMITER
+from lakedock.readers.text.dialect_guess import (
+    CLOSE_CALL,
+    DialectGuess,
+    score_of,
+)
 
 # A word in brackets, or a run of marks. Some systems take the letter þ for a mark.
 _RUN = re.compile(r"""<[A-Za-z]+>|\[[A-Z]+\]|(?:[^\w\r\n"'\0]|þ)+""")
@@ -14,9 +20,64 @@ _USUAL = {",", ";", "|", "\t"}
 _SAMPLE_LINES = 40
 _LONGEST_LINE = 2000
 _MOST_TRIED = 5
+_EVEN = 0.9
+_FAIR = 0.55  # No reading without a header scores this much.
 
 
-def candidates(sample: str, quote: str) -> list[str]:
+def better_than(
+    usual: DialectGuess, sample: str, attempt: Callable[[str], DialectGuess], has_header: bool
+) -> DialectGuess | None:
+    """Return the reading by some other separator, if that explains the text better."""
+    usual_score = score_of(usual) if usual.width > 1 else 0
+    found = []
+    for mark in _candidates(sample, usual.dialect.quote):
+        if usual.width > 1 and _extends(mark, usual.dialect.delimiter):
+            if _is_whole_separator(guess := attempt(mark), usual):
+                found.append(guess)
+        elif usual_score < (_FAIR if occurs_in_values(mark) else CLOSE_CALL):
+            guess = attempt(mark)
+            if (
+                _is_separator(guess, usual, has_header)
+                and score_of(guess) * CLOSE_CALL > usual_score
+            ):
+                found.append(guess)
+    return min(found, key=_demerits, default=None)
+
+
+def _is_whole_separator(guess: DialectGuess, usual: DialectGuess) -> bool:
+    """Whether the usual separator is only a part of this one."""
+    mark, part = guess.dialect.delimiter, usual.dialect.delimiter
+    if not guess.is_convincing() or any(part in cell for cell in guess.fitting[0].cells):
+        return False
+    # `a,,b` has an empty column, unless that leaves rows uneven. No one means `a||b` so.
+    gain = len(guess.fitting) - len(usual.fitting)
+    return len(set(mark)) > 1 or gain > 0 or (gain == 0 and part == "|")
+
+
+def _is_separator(guess: DialectGuess, usual: DialectGuess, has_header: bool) -> bool:
+    mark = guess.dialect.delimiter
+    is_doubtful = occurs_in_values(mark)
+    is_weak = mark in (" ", "/")  # Names and paths have these, so they take the most evidence.
+    needs_figures = is_weak or not has_header or (is_doubtful and guess.width == 2)
+    if not guess.is_convincing(needs_figures=needs_figures):
+        return False
+    first = guess.fitting[0]
+    # If the usual separator splits the first row too, it may only lack a header.
+    has_rival = usual.width > 1 and any(each.number == first.number for each in usual.fitting)
+    if not is_doubtful:
+        return not has_rival or guess.width > usual.width
+    is_below_a_name = any(each.number == first.number - 1 for each in guess.records)
+    is_even = guess.width > 2 and len(guess.fitting) >= len(guess.records) * _EVEN
+    return not (has_rival or is_below_a_name) and (is_even or not is_weak)
+
+
+def _demerits(guess: DialectGuess) -> tuple[int, bool, int]:
+    """Splitting at only a part of the separator leaves names that are nothing but its rest."""
+    nameless = sum(not any(map(str.isalnum, cell)) for cell in guess.fitting[0].cells[:-1])
+    return nameless, occurs_in_values(guess.dialect.delimiter), -guess.width
+
+
+def _candidates(sample: str, quote: str) -> list[str]:
     """Return the marks that most lines have equally often, the longest first."""
     lines = [line[:_LONGEST_LINE] for line in re.split("[\r\n]+", sample, maxsplit=_SAMPLE_LINES)]
     lines = [line for line in lines[:_SAMPLE_LINES] if re.search(r"\w", line)]
@@ -50,7 +111,7 @@ def _may_separate(mark: str) -> bool:
     )
 
 
-def extends(mark: str, delimiter: str) -> bool:
+def _extends(mark: str, delimiter: str) -> bool:
     """Whether `mark` is a longer separator with `delimiter` in it, as `~|~` has `|`."""
     return delimiter in mark and not set(mark) & set("$%€£¥ ")
 

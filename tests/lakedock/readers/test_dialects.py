@@ -144,6 +144,11 @@ def test_any_separator_that_is_on_every_line(mark, title):
     assert "delimiter" not in result.warnings
 
 
+def test_row_with_a_broken_separator_costs_only_itself():
+    result = read("a~|~b\n1~|~x\n2|y\n3~|~z\n4~|~z\n")
+    assert (result.silver, list(result.damaged)) == ([[1, "x"], [3, "z"], [4, "z"]], [3])
+
+
 @pytest.mark.parametrize("mark", [":", "*", "@", "$", "/", " ", "  ", " - "])
 def test_separator_that_values_have_too_is_warned_of(mark):
     result = read("id|name|qty\n1|Ada|5\n2|Bo|7\n".replace("|", mark))
@@ -170,6 +175,9 @@ def test_long_separator_in_quoted_cells_and_in_bulk(mark, set_chunk_size):
         ["Name of payer", "Ada van Dam", "Bo de Wit"],
         ["order number", "Order #1", "Order #2"],
         ["Name, first", "Lee, Ada", "Ng, Bo"],
+        ["Item #", "#1", "#2"],
+        ["cost ($)", "$5", "$7"],
+        ["address", "f2:cd:11", "28:c3:30"],
         ["amount", "1,234", "2,345"],
     ],
     ids=lambda values: values[0],

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from lakedock.registry.db import transaction
-from registry_schema import Job
+from registry_schema import ContractVersion, File, Job
 from tests.support.reading import read
 from tests.support.site import Html, code_names_in
 
@@ -74,6 +74,22 @@ def test_warning_of_the_first_release_brings_the_block(site, folder, clerk):
     notices = [{"code": "other", "text": text}]
     file = site.upload(folder, "a.csv", DATA, status="processed", loaded=True, notices=notices)
     assert "(Windows-1252), which gives: £ódŸ" in Html(clerk.get(f"/files/{file['id']}")).text
+
+
+def test_words_of_a_folder_with_personal_data_are_audited(site):
+    folder = site.folder()
+    id = loaded(site, folder)
+    with transaction() as session:
+        file = session.get_one(File, id)
+        job_id = session.scalar(select(Job.id).filter_by(file_id=id))
+        text = "model: {fields: [{name: item, type: string, pii: true}]}"
+        version = {"version": 1, "text": text, "system_text": "", "created_by": "ann"}
+        session.add(ContractVersion(folder_id=file.folder_id, job_id=job_id, **version))
+        session.flush()
+        file.folder.contract_version = 1
+    assert "Łódź" in Html(site.admin.browser().get(f"/files/{id}")).text
+    [entry] = site.audit(action="download:original")
+    assert entry["detail"]["file"] == id
 
 
 def test_unicode_file_has_no_block(site, folder, clerk):
