@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from lakedock.readers import NOT_DATA_PREFIX
 from lakedock.schema import FolderColumn
 from lakedock.types import NumberType
 from lakedock_cli.tables import printable
@@ -56,7 +57,8 @@ def show(result: Preview) -> None:
         out.print(_silver(result, out.width))
     for each in result.rejected:
         reasons = printable(" ".join(each.errors))
-        out.print(Text.assemble((f"Row {each.row}: ", "red"), reasons), soft_wrap=True)
+        colour = "dim" if reasons.startswith(NOT_DATA_PREFIX) else "red"
+        out.print(Text.assemble((f"Row {each.row}: ", colour), reasons), soft_wrap=True)
     if (unshown := result.counts.get("rejected", 0) - len(result.rejected)) > 0:
         out.print(f"{unshown:,} more rejected. Use --rows or --json to see them.")
     out.print()

@@ -32,7 +32,7 @@ def set_file_reading(
     job = reprocess(session, file, actor=actor, note="Its reading settings were changed.")
     job.request = {"reading": reading}
     if for_new_files:
-        job.request |= {"for_new_files": {key: reading[key] for key in changes if key in reading}}
+        job.request |= {"for_new_files": _lasting(reading, changes, file.reading)}
     if not file.loaded:
         file.reading = reading  # So that a second answer adds to this one.
     # Only the names are recorded, since a value can repeat a cell and this log is permanent.
@@ -49,6 +49,17 @@ def set_new_file_reading(
     folder.new_file_reading = _changed(folder, folder.new_file_reading, changes)
     detail = {"folder": folder.path, "settings": sorted(changes), "for_new_files": True}
     audit.record(session, actor, "folder:reading", audit.OK, **detail)
+
+
+def _lasting(
+    reading: Mapping[str, Any], changes: Mapping[str, Any], before: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The changed settings, without the rows that were named earlier for this file alone."""
+    lasting = {key: reading[key] for key in changes if key in reading}
+    for key in lasting.keys() & {"skip_rows", "keep_rows"}:
+        numbers = {rule for rule in before.get(key, ()) if isinstance(rule, int)}
+        lasting[key] = [rule for rule in lasting[key] if rule not in numbers]
+    return lasting
 
 
 def _changed(folder: Folder, own: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -29,6 +29,12 @@ class Row(NamedTuple):
     source_input: str | None = None
 
 
+class SetAside(Row):
+    """A record of a grid that is damaged or not data. Its cells are kept only to be drawn."""
+
+    sent: Sequence[str] = ()
+
+
 class Block(NamedTuple):
     """Valid rows that are already in Arrow, as row numbers and a string array for each header."""
 

@@ -71,7 +71,7 @@ def _check_complete(file: FileProfile) -> None:
             raise FileError(
                 f"The file {fault}: row {control.row} says that it has {counted(stated, 'row')}, "
                 f"but {read:,} came. Export it again and upload the whole file. If that row is no "
-                "count of the rows, give its number in the reading setting skip_rows.",
+                "count of the rows, say on the file's page that it is not data.",
                 code=Code.CONTROL_TOTAL,
             )
 

@@ -1,10 +1,12 @@
 """Uploading files, reading their status, and reprocessing, archiving or deleting them."""
 
+import tempfile
 import uuid
 from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import datetime
 from functools import partial
+from pathlib import PurePosixPath
 from typing import Any, Self
 
 from flask import Response
@@ -13,12 +15,14 @@ from sqlalchemy import select
 
 from lakedock import intake
 from lakedock.access import Action, audit, file_for, folder_for
-from lakedock.errors import NotFoundError
+from lakedock.contracts.protection import protection_of
+from lakedock.errors import ForbiddenError, NotFoundError
 from lakedock.notices import Notice
 from lakedock.readers import COPY_SUFFIX
 from lakedock.registry.db import transaction
 from lakedock.registry.files import counts_of
-from lakedock.registry.folders import check_not_frozen
+from lakedock.registry.folders import check_not_frozen, contract_of
+from lakedock.sql import rejects, xlsx
 from lakedock.storage import raw_store
 from registry_schema import File, FileEvent, Stage, Status
 from webapp.api.base import (
@@ -44,6 +48,7 @@ from webapp.uploads import UploadStream
 
 api = blueprint("files")
 
+_CHUNK_BYTES = 256 * 1024
 _FILE_FIELD = {"file": {"type": "string", "format": "binary"}}
 _UPLOAD = {"schema": {"type": "object", "properties": _FILE_FIELD, "required": ["file"]}}
 
@@ -173,10 +178,28 @@ def download_original(path: ById) -> Response:
             stream = opened.enter_context(raw_store().open(file.key))
             detail = {"file": file.id, "folder": file.folder.path}
             audit.record(session, actor().email, "download:original", audit.OK, **detail)
-        chunks = iter(partial(stream.read, 256 * 1024), b"")
+        chunks = iter(partial(stream.read, _CHUNK_BYTES), b"")
         name = file.name + COPY_SUFFIX if file.key.endswith(COPY_SUFFIX) else file.name
         response = attachment(chunks, name, "application/octet-stream")
         response.content_length = file.size
+        response.call_on_close(opened.pop_all().close)
+    return response
+
+
+@api.get(f"{FILE}/rejected-rows", responses={200: content(xlsx.MEDIA_TYPE)})
+def download_rejected_rows(path: ById) -> Response:
+    """Download the whole rejected rows as a workbook that can be corrected and uploaded."""
+    with transaction() as session:
+        file = file_for(session, actor(), Action.READ, path.id)
+        is_personal = bool(protection_of(contract_of(session, file.folder)))
+    if is_personal and not rejects.is_sender(actor(), file):
+        raise ForbiddenError("These rows hold personal data, so only their sender can have them.")
+    with ExitStack() as opened:
+        book = opened.enter_context(tempfile.TemporaryFile())
+        rejects.write_whole_rows(book, actor(), file)
+        book.seek(0)
+        name = f"{PurePosixPath(file.name).stem}-to-correct.xlsx"
+        response = attachment(iter(partial(book.read, _CHUNK_BYTES), b""), name, xlsx.MEDIA_TYPE)
         response.call_on_close(opened.pop_all().close)
     return response
 

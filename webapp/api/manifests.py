@@ -1,4 +1,4 @@
-"""A file's manifest: the table and snapshot that hold its rows in each layer."""
+"""What became of a file: how it was read, and the tables and snapshots that hold its rows."""
 
 import uuid
 from datetime import UTC, datetime
@@ -8,6 +8,7 @@ from pydantic import Field
 
 from lakedock.access import Action, file_for
 from lakedock.names import Layer
+from lakedock.readers.picture import Part
 from lakedock.registry.db import transaction
 from lakedock.storage.catalog import find_table
 from lakedock.storage.contents import Contents
@@ -15,6 +16,8 @@ from lakedock.warehouse.files import writer_version
 from registry_schema import File, Status
 from webapp.api.base import FILE, ById, Model, blueprint, respond
 from webapp.auth import actor
+from webapp.file_receipt import Receipt
+from webapp.pictures import drawing_of
 
 api = blueprint("manifests")
 
@@ -46,10 +49,36 @@ class ManifestOut(Model):
     status: Status
     writer_version: str
     written_at: datetime
+    receipt: Receipt
     bronze: LayerOut | Skipped
     silver: LayerOut | Skipped
     gold: LayerOut | Skipped
     quarantine: LayerOut | Skipped
+
+
+class DrawnRowOut(Model):
+    row: int
+    part: Part
+    cells: list[str | None] = Field(description="The start of each. Null if it is withheld.")
+    reason: str
+
+
+class PictureOut(Model):
+    columns: list[str]
+    rows: list[DrawnRowOut]
+    reaches_end: bool = Field(description="False if the file is too long to give its last rows.")
+    sheets: list[str]
+    sheet: str | None
+
+
+@api.get(f"{FILE}/as-read", responses={200: PictureOut})
+def get_picture(path: ById) -> Response:
+    """Give a file's first and last rows, each marked as header, data, or set aside and why."""
+    with transaction() as session:
+        drawing = drawing_of(session, file_for(session, actor(), Action.READ, path.id))
+    picture = drawing.picture()
+    rows = [{"row": row.number, **row._asdict()} for row in picture.rows]
+    return respond(PictureOut.model_validate(vars(picture) | {"rows": rows}))
 
 
 @api.get(f"{FILE}/manifest", responses={200: ManifestOut})
@@ -60,6 +89,7 @@ def get_manifest(path: ById) -> Response:
         folder, table = file.folder.path, file.folder.table
     about = {key: getattr(file, key) for key in ("id", "name", "sha256", "status")}
     about |= {"folder": folder, "writer_version": writer_version(), "written_at": datetime.now(UTC)}
+    about |= {"receipt": Receipt.of(file)}
     layers = {layer.value: _entry(file, table, layer) for layer in Layer}
     return respond(ManifestOut.model_validate(about | layers))
 

@@ -71,7 +71,12 @@ class FileAdvice:
 
     @cached_property
     def warnings(self) -> list[Advice]:
-        return self._merged(self.notices)
+        # The receipt tells of rows that are not data, which need no correction.
+        return self._merged(each for each in self.notices if each.code is not Code.NOT_DATA)
+
+    @property
+    def has_personal_fields(self) -> bool:
+        return bool(protection_of(self._contract))
 
     @property
     def for_repeats(self) -> tuple[Remedy, ...]:

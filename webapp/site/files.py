@@ -9,21 +9,25 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lakedock import intake
-from lakedock.access import Action, file_for
+from lakedock.access import Action, file_for, may
 from lakedock.access.lookup import job_for
 from lakedock.errors import LakedockError
+from lakedock.readers.table import READER_VERSION
 from lakedock.registry import folders, jobs
 from lakedock.registry.db import transaction
 from lakedock.registry.files import OUTCOMES, SETTLED
-from lakedock.sql.rejects import Reject, RejectPage, rejects_page
+from lakedock.sql.rejects import Reject, RejectPage, is_sender, rejects_page
 from registry_schema import File, FileEvent, Job, JobKind
 from webapp.auth import actor
+from webapp.file_receipt import Receipt
+from webapp.pictures import Drawing, drawing_of
 from webapp.reading_settings import change_file_reading, may_change_reading
 from webapp.site.advice import FileAdvice
 from webapp.site.base import GET_POST, Reply, in_transaction, local_url, page_of, render, success
 from webapp.site.code_pages import code_page_for
 from webapp.site.fixes import blanks_for, questions_for
 from webapp.site.forms import ForgetForm
+from webapp.site.picture_form import picture_form
 from webapp.site.remedies import RemedyForm
 
 pages = Blueprint("files", __name__)
@@ -31,6 +35,7 @@ pages = Blueprint("files", __name__)
 FILE = "/files/<uuid:id>"
 _REJECTS_SHOWN = 25
 _REJECTS_SEARCHED = 1000  # For stray values that may mean blank.
+_DRAWN_AT_ONCE = 256 * 1024
 _RUNS_AGAIN = "Thank you. The file will run again."
 _OPERATIONS = {
     "reprocess": (intake.reprocess, "The file will be processed again."),
@@ -50,7 +55,9 @@ def file(id: uuid.UUID) -> Reply:
         session.refresh(found)
         advice = FileAdvice(found, folders.contract_of(session, found.folder))
         may_fix = may_change_reading(session, found.folder)
+        drawing = _drawing(session, found)
     report = _rejects_context(found)
+    report |= _picture_context(advice, drawing) if drawing else {}
     report["code_page"] = code_page_for(advice)
     if may_fix and advice.stray_columns and not rebuilding and "rejects" in report:
         report["blanks"] = blanks_for(advice, _first_rejects(found, report["rejects"]))
@@ -79,7 +86,7 @@ def delete(session: Session, id: uuid.UUID) -> Reply:
 
 def _rejects_context(file: File) -> dict[str, Any]:
     """Fetch the rejected rows, or the error, so that the page still works while Trino is down."""
-    if not file.rows_rejected or file.status not in OUTCOMES:
+    if not file.rows_faulty or file.status not in OUTCOMES:
         return {}
     after = min(max(request.args.get("after", 0, type=int), 0), 2**62)
     try:
@@ -88,8 +95,30 @@ def _rejects_context(file: File) -> dict[str, Any]:
         return {"rejects_error": error.message}
 
 
+def _drawing(session: Session, file: File) -> Drawing | None:
+    with suppress(LakedockError):
+        return drawing_of(session, file)
+    return None
+
+
+def _picture_context(advice: FileAdvice, drawing: Drawing) -> dict[str, Any]:
+    """Draw a file at once if that is quick, for a sender, with no personal field. Else offer to."""
+    file = advice.file
+    context: dict[str, Any] = {"may_draw": True}
+    is_quick = file.size <= _DRAWN_AT_ONCE or file.error_code == "header_row"
+    is_open = may(actor(), Action.READ_ORIGINAL) and not drawing.protection
+    if "drawn" in request.args or (is_quick and is_open):
+        context["read_by_earlier"] = file.loaded and advice.profile.reader_version < READER_VERSION
+        try:
+            context["picture"] = picture_form(drawing)
+        except LakedockError as error:
+            context["picture_error"] = f"It cannot be drawn. {error.message}"
+            context["may_draw"] = "drawn" in request.args
+    return context
+
+
 def _first_rejects(file: File, shown: RejectPage) -> list[Reject]:
-    if file.rows_rejected > _REJECTS_SHOWN or "after" in request.args:
+    if file.rows_faulty > _REJECTS_SHOWN or "after" in request.args:
         with suppress(LakedockError):
             return rejects_page(actor(), file, limit=_REJECTS_SEARCHED).items
     return shown.items
@@ -99,7 +128,7 @@ def _render_page(session: Session, advice: FileAdvice, rebuilding: bool, **conte
     file, forget, remedy_form = advice.file, ForgetForm(), RemedyForm()
     url = url_for(".file", id=file.id)
     questions = None if rebuilding else questions_for(advice)
-    for form in (questions, context.get("blanks"), context["code_page"]):
+    for form in (questions, context.get("blanks"), context["code_page"], context.get("picture")):
         if form is not None and form.is_valid():
             with form.catch_errors(session):
                 changes, for_new_files = form.changes(file.reading)
@@ -121,6 +150,8 @@ def _render_page(session: Session, advice: FileAdvice, rebuilding: bool, **conte
         busy=rebuilding or file.status not in SETTLED,
         rebuilding=rebuilding,
         advice=advice,
+        receipt=Receipt.of(file),
+        is_sender=is_sender(actor(), file),
         questions=questions,
         forget=forget,
         remedy_form=remedy_form,

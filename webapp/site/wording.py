@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from lakedock.readers.grid.row_rules import LIKE
 from lakedock.readers.text.encodings import CODE_PAGES
 from lakedock.types import DecimalType, type_named
 
@@ -118,6 +119,14 @@ def described_settings(reading: Mapping[str, Any]) -> Iterator[tuple[str, str, l
             yield name, label, _described(name, reading[name])
 
 
+def _row_rule(rule: int | str) -> str:
+    if isinstance(rule, int):
+        return f"Row {rule}"
+    if rule.startswith(LIKE):
+        return "Rows that start like one that was selected on a file's page"
+    return f"Rows that start with “{rule}”"
+
+
 def _described(name: str, value: Any) -> list[str]:
     match name:
         case "aliases":
@@ -133,10 +142,7 @@ def _described(name: str, value: Any) -> list[str]:
         case "column_names":
             return list(value)
         case "skip_rows" | "keep_rows":
-            return [
-                f"Row {each}" if isinstance(each, int) else f"Rows that start with “{each}”"
-                for each in value
-            ]
+            return list(map(_row_rule, value))
         case "widths":
             return [", ".join(map(str, value))]
         case "encoding":

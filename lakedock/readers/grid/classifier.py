@@ -12,7 +12,7 @@ from lakedock.readers.grid.layout import Layout
 from lakedock.readers.grid.lines import Line
 from lakedock.readers.grid.records import Record, RecordBlock
 from lakedock.readers.grid.screening import records_of
-from lakedock.readers.rows import NOT_DATA_PREFIX, Block, Row
+from lakedock.readers.rows import NOT_DATA_PREFIX, Block, Row, SetAside
 from lakedock.types.blanks import WHITE_SPACE
 
 _MOST_CHARACTERS_HELD = 4_000_000
@@ -82,7 +82,9 @@ class RowClassifier:
         if not error and len(record.cells) == self._layout.width == self._layout.usual_length:
             return Row(record.number, record.cells)
         if error := error or self._damage(record):
-            return Row(record.number, None, error, record.source_input())
+            row = SetAside(record.number, None, error, record.source_input())
+            row.sent = record.cells
+            return row
         padding = [""] * (self._layout.width - len(record.cells))
         return Row(record.number, [*record.cells[: self._layout.width], *padding])
 

@@ -18,7 +18,7 @@ from lakedock.readers.grid.trailers import Tags, Trailer, stated_count
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Block
 
-SKIPPED = "the reading setting skip_rows says so."
+SKIPPED = "it is listed in the reading setting skip_rows."
 TOTALS = "this is a totals row."
 TRAILER = "this is a trailer record."
 HEADER_RECORD = "this is a header record."
@@ -46,13 +46,14 @@ class Judge:
         self._notices = notices
         self._details = {record.number for record in details}
         self._skipped, self._kept = RowRules(settings.skip_rows), RowRules(settings.keep_rows)
-        self._repeats = RepeatDetector([e.cells for e in outline.header], outline.above, layout)
+        names = [line.cells for line in outline.header] or [*filter(None, [settings.column_names])]
+        self._repeats = RepeatDetector(names, outline.above, layout)
         self._tags = Tags(layout)
         self._totals = TotalFinder(layout)
         self._controls = Controls(layout, self._totals, len(outline.above) + len(outline.header))
         # A repeated header is then found among the rows that have no figures.
         self._header_is_odd = any(column.at in layout.usual for column in layout.figures) and all(
-            column.read(line.cells) is None for column in layout.figures for line in outline.header
+            column.read(cells) is None for column in layout.figures for cells in names
         )
         self._has_learnt = self._has_other_table = False
         self._previous: str | None = None

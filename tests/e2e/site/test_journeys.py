@@ -183,7 +183,7 @@ def test_an_admin_sets_up_people_applies_a_contract_and_runs_a_failed_file_again
     expect(page.get_by_role("row").filter(has_text="orders.csv")).to_contain_text("Failed")
     click(page, "orders.csv")
     expect(page.get_by_text("Reprocess requested.")).to_be_visible()
-    expect(page.get_by_role("row").filter(has_text="quantity")).to_contain_text("at most 6")
+    expect(page.locator(".list tr").filter(has_text="quantity")).to_contain_text("at most 6")
 
 
 def accept(visit, admins_page):

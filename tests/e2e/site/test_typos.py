@@ -46,7 +46,7 @@ def test_three_typos_cost_three_rows_until_the_file_is_corrected(page, admin, fo
 
     send(page, folder, "february.csv", with_typos)
     expect(page.get_by_role("heading", name="3 rejected rows")).to_be_visible()
-    expect(page.locator("tbody tr")).to_contain_text(
+    expect(page.locator(".list tbody tr")).to_contain_text(
         [
             "3 qty four qty must be a whole number",
             "5 day 2025-02-30 day must be a real date",

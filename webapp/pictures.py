@@ -1,0 +1,128 @@
+"""How a file was read, drawn from its original for each request. No cell of it is stored."""
+
+import threading
+from dataclasses import replace
+from typing import NamedTuple
+
+from pydantic import ValidationError
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lakedock.access import Action, audit, may
+from lakedock.contracts.protection import protection_of
+from lakedock.crypto import Protection
+from lakedock.errors import ConflictError, FileError, ForbiddenError, UnavailableError
+from lakedock.readers import KnownColumns, ReadingSettings
+from lakedock.readers.picture import DrawnRow, Part, Picture, draw
+from lakedock.readers.reading_settings import merged
+from lakedock.registry import folders
+from lakedock.registry.db import transaction
+from lakedock.schema import History
+from lakedock.settings import get_settings
+from lakedock.storage import raw_store
+from lakedock.types import FileProfile
+from registry_schema import File, Status
+from webapp.auth import actor
+
+_LARGEST = 200 * 1024 * 1024
+_LARGEST_WORKBOOK = 20 * 1024 * 1024  # Its shared text is read whole before the first row.
+_UNREADABLE = {"cut_off", "encoding", "gave_up", "original_changed", "over_limit"}
+_WAIT_SECONDS = 10
+# Reading takes a core and memory, so each web process draws one file at a time.
+_DRAWING = threading.Lock()
+
+
+class Drawing(NamedTuple):
+    """What is needed to draw a file outside a transaction."""
+
+    file: File
+    folder: str
+    settings: ReadingSettings
+    known: KnownColumns
+    protection: Protection
+
+    def picture(self) -> Picture:
+        """Raise FileError if the file cannot be read."""
+        picture = self._draw()
+        if not self.protection:
+            return picture
+        if not may(actor(), Action.READ_ORIGINAL):
+            return self._masked(picture)
+        with transaction() as session:
+            detail = {"file": self.file.id, "folder": self.folder}
+            audit.record(session, actor().email, "file:view_original", audit.OK, **detail)
+        return picture
+
+    def _draw(self) -> Picture:
+        if not _DRAWING.acquire(timeout=_WAIT_SECONDS):
+            raise UnavailableError("Other files are being drawn. Try again in a moment.")
+        try:
+            with raw_store().local_copy(self.file.key, get_settings().scratch_dir) as path:
+                with path.open("rb") as original:
+                    is_workbook = original.read(2) in (b"PK", b"\xd0\xcf")
+                if is_workbook and self.file.size > _LARGEST_WORKBOOK:
+                    raise _too_large()
+                return draw(path, self.file.name, self.settings, self.known)
+        finally:
+            _DRAWING.release()
+
+    def _masked(self, picture: Picture) -> Picture:
+        """Leave only the cells that bronze has in clear."""
+        profile = FileProfile.model_validate(self.file.profile)
+        loaded = {column.name for column in profile.columns}
+        # A later reader may find another header, and so put personal values under other names.
+        is_as_loaded = picture.has_header == profile.has_header and loaded <= {*picture.columns}
+        clear = {
+            at
+            for at, name in enumerate(picture.columns)
+            if is_as_loaded and name in loaded and not self.protection.field_for(name)
+        }
+
+        def masked(row: DrawnRow) -> DrawnRow:
+            if row.part is Part.HEADER and is_as_loaded:
+                return row
+            shown = clear if row.part is Part.DATA else ()
+            cells = [cell if at in shown else None for at, cell in enumerate(row.cells)]
+            # A ledger's error can quote its item.
+            return row._replace(cells=cells, reason=row.reason if picture.is_grid else "")
+
+        columns = picture.columns if is_as_loaded else ()
+        return replace(picture, rows=list(map(masked, picture.rows)), columns=columns)
+
+
+def drawing_of(session: Session, file: File) -> Drawing:
+    """Raise unless the file can be drawn for this user, who may read it."""
+    folder = file.folder
+    folders.check_not_frozen(folder)
+    if file.status not in (Status.PROCESSED, Status.FAILED) or file.error_code in _UNREADABLE:
+        raise ConflictError("Only a file whose rows were read can be drawn.", code="wrong_status")
+    if file.size > _LARGEST:
+        raise _too_large()
+    contract = folders.contract_of(session, folder)
+    protection = protection_of(contract)
+    if not (file.loaded or may(actor(), Action.READ_ORIGINAL)):
+        raise ForbiddenError("This file was not loaded, so only its vendor or an admin can see it.")
+    inherited = {} if file.first_processed_at else folder.new_file_reading
+    try:
+        settings = ReadingSettings.model_validate(
+            merged(folder.reading, merged(inherited, file.reading))
+        )
+    except ValidationError:
+        raise FileError("The file's own reading settings clash with the folder's.") from None
+    known = _history(session, file).columns_by_position(contract)
+    return Drawing(file, folder.path, settings, known, protection)
+
+
+def _history(session: Session, file: File) -> History:
+    """As much of the folder's history as gives a file its columns, which is the first file."""
+    loaded = select(File).where(File.folder_id == file.folder_id, File.loaded).order_by(File.seq)
+    if (first := session.scalars(loaded.limit(1)).first()) is None or not first.profile:
+        return History()
+    profiles = [FileProfile.model_validate(first.profile)]
+    return History(own=profiles) if first.id == file.id else History(profiles)
+
+
+def _too_large() -> ConflictError:
+    return ConflictError(
+        "This file is too large to draw. Its rows are in the folder's tables.", code="too_large"
+    )
