@@ -61,6 +61,8 @@ def _is_set_apart(
     above: Sequence[Record], names: Record, rows: Sequence[Record], typed: dict[int, CellKind]
 ) -> bool:
     top = above[0]
+    if _PERIOD.fullmatch(top.label()) and count_series_details([*above[1:], names, *rows]):
+        return False
     has_gap = names.number > above[-1].number + 1
     if _width(top) != _width(names):
         is_plain_top = len(above) == 1 and all(kind_of(cell) not in TYPED for cell in top.cells)
@@ -70,8 +72,10 @@ def _is_set_apart(
     if has_gap:
         is_ragged = any(_width(each) > _width(top) for each in above)
         return is_ragged or not all(_any_fits([each], typed) for each in above[1:])
-    if len(above) == 1 and 0 in top.filled() and {*top.filled()} < {*names.filled()}:
-        return True  # A title at one end of a line, and a date or a page's number at the other.
+    if 0 in top.filled() and all(_is_title(each, names) for each in above):
+        return len(above) == 1 or not any(
+            kind_of(c) in TYPED for e in above[1:] for c in e.cells[1:]
+        )
     if len(above) > 1 and not count_series_details([*above[1:], names, *rows]):
         # A date above a column of numbers is no row of the table, and a number names no column.
         kinds = [
@@ -84,6 +88,11 @@ def _is_set_apart(
     # Words between a header and its figures describe each series, so only a name tells them apart.
     is_named = [bool(_PERIOD.fullmatch(each.label())) for each in (top, names)]
     return is_named == [False, True] and typed.get(0) is not None
+
+
+def _is_title(line: Record, names: Record) -> bool:
+    """Whether a line fills fewer columns, as a title and a page's number at its two ends do."""
+    return {*line.filled()} < {*names.filled()}
 
 
 def _any_fits(records: Sequence[Record], typed: dict[int, CellKind]) -> bool:

@@ -21,10 +21,11 @@ _LONGEST = 40
 _SYMBOLS = "$€£¥₹₩%"
 _UNIT = rf"\s*+(?:[{_SYMBOLS}]|R\$|kr\.?|zł|Kč|Ft|EUR|USD|GBP|CHF)?\s*+"
 _AMOUNT = re.compile(
-    rf"'?(?P<before>[-+(\u2212]?){_UNIT}(?P<inside>[-(]?)\s*+"
+    rf"'?(?P<before>[-+(]?){_UNIT}(?P<inside>[-(]?)\s*+"
     rf"(?P<whole>[0-9]{{1,3}}(?:[.,'\u2019{SPACES}][0-9]{{2,3}})*?|[0-9]*)"
     rf"(?:(?P<mark>[.,])(?P<fraction>[0-9]+))?{_UNIT}(?P<after>[-)]?)"
 )
+_TO_ASCII = {0xFEE0 + code: code for code in range(0x21, 0x7F)} | {0x2212: "-", 0x2013: "-"}
 _PLAIN = r"-?[0-9]{1,30}(?:\.[0-9]+)?"
 
 
@@ -44,7 +45,10 @@ class ColumnSum(NamedTuple):
 
 def read_amount(cell: str, decimal: str = "") -> Amount | None:
     """Read a number with any sign, currency and grouping. `decimal` settles one such as 1.200."""
-    found = _AMOUNT.fullmatch(cell.strip(WHITE_SPACE)) if len(cell) <= _LONGEST else None
+    text = cell.strip(WHITE_SPACE)
+    if not text.isascii():
+        text = text[: _LONGEST + 1].translate(_TO_ASCII)
+    found = _AMOUNT.fullmatch(text) if len(text) <= _LONGEST else None
     if not found or not (found["whole"] or found["fraction"]):
         return None
     whole, mark, fraction = found["whole"], found["mark"] or "", found["fraction"] or ""

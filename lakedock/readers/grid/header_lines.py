@@ -58,7 +58,7 @@ def continues_header(lines: Sequence[Record], below: Sequence[Record]) -> bool:
     if is_period_series(lower) or names_years(lower, rows, [at for at in typed if lower[at]]):
         return completes
     units = [cell for cell in lower[0 if upper[0] else 1 :] if cell not in ("", "-")]
-    if units and all(map(_UNIT.fullmatch, units)):
+    if all(map(_UNIT.fullmatch, units)) and (units or not lower[0]):
         return True
     if any(kind_of(cell) in TYPED for cell in filled) or not all(map(is_label, labels)):
         return False

@@ -104,13 +104,12 @@ class Judge:
             return COUNT
         if line.reason or record.quote_error:
             return line.reason
-        if self._tags.may_be_tagged(line):
+        if is_last or self._tags.may_be_tagged(line):
             if self._tags.is_header(line):
                 return HEADER_RECORD
-            trailer = self._tags.trailer(
-                line, is_last=is_last or (bool(ahead) and self._is_trailer(ahead[0]))
-            )
-            if trailer and self._controls.add_trailer(record.number, trailer):
+            is_closing = is_last or (bool(ahead) and self._is_trailer(ahead[0]))
+            trailer = self._tags.trailer(line, is_last=is_closing)
+            if trailer and self._controls.add_trailer(record.number, trailer, binds=is_closing):
                 return TRAILER
         if total := self._totals.find(line, ahead, ended):
             self._controls.add_total(line, total)
@@ -118,7 +117,7 @@ class Judge:
         detached = bool(self._previous) or (line.after_gap and not self._layout.has_many_gaps)
         reason = notes.among_rows(line, self._layout, detached=detached)
         if is_last and reason is notes.HEADING:
-            reason = notes.NOTE if self._previous else None
+            reason = notes.NOTE if self._previous or ":" in record.label() else None
         if is_last and not reason and self._totals.is_doubtful(line):
             self._notices.add(Code.POSSIBLE_TOTAL, _DOUBTFUL, record.number)
         return reason
@@ -132,7 +131,8 @@ class Judge:
 
     def awaits(self, waiting: Sequence[Line]) -> bool:
         """Whether the report has totals above their rows, and the latest still lacks some rows."""
-        return self._totals.has_totals_above and any(e.word or e.blanks for e in waiting)
+        is_open = self._totals.has_totals_above and any(e.word or e.blanks for e in waiting)
+        return is_open or self._totals.opens_groups
 
     def take_block(self, block: Block, numbers: range, after_gaps: Sequence[Record]) -> bool:
         """Take a block as data, unless some row of it must be judged. Say whether it was taken."""

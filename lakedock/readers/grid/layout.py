@@ -86,12 +86,20 @@ class Layout:
             return True
         if all(len(records[at].cells) < self.width for at in lone):
             return True
+        # Headings may have a column to themselves, or capitals where the rows have none.
+        if all(max(records[at].filled(), default=0) < self.first_column for at in lone):
+            return True
+        if {at for at, record in enumerate(records) if record.label().isupper()} == {*lone}:
+            return True
         # Rows that just lack their values come anywhere, or in order, among rows that lack some.
         sizes = [after - at - 1 for at, after in pairwise([*lone, len(records)])]
         labels_in_order = [record.label().casefold() for record in records]
         is_sorted = labels_in_order == sorted(labels_in_order)
-        is_complete = all(self._values(at) >= self._rows * 0.95 - 1 for at in self.usual)
-        return 1 not in sizes and len(self.usual) > 2 and is_complete and not is_sorted
+        # The last two lines may be a total and a trailer.
+        partial = sum(not {*self.usual} <= {*each.filled()} for each in records[:-2]) - len(lone)
+        is_complete = partial * 20 <= len(records)
+        is_grouped = sizes.count(1) * 3 <= len(sizes)
+        return is_grouped and len(self.usual) > 2 and is_complete and not is_sorted
 
     def _is_break(self, before: Record, record: Record) -> bool:
         """Whether a record follows a gap, or a row that is labelled or laid out as a total."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from lakedock.readers.grid.cell_kinds import is_label
+from lakedock.readers.grid.figures import read_amount
 from lakedock.readers.grid.layout import LABEL_COLUMNS, Layout
 from lakedock.readers.grid.records import Record
 from lakedock.readers.grid.total_words import Word, mentions_total, total_word
@@ -48,4 +49,5 @@ class Line:
 
     def misplaced(self, layout: Layout) -> tuple[int, ...]:
         """Return the columns of numbers or dates in which this row has words."""
-        return tuple(at for at in layout.typed if at < LABEL_COLUMNS and is_label(self.cell(at)))
+        worded = (at for at in layout.typed if at < LABEL_COLUMNS and is_label(self.cell(at)))
+        return tuple(at for at in worded if not read_amount(self.cell(at)))

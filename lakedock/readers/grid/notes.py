@@ -26,7 +26,8 @@ _STATISTIC = re.compile(r"(?:average|avg|mean|median|count|min(?:imum)?|max(?:im
 _NOTES_HEADING = re.compile(r"(?:foot)?notes:?|(?:note|key|legend|symbols):", re.IGNORECASE)
 _NOTE_KEY = re.compile(r"[(\[]?(?:(?:note )?[0-9]{1,2}|[a-z])[.)\]]?|[^\w\s]{1,3}", re.IGNORECASE)
 _NOTE_START = re.compile(
-    r"[*†‡©¹²³]|(?:#|//|==+)(?:\s|$)|--|[(\[][0-9a-z][)\]] |\\[0-9]+\\|[0-9]{1,2}[/)] "
+    r"[*†‡©¹²³※]|(?:注|資料|出典|備考|备注|来源|资料来源|주|자료)[0-9]?[:：)）]"
+    r"|(?:#|//|==+)(?:\s|$)|--|[(\[][0-9a-z][)\]] |\\[0-9]+\\|[0-9]{1,2}[/)] "
     r"|\(?[0-9,]+ (?:rows?|records?)\b|(?:foot)?notes$|(?:key|legend|symbols):"
     r"|(?:(?:data )?sources?|(?:foot)?notes?|n\.?b\.?|disclaimer|quelle|hinweis) ?[0-9]?[:.]"
     r"|(?:report )?(?:generated|exported|printed|created|prepared|downloaded|last updated)"

@@ -106,7 +106,8 @@ def match(stated: Sequence[Stated], run: Sums, nearest: Sequence[Line]) -> Match
     others = len({*stated} - {each for each, _ in matched} - {*neutral})
     if others and addends == 1:
         return None
-    digits = sum({each.value: digits for each, digits in matched}.values())
+    by_value = {each.value: digits for each, digits in matched}
+    digits = sum(by_value.values()) + (addends > 2 and len(by_value) > 1) * 2
     return Match(run, addends, digits + (addends > 2) * 2 + (addends > 4) - others * 2)
 
 

@@ -25,9 +25,11 @@ _NEAREST = 20
 _BREAKS_REMEMBERED = 6
 _MOST_FORMS = 1000
 _NEARLY = 0.9
+_TINY = 1e-6
 
 # What a report's totals have in common: the columns that they leave blank, and a word or "".
 _Form = tuple[tuple[int, ...], str]
+_PLAIN: _Form = ((), "")
 
 
 class Total(NamedTuple):
@@ -63,12 +65,14 @@ class TotalFinder:
         self._breaks: deque[Sums] = deque(maxlen=_BREAKS_REMEMBERED)
         self._heading = ""
         self._group_starts = {0}  # The counts of rows at which a total above its rows can stand.
+        self.opens_groups = False  # Each group starts with its sums, in a row like any other.
         self.has_totals_above = False  # Of groups, which may come anywhere.
         self._forms: Counter[_Form] = Counter()
         self._known_words: set[str] = set()
 
     def learn(self, lines: Sequence[Line]) -> None:
         """Learn the form of this report's totals from rows that add up time and again."""
+        self.opens_groups = self._width > 0 and self._each_group_opens_with_its_sum(lines)
         trial = TotalFinder(self._layout)
         sums: dict[_Form, list[tuple[float, int]]] = defaultdict(list)
         ahead = deque(lines)
@@ -82,10 +86,14 @@ class TotalFinder:
             found = row and is_open and trial._best_match(row, ahead, ended=True, wide=False)
             if row and found and (found.addends > 1 or row.shape):
                 trial._close(found.run, is_above=found.is_below)
-                for form in row.forms():
+                for form in row.forms() + [_PLAIN] * (not (row.shape or row.word)):
                     sums[form].append((row.stated[-1].value, found.points * (found.addends > 1)))
             else:
                 trial.add(line)
+        # Totals that are written like any row must be the more striking in their arithmetic.
+        plain = dict(sums.pop(_PLAIN, ()))
+        if sum(points > _ENOUGH // 2 for points in plain.values()) > 1:
+            self._forms[_PLAIN] = len(plain) * (sum(plain.values()) >= _ENOUGH * 1.5)
         for (shape, word), hits in sums.items():
             points = sum(dict(hits).values()) + 2 * bool(shape)
             if len(hits) > 1 and points >= _ENOUGH - 1:
@@ -94,6 +102,24 @@ class TotalFinder:
                     self._forms[shape, word] = len(hits)
                     self._known_words.add(word)
         self._known_words.discard("")
+
+    def _each_group_opens_with_its_sum(self, lines: Sequence[Line]) -> bool:
+        """Whether the lines are groups that each start with their sums, as in a pivot table."""
+        trial = TotalFinder(self._layout)
+        trial.opens_groups = True
+        ahead = deque(line for line in lines if not line.reason)
+        found: list[Match] = []
+        while len(ahead) > 1 and (
+            below := trial._match_below(trial._candidate(ahead.popleft(), ahead), ahead, True)
+        ):
+            found.append(below)
+            for _ in range(below.run.rows):
+                trial.add(ahead.popleft())
+        points = sum(each.points for each in found if each.addends > 1)
+        if len(ahead) == 1 and match(stated_in(ahead[0], self._layout.figures), trial.all, ()):
+            points += _WORD_POINTS[ahead[0].word]
+        is_whole = len(ahead) <= 1 or len(found) >= _ENOUGH
+        return is_whole and len(found) > 1 and points >= _ENOUGH
 
     def add(self, line: Line) -> None:
         self.all.add(line.figures)
@@ -135,19 +161,22 @@ class TotalFinder:
         """`ahead` has the next lines, and `ended` says that no more come after them."""
         is_last = ended and all(each.reason for each in ahead)
         at_edge = is_last or not self.all.rows
+        if self.opens_groups and self.all.rows >= max(self._group_starts):
+            row = self._candidate(line, ahead)
+            if below := self._match_below(row, ahead, ended):
+                return Total(row.stated, self._close(below.run, is_above=True))
         stands_out = line.word or line.blanks or at_edge or None in line.figures
-        may_be_total = stands_out and (self._forms or self._is_near_a_sum(line))
+        is_open = stands_out or self._forms[_PLAIN]
+        may_be_total = is_open and ((stands_out and self._forms) or self._is_near_a_sum(line))
         if not (may_be_total or (self._known_words and self._is_known(line))):
             return None
         row = self._candidate(line, ahead)
         if row.word is not Word.ALONE and (row.is_named or not row.stated):
             return None
         known = [form for form in row.forms() if self._forms[form] > 1]
-        if not (row.word or row.shape or at_edge or known):
-            return None
         found = self._best_match(row, ahead, ended=ended, wide=bool(row.word or known))
         is_usual = known and (not row.details or (row.word is Word.ALONE and not row.is_named))
-        if found and (is_usual or self._is_proof(row, found, at_edge)):
+        if found and (is_usual or self._is_proof(row, found, at_edge=at_edge)):
             if len(self._forms) < _MOST_FORMS:
                 self._forms.update(row.forms())
             return Total(row.stated, self._close(found.run, is_above=found.is_below))
@@ -219,7 +248,11 @@ class TotalFinder:
         words = other_words(label)
         return any(words == words_of(each) for each in (self._heading, *cells) if each)
 
-    def _is_proof(self, row: _Candidate, found: Match, at_edge: bool) -> bool:
+    def _is_proof(self, row: _Candidate, found: Match, *, at_edge: bool) -> bool:
+        if not (row.word or row.shape or row.details) and self._forms[_PLAIN]:
+            return found.addends > 1 and found.points > _ENOUGH // 2
+        if not (row.word or row.shape or at_edge):
+            return False
         # A blank says nothing where rows have such blanks too, and little in a column of figures.
         usual = {at for line in islice(self._recent, _NEAREST) for at in line.blanks}
         shape = sum(2 if at in self._layout.text_columns else 1 for at in {*row.shape} - usual)
@@ -243,11 +276,18 @@ class TotalFinder:
         found = [each for run in runs if run.rows and (each := match(row.stated, run, nearest))]
         best = max(found, key=lambda each: (each.addends > 1, each.points), default=None)
         if (not best or best.addends == 1) and (row.word or self.all.rows in self._group_starts):
-            nearest = list(islice(ahead, _NEAREST))
-            for run in self._runs_below(row, ahead, ended):
-                if (below := match(row.stated, run, nearest)) and (below.addends > 1 or not best):
-                    return below._replace(is_below=True)
+            below = self._match_below(row, ahead, ended)
+            return below if below and (below.addends > 1 or not best) else best
         return best
+
+    def _match_below(self, row: _Candidate, ahead: Sequence[Line], ended: bool) -> Match | None:
+        nearest, single = list(islice(ahead, _NEAREST)), None
+        for run in self._runs_below(row, ahead, ended) if row.stated else ():
+            if below := match(row.stated, run, nearest):
+                if below.addends > 1 or self.opens_groups:
+                    return below._replace(is_below=True)
+                single = single or below._replace(is_below=True)
+        return single
 
     def _runs_above(self, row: _Candidate, wide: bool) -> Iterator[Sums]:
         for start in (*self._breaks, *(sums for _, sums in reversed(self._levels))):
@@ -276,7 +316,7 @@ class TotalFinder:
                 or not set(line.blanks).isdisjoint(row.shape)
                 or (words and not row.shape and line.cell(at) == row.label)
             )
-            if line.reason or is_alike or line.after_gap:
+            if line.reason or is_alike or line.after_gap or self.opens_groups:
                 if run.rows > rows:
                     yield run.copy()
                 rows = run.rows
@@ -302,6 +342,8 @@ class TotalFinder:
             for each in row.stated
             if run.addends[each.position] > 1
         )
+        if not row.stated and row.line.has_figures():  # Debits and credits that cancel out.
+            is_large = max(run.addends) > 1 and all(abs(each) < _TINY for each in run.sums)
         if row.word is not Word.ALONE:
             is_total = is_known and is_large
         elif row.shape:

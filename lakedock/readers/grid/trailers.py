@@ -21,6 +21,7 @@ _COUNT = re.compile(
     re.IGNORECASE,
 )
 _COUNT_IN_LABEL = re.compile(rf"\b{_NUMBER} {_ROWS}\b", re.IGNORECASE)
+_EVERYDAY = re.compile("end|control|ctl|trail", re.IGNORECASE)
 _DAY_OR_TIME = re.compile(r"(?:19|20)[0-9]{2}[01][0-9][0-3][0-9](?:[0-9]{4}|[0-9]{6})?")
 
 
@@ -48,7 +49,8 @@ class Tags:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._type = layout.record_type
-        others = [value for value in layout.first_values if not is_tag(value)]
+        # The last value may be that of a trailer.
+        others = [value for value in list(layout.first_values)[:-1] if not is_tag(value)]
         self._patterns = set(map(char_pattern, others))
 
     def may_be_tagged(self, line: Line) -> bool:
@@ -65,22 +67,30 @@ class Tags:
     def trailer(self, line: Line, *, is_last: bool) -> Trailer | None:
         tag, cells = line.cell(0), line.record.cells
         is_spelt_out = TRAILER.fullmatch(tag) is not None
-        if not (is_spelt_out or SHORT_TRAILER.fullmatch(tag)):
+        is_tagged = is_spelt_out or SHORT_TRAILER.fullmatch(tag) is not None
+        is_new = bool(tag) and char_pattern(tag) not in self._patterns
+        if not (
+            is_tagged or (is_last and is_new and tag.isupper() and tag.isalpha() and not line.word)
+        ):
             return None
         numbers = [
             (at, amount)
             for at, cell in enumerate(cells)
             if at and not _DAY_OR_TIME.fullmatch(cell.strip()) and (amount := read_amount(cell))
         ]
-        if self._type:
-            is_certain = is_spelt_out or self._has_other_shape(line)
-            return Trailer(numbers, is_certain) if is_certain or is_last else None
-        # A trailer can be for sale, and TRL was a currency, so the tag alone proves nothing.
-        is_unlike = tag.isupper() and char_pattern(tag) not in self._patterns
         is_bare = not any(map(is_label, cells[1:]))
         is_misfit = not self._layout.fits(cells) or len(cells) != self._layout.usual_length
-        is_certain = is_misfit if is_spelt_out else is_misfit and is_bare and is_last and is_unlike
-        is_certain |= is_spelt_out and is_unlike and is_last and (is_bare or bool(line.blanks))
+        if self._type:
+            is_certain = is_tagged and (is_spelt_out or self._has_other_shape(line))
+        elif is_spelt_out:
+            # A trailer can be for sale, and TRL was a currency, so the tag alone proves nothing.
+            among_codes = all("9" in pattern for pattern in self._patterns)
+            is_unlike = is_new and (tag.isupper() or among_codes) and not _EVERYDAY.fullmatch(tag)
+            is_certain = is_misfit or (is_unlike and is_last and (is_bare or bool(line.blanks)))
+        else:
+            is_certain = (
+                is_tagged and is_misfit and is_bare and is_last and is_new and tag.isupper()
+            )
         return Trailer(numbers, is_certain) if is_certain or is_last else None
 
     def _has_other_shape(self, line: Line) -> bool:

@@ -85,6 +85,30 @@ NOT_DATA = {
         !South,,120.75
         South,Bath,50.5
         South,Hove,70.25""",
+    "a pivot table": """Row Labels,Sum of Sales
+        !North,300
+        Leeds,100
+        York,200
+        !East,15
+        Ely,15
+        !South,120
+        Bath,50
+        Hove,70
+        !Grand Total,435""",
+    "quarters among months": """period,sales
+        Jan,101.5
+        Feb,202.25
+        Mar,99.1
+        !Q1,402.85
+        Apr,55.5
+        May,66.25
+        Jun,77.1
+        !Q2,198.85
+        !Year,601.7""",
+    "entries that cancel out": "text,amount\nRent,100.25\nPay,-90.25\nGas,-10\n!Total,0.00",
+    "an unknown trailer": "ref|qty|amount\nA-1|4|12.50\nA-2|9|7.25\nA-3|1|1.00\n!ENDE|3|20.75",
+    "headings in capitals": "item,n\n!FRUIT,\nApple,1\nPear,3\n!VEG,\nKale,5\nLeek,7",
+    "headings in their own column": "group,item,n\n!Fruit,,\n,Fig,1\n,Pear,3\n!Veg,,\n,Kale,5",
     "first in each year": """year,sex,people
         !2022,Total,11
         2022,Men,5
@@ -205,6 +229,9 @@ DATA = {
     "a trailer for sale": "item,qty,price\nTruck,3,900.50\nVan,5,400.25\nTrailer,20,99.00",
     "a trailer in capitals": "item,qty\nTRUCK,3\nVAN,5\nTRAILER,2",
     "the old lira": "currency,units,rate\nUSD,1,1.1\nJPY,100,0.6\nTRL,1000,0.5",
+    "a control group": "group,n,mean\nDrug A,40,1.5\nDrug B,30,2.5\nCONTROL,35,1.1",
+    "a last event": "event,secs\nstart,0\nload,3\nEND,9",
+    "pairs of equal rows": "name,n\nAda,5\nBo,5\nCy,7\nDi,7\nEd,3\nFlo,1\nGus,2",
     "a grade": "grade,pupils\nA,5\nB,7\nC,4\nF,9",
     "a type of payment": "type,ref,amount\nD,A-1,5.5\nD,A-2,6.5\nD,A-3,1.5\nT,A-4,9.5",
     "records for sale": "item,colour,qty\nTapes,red,5\nDiscs,blue,7\nRecords,,20",
