@@ -7,28 +7,30 @@ from lakedock.readers.grid.figures import Amount
 from lakedock.readers.grid.layout import Layout
 from lakedock.readers.grid.lines import Line
 from lakedock.readers.grid.outline import Control
+from lakedock.readers.grid.runs import Runs
 from lakedock.readers.grid.sums import Stated, Sums
-from lakedock.readers.grid.totals import Total, TotalFinder
+from lakedock.readers.grid.totals import Total
 from lakedock.readers.grid.trailers import Trailer, count_in_label
 from lakedock.types.profile import Agreement
 
 
 class Controls:
-    """Keeps the first controls that disagree, and those that last spoke for the whole table."""
+    """Keeps the first controls that disagree, and those that speak for the whole table."""
 
-    def __init__(self, layout: Layout, totals: TotalFinder, lines_above: int) -> None:
+    def __init__(self, layout: Layout, runs: Runs, lines_above: int) -> None:
         self._layout = layout
-        self._totals = totals
+        self._runs = runs
         self.lines = lines_above  # All so far that are not blank, whether data or not.
-        self._batch, self._batch_lines = totals.all.copy(), 0  # As at the latest trailer.
+        self._batch, self._batch_lines = runs.all.copy(), 0  # As at the latest trailer.
         self._disagreeing: list[Control] = []
-        self._agreeing: dict[int | None, Control] = {}
+        self._agreeing: dict[int | None, tuple[int, Control]] = {}  # With the rows it covers.
         self._at_top: list[tuple[Line, Total]] = []
 
     def finish(self) -> list[Control]:
         for line, total in self._at_top:
-            self.add_total(line, total._replace(run=self._totals.all))
-        found = [*self._disagreeing, *self._agreeing.values()]
+            self.add_total(line, total._replace(run=self._runs.all))
+        whole = [each for rows, each in self._agreeing.values() if rows == self._runs.all.rows]
+        found = [*self._disagreeing, *whole]
         return sorted(found, key=lambda control: (control.row, control.column or -1))
 
     def add_total(self, line: Line, total: Total) -> None:
@@ -36,10 +38,9 @@ class Controls:
         if run is None:
             self._at_top = [*self._at_top[:1], (line, total)]
             return
-        is_whole = run.rows >= self._totals.all.rows
         if (count := count_in_label(line.cell(line.word_at))) is not None:
             agreement = Agreement.EXACT if count == run.rows else Agreement.DIFFERS
-            self._add(Control(row, None, str(count), str(run.rows), agreement), is_whole)
+            self._add(Control(row, None, str(count), str(run.rows), agreement), run.rows)
         if (
             len(line.record.cells) < self._layout.named_width
             and not self._layout.omits_trailing_cells
@@ -49,27 +50,27 @@ class Controls:
         any_agrees = any(each.agreement is not Agreement.DIFFERS for each in controls)
         for stated, control in zip(total.stated, controls, strict=True):
             # A totals row can also give an average, a year or the number of rows.
-            is_sum = abs(stated.value) > self._totals.largest[stated.position]
+            mean = run.sums[stated.position] / max(run.addends[stated.position], 1)
+            is_sum = abs(stated.value) > max(self._runs.largest[stated.position], abs(mean) * 1.5)
             is_sum = (is_sum and stated.value != run.rows) or (
                 not any_agrees and stated is total.stated[-1]
             )
             if is_sum or control.agreement is not Agreement.DIFFERS:
-                self._add(control, is_whole)
+                self._add(control, run.rows)
 
     def add_trailer(self, row: int, trailer: Trailer, *, binds: bool = True) -> bool:
         """Compare a trailer with the rows since the last one, or with all. Say if it is one."""
-        runs = [(self._totals.all, self.lines)]
+        runs = [(self._runs.all, self.lines)]
         if self._batch_lines:
-            runs.append((self._totals.all.since(self._batch), self.lines - self._batch_lines))
+            runs.append((self._runs.all.since(self._batch), self.lines - self._batch_lines))
         readings = [self._read_trailer(row, trailer.numbers, *each) for each in runs]
         controls = max(readings, key=lambda found: sum(map(_agrees, found)))
+        covered = runs[readings.index(controls)][0].rows
         if not trailer.is_certain and sum(map(_agrees, controls)) < 2:
             return False
         for control in controls:
-            self._add(
-                control._replace(binds=binds and control.column is None), controls is readings[0]
-            )
-        self._batch, self._batch_lines = self._totals.all.copy(), self.lines
+            self._add(control._replace(binds=binds and control.column is None), covered)
+        self._batch, self._batch_lines = self._runs.all.copy(), self.lines
         return True
 
     def _read_trailer(
@@ -123,13 +124,13 @@ class Controls:
         ]
         return min(claims, key=lambda c: _distance(c.value, run.sums[c.position]), default=None)
 
-    def _add(self, control: Control, is_whole: bool) -> None:
+    def _add(self, control: Control, rows: int) -> None:
         if not _agrees(control):
             if len(self._disagreeing) < ROWS_SHOWN or control.binds:
                 self._disagreeing[ROWS_SHOWN:] = []
                 self._disagreeing.append(control)
-        elif is_whole:
-            self._agreeing[control.column] = control
+        elif rows >= self._agreeing.get(control.column, (0,))[0]:
+            self._agreeing[control.column] = rows, control
 
 
 def _agrees(control: Control) -> bool:

@@ -72,9 +72,9 @@ class FigureColumn(NamedTuple):
 
     def read(self, cells: Sequence[str]) -> float | None:
         cell = cells[self.at] if self.at < len(cells) else ""
-        digits = cell.replace(".", "", 1) if self.decimal == "." else cell
+        digits = cell.replace(self.decimal, "", 1)
         if digits.isdecimal() and len(digits) <= _LONGEST:
-            return float(cell)
+            return float(cell.replace(",", "."))
         amount = read_amount(cell, self.decimal) if cell else None
         return amount.value if amount else None
 

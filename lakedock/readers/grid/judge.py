@@ -13,6 +13,7 @@ from lakedock.readers.grid.outline import Outline
 from lakedock.readers.grid.records import Record
 from lakedock.readers.grid.repeats import OTHER_TABLE, RepeatDetector
 from lakedock.readers.grid.row_rules import RowRules
+from lakedock.readers.grid.runs import Runs
 from lakedock.readers.grid.totals import TotalFinder
 from lakedock.readers.grid.trailers import Tags, Trailer, stated_count
 from lakedock.readers.reading_settings import ReadingSettings
@@ -49,13 +50,14 @@ class Judge:
         names = [line.cells for line in outline.header] or [*filter(None, [settings.column_names])]
         self._repeats = RepeatDetector(names, outline.above, layout)
         self._tags = Tags(layout)
-        self._totals = TotalFinder(layout)
-        self._controls = Controls(layout, self._totals, len(outline.above) + len(outline.header))
+        self._runs = Runs(layout)
+        self._totals: TotalFinder | None = None  # It learns from the first lines that are seen.
+        self._controls = Controls(layout, self._runs, len(outline.above) + len(outline.header))
         # A repeated header is then found among the rows that have no figures.
         self._header_is_odd = any(column.at in layout.usual for column in layout.figures) and all(
             column.read(cells) is None for column in layout.figures for cells in names
         )
-        self._has_learnt = self._has_other_table = False
+        self._has_other_table = False
         self._previous: str | None = None
 
     def see(self, record: Record, after_gap: bool) -> Line:
@@ -76,18 +78,16 @@ class Judge:
 
     def decide(self, line: Line, ahead: deque[Line], *, ended: bool) -> str | None:
         """Return why `line` is not data. `ended` says that no lines come after those `ahead`."""
-        if not self._has_learnt:
-            self._has_learnt = True
-            self._totals.learn([line, *ahead])
+        self._totals = self._totals or TotalFinder(self._layout, self._runs, [line, *ahead])
         self._controls.lines += 1
         if line.after_gap and not self._layout.has_many_gaps:
-            self._totals.mark_break()
+            self._runs.mark_break()
         is_last = ended and all(each.reason for each in ahead)
         reason = None if self._kept.has(line.record) else self._reason(line, ahead, ended, is_last)
         if reason is None:
-            self._totals.add(line)
+            self._runs.add(line)
         elif reason is not TOTALS:
-            self._totals.mark_break(line.record.label() if reason is notes.HEADING else "")
+            self._runs.mark_break(line.record.label() if reason is notes.HEADING else "")
         self._has_other_table |= reason is OTHER_TABLE
         self._previous = reason
         return reason
@@ -96,6 +96,7 @@ class Judge:
         self._outline.controls = self._controls.finish()
 
     def _reason(self, line: Line, ahead: deque[Line], ended: bool, is_last: bool) -> str | None:
+        assert self._totals is not None
         record = line.record
         if line.reason is COUNT or (not line.reason and line.blanks and self._is_count(line)):
             count = Trailer([(0, Amount(stated_count(record) or 0, 0, ""))], is_certain=True)
@@ -111,7 +112,7 @@ class Judge:
             trailer = self._tags.trailer(line, is_last=is_closing)
             if trailer and self._controls.add_trailer(record.number, trailer, binds=is_closing):
                 return TRAILER
-        if total := self._totals.find(line, ahead, ended):
+        if total := self._totals.find(line, ahead, ended=ended, is_last=is_last):
             self._controls.add_total(line, total)
             return TOTALS
         detached = bool(self._previous) or (line.after_gap and not self._layout.has_many_gaps)
@@ -131,8 +132,8 @@ class Judge:
 
     def awaits(self, waiting: Sequence[Line]) -> bool:
         """Whether the report has totals above their rows, and the latest still lacks some rows."""
-        is_open = self._totals.has_totals_above and any(e.word or e.blanks for e in waiting)
-        return is_open or self._totals.opens_groups
+        is_open = self._runs.has_totals_above and any(e.word or e.blanks for e in waiting)
+        return is_open or self._runs.opens_groups
 
     def take_block(self, block: Block, numbers: range, after_gaps: Sequence[Record]) -> bool:
         """Take a block as data, unless some row of it must be judged. Say whether it was taken."""
@@ -140,10 +141,11 @@ class Judge:
         if self._skipped.may_be_in(numbers, block.columns):
             return False
         sums = [column.add_up(block.columns[column.at]) for column in layout.figures]
-        if self._totals.may_be_in(sums):
+        if self._runs.may_end_in(sums):
             return False
         # Where nothing is negative, a first total shows in its size, so its label need not be read.
-        reads_labels = self._totals.has_found_any or any(each.least < 0 for each in sums)
+        has_totals = self._runs.has_totals_below or self._runs.has_totals_above
+        reads_labels = has_totals or any(each.least < 0 for each in sums)
         odd = screening.odd_rows(block, layout, sums, any_blank=reads_labels)
         if self._repeats.may_occur_in(odd if self._header_is_odd else block, after_gaps):
             return False
@@ -153,7 +155,7 @@ class Judge:
                 return False
         if any(self._may_be_note(each, detached=True) for each in after_gaps):
             return False
-        self._totals.add_block(len(block.numbers), sums)
+        self._runs.add_block(len(block.numbers), sums)
         self._controls.lines += len(block.numbers)
         self._previous = None
         return True

@@ -114,6 +114,6 @@ def match(stated: Sequence[Stated], run: Sums, nearest: Sequence[Line]) -> Match
 def _true_addends(stated: Stated, run: Sums, nearest: Sequence[Line]) -> int:
     """A figure that repeats one of the run, or doubles as the one before did, sums by accident."""
     values = [line.figures[stated.position] for line in nearest[: run.rows]]
-    if stated.value in values or (len(values) > 2 and values[0] == stated.value / 2):
+    if stated.value in values or values[:2] == [stated.value / 2, stated.value / 4]:
         return 1
     return run.addends[stated.position]

@@ -72,6 +72,11 @@ def test_other_sum_is_a_notice_that_quotes_no_figure(line):
     assert (notice.rows, "160" in notice.text) == ((5,), False)
 
 
+def test_year_in_a_totals_row_is_no_wrong_sum():
+    result = read("year,sex,n\n2023,Total,115\n2023,Men,54\n2023,Women,61\n")
+    assert controls(result) == [("n", "115", "115", "exact")]
+
+
 def test_total_at_the_top_is_compared_with_all_below_it():
     rows = "".join(f"A-{n},Leeds,2.50\n" for n in range(3000))
     assert controls(read(f"ref,shop,amount\nTotal,,7500.00\n{rows}")) == [

@@ -232,6 +232,13 @@ DATA = {
     "a control group": "group,n,mean\nDrug A,40,1.5\nDrug B,30,2.5\nCONTROL,35,1.1",
     "a last event": "event,secs\nstart,0\nload,3\nEND,9",
     "pairs of equal rows": "name,n\nAda,5\nBo,5\nCy,7\nDi,7\nEd,3\nFlo,1\nGus,2",
+    "a journal": """account,side,amount
+        Bank,Dr,300.75
+        Sales,Cr,100.50
+        Tax,Cr,200.25
+        Rent,Dr,120.75
+        Bank,Cr,50.50
+        Cash,Cr,70.25""",
     "a grade": "grade,pupils\nA,5\nB,7\nC,4\nF,9",
     "a type of payment": "type,ref,amount\nD,A-1,5.5\nD,A-2,6.5\nD,A-3,1.5\nT,A-4,9.5",
     "records for sale": "item,colour,qty\nTapes,red,5\nDiscs,blue,7\nRecords,,20",
