@@ -20,10 +20,12 @@ INGESTED_AT = "_ingested_at"
 # Iceberg's Spark reader reserves the lower-case name. Trino shows this one as `_row_id`.
 ROW_ID = "_ROW_ID"
 LINEAGE = (FILE_ID, SOURCE_FILE, INGESTED_AT, ROW_ID)
-# With the `merge` strategy, this is the last source row that went into a silver row.
+# With `merge` or `scd2`, this is the last source row that went into a silver row.
 LAST_ROW_ID = "_last_row_id"
 # Under a mask that hides the difference between rows, this is what tells them apart in silver.
 ROW_KEY = "_row_key"
+# Under `delete_when`, whether a silver row takes its key out of gold.
+RETRACTS = "_retracts"
 ERROR = "_error"
 SOURCE_INPUT = "_source_input"
 ERRORS = "_errors"

@@ -42,13 +42,14 @@ def ensure_folder(
     )
 
 
-def send(client: Client, path: FolderPath, source: Path) -> Json:
+def send(client: Client, path: FolderPath, source: Path, **params: str) -> Json:
     with (
         byte_progress() as progress,
         progress.open(source, "rb", description=source.name) as stream,
     ):
         files = {"file": (source.name, stream, "application/octet-stream")}
-        return dict(client.request("POST", f"{folder_url(path)}/files", files=files).json())
+        url = f"{folder_url(path)}/files"
+        return dict(client.request("POST", url, files=files, params=params).json())
 
 
 def follow(client: Client, files: Iterable[Json]) -> Iterator[Json]:

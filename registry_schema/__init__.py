@@ -1,6 +1,7 @@
 """The registry's tables. Their migrations are in `migrations`."""
 
 from registry_schema.base import Base
+from registry_schema.changes import FileChanges
 from registry_schema.erasures import Erasure, ErasureFinding
 from registry_schema.files import File, FileEvent, PendingUpload, Stage, Status
 from registry_schema.folders import ContractVersion, Folder, PiiKey, Project, Vendor

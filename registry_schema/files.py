@@ -1,7 +1,7 @@
 """Uploaded files and their permanent history."""
 
 import uuid
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
 from typing import Any
 
@@ -47,6 +47,14 @@ class File(Base):
     duplicate_of: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("files.id"))
     uploaded_by: Mapped[str]
     uploaded_at: Mapped[Now]
+    as_of: Mapped[date | None]  # Its business date, if it was given one.
+    # The file that it was sent to correct, the `seq` of the one whose place in the order it took,
+    # and the one that has taken its own place.
+    replaces_id: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("files.id"))
+    place: Mapped[int | None] = mapped_column(BigInteger)
+    replaced_by_id: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("files.id"))
+    # The error codes of the holds that an admin has waived for it.
+    accepted: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
 
     status: Mapped[Status] = mapped_column(index=True)
     stage: Mapped[Stage | None]

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from sqlalchemy import select
 
+from lakedock.contracts import Contract
 from lakedock.contracts.protection import protection_of
 from lakedock.errors import ConflictError, FileError
 from lakedock.names import ERROR, INGESTED_AT, SOURCE_INPUT, STAGING, Layer
@@ -26,7 +27,9 @@ from spark_jobs.lake.staging import Staging
 from spark_jobs.lake.tables import Tables, of_files
 from spark_jobs.steps import layers
 from spark_jobs.steps.folder_state import FolderState
+from spark_jobs.steps.gold_inputs import inputs_of_gold
 from spark_jobs.transforms import to_gold
+from spark_jobs.transforms.history import FOREVER
 from spark_jobs.transforms.naming import named
 
 _WORKBOOKS = ("xlsx", "xls", "ods")
@@ -143,8 +146,9 @@ def _check_content(
         yield Violation(3, f"These tables are missing: {', '.join(missing)}.")
         return
     plan = state.plan("verify", "verify")
-    expected_gold = to_gold(tables.read(Layer.SILVER), plan)
-    yield from _compare(tables, Layer.GOLD, expected_gold, "silver")
+    silver, rejected, part = inputs_of_gold(tables, state, plan)
+    yield from _compare(tables, Layer.GOLD, to_gold(silver, part, rejected), "silver")
+    yield from _check_history(tables.read(Layer.GOLD), plan.contract)
     if state.is_frozen:
         return  # Its key is shredded, so its bronze cannot be decrypted.
     if folders.schema_of(state.folder) != state.schema:
@@ -155,6 +159,24 @@ def _check_content(
             yield from _check_bronze(tables, state, loaded)
     except FileError as error:
         yield Violation(3, f"The tables cannot be worked out again. {error.message}")
+
+
+def _check_history(gold: DataFrame, contract: Contract) -> Iterator[Violation]:
+    """This does not rest on the code that writes a history, so it can catch a fault in that."""
+    if (history := contract.history) is None or not set(history.columns) <= set(gold.columns):
+        return
+    start, end = named(history.effective_from), named(history.effective_to)
+    of_key = Window.partitionBy(*map(named, contract.primary_key)).orderBy(start)
+    faults = {
+        "are empty or overlap the next": (start >= end) | (end > F.lead(start).over(of_key)),
+        "have a wrong current flag": named(history.is_current) != (F.to_date(end) == FOREVER),
+    }
+    flagged = gold.select(*(fault.alias(f"fault_{n}") for n, fault in enumerate(faults.values())))
+    for what, count in zip(
+        faults, flagged.agg(*map(F.count_if, flagged.columns)).head(1)[0], strict=True
+    ):
+        if count:
+            yield Violation(3, f"In gold's history, {count} versions {what}.")
 
 
 def _check_silver(tables: Tables, state: FolderState) -> Iterator[Violation]:

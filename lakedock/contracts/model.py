@@ -34,6 +34,12 @@ class Strategy(StrEnum):
     APPEND = "append"
     MERGE = "merge"
     OVERWRITE = "overwrite"
+    SCD2 = "scd2"
+
+    @property
+    def is_by_key(self) -> bool:
+        """Whether a key's later row takes over from its earlier one."""
+        return self in (Strategy.MERGE, Strategy.SCD2)
 
 
 class UnknownFields(StrEnum):
@@ -78,7 +84,7 @@ class Field:
     classification: str | None = None
     personal: Personal | None = None
     not_personal: bool = False  # The contract says `pii: false`, whatever the column looks like.
-    milestone: bool = False  # This can be True only under the `merge` strategy.
+    milestone: bool = False  # This can be True only under `merge` or `scd2`.
     generated: bool = False
     # The condition under which a generated field is stamped, as Spark SQL over the typed row. It
     # names no generated field.
@@ -153,6 +159,24 @@ class Lineage:
 
 
 @dataclass(frozen=True)
+class Versioning:
+    """The names of the columns that `scd2` adds to gold, and what makes a new version."""
+
+    effective_from: str
+    effective_to: str
+    is_current: str
+    surrogate_key: str | None = None
+    version: str | None = None
+    tracked: tuple[str, ...] = ()  # With none, every column but `timestamp_field` is tracked.
+    timestamp_field: str | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        times = (self.effective_from, self.effective_to, self.is_current)
+        return (*times, *filter(None, (self.surrogate_key, self.version)))
+
+
+@dataclass(frozen=True)
 class Problem:
     line: int | None
     message: str
@@ -171,8 +195,11 @@ class Contract:
     foreign_keys: tuple[ForeignKey, ...] = ()
     policy: Policy = Policy()
     strategy: Strategy = Strategy.APPEND
-    primary_key: tuple[str, ...] = ()  # It is never empty under `merge`.
-    max_delete_ratio: float | None = None  # It is set only under `overwrite`.
+    primary_key: tuple[str, ...] = ()  # It is never empty under `merge` or `scd2`.
+    max_delete_ratio: float | None = None
+    history: Versioning | None = None  # It is set under `scd2`, and only then.
+    snapshot: bool = False  # Each file is the whole list, so a key that it lacks has left.
+    delete_when: str | None = None  # Checked Spark SQL, like a rule's.
     lineage: Lineage = Lineage()
     pii_key: str | None = None  # The <NAME> of LAKELOGIC_PII_KEY_<NAME>, in upper case.
 
@@ -201,6 +228,12 @@ class Contract:
     @property
     def personal_fields(self) -> dict[str, Personal]:
         return {field.name: field.personal for field in self.fields if field.personal}
+
+    @property
+    def has_comparable_key(self) -> bool:
+        """Whether it has a key, and silver shows which rows share it."""
+        masks = (self.personal_fields.get(name) for name in self.primary_key)
+        return bool(self.primary_key) and all(m.masking.is_one_to_one for m in masks if m)
 
     @property
     def milestones(self) -> tuple[str, ...]:

@@ -4,10 +4,14 @@ import logging
 from collections.abc import Set
 from dataclasses import dataclass
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from lakedock.access import audit
 from lakedock.errors import ConflictError
+from lakedock.intake.cancelling import cancel
 from lakedock.registry import files, folders, jobs
+from lakedock.types import FileProfile
 from registry_schema import File, Job, JobKind, Status
 
 log = logging.getLogger(__name__)
@@ -43,11 +47,48 @@ def archive(session: Session, file: File, *, actor: str) -> Job:
 
 
 def restore(session: Session, file: File, *, actor: str) -> Job:
-    return _request(session, file, RESTORE, actor, "Restore requested.")
+    job = _request(session, file, RESTORE, actor, "Restore requested.")
+    job.request = {"restore": True}
+    return job
 
 
 def delete(session: Session, file: File, *, actor: str) -> Job:
     return _request(session, file, DELETE, actor, "Delete requested.")
+
+
+def archive_replaced(session: Session, old: File, new: File, *, run_id: str) -> None:
+    """Call this in the transaction that ends the load of `new`, once `old` has no rows left."""
+    was_loaded, old.replaced_by_id = old.loaded, new.id
+    files.set_unloaded(session, old)
+    note, actor = f"Replaced by file {new.id}.", new.uploaded_by
+    if old.status is Status.PROCESSING:  # Its waiting run would bring its rows back.
+        waiting = select(Job).where(Job.file_id == old.id, Job.state.in_(jobs.OPEN))
+        jobs.finish(session, session.scalars(waiting.with_for_update()).one())
+        files.change_status(session, old, Status.ARCHIVED, actor=actor, note=note, run_id=run_id)
+    elif old.status in files.OUTCOMES:
+        files.change_status(session, old, Status.ARCHIVING, actor=actor, note=note, run_id=run_id)
+        files.change_status(session, old, Status.ARCHIVED, actor=actor, run_id=run_id)
+    detail = {"folder": new.folder.path, "file": new.id, "replaces": old.id}
+    audit.record(session, actor, "file:replace", audit.OK, **detail)
+    if was_loaded:
+        retry_refused(session, old, actor=actor)
+
+
+def retry_refused(session: Session, removed: File, *, actor: str) -> None:
+    """Try again the later files that failed only for differing from one that has now gone."""
+    folder = removed.folder
+    failed = select(File).filter_by(
+        folder_id=folder.id, status=Status.FAILED, error_code="other_columns"
+    )
+    if folder.frozen_at or folder.contract_version:
+        return
+    schema = folders.schema_of(folder)
+    columns = {column.key for column in schema.columns} if schema else None
+    for file in session.scalars(failed.where(File.seq > removed.seq).order_by(File.seq)).all():
+        keys = FileProfile.model_validate(file.profile).by_key.keys() if file.profile else None
+        if keys and columns in (None, keys):
+            note = "Tried again, because the file that set the folder's columns has gone."
+            reprocess(session, file, actor=actor, note=note)
 
 
 def _request(
@@ -57,6 +98,8 @@ def _request(
     session.refresh(file)
     if op is not DELETE:
         folders.check_not_frozen(folder)
+    if file.status is Status.UPLOADED and op in (ARCHIVE, DELETE):
+        return cancel(session, file, op.to, actor=actor)
     if file.status not in op.allowed_from:
         raise ConflictError(_refusal(file.status, op), code="wrong_status")
     files.change_status(session, file, op.to, actor=actor, note=note, run_id=run_id)

@@ -5,7 +5,8 @@ import logging
 import re
 import uuid
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from typing import Literal
 
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
@@ -15,6 +16,7 @@ from lakedock.errors import (
     ConflictError,
     InvalidError,
     LakedockError,
+    NotFoundError,
     TooLargeError,
     UnavailableError,
 )
@@ -42,9 +44,23 @@ def check_declared_size(size: int) -> None:
         )
 
 
-def receive(folder: Folder, name: str, stream: Readable, *, actor: str) -> File:
-    """Store the original and queue its job, or leave nothing behind."""
+def receive(
+    folder: Folder,
+    name: str,
+    stream: Readable,
+    *,
+    actor: str,
+    as_of: date | None = None,
+    replaces: uuid.UUID | Literal["none"] | None = None,
+) -> File:
+    """Store the original and queue its job, or leave nothing behind.
+
+    Unless `replaces` says which file it corrects, or "none", the setting `same_name` decides.
+    """
     folders.check_not_frozen(folder)
+    if isinstance(replaces, uuid.UUID):
+        with transaction() as session:
+            _check_replaceable(session.get(File, replaces), folder)
     # PostgreSQL can hold neither NUL nor half a surrogate pair.
     name = re.sub("[\0\ud800-\udfff]", "\ufffd", name)[-MAX_NAME:]
     cleaned = clean_file_name(name)
@@ -64,9 +80,10 @@ def receive(folder: Folder, name: str, stream: Readable, *, actor: str) -> File:
             sha256=body.digest.hexdigest(),
             uploaded_by=actor,
             status=Status.UPLOADED,
+            as_of=as_of,
         )
         with transaction() as session:
-            _register(session, folder.id, file)
+            _register(session, folder.id, file, replaces)
     except BaseException:
         # If this fails too, maintenance removes the original later.
         with suppress(SQLAlchemyError, LakedockError):
@@ -74,6 +91,24 @@ def receive(folder: Folder, name: str, stream: Readable, *, actor: str) -> File:
         raise
     log.info("Accepted %d bytes for %s, file=%s", file.size, folder.path, file_id)
     return file
+
+
+def namesake_of(session: Session, folder: Folder, name: str) -> File | None:
+    """The latest file of this name whose rows are in the tables, or on their way there."""
+    is_live = File.status.in_([Status.UPLOADED, Status.PROCESSING, Status.PROCESSED])
+    query = select(File).where(File.folder_id == folder.id, File.name == name, is_live)
+    with session.no_autoflush:
+        return session.scalar(query.order_by(File.seq.desc()).limit(1))
+
+
+def _check_replaceable(old: File | None, folder: Folder) -> None:
+    if old is None or old.folder_id != folder.id:
+        raise NotFoundError("This folder has no such file to replace. Check the id.")
+    if old.status in (Status.DELETING, Status.DELETED) and old.replaced_by_id is None:
+        raise ConflictError(
+            "The file to replace has been deleted. Upload this one as a new file.",
+            code="wrong_status",
+        )
 
 
 def _store(key: str, body: Readable) -> None:
@@ -98,11 +133,18 @@ def _refuse_programs(name: str, cleaned: str) -> None:
             )
 
 
-def _register(session: Session, folder_id: uuid.UUID, file: File) -> None:
+def _register(
+    session: Session, folder_id: uuid.UUID, file: File, replaces: uuid.UUID | str | None
+) -> None:
     file.folder = folder = folders.lock_folder(session, folder_id)
     folders.check_not_frozen(folder)
     if not pending.claim(session, file.key):
         raise ConflictError("The upload took too long and was discarded. Send the file again.")
+    if isinstance(replaces, uuid.UUID):
+        file.replaces_id = replaces
+    elif replaces is None and folders.reading_of(folder).same_name == "replace":
+        namesake = namesake_of(session, folder, file.name)
+        file.replaces_id = namesake.id if namesake else None
     file.duplicate_of = session.scalar(
         select(File.id)
         .where(File.folder_id == folder_id, File.sha256 == file.sha256)

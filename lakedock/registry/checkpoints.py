@@ -43,4 +43,6 @@ class Checkpoint(BaseModel, extra="forbid", validate_assignment=True):
     fault: Fault | None = None
     last_failure: str | None = None  # Why a load was given up, and became a clean-up.
     must_erase: bool = False  # A rebuild changes what is masked, so old snapshots must go.
+    replaces: str | None = None  # The id of the file whose place this load takes.
+    must_finish: bool = False  # That file's rows are gone, so the load cannot be taken back.
     replacements: tuple[Replacement, ...] = ()

@@ -4,13 +4,13 @@ import uuid
 from collections.abc import Iterable
 
 from pydantic import TypeAdapter
-from sqlalchemy import func, inspect, select, update
+from sqlalchemy import delete, func, inspect, select, update
 from sqlalchemy.orm import Session
 
 from lakedock.errors import ConflictError, NotFoundError
 from lakedock.notices import Notice
 from lakedock.registry.jobs import OPEN
-from registry_schema import File, FileEvent, Job, Stage, Status
+from registry_schema import File, FileChanges, FileEvent, Job, Stage, Status
 
 # Processing ends in one of these statuses.
 OUTCOMES = frozenset({Status.PROCESSED, Status.FAILED, Status.QUARANTINED})
@@ -18,8 +18,8 @@ OUTCOMES = frozenset({Status.PROCESSED, Status.FAILED, Status.QUARANTINED})
 SETTLED = OUTCOMES | {Status.ARCHIVED, Status.DELETED}
 
 TRANSITIONS: dict[Status, frozenset[Status]] = {
-    Status.UPLOADED: frozenset({Status.PROCESSING}),
-    Status.PROCESSING: OUTCOMES,
+    Status.UPLOADED: frozenset({Status.PROCESSING, Status.ARCHIVING, Status.DELETING}),
+    Status.PROCESSING: OUTCOMES | {Status.ARCHIVED},
     **dict.fromkeys(OUTCOMES, frozenset({Status.PROCESSING, Status.ARCHIVING, Status.DELETING})),
     Status.ARCHIVING: frozenset({Status.ARCHIVED}),
     Status.ARCHIVED: frozenset({Status.PROCESSING, Status.DELETING}),
@@ -55,6 +55,27 @@ def set_counts(
     file.rows_duplicate, file.rows_rejected = duplicates, rejected
 
 
+def set_unloaded(session: Session, file: File) -> None:
+    file.loaded = False
+    set_counts(file)
+    session.execute(delete(FileChanges).filter_by(file_id=file.id))
+
+
+def file_to_replace(session: Session, file: File) -> File | None:
+    """The file that now stands where the one that `file` corrects did.
+
+    It is another if that one has itself been replaced since, or was a correction that failed.
+    """
+    if file.replaces_id is None or file.first_processed_at:
+        return None
+    old = session.get_one(File, file.replaces_id)
+    while old.replaces_id and not old.first_processed_at:
+        old = session.get_one(File, old.replaces_id)
+    while old.replaced_by_id:
+        old = session.get_one(File, old.replaced_by_id)
+    return None if old is file else old
+
+
 def notices_of(file: File) -> list[Notice]:
     return _NOTICES.validate_python(file.notices)
 
@@ -79,7 +100,7 @@ def change_status(
     before, file.status = file.status, to
     if to is Status.PROCESSING:
         file.stage = Stage.STARTING
-    elif to in OUTCOMES:
+    elif before is Status.PROCESSING:
         file.stage = Stage.DONE
     record_event(session, file, before, actor=actor, note=note, run_id=run_id)
 
@@ -99,8 +120,9 @@ def replace_with_copy(session: Session, file: File, *, actor: str, **differences
     note = f"Takes the place of file {file.id}, without the rows of an erased person."
     record_event(session, copy, None, actor=actor, note=note)
 
-    before, file.status, file.loaded = file.status, Status.DELETING, False
-    set_counts(file)
+    before, file.status = file.status, Status.DELETING
+    set_unloaded(session, file)
+    file.replaced_by_id = copy.id
     note = f"It held an erased person. File {copy.id} takes its place, without them."
     record_event(session, file, before, actor=actor, note=note)
     return copy

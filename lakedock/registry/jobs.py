@@ -102,7 +102,7 @@ def may_give_up(job: Job) -> bool:
     A removal must be retried until it succeeds, and so must a rebuild whose new contract or
     settings are already in effect, and an erasure whose copies are.
     """
-    if job.failures < get_settings().max_job_failures:
+    if job.failures < get_settings().max_job_failures or checkpoint_of(job).must_finish:
         return False
     if job.kind in (JobKind.REBUILD, JobKind.ERASE):
         return job.steps_done == 0

@@ -1,6 +1,6 @@
 """The contract's schema policy, as far as it concerns a file as a whole."""
 
-from lakedock.contracts import Contract, Evolution, Field, Strategy, UnknownFields
+from lakedock.contracts import Contract, Evolution, Field, UnknownFields
 from lakedock.errors import FileError
 from lakedock.notices import Code, Notice, listed
 from lakedock.schema.fields import fields_by_key, ledger_keys, upstream_by_key
@@ -23,11 +23,12 @@ def apply_policy(file: FileProfile, contract: Contract) -> list[Notice]:
 def _check_lineage_names(file: FileProfile, contract: Contract) -> None:
     lineage = contract.lineage
     taken = {name.lower() for _, name in (*lineage.columns, *lineage.upstream)}
+    taken |= set(contract.history.columns if contract.history else ())
     upstream = upstream_by_key(contract)
     for key, column in file.by_key.items():
         if column.name in taken and key not in upstream:
             raise FileError(
-                f"Column {column.name} has the name of a lineage column of the contract. {_ASK}",
+                f"Column {column.name} has the name of a column that the contract adds. {_ASK}",
                 code="other_columns",
             )
 
@@ -59,7 +60,7 @@ def _check_columns(file: FileProfile, fields: dict[str, Field], contract: Contra
     # Without its key, every row of the file would replace the one before.
     lacking_key = [name for name in missing if name in contract.primary_key]
     is_waived = policy.evolution is Evolution.ALLOW
-    if lacking_key and is_waived and contract.strategy is Strategy.MERGE:
+    if lacking_key and is_waived and contract.strategy.is_by_key:
         raise FileError(
             "The file lacks part of the key by which its rows are merged. "
             f"{column_difference(lacking_key, unknown)} {_ASK}",

@@ -1,6 +1,8 @@
 """`lakedock upload`."""
 
 import sys
+import uuid
+from datetime import datetime
 from pathlib import Path
 
 import click
@@ -24,8 +26,26 @@ from lakedock_cli.uploading import describe, ensure_folder, folder_url, follow, 
 )
 @click.option("--create", is_flag=True, help="Create the vendor, project and folder if need be.")
 @click.option("--wait", is_flag=True, help="Follow the files, and exit 1 unless all are processed.")
-def upload(folder: str, sources: tuple[Path, ...], create: bool, wait: bool) -> None:
+@click.option("--replaces", metavar="ID", type=click.UUID, help="The file that this one corrects.")
+@click.option(
+    "--as-of",
+    metavar="DATE",
+    type=click.DateTime(["%Y-%m-%d"]),
+    help="The day of which the files speak, such as 2025-03-01.",
+)
+def upload(
+    folder: str,
+    sources: tuple[Path, ...],
+    create: bool,
+    wait: bool,
+    replaces: uuid.UUID | None,
+    as_of: datetime | None,
+) -> None:
     """Send files to a folder, in the order given."""
+    if replaces and len(sources) > 1:
+        raise click.UsageError("With --replaces, send one file.")
+    given = {"replaces": replaces, "asOf": as_of and as_of.date()}
+    params = {name: str(value) for name, value in given.items() if value}
     path = FolderPath.parse(folder)
     with Client.connect() as client:
         if create:
@@ -40,7 +60,7 @@ def upload(folder: str, sources: tuple[Path, ...], create: bool, wait: bool) -> 
         accepted = []
         for source in sources:
             try:
-                accepted.append(send(client, path, source))
+                accepted.append(send(client, path, source, **params))
             except (InvalidError, TooLargeError) as refusal:
                 say(printable(f"{source.name}: refused. {refusal.message}"))
             else:

@@ -7,10 +7,11 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField
 
-from lakedock.names import CATALOG, FILE_ID, LINEAGE, Layer, column_keys
+from lakedock.names import CATALOG, FILE_ID, LINEAGE, STAGING, Layer, column_keys
 from lakedock.storage.catalog import catalog, find_table
+from spark_jobs.lake.erasure import drop_table
 from spark_jobs.lake.session import use_tag
-from spark_jobs.transforms.naming import named
+from spark_jobs.transforms.naming import named, quoted
 
 PROPERTIES = {
     "format-version": "2",
@@ -31,6 +32,7 @@ PROPERTIES = {
 }
 # Validating bronze is slow. With Iceberg's splits of 128 MB, cores would idle during the last task.
 _SMALL_TASKS = {"split-size": str(16 * 2**20), "file-open-cost": str(2**19)}
+_GONE = "__gone"
 
 
 def of_files(file_ids: Iterable[str]) -> Column:
@@ -123,6 +125,26 @@ class Tables:
     def append(self, layer: str, rows: DataFrame) -> None:
         self._before_write()
         rows.writeTo(self.identifier(layer)).options(**_options(spread=False)).append()
+
+    def merge(self, layer: str, rows: DataFrame, gone: DataFrame, key: Sequence[str]) -> None:
+        """In one commit, put `rows` in by their key, and take out the rows with a key in `gone`."""
+        marked = rows.withColumn(_GONE, F.lit(False)).unionByName(
+            gone.withColumn(_GONE, F.lit(True))
+        )
+        # Spark can crash on a MERGE from a temporary view, so the source is a table.
+        self._recreate(STAGING, marked, None, spread=False)
+        names = [quoted(name) for name in rows.columns]
+        same = " AND ".join(f"t.{name} = s.{name}" for name in map(quoted, key))
+        self._before_write()
+        self.spark.sql(
+            f"MERGE INTO {self.identifier(layer)} t USING {self.identifier(STAGING)} s ON {same} "
+            f"WHEN MATCHED AND s.{_GONE} THEN DELETE "
+            f"WHEN MATCHED THEN UPDATE SET {', '.join(f't.{n} = s.{n}' for n in names)} "
+            f"WHEN NOT MATCHED AND NOT s.{_GONE} THEN INSERT ({', '.join(names)}) "
+            f"VALUES ({', '.join(f's.{name}' for name in names)})"
+        )
+        self._fence()
+        drop_table(STAGING, self.name)
 
     def remove_files(self, layer: str, file_ids: Collection[str]) -> None:
         """Rewrites no data, since each file is a partition."""

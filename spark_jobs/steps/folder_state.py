@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import dropwhile
 from typing import Any, Self
 
 from pydantic import ValidationError
@@ -17,6 +18,7 @@ from lakedock.readers import ReadingSettings
 from lakedock.readers.reading_settings import merged
 from lakedock.registry import folders
 from lakedock.schema import FolderFile, FolderSchema, plan_schema
+from lakedock.schema.ordering import in_order
 from lakedock.types import FileProfile
 from registry_schema import File, Folder, Project
 from spark_jobs.transforms import Plan
@@ -33,6 +35,8 @@ def as_folder_file(
         uploaded_by=file.uploaded_by,
         uploaded_at=file.uploaded_at,
         first_processed_at=file.first_processed_at or now or file.uploaded_at,
+        as_of=file.as_of,
+        place=file.place,
     )
 
 
@@ -43,6 +47,7 @@ class FolderState:
     reading: ReadingSettings
     files: Sequence[FolderFile]  # The files whose rows belong in the lake, in upload order.
     reports: Sequence[FolderFile]  # Failed files that keep quarantine rows.
+    replaced: FolderFile | None = None  # The loaded file whose place a new one is taking.
 
     @classmethod
     def load(cls, session: Session, folder_id: uuid.UUID | None) -> Self:
@@ -68,6 +73,24 @@ class FolderState:
     def including(self, new: FolderFile) -> Self:
         rest = self.without(new.id)
         return replace(rest, files=sorted([*rest.files, new], key=lambda file: file.seq))
+
+    def replacing(self, old: FolderFile) -> Self:
+        """It counts as a report, since its quarantine rows stay until the new file is in gold."""
+        rest = self.without(old.id)
+        return replace(rest, reports=[*rest.reports, old], replaced=old)
+
+    @cached_property
+    def ordered(self) -> list[FolderFile]:
+        """The files in the order in which they take effect, each with its business date."""
+        return in_order(self.files, self.reading, self.contract)
+
+    def from_on(self, file: FolderFile) -> list[FolderFile]:
+        """The files that are not before this one, whether or not it is among them."""
+        ordered = self.including(file).ordered
+        if len({each.as_of is None for each in ordered}) > 1:
+            return self.ordered  # A dated file can move the others, among which some have no date.
+        later = {each.id for each in dropwhile(lambda each: each.id != file.id, ordered)}
+        return [each for each in self.ordered if each.id in later]
 
     def own_reading(self, file: File, own: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """The file's own settings, or `own`. A new file adds the answers kept for files to come."""
@@ -107,7 +130,7 @@ class FolderState:
     def plan(self, run_id: str, pipeline_run_id: str) -> Plan:
         return Plan(
             schema=self.schema,
-            files=tuple(self.files),
+            files=tuple(self.ordered),
             contract=self.contract or Contract(),
             reading=self.reading,
             run_id=run_id,

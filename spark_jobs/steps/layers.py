@@ -9,7 +9,7 @@ from typing import Any
 from pyspark.errors import PythonException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from lakedock.errors import FileError
@@ -22,19 +22,20 @@ from lakedock.schema import FolderFile, History
 from lakedock.storage import raw_store
 from lakedock.types import FileProfile
 from lakedock.views.schedule import source_changed
-from registry_schema import File, Folder
+from registry_schema import File, FileChanges, Folder
 from spark_jobs.lake.erasure import drop_table
 from spark_jobs.lake.staging import Staging
 from spark_jobs.lake.tables import Tables, of_files
 from spark_jobs.steps.attempt import Attempt
+from spark_jobs.steps.changes import record_changes
 from spark_jobs.steps.folder_state import FolderState, find_parents
+from spark_jobs.steps.gold_inputs import gold_of
 from spark_jobs.transforms import (
     Parent,
     PastReferences,
     Plan,
     Validation,
     to_bronze,
-    to_gold,
     validate,
 )
 from spark_jobs.transforms.masks import secret_error_in
@@ -78,6 +79,13 @@ def checked_original(file: File, scratch: Path) -> Iterator[Path]:
 
 def staged_bronze(tables: Tables, plan: Plan) -> DataFrame:
     return to_bronze(tables.read(STAGING), plan)
+
+
+def write_bronze(attempt: Attempt, state: FolderState, file_id: str) -> None:
+    rows = staged_bronze(attempt.tables, plan_of(attempt, state))
+    kept = state.replaced.profile.by_key if state.replaced else ()
+    attempt.tables.replace_files(Layer.BRONZE, rows, [file_id], keep=kept)
+    drop_staging(attempt)
 
 
 @contextmanager
@@ -142,7 +150,8 @@ def affected_by(state: FolderState, changed: FolderFile) -> list[FolderFile]:
     if state.schema_changed:
         return list(state.files)
     if state.contract and state.contract.milestones:
-        return [each for each in state.files if each.seq >= changed.seq]
+        starts = filter(None, (changed, state.replaced))
+        return max(map(state.from_on, starts), key=len)
     return [each for each in state.files if each.id == changed.id]
 
 
@@ -157,7 +166,8 @@ def write_silver(
     """Replace the silver and quarantine rows of the chosen files, and record their counts."""
     tables, schema_changed = attempt.tables, state.schema_changed
     ids = [each.id for each in chosen]
-    if schema_changed or len(ids) > 1:
+    replaced = [state.replaced.id] if state.replaced else []
+    if schema_changed or len(ids) > 1 or replaced:
         with attempt.transaction() as session:
             session.get_one(Folder, state.folder.id).silver_is_stale = True
 
@@ -168,7 +178,7 @@ def write_silver(
     if schema_changed:
         tables.replace_all(Layer.SILVER, validation.silver, FILE_ID, spread=len(chosen) > 1)
     else:
-        tables.replace_files(Layer.SILVER, validation.silver, ids)
+        tables.replace_files(Layer.SILVER, validation.silver, [*ids, *replaced])
 
     if len(chosen) == 1:
         kept = {chosen[0].id: tables.last_commit(Layer.SILVER, "added-records")}
@@ -178,6 +188,7 @@ def write_silver(
         by_id = {each.id: each for each in chosen}
         for file in session.scalars(select(File).where(File.id.in_(by_id))):
             files.set_counts(file, **counts(by_id[str(file.id)], validation, kept))
+        session.execute(delete(FileChanges).where(FileChanges.file_id.in_(by_id)))
         folder = session.get_one(Folder, state.folder.id)
         folder.schema, folder.silver_is_stale = state.schema.model_dump(mode="json"), False
         columns = (each for file in state.files for each in file.profile.by_key.items())
@@ -215,8 +226,8 @@ def rows_by_file(rows: DataFrame) -> dict[str, int]:
 
 def write_gold(attempt: Attempt, state: FolderState) -> None:
     plan = plan_of(attempt, state)
-    rows = to_gold(attempt.tables.read(Layer.SILVER), plan, of_one_file=plan.gold_is_of_one_file)
-    attempt.tables.replace_all(Layer.GOLD, rows)
+    attempt.tables.replace_all(Layer.GOLD, gold_of(attempt.tables, state, plan))
+    record_changes(attempt, state, plan)
 
 
 def drop_staging(attempt: Attempt) -> None:

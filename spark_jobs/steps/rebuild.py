@@ -24,6 +24,7 @@ from lakedock.readers.reading_settings import changed_keys
 from lakedock.registry import files, folders, jobs
 from lakedock.registry.keys import check_keys
 from lakedock.schema import FolderFile, admit
+from lakedock.schema.ordering import check_date
 from registry_schema import File, Folder, JobState, Status
 from spark_jobs.lake.staging import Staging
 from spark_jobs.steps import erasure, layers
@@ -70,6 +71,7 @@ class _DryRun:
                     erasure.refuse_if_erased(self.attempt, erased, file, self.state, reading)
                 profile = layers.stage(staging, file, self.state, self.attempt.scratch)
                 folder_file = as_folder_file(file, profile)
+                check_date(folder_file, self.state.reading)
                 notices = admit(
                     folder_file, admitted, self.state.contract, self.state.reading, entering=True
                 )

@@ -6,6 +6,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from sqlalchemy.orm import Session
 
+from lakedock import intake
 from lakedock.intake import pending
 from lakedock.names import ERRORS, Layer
 from lakedock.registry import files, jobs
@@ -31,17 +32,25 @@ def remove_rows(attempt: Attempt) -> None:
         remove_report(attempt, file)
 
 
-def remove_report(attempt: Attempt, file: File) -> None:
+def remove_report(attempt: Attempt, file: File, state: FolderState | None = None) -> None:
     """Remove the file's quarantine rows, and the columns that only those rows had."""
     tables, file_id = attempt.tables, str(file.id)
-    with attempt.transaction() as session:
-        state = FolderState.load(session, file.folder_id).without(file_id)
+    if state is None:
+        with attempt.transaction() as session:
+            state = FolderState.load(session, file.folder_id).without(file_id)
     if not state.files:
         tables.remove_files(Layer.QUARANTINE, [file_id])
         return
     errors = F.lit(None).cast(tables.read(Layer.QUARANTINE).schema[ERRORS].dataType)
     no_rows = tables.read(Layer.BRONZE).limit(0).withColumn(ERRORS, errors)
     tables.replace_files(Layer.QUARANTINE, no_rows, [file_id], keep=state.report_keys)
+
+
+def remove_bronze(attempt: Attempt, state: FolderState, file_id: str) -> None:
+    """Remove the file's bronze rows, and the columns that only it had. `state` is without it."""
+    no_rows = _by_key(attempt.tables.read(Layer.BRONZE)).limit(0)
+    rows = to_bronze(no_rows, layers.plan_of(attempt, state))
+    attempt.tables.replace_files(Layer.BRONZE, rows, [file_id])
 
 
 def withdraw(attempt: Attempt, file: File, *, keep_report: bool = False) -> None:
@@ -59,10 +68,7 @@ def withdraw(attempt: Attempt, file: File, *, keep_report: bool = False) -> None
     if state.is_frozen or not state.files:
         tables.remove_files(Layer.BRONZE, [file_id])
     else:
-        no_rows = _by_key(tables.read(Layer.BRONZE)).limit(0)
-        tables.replace_files(
-            Layer.BRONZE, to_bronze(no_rows, layers.plan_of(attempt, state)), [file_id]
-        )
+        remove_bronze(attempt, state, file_id)
         layers.rewrite_silver(attempt, state, layers.affected_by(state, as_folder_file(file)))
     if not keep_report:
         remove_report(attempt, file)
@@ -79,7 +85,8 @@ def withdraw(attempt: Attempt, file: File, *, keep_report: bool = False) -> None
 
 def _remove_milestones(attempt: Attempt, state: FolderState, file: File) -> None:
     plan = layers.plan_of(attempt, state)
-    later = [each.id for each in state.files if each.seq > file.seq]
+    order = [each.id for each in state.including(as_folder_file(file)).ordered]
+    later = order[order.index(str(file.id)) + 1 :]
     if plan.has_milestones and later:
         rows = without_milestones_of(attempt.tables.read(Layer.SILVER), plan, str(file.id), later)
         attempt.tables.replace_files(Layer.SILVER, rows, later)
@@ -118,11 +125,13 @@ def _finish(attempt: Attempt, status: Status) -> None:
         file = attempt.file(session)
         if file.loaded or status is Status.DELETED:
             layers.announce_change(session, file.folder)
-        file.loaded = False
-        files.set_counts(file)
+        was_loaded = file.loaded
+        files.set_unloaded(session, file)
         if status is Status.DELETED:
             forget_content(session, file)
         files.change_status(session, file, status, actor=attempt.job.actor, run_id=attempt.run_id)
+        if was_loaded:
+            intake.retry_refused(session, file, actor=attempt.job.actor)
         attempt.finish(session)
 
 

@@ -11,7 +11,7 @@ from lakedock.errors import LakedockError, NotFoundError, UnavailableError
 from lakedock.registry import jobs
 from lakedock.settings import get_settings
 from registry_schema import JobKind, JobState
-from spark_jobs.steps import erasure, maintain, process, rebuild, remove, views
+from spark_jobs.steps import erasure, load_outcome, maintain, process, rebuild, remove, views
 from spark_jobs.steps.attempt import Attempt, SupersededError, begin_attempt
 from spark_jobs.steps.claim import DagRun, NothingToDo, claim_job
 from spark_jobs.steps.outages import outage_behind
@@ -23,9 +23,12 @@ log = logging.getLogger(__name__)
 # A step's name is also the id of the Airflow task that runs it.
 STEPS: dict[JobKind, dict[str, Callable[[Attempt], None]]] = {
     JobKind.PROCESS: {"bronze": process.bronze, "silver": process.silver, "gold": process.gold},
-    JobKind.ARCHIVE: {"remove_rows": remove.remove_rows, "finish": remove.finish_archive},
+    JobKind.ARCHIVE: {
+        "remove_rows": erasure.screen_and_remove_rows,
+        "finish": remove.finish_archive,
+    },
     JobKind.DELETE: {"remove_rows": remove.remove_rows, "finish": remove.finish_delete},
-    JobKind.CLEAN_UP: {"remove_rows": process.undo, "finish": process.give_up},
+    JobKind.CLEAN_UP: {"remove_rows": load_outcome.undo, "finish": load_outcome.give_up},
     JobKind.REBUILD: {
         "check": rebuild.check,
         "bronze": rebuild.bronze,

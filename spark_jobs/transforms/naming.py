@@ -11,7 +11,11 @@ REJECTED = "__rejected"
 
 def named(name: str) -> Column:
     """The column of exactly this name, whatever characters it has."""
-    return F.col("`" + name.replace("`", "``") + "`")
+    return F.col(quoted(name))
+
+
+def quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
 
 
 def commented(value: Column, column: FolderColumn) -> Column:

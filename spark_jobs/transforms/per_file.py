@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import LongType, StringType, StructField, StructType, TimestampType
 
 from lakedock.names import FILE_ID
 from lakedock.schema import FolderFile
 
-SEQ = "__seq"
+PLACE = "__place"
 
 Fact = Sequence[int] | Sequence[str] | Sequence[datetime]
 _TYPES = {int: LongType(), str: StringType(), datetime: TimestampType()}
@@ -30,12 +30,18 @@ def with_file_facts(
         rows = rows.select("*", *constants)
     if not varying:
         return rows
-    fields = [StructField(name, _TYPES[type(values[0])]) for name, values in varying.items()]
-    table = rows.sparkSession.createDataFrame(
-        list(zip((file.id for file in files), *varying.values(), strict=True)),
+    table = file_facts(rows.sparkSession, files, varying)
+    return rows.join(F.broadcast(table), on=FILE_ID, how="left")
+
+
+def file_facts(
+    spark: SparkSession, files: Sequence[FolderFile], facts: Mapping[str, Fact]
+) -> DataFrame:
+    fields = [StructField(name, _TYPES[type(values[0])]) for name, values in facts.items()]
+    return spark.createDataFrame(
+        list(zip((file.id for file in files), *facts.values(), strict=True)),
         StructType([StructField(FILE_ID, StringType()), *fields]),
     )
-    return rows.join(F.broadcast(table), on=FILE_ID, how="left")
 
 
 def _literal(value: int | str | datetime | None) -> Column:
@@ -45,5 +51,6 @@ def _literal(value: int | str | datetime | None) -> Column:
     return F.lit(value)
 
 
-def with_upload_order(rows: DataFrame, files: Sequence[FolderFile]) -> DataFrame:
-    return with_file_facts(rows, files, {SEQ: [file.seq for file in files]})
+def with_place(rows: DataFrame, files: Sequence[FolderFile]) -> DataFrame:
+    """Add PLACE, which is the position of the row's file in `files`, from 0."""
+    return with_file_facts(rows, files, {PLACE: list(range(len(files)))})

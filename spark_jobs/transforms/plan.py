@@ -1,12 +1,13 @@
 """What the transforms are given, and what they return."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 from pyspark.sql import DataFrame
 
-from lakedock.contracts import Contract, Strategy
+from lakedock.contracts import Contract
 from lakedock.notices import Notice
 from lakedock.readers import ReadingSettings
 from lakedock.schema import FolderFile, FolderSchema
@@ -16,7 +17,7 @@ from lakedock.types import DOUBLE
 @dataclass(frozen=True)
 class Plan:
     schema: FolderSchema
-    files: Sequence[FolderFile]  # All of the folder's files, in upload order.
+    files: Sequence[FolderFile]  # The folder's files, in the order in which they take effect.
     contract: Contract = field(default_factory=Contract)  # An empty one, if the folder has none.
     reading: ReadingSettings = field(default_factory=ReadingSettings)
     run_id: str = ""  # Our own id for this attempt.
@@ -32,15 +33,28 @@ class Plan:
         columns = self.schema.silver_columns
         return [c.name for c in columns if c.name in personal and c.rule_type == DOUBLE]
 
+    @property
+    def compared_columns(self) -> list[str]:
+        """The columns in which a difference makes two rows differ."""
+        names = [column.name for column in self.schema.silver_columns]
+        if (history := self.contract.history) is None:
+            return names
+        if history.tracked:
+            return [n for n in names if n in (*self.contract.primary_key, *history.tracked)]
+        return [name for name in names if name != history.timestamp_field]
+
     @cached_property
     def keyed_columns(self) -> list[str]:
         """The columns whose masked values do not show whether the real ones are equal."""
-        if self.salt is None or self.contract.strategy is Strategy.MERGE:
+        if self.salt is None:
             return []
+        # A milestone is carried forward after the key is made, and never changes once it is set.
+        compared = set(self.compared_columns) - set(self.contract.milestones)
         return [
             name
             for name, personal in self.contract.personal_fields.items()
-            if not personal.masking.is_one_to_one or name in self.masked_doubles
+            if name in compared
+            and (not personal.masking.is_one_to_one or name in self.masked_doubles)
         ]
 
     @property
@@ -52,9 +66,8 @@ class Plan:
     def keeps_repeats(self) -> bool:
         return self.reading.repeats == "keep"
 
-    @property
-    def gold_is_of_one_file(self) -> bool:
-        return len(self.files) == 1 or self.contract.strategy is Strategy.OVERWRITE
+    def with_files(self, files: Sequence[FolderFile]) -> Self:
+        return replace(self, files=files)
 
     @property
     def lineage_names(self) -> list[str]:

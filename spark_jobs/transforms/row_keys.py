@@ -20,7 +20,8 @@ _WORD = 15  # This many hex digits always fit in a long.
 def stored_key(plan: Plan) -> Column:
     """The padded key of a row whose `keyed_columns` still hold their real values."""
     values = [named(name) for name in plan.keyed_columns]
-    others = [named(c.name) for c in plan.schema.silver_columns if c.name not in plan.keyed_columns]
+    skipped = {*plan.keyed_columns, *plan.contract.milestones}
+    others = [named(name) for name in plan.compared_columns if name not in skipped]
     # With the other columns in it, not even the salt shows which rows are of one person.
     rest = F.xxhash64(F.lit(0), *others).cast("string")
     key = masks.keyed_hash(F.to_json(F.array(rest, *values)), protection_of(plan.contract))
@@ -30,6 +31,12 @@ def stored_key(plan: Plan) -> Column:
 def comparable_key(plan: Plan) -> Column:
     """A silver row's key without its pad. It is equal for rows that were equal before masking."""
     return _with_pad(F.col(ROW_KEY), plan)
+
+
+def compared_values(plan: Plan) -> Column:
+    """A silver row as one value, which differs from another's only if the real rows do."""
+    plain = [named(name) for name in plan.compared_columns if name not in plan.keyed_columns]
+    return F.struct(*plain, *([comparable_key(plan).alias(ROW_KEY)] if plan.keyed_columns else []))
 
 
 def _with_pad(digits: Column, plan: Plan) -> Column:

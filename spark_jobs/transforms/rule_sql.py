@@ -34,6 +34,7 @@ def check_rules(spark: SparkSession, contract: Contract, schema: FolderSchema) -
     """Raise FileError (code `bad_rule`) naming each rule that Spark cannot run on this schema."""
     expressions = [(f"The rule {rule.name}", rule.sql) for rule in contract.rules]
     expressions += [(f"The `when` of {f.name}", f.when) for f in contract.fields if f.when]
+    expressions += [("delete_when", contract.delete_when)] if contract.delete_when else []
     probe = _blank_row(spark, schema)
     if not expressions or not _fault(probe, [sql for _, sql in expressions]):
         return

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from lakedock.contracts import Strategy
 from lakedock.contracts.protection import protection_of
-from lakedock.names import LAST_ROW_ID, LINEAGE, ROW_ID
+from lakedock.names import LAST_ROW_ID, LINEAGE, RETRACTS, ROW_ID
 from lakedock.schema import FolderColumn, FolderFile
 from spark_jobs.transforms import masks, row_keys
 from spark_jobs.transforms.naming import (
@@ -17,7 +16,7 @@ from spark_jobs.transforms.naming import (
     sent_name,
     text_name,
 )
-from spark_jobs.transforms.per_file import SEQ, with_upload_order
+from spark_jobs.transforms.per_file import PLACE, with_place
 from spark_jobs.transforms.plan import Plan
 from spark_jobs.transforms.typed_rows import TypedRows
 
@@ -64,10 +63,11 @@ def drop_duplicates(accepted: DataFrame, plan: Plan) -> DataFrame:
     of_the_row += [
         F.min_by(named(name), F.col(ROW_ID)).alias(name) for name in (*upstream, *spellings(plan))
     ]
-    if plan.contract.strategy is Strategy.MERGE:
+    if plan.contract.strategy.is_by_key:
         of_the_row.append(F.max(ROW_ID).alias(LAST_ROW_ID))
     shared = [name for name in (*LINEAGE, *plan.lineage_names) if name not in (ROW_ID, *upstream)]
     data = [column.name for column in plan.schema.silver_columns]
+    data += [RETRACTS] if plan.contract.delete_when else []
     return accepted.groupBy(*map(named, (*shared, *data))).agg(*of_the_row)
 
 
@@ -90,16 +90,18 @@ def to_silver(
         return masks.mask(value, column.name, protection)
 
     rest = [named(name) for name in (*LINEAGE, *plan.lineage_names)]
-    if plan.contract.strategy is Strategy.MERGE:
+    if plan.contract.strategy.is_by_key:
         rest.append(F.col(LAST_ROW_ID))
-    elif plan.keyed_columns:
+    if plan.contract.delete_when:
+        rest.append(F.col(RETRACTS))
+    if plan.keyed_columns:
         rest.append(row_keys.stored_key(plan))
     silver = distinct.select(*(commented(masked(column), column) for column in columns), *rest)
     if not plan.has_milestones:
         return silver
     rows, milestones = _with_milestones(silver, plan, files, earlier)
     values = [commented(milestones.get(each.name, named(each.name)), each) for each in columns]
-    return rows.select(*values, *rest)
+    return rows.select(*values, *map(named, silver.columns[len(columns) :]))
 
 
 def _with_milestones(
@@ -110,11 +112,12 @@ def _with_milestones(
     names = [name for name in plan.contract.milestones if name not in plan.contract.primary_key]
     so_far = (
         Window.partitionBy(*key)
-        .orderBy(SEQ, ROW_ID)
+        .orderBy(PLACE, ROW_ID)
         .rowsBetween(Window.unboundedPreceding, Window.currentRow)
     )
     values = {name: F.first(named(name), ignorenulls=True).over(so_far) for name in names}
-    rows = with_upload_order(silver, files)
+    ids = {file.id for file in files}
+    rows = with_place(silver, [file for file in plan.files if file.id in ids])
     if earlier is None or not names:
         return rows, values
 

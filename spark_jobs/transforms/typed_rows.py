@@ -38,7 +38,16 @@ _GROUP = "__group"
 class TypedRows:
     """`rows` has every column under its own name, and working columns beside them."""
 
-    def __init__(self, bronze: DataFrame, plan: Plan, files: Sequence[FolderFile]) -> None:
+    def __init__(
+        self,
+        bronze: DataFrame,
+        plan: Plan,
+        files: Sequence[FolderFile],
+        *,
+        is_profiled: bool = True,
+    ) -> None:
+        """Unless the rows are among those that were profiled, no shortcut is safe for them."""
+        self._is_profiled = is_profiled
         self._plan = plan
         self._files = files
         self._fields = fields_by_key(plan.contract)
@@ -46,14 +55,15 @@ class TypedRows:
         columns = plan.schema.columns
 
         groups: dict[tuple[Conversion, ...], int] = {}
-        by_file = (tuple(self._conversion(c, file.profile) for c in columns) for file in files)
+        conversion = self._conversion if is_profiled else self._checked_conversion
+        by_file = (tuple(conversion(c, file.profile) for c in columns) for file in files)
         self._group_of = [groups.setdefault(each, len(groups)) for each in by_file]
         self._group_count = len(groups)
         # For each column's key, the groups of files that need each conversion.
         self._groups: dict[str, dict[Conversion, list[int]]] = defaultdict(dict)
         for conversions, group in groups.items():
-            for column, conversion in zip(columns, conversions, strict=True):
-                self._groups[column.key].setdefault(conversion, []).append(group)
+            for column, each in zip(columns, conversions, strict=True):
+                self._groups[column.key].setdefault(each, []).append(group)
 
         self._masked = {c.name: m for c in columns if (m := self._mask_as_sent(c)) is not None}
         self.rows = self._with_generated(self._typed(self._cleaned(bronze)))
@@ -107,7 +117,7 @@ class TypedRows:
         return all(each.type == BIGINT and each.only_digits for each in filled)
 
     def _is_padded(self, column: FolderColumn) -> bool:
-        return any(each.padded for each in self._profiles(column))
+        return not self._is_profiled or any(each.padded for each in self._profiles(column))
 
     def _profiles(self, column: FolderColumn) -> list[ColumnProfile]:
         return [found for file in self._files if (found := file.profile.by_key.get(column.key))]
@@ -145,6 +155,12 @@ class TypedRows:
         return as_text._replace(
             spelling=found.spelling, check=declared, fits_double=found.fits_double
         )
+
+    def _checked_conversion(self, column: FolderColumn, file: FileProfile) -> Conversion:
+        conversion = self._conversion(column, file)
+        if conversion.spelling is None or conversion.check:
+            return conversion
+        return conversion._replace(check=column.rule_type, fits_double=False)
 
     def _cleaned(self, bronze: DataFrame) -> DataFrame:
         columns = self._plan.schema.columns

@@ -8,17 +8,18 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from lakedock.names import ERROR, LINEAGE, SOURCE_INPUT
+from lakedock.names import ERROR, LINEAGE, RETRACTS, SOURCE_INPUT
 from lakedock.schema import FolderFile
 from spark_jobs.transforms import violations
 from spark_jobs.transforms.checks import Check, row_checks
-from spark_jobs.transforms.dataset_rules import check_dataset_rules
+from spark_jobs.transforms.dataset_rules import DatasetViolation, check_dataset_rules
+from spark_jobs.transforms.key_conflicts import conflict_notices
 from spark_jobs.transforms.naming import REJECTED, named, sent_name
 from spark_jobs.transforms.outcomes import count_by_file, outcome_of
 from spark_jobs.transforms.plan import Parent, PastReferences, Plan, Validation
 from spark_jobs.transforms.quarantine import to_quarantine
 from spark_jobs.transforms.references import with_references
-from spark_jobs.transforms.rule_sql import check_rules
+from spark_jobs.transforms.rule_sql import check_rules, holds
 from spark_jobs.transforms.silver import comparable_value, drop_duplicates, spellings, to_silver
 from spark_jobs.transforms.typed_rows import TypedRows
 
@@ -50,6 +51,8 @@ def validate(
                 cache.callback(checked.persist().unpersist)
             counts = count_by_file(checked) if is_counted else {}
             dataset_violations = check_dataset_rules(distinct, plan.contract.dataset_rules, files)
+            for file_id, notice in conflict_notices(distinct, plan).items():
+                dataset_violations[file_id].append(DatasetViolation(notice, fails_file=False))
         except PySparkException:
             check_rules(
                 bronze.sparkSession, plan.contract, plan.schema
@@ -77,6 +80,7 @@ def _with_violations(
 ) -> DataFrame:
     """Silver's values, the checks that each row breaks, and bronze's values for rejected rows."""
     is_rejected = F.col(ERROR).isNotNull() | violations.rejects()
+    delete_when = plan.contract.delete_when
     sent = [sent_name(column) for column in plan.schema.columns] if checks else []
     return rows.select("*", *violations.columns_for(checks)).select(
         *(
@@ -84,6 +88,7 @@ def _with_violations(
             for each in plan.schema.silver_columns
         ),
         *map(named, (*LINEAGE, *plan.lineage_names, *spellings(plan), ERROR, SOURCE_INPUT)),
+        *([holds(delete_when).alias(RETRACTS)] if delete_when else []),
         *violations.kept(),
         is_rejected.alias(REJECTED),
         *(F.when(is_rejected, named(name)).alias(name) for name in sent),

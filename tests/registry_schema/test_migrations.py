@@ -46,6 +46,7 @@ ROWS = {
     f"VALUES ({ID}, {ID}, {ID}, '[]', 'ann')",
     "erasures": '(id, vendor_id, "column", dry_run, folders_without_column, frozen_folders, '
     f"created_by) VALUES ({ID}, {ID}, 'email', false, '[]', '[]', 'ann')",
+    "file_changes": f"(file_id, counts, rows) VALUES ({ID}, '{{}}', '[]')",
     "erasure_findings": f"(erasure_id, file_id, rows) VALUES ({ID}, {ID}, 2)",
 }
 

@@ -12,6 +12,7 @@ from lakedock.schema import History, admit, plan_schema
 from spark_jobs.standalone.single_file import stage, with_lineage
 from spark_jobs.transforms import Plan, to_bronze, to_gold, validate
 from spark_jobs.transforms.naming import named
+from spark_jobs.transforms.presence import rejected_keys
 from tests.support.folder_files import numbered_file
 
 
@@ -30,7 +31,12 @@ class Layers:
 
     @property
     def gold(self):
-        return to_gold(self.silver, self.plan, of_one_file=self.plan.gold_is_of_one_file)
+        faulty = [
+            f for f, each in zip(self.plan.files, self.outcomes, strict=True) if each.rejected
+        ]
+        has_keys = faulty and self.plan.contract.has_comparable_key
+        rejected = rejected_keys(self.quarantine, self.plan, faulty) if has_keys else None
+        return to_gold(self.silver, self.plan, rejected, of_one_file=len(self.plan.files) == 1)
 
     @property
     def data(self):

@@ -74,9 +74,9 @@ class Registry:
                 project = folders.create_project(session, vendor, "main", "Project")
             return folders.create_folder(session, project, "other" if beside else "data", "Folder")
 
-    def receive(self, folder, content, name="file.csv"):
+    def receive(self, folder, content, name="file.csv", **options):
         content = content.encode() if isinstance(content, str) else content
-        return intake.receive(folder, name, io.BytesIO(content), actor=ACTOR)
+        return intake.receive(folder, name, io.BytesIO(content), actor=ACTOR, **options)
 
     def ask(self, action, file):
         """Queue a reprocess, archive, restore or delete, and return its job."""
@@ -109,8 +109,8 @@ class Pipeline(Registry):
             assert self.set_contract(folder, contract).result["applied"]
         return folder
 
-    def upload(self, folder, content, name="file.csv"):
-        file = self.receive(folder, content, name)
+    def upload(self, folder, content, name="file.csv", **options):
+        file = self.receive(folder, content, name, **options)
         self.drain(folder)
         return self.fresh(file)
 

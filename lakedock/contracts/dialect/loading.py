@@ -10,15 +10,22 @@ from lakedock.contracts.dialect.columns import FieldLookup
 from lakedock.contracts.dialect.dataset_rules import read_dataset_rules
 from lakedock.contracts.dialect.document import read_document
 from lakedock.contracts.dialect.fields import read_fields
+from lakedock.contracts.dialect.history import history_columns, read_versioning
 from lakedock.contracts.dialect.labels import RuleNames
 from lakedock.contracts.dialect.lineage import read_lineage
 from lakedock.contracts.dialect.personal import check_masking, read_key_name
 from lakedock.contracts.dialect.policy import read_policy
 from lakedock.contracts.dialect.row_rules import RowRules
-from lakedock.contracts.dialect.strategy import read_generated, read_primary_key, read_strategy
-from lakedock.contracts.model import Contract, Problem, Strategy
+from lakedock.contracts.dialect.strategy import (
+    read_generated,
+    read_primary_key,
+    read_removals,
+    read_strategy,
+)
+from lakedock.contracts.model import Contract, Problem
 from lakedock.contracts.problems import ContractError, Report, in_order
 from lakedock.errors import InvalidError
+from lakedock.readers.columns import snake_case
 from lakedock.settings import get_settings
 
 _SYSTEM = "_system.yaml"
@@ -98,11 +105,17 @@ def _set_variables(root: YamlEntry, system: YamlEntry) -> None:
 def _read_contract(root: YamlEntry, system: YamlEntry) -> Contract:
     lineage, lineage_names = read_lineage(root["lineage"], system["lineage"])
     declared = read_fields(root["model"], lineage_names)
+    added = history_columns(root)
+    # LakeLogic's contracts often declare these too, although no file has them.
+    for name in declared.keys() & map(snake_case, added.values()):
+        declared.pop(name)[1].note(f"{name} is a column that scd2 adds, so no file needs it.")
     entries = {name: entry for name, (_, entry) in declared.items()}
     columns = FieldLookup((field for field, _ in declared.values()), lineage_names)
     key = read_primary_key(root, entries, columns)
     milestones = [entry["milestone"] for field, entry in declared.values() if field.milestone]
     strategy, max_delete_ratio = read_strategy(root, system, bool(key), milestones)
+    snapshot, delete_when = read_removals(root, strategy, columns)
+    history = read_versioning(root, added, columns) if added and strategy.is_by_key else None
     policy, runs_rules = read_policy(root, system)
 
     quality, names = root["quality"].block(keys.QUALITY), RuleNames()
@@ -111,9 +124,7 @@ def _read_contract(root: YamlEntry, system: YamlEntry) -> Contract:
     dataset_rules = tuple(read_dataset_rules(quality, unique, columns, names))
     for name, entry in entries.items():
         field = read_generated(columns.fields[name], entry, columns)
-        columns.fields[name] = replace(
-            field, milestone=field.milestone and strategy is Strategy.MERGE
-        )
+        columns.fields[name] = replace(field, milestone=field.milestone and strategy.is_by_key)
     if not declared:
         root["model"].warn("model.fields is empty, so the type of every column is inferred.")
 
@@ -127,6 +138,9 @@ def _read_contract(root: YamlEntry, system: YamlEntry) -> Contract:
         strategy=strategy,
         primary_key=key,
         max_delete_ratio=max_delete_ratio,
+        history=history,
+        snapshot=snapshot,
+        delete_when=delete_when,
         lineage=lineage,
         pii_key=read_key_name(root["pii_key"]),
         title=info["title"].one_line(),
@@ -163,7 +177,7 @@ def _read_row_rules(
 
 def _without_rules(contract: Contract, root: YamlEntry) -> Contract:
     # Rows without a key could not be merged, so that check stays.
-    key = contract.primary_key if contract.strategy is Strategy.MERGE else ()
+    key = contract.primary_key if contract.strategy.is_by_key else ()
     kept = tuple(rule for rule in contract.rules if rule.is_required and rule.column in key)
     if kept != contract.rules or contract.dataset_rules or contract.foreign_keys:
         root["server"]["mode"].warn("mode is ingest, so the contract's rules are not run.")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from lakedock.contracts.dialect import keys
 from lakedock.contracts.dialect.blocks import YamlEntry
 from lakedock.contracts.dialect.document import YamlNode
-from lakedock.contracts.model import Contract, Personal, Strategy
+from lakedock.contracts.model import Contract, Personal
 from lakedock.crypto import FORMAT_TOKEN, Masking
 from lakedock.readers.columns import snake_case
 
@@ -77,7 +77,7 @@ def check_masking(contract: Contract, root: YamlEntry, entries: dict[str, YamlEn
     if contract.pii_key and not personal:
         root["pii_key"].warn("pii_key has no effect, since no field has pii: true.")
     lossy = [name for name, field in personal.items() if not field.masking.is_one_to_one]
-    if contract.strategy is Strategy.MERGE:
+    if contract.strategy.is_by_key:
         for name in set(lossy).intersection(contract.primary_key):
             entries[name]["masking"].error(
                 f"{name} is part of the key, and masking: {personal[name].masking} would make "

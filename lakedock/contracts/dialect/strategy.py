@@ -51,18 +51,17 @@ def read_strategy(
         system["materialization"].block(("silver",))["silver"].block(keys.MATERIALIZATION[:2])
     )
     entry = first_set(own["strategy"], defaults["strategy"])
-    if (entry.one_line() or "").lower() == "scd2":
-        entry.error("scd2 cannot be honoured. Use merge: silver keeps every version of a row.")
-        return Strategy.APPEND, None
+    if (defaults["strategy"].one_line() or "").lower() == Strategy.SCD2:
+        defaults["strategy"].error("scd2 cannot be a default. Set it in a contract.")
     strategy = entry.choice({choice.value: choice for choice in Strategy}) or Strategy.APPEND
-    if milestones and has_key and strategy is not Strategy.MERGE:
+    if milestones and has_key and not strategy.is_by_key:
         if own["strategy"]:
             entry.warn(f"Milestones imply merge, so strategy: {strategy} is not run.")
         strategy = Strategy.MERGE
     if not has_key:
         for milestone in milestones:
             milestone.warn(f"{milestone.path} has no effect without a primary_key.")
-        if strategy is Strategy.MERGE:
+        if (wanted := strategy).is_by_key:
             strategy = Strategy.APPEND
             if not own["strategy"]:
                 root.warn(
@@ -70,11 +69,24 @@ def read_strategy(
                 )
             # If a primary_key is given but invalid, that error has been reported already.
             elif not root["primary_key"].items():
-                entry.error("merge needs a key. Add one, such as primary_key: [order_id].")
+                entry.error(f"{wanted} needs a key. Add one, such as primary_key: [order_id].")
+    if own["scd2"] and (entry.one_line() or "").lower() != Strategy.SCD2:
+        own["scd2"].warn("materialization.scd2 is run only under strategy: scd2.")
     ratio = first_set(own["max_delete_ratio"], defaults["max_delete_ratio"]).number(maximum=1)
-    if strategy is not Strategy.OVERWRITE and own["max_delete_ratio"]:
-        own["max_delete_ratio"].warn("max_delete_ratio is run only under strategy: overwrite.")
-    return strategy, float(ratio) if ratio is not None and strategy is Strategy.OVERWRITE else None
+    return strategy, None if ratio is None else float(ratio)
+
+
+def read_removals(
+    root: YamlEntry, strategy: Strategy, columns: FieldLookup
+) -> tuple[bool, str | None]:
+    """The two ways in which a key can leave: `snapshot`, and `delete_when` as SQL."""
+    snapshot, entry = root["materialization"]["snapshot"], root["materialization"]["delete_when"]
+    is_snapshot = bool(snapshot.flag()) and strategy is not Strategy.OVERWRITE
+    term = columns.condition(entry, entry.path) if entry else None
+    for is_given, each in ((is_snapshot, snapshot), (term is not None, entry)):
+        if is_given and not strategy.is_by_key:
+            each.error(f"{each.path} needs a primary_key, and strategy: merge or scd2.")
+    return is_snapshot, to_sql(term) if term else None
 
 
 def read_generated(field: Field, entry: YamlEntry, columns: FieldLookup) -> Field:

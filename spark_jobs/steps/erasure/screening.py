@@ -1,5 +1,7 @@
 """Keeping erased people out of files that come later, before any table is written."""
 
+from contextlib import suppress
+
 from sqlalchemy.orm import Session
 
 from lakedock.errors import FileError
@@ -11,7 +13,7 @@ from registry_schema import ErasureFinding, File
 from spark_jobs.steps.attempt import Attempt
 from spark_jobs.steps.erasure.originals import claim, original_of, search_for
 from spark_jobs.steps.folder_state import FolderState
-from spark_jobs.steps.remove import erase, remove_report
+from spark_jobs.steps.remove import erase, remove_report, remove_rows
 
 
 def search_in_force(session: Session, state: FolderState) -> PersonSearch | None:
@@ -63,6 +65,17 @@ def screen(attempt: Attempt, file: File, state: FolderState, reading: ReadingSet
             )
     pending.discard_stale()  # Also if nothing was found, since an earlier try may have died here.
     return file
+
+
+def screen_and_remove_rows(attempt: Attempt) -> None:
+    """Archive a file. One that was cancelled has never been screened."""
+    with attempt.transaction() as session:
+        file = attempt.file(session)
+        state = FolderState.load(session, file.folder_id)
+    if file.stage is None:
+        with suppress(FileError):  # It is screened again if it is restored.
+            screen(attempt, file, state, state.reading_with(state.own_reading(file)))
+    remove_rows(attempt)
 
 
 def refuse_if_erased(

@@ -3,8 +3,7 @@ from datetime import date
 
 import pytest
 
-from lakedock.schema import FolderSchema
-from spark_jobs.transforms import Plan, shrink_failure, to_gold, validate
+from spark_jobs.transforms import to_gold, validate
 from tests.support.folder_files import contract, day
 from tests.support.layers import tuples
 
@@ -28,7 +27,7 @@ def test_gold_by_strategy(load, strategy):
 
 
 MADE_EQUAL = {
-    "by a mask": ({"pii": True, "masking": "redact"}, "1,a\n1,b\n", 1),
+    "not by a mask": ({"pii": True, "masking": "redact"}, "1,a\n1,b\n", 2),
     "by a milestone": ({"milestone": True}, "1,a\n1,b\n", 1),
     "not by a hash": ({"pii": True, "masking": "hash"}, "1,a\n1, a\n1,b\n", 2),
 }
@@ -49,16 +48,6 @@ def test_merge_takes_the_last_row_before_duplicates_are_removed(load):
     )
     assert sorted(tuples(layers.gold)) == [(1, "a", "open"), (1, "b", "closed")]
     assert layers.errors() == {(1, 6): ["id_required"]}
-
-
-@pytest.mark.parametrize(
-    ("before", "after", "fails"), [(10, 7, False), (10, 6, True), (0, 0, False), (10, 50, False)]
-)
-def test_max_delete_ratio(before, after, fails):
-    plan = Plan(FolderSchema(), (), keyed("id int", strategy="overwrite", max_delete_ratio=0.3))
-    failure = shrink_failure(plan, before, after)
-    assert ("from 10 to 6 rows" in (failure or "")) is fails is bool(failure)
-    assert shrink_failure(Plan(FolderSchema(), ()), before, after) is None
 
 
 PAID = contract(

@@ -20,12 +20,6 @@ RESOLVED = {
         "merge",
         "imply merge",
     ),
-    "a ratio under append": (
-        "name: a",
-        "materialization: {max_delete_ratio: 0.1}",
-        "append",
-        "only under",
-    ),
 }
 
 
@@ -46,9 +40,15 @@ def test_merge_by_default_does_not_stop_a_contract_without_a_key():
 
 
 MERGE = "primary_key: id\nmaterialization: {strategy: merge}"
+SCD2 = "primary_key: id\nmaterialization: {strategy: scd2, scd2: {%s}}"
 REFUSED = [
     ("name: id", "materialization: {strategy: merge}", "merge needs a key"),
-    ("name: id", "materialization: {strategy: scd2}", "scd2 cannot be honoured"),
+    ("name: id", "materialization: {strategy: scd2}", "scd2 needs a key"),
+    ("name: id", "materialization: {snapshot: true}", "needs a primary_key, and strategy"),
+    ("name: id", "materialization: {delete_when: id = 0}", "needs a primary_key, and strategy"),
+    ("name: id", SCD2 % "timestamp_field: id", "type: date or timestamp"),
+    ("name: id", SCD2 % "track_columns: [plan]", "no field named plan"),
+    ("name: id", SCD2 % "version_column: is_current", "Give the column another name"),
     ("name: id", "materialization: {strategy: overwrite, max_delete_ratio: 20}", "from 0 to 1"),
     ("name: id", "primary_key: [id, _source_file]", "is a lineage column"),
     ("name: key", MERGE, "no field named id"),
@@ -89,3 +89,10 @@ def test_a_generated_field_that_would_stay_null_warns(name, other, expected):
 def test_a_generated_field_is_never_required_of_a_file():
     contract = load_contract(with_fields("name: a, generated: true, required: true, when: 'true'"))
     assert (contract.rules, field_of(contract, "a").required) == ((), False)
+
+
+def test_a_field_that_scd2_adds_is_not_asked_of_a_file():
+    rest = SCD2 % "effective_from_field: valid_from"
+    contract = load_contract(with_fields("name: id", "name: valid_from", rest=rest))
+    assert [field.name for field in contract.fields] == ["id"]
+    assert contract.history.columns == ("valid_from", "effective_to", "is_current")

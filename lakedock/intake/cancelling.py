@@ -1,0 +1,71 @@
+"""Archiving or deleting files that still wait for their first run."""
+
+import logging
+import uuid
+from collections.abc import Collection
+
+from sqlalchemy import event, select
+from sqlalchemy.orm import Session, SessionTransaction
+
+from lakedock.errors import LakedockError
+from lakedock.intake import pending
+from lakedock.registry import files, folders, jobs
+from registry_schema import Erasure, File, Folder, Job, JobKind, Status
+
+log = logging.getLogger(__name__)
+
+
+def cancel_waiting(
+    session: Session,
+    folder: Folder,
+    to: Status,
+    ids: Collection[uuid.UUID] | None = None,
+    *,
+    actor: str,
+) -> list[File]:
+    """Cancel those of these files that still wait, or by default all that do. Return them."""
+    folders.lock_folder(session, folder.id)
+    query = select(File).filter_by(folder_id=folder.id, status=Status.UPLOADED).order_by(File.seq)
+    query = query if ids is None else query.where(File.id.in_(ids))
+    waiting = list(session.scalars(query.execution_options(populate_existing=True)))
+    for file in waiting:
+        cancel(session, file, to, actor=actor)
+    return waiting
+
+
+def cancel(session: Session, file: File, to: Status, *, actor: str) -> Job:
+    """`to` is ARCHIVING or DELETING. Call this with the folder's lock, for a file that waits.
+
+    No table has its rows, so it ends at once. A run that has just begun stops at its first check.
+    """
+    waiting = select(Job).where(Job.file_id == file.id, Job.state.in_(jobs.OPEN))
+    job = session.scalars(waiting.with_for_update()).one()
+    jobs.finish(session, job)
+    files.change_status(session, file, to, actor=actor, note="Cancelled before it was read.")
+    if to is Status.DELETING:
+        files.change_status(session, file, Status.DELETED, actor=actor)
+        pending.abandon(session, file.key)
+        _discard_after_commit(session, file.key)
+    elif _has_erased_people(session, file.folder):  # Its job leaves them out of the original.
+        return jobs.enqueue(
+            session, JobKind.ARCHIVE, job.target, actor=actor, folder=file.folder, file=file
+        )
+    else:
+        files.change_status(session, file, Status.ARCHIVED, actor=actor)
+    return job
+
+
+def _has_erased_people(session: Session, folder: Folder) -> bool:
+    erasures = select(Erasure.id).filter_by(vendor_id=folder.project.vendor_id, dry_run=False)
+    return session.scalar(erasures.where(Erasure.lifted_at.is_(None)).limit(1)) is not None
+
+
+def _discard_after_commit(session: Session, key: str) -> None:
+    def discard(_: Session, ended: SessionTransaction) -> None:
+        try:
+            if ended.parent is None:  # After a rollback there is no pending row, so nothing goes.
+                pending.discard(key)
+        except LakedockError as error:
+            log.warning("Maintenance will remove a cancelled file's original: %s", error.code)
+
+    event.listen(session, "after_transaction_end", discard)

@@ -1,0 +1,61 @@
+"""Holding a file that would take too many rows out of gold."""
+
+from lakedock.contracts import Contract, Strategy
+from lakedock.errors import FileError
+from lakedock.intake.holds import SHRINKS_TOO_MUCH
+from lakedock.names import RETRACTS, Layer
+from lakedock.schema import FolderFile
+from spark_jobs.lake.tables import Tables, of_files
+from spark_jobs.steps.folder_state import FolderState
+from spark_jobs.steps.gold_inputs import Inputs, gold_of, inputs_from
+from spark_jobs.transforms import Plan
+from spark_jobs.transforms.gold import last_of_each_key
+from spark_jobs.transforms.naming import named
+
+_FEWEST_ROWS = 100  # A shorter list can halve in the ordinary course of things.
+_USUAL_RATIO = 0.5
+
+
+def check_shrinking(tables: Tables, state: FolderState, plan: Plan, file: FolderFile) -> None:
+    """Call this when silver has the file's rows, and gold does not yet."""
+    contract = plan.contract
+    if not tables.exists(Layer.GOLD) or not _may_shrink(tables, state, contract, file):
+        return
+    if contract.history:
+        before = tables.read(Layer.GOLD).where(named(contract.history.is_current)).count()
+        inputs = Inputs(tables.read(Layer.SILVER), None, plan)
+        if contract.snapshot:
+            inputs = inputs_from(tables, state, plan, len(plan.files) - 1)
+        after = last_of_each_key(*inputs).count()
+    else:
+        before = tables.last_commit(Layer.GOLD, "total-records")
+        after = gold_of(tables, state, plan).count()
+    has_rows = file.profile.records > file.profile.not_data
+    if reason := why_held(contract.max_delete_ratio, before, after, has_rows=has_rows):
+        raise FileError(
+            f"The file would shrink the table from {before:,} to {after:,} rows, {reason}. If "
+            "rows are missing, send all of them. If the file is right, ask an admin to let it in.",
+            code=SHRINKS_TOO_MUCH,
+        )
+
+
+def why_held(ratio: float | None, before: int, after: int, *, has_rows: bool = True) -> str | None:
+    if after >= before or ratio == 1:
+        return None
+    if not has_rows:
+        return "because it has a header and no rows"
+    share = (before - after) / before
+    if ratio is not None:
+        limit = f"which is more than the {ratio * 100:g}% that the contract allows"
+        return limit if share > ratio else None
+    if after == 0:
+        return "which would empty it"
+    return "which is more than half" if before >= _FEWEST_ROWS and share > _USUAL_RATIO else None
+
+
+def _may_shrink(tables: Tables, state: FolderState, contract: Contract, file: FolderFile) -> bool:
+    if state.replaced or contract.snapshot or contract.strategy is Strategy.OVERWRITE:
+        return True
+    if not contract.delete_when:
+        return False
+    return not tables.read(Layer.SILVER).where(of_files([file.id])).where(RETRACTS).isEmpty()
