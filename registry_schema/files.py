@@ -52,6 +52,7 @@ class File(Base):
     # and the one that has taken its own place.
     replaces_id: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("files.id"))
     place: Mapped[int | None] = mapped_column(BigInteger)
+    place_day: Mapped[date | None]  # See FolderFile.
     replaced_by_id: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("files.id"))
     # The error codes of the holds that an admin has waived for it.
     accepted: Mapped[list[str]] = mapped_column(default=list, server_default="[]")

@@ -17,4 +17,5 @@ class FolderFile:
     first_processed_at: datetime
     as_of: date | None = None  # Its business date, as given or from its name.
     place: int | None = None  # The `seq` of the file whose place it took.
+    place_day: date | None = None  # The day of which that file counted, if it had no date.
     rejected: int = 0  # Its rejected rows, other than those that are not data, as last counted.

@@ -8,7 +8,7 @@ from lakedock.contracts import Contract, Strategy
 from lakedock.errors import FileError
 from lakedock.readers import ReadingSettings
 from lakedock.schema.files import FolderFile
-from lakedock.schema.name_dates import dates_in_name
+from lakedock.schema.name_dates import dates_in_name, order_in_names
 
 OLDER_FILE = "older_file"
 
@@ -38,11 +38,17 @@ def in_order(
     # A file with no date comes after all that were sent before it. Against a dated one that was
     # sent later, it counts as of the day in its name, or else of its upload.
     days, latest = {}, date.min
+    order = reading.date_order or order_in_names(file.name for file in uploads)
     for file in uploads:
-        own = max(dates_in_name(file.name, reading.date_order), default=file.uploaded_at.date())
-        days[file.id] = file.as_of or max(own, latest)
+        days[file.id] = file.as_of or max(assumed_day(file, order), latest)
         latest = max(latest, days[file.id])
     return sorted(uploads, key=lambda file: days[file.id])
+
+
+def assumed_day(file: FolderFile, date_order: str | None) -> date:
+    """The day of a file that has no business date."""
+    named = dates_in_name(file.name, date_order)
+    return file.place_day or min(named, default=file.uploaded_at.date())
 
 
 def check_date(file: FolderFile, reading: ReadingSettings) -> None:
@@ -65,7 +71,7 @@ def check_not_older(
         return  # Its rows say when they hold.
     place = [each.id for each in ordered].index(file_id)
     file = ordered[place]
-    if file.as_of or file.place:
+    if file.as_of:
         return
     # Both names are read in the same way, and the file is held only if every way makes it older.
     orders = [reading.date_order] if reading.date_order else ["dmy", "mdy"]
@@ -75,7 +81,7 @@ def check_not_older(
         pairs = [
             (ours, theirs)
             for order in orders
-            for ours in dates_in_name(file.name, order)
+            for ours in dates_in_name(file.name, order) or filter(None, [file.place_day])
             for theirs in ([newest.as_of] if newest.as_of else dates_in_name(newest.name, order))
         ]
         if pairs and all(ours < theirs for ours, theirs in pairs):

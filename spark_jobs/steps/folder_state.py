@@ -37,6 +37,7 @@ def as_folder_file(
         first_processed_at=file.first_processed_at or now or file.uploaded_at,
         as_of=file.as_of,
         place=file.place,
+        place_day=file.place_day,
     )
 
 

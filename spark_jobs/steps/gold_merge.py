@@ -68,4 +68,5 @@ def _last_rows(of_one_file: DataFrame, plan: Plan) -> DataFrame:
     values += [comparable_key(plan).alias(ROW_KEY)] if plan.keyed_columns else []
     values += [F.col(RETRACTS)] if plan.contract.delete_when else []
     last = F.max_by(F.struct(*values), LAST_ROW_ID).alias("__row")
-    return of_one_file.groupBy(*map(named, plan.contract.primary_key)).agg(last)
+    reached = [F.max(named(name)) for name in plan.contract.milestones]
+    return of_one_file.groupBy(*map(named, plan.contract.primary_key)).agg(last, *reached)

@@ -66,7 +66,7 @@ def bronze(attempt: Attempt) -> None:
     notices = admit(folder_file, others, state.contract, state.reading, entering=entering)
     state = state.including(folder_file)
     check_date(folder_file, state.reading)
-    if not (file.loaded or OLDER_FILE in file.accepted):
+    if not (file.first_processed_at or state.replaced or OLDER_FILE in file.accepted):
         check_not_older(folder_file.id, state.ordered, state.reading, state.contract)
     staging.commit()
     if reads_differently:

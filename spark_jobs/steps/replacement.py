@@ -8,10 +8,12 @@ from datetime import UTC, datetime
 
 from sqlalchemy.orm import Session
 
+from lakedock.errors import FileError
 from lakedock.intake.lifecycle import archive_replaced
 from lakedock.registry import files, jobs
 from lakedock.registry.folders import reading_of
-from lakedock.schema.ordering import business_date
+from lakedock.schema.ordering import assumed_day, business_date
+from lakedock.types import FileProfile
 from registry_schema import File
 from spark_jobs.steps.attempt import Attempt
 from spark_jobs.steps.folder_state import FolderState, as_folder_file
@@ -21,11 +23,19 @@ from spark_jobs.steps.remove import remove_bronze, remove_report
 def take_place(session: Session, attempt: Attempt, file: File) -> None:
     """Settle which file this one replaces, if any, and give it that one's place in the order."""
     old = files.file_to_replace(session, file)
+    if old and old.seq > file.seq:
+        raise FileError(
+            f"A later correction, {old.name}, has replaced the file that this one corrects. To "
+            "use this one after all, upload it as a correction of that one.",
+            code="superseded",
+        )
     with jobs.updating_checkpoint(attempt.job) as checkpoint:
         checkpoint.replaces = str(old.id) if old else None
     if old:
-        file.place = old.place or old.seq
-        file.as_of = file.as_of or business_date(old.as_of, old.name, reading_of(file.folder))
+        reading = reading_of(file.folder)
+        sent = as_folder_file(old, FileProfile(columns=()))  # It may never have been read.
+        file.place, file.place_day = old.place or old.seq, assumed_day(sent, reading.date_order)
+        file.as_of = file.as_of or business_date(old.as_of, old.name, reading)
 
 
 def state_for(session: Session, attempt: Attempt) -> FolderState:

@@ -1,5 +1,7 @@
 """Holding a file that would take too many rows out of gold."""
 
+from collections.abc import Iterator
+
 from lakedock.contracts import Contract, Strategy
 from lakedock.errors import FileError
 from lakedock.intake.holds import SHRINKS_TOO_MUCH
@@ -7,7 +9,7 @@ from lakedock.names import RETRACTS, Layer
 from lakedock.schema import FolderFile
 from spark_jobs.lake.tables import Tables, of_files
 from spark_jobs.steps.folder_state import FolderState
-from spark_jobs.steps.gold_inputs import Inputs, gold_of, inputs_from
+from spark_jobs.steps.gold_inputs import gold_of, inputs_from
 from spark_jobs.transforms import Plan
 from spark_jobs.transforms.gold import last_of_each_key
 from spark_jobs.transforms.naming import named
@@ -21,22 +23,37 @@ def check_shrinking(tables: Tables, state: FolderState, plan: Plan, file: Folder
     contract = plan.contract
     if not tables.exists(Layer.GOLD) or not _may_shrink(tables, state, contract, file):
         return
-    if contract.history:
-        before = tables.read(Layer.GOLD).where(named(contract.history.is_current)).count()
-        inputs = Inputs(tables.read(Layer.SILVER), None, plan)
-        if contract.snapshot:
-            inputs = inputs_from(tables, state, plan, len(plan.files) - 1)
-        after = last_of_each_key(*inputs).count()
-    else:
-        before = tables.last_commit(Layer.GOLD, "total-records")
-        after = gold_of(tables, state, plan).count()
     has_rows = file.profile.records > file.profile.not_data
-    if reason := why_held(contract.max_delete_ratio, before, after, has_rows=has_rows):
-        raise FileError(
-            f"The file would shrink the table from {before:,} to {after:,} rows, {reason}. If "
-            "rows are missing, send all of them. If the file is right, ask an admin to let it in.",
-            code=SHRINKS_TOO_MUCH,
-        )
+    for before, after in _sizes(tables, state, plan, file):
+        if reason := why_held(contract.max_delete_ratio, before, after, has_rows=has_rows):
+            raise FileError(
+                f"The file would shrink the table from {before:,} to {after:,} rows, {reason}. If "
+                "rows are missing, send all of them. If it is right, ask an admin to let it in.",
+                code=SHRINKS_TOO_MUCH,
+            )
+
+
+def _sizes(
+    tables: Tables, state: FolderState, plan: Plan, file: FolderFile
+) -> Iterator[tuple[int, int]]:
+    """The rows that hold without the file, and with it."""
+    history = plan.contract.history
+    if history is None:
+        yield tables.last_commit(Layer.GOLD, "total-records"), gold_of(tables, state, plan).count()
+        return
+
+    def listed_by(place: int) -> int:
+        until = plan.with_files(plan.files[: place + 1])
+        return last_of_each_key(*inputs_from(tables, state, until, place)).count()
+
+    # A late list changes no current row, but ends keys on its own day.
+    place = [each.id for each in plan.files].index(file.id)
+    if plan.contract.snapshot and place:
+        yield listed_by(place - 1), listed_by(place)
+    if state.replaced or not plan.contract.snapshot:
+        before, after = tables.read(Layer.GOLD), gold_of(tables, state, plan)
+        is_current = named(history.is_current)
+        yield before.where(is_current).count(), after.where(is_current).count()
 
 
 def why_held(ratio: float | None, before: int, after: int, *, has_rows: bool = True) -> str | None:

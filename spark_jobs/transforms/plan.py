@@ -7,7 +7,7 @@ from typing import Self
 
 from pyspark.sql import DataFrame
 
-from lakedock.contracts import Contract
+from lakedock.contracts import Contract, Strategy
 from lakedock.notices import Notice
 from lakedock.readers import ReadingSettings
 from lakedock.schema import FolderFile, FolderSchema
@@ -37,11 +37,14 @@ class Plan:
     def compared_columns(self) -> list[str]:
         """The columns in which a difference makes two rows differ."""
         names = [column.name for column in self.schema.silver_columns]
-        if (history := self.contract.history) is None:
+        contract, history = self.contract, self.contract.history
+        if contract.strategy is Strategy.APPEND:
             return names
-        if history.tracked:
-            return [n for n in names if n in (*self.contract.primary_key, *history.tracked)]
-        return [name for name in names if name != history.timestamp_field]
+        if history and history.tracked:
+            return [name for name in names if name in (*contract.primary_key, *history.tracked)]
+        # These say when a row came, and so differ in every file.
+        times = {field.name for field in contract.fields if field.generated and not field.milestone}
+        return [n for n in names if n not in times and n != (history and history.timestamp_field)]
 
     @cached_property
     def keyed_columns(self) -> list[str]:

@@ -75,10 +75,17 @@ def _with_keys_of_damaged_records(
     places = {
         f"__place_{column.name}": [_place_in(file, column) for file in files] for column in columns
     }
-    rows = with_file_facts(rows, files, places).withColumn("__fields", _fields_of(record))
+    # The file's separator is not on record. Split at another, a record gives no key that exists.
+    width = max(0, *(max(each) for each in places.values())) + 1
+    cells = ", ".join(f"c{at} string" for at in range(width))
+    options = {"escape": '"', "ignoreLeadingWhiteSpace": "true"}
+    splits = F.array(*(F.from_csv("__record", cells, options | {"sep": s}) for s in _SEPARATORS))
+    rows = with_file_facts(rows, files, places).withColumn("__record", record)
+    rows = rows.withColumn("__cells", F.explode_outer(F.when(F.col(ERROR).isNotNull(), splits)))
+    fields = F.array(*(F.col("__cells")[f"c{at}"] for at in range(width)))
 
     def value(column: FolderColumn) -> Column:
-        text = F.btrim(F.get("__fields", named(f"__place_{column.name}").cast("int")), F.lit('" '))
+        text = F.get(fields, named(f"__place_{column.name}").cast("int"))
         text = (
             masks.seal(text, column.name, protection) if protection.field_for(column.name) else text
         )
@@ -90,9 +97,3 @@ def _with_keys_of_damaged_records(
 def _place_in(file: FolderFile, column: FolderColumn) -> int:
     keys = list(file.profile.by_key)
     return keys.index(column.key) if column.key in keys else -1
-
-
-def _fields_of(record: Column) -> Column:
-    """The record split at whichever usual separator it has most of."""
-    splits = (F.split(record, f"[{separator}]") for separator in _SEPARATORS)
-    return F.array_max(F.array(*(F.struct(F.size(s), s.alias("fields")) for s in splits)))["fields"]

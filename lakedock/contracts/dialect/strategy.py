@@ -51,8 +51,8 @@ def read_strategy(
         system["materialization"].block(("silver",))["silver"].block(keys.MATERIALIZATION[:2])
     )
     entry = first_set(own["strategy"], defaults["strategy"])
-    if (defaults["strategy"].one_line() or "").lower() == Strategy.SCD2:
-        defaults["strategy"].error("scd2 cannot be a default. Set it in a contract.")
+    if not own["strategy"] and (entry.one_line() or "").lower() == Strategy.SCD2:
+        entry.error("scd2 cannot be a default. Set it in a contract.")
     strategy = entry.choice({choice.value: choice for choice in Strategy}) or Strategy.APPEND
     if milestones and has_key and not strategy.is_by_key:
         if own["strategy"]:
@@ -85,7 +85,9 @@ def read_removals(
     term = columns.condition(entry, entry.path) if entry else None
     for is_given, each in ((is_snapshot, snapshot), (term is not None, entry)):
         if is_given and not strategy.is_by_key:
-            each.error(f"{each.path} needs a primary_key, and strategy: merge or scd2.")
+            each.warn(f"{each.path} is run only with a primary_key, and strategy: merge or scd2.")
+    if not strategy.is_by_key:
+        return False, None
     return is_snapshot, to_sql(term) if term else None
 
 

@@ -9,7 +9,8 @@ down_revision = "0011"
 
 
 def upgrade() -> None:
-    op.add_column("files", sa.Column("as_of", sa.Date()))
+    for name in ("as_of", "place_day"):
+        op.add_column("files", sa.Column(name, sa.Date()))
     op.add_column("files", sa.Column("place", sa.BigInteger()))
     op.add_column("files", sa.Column("accepted", JSONB(), nullable=False, server_default="[]"))
     for name in ("replaces_id", "replaced_by_id"):

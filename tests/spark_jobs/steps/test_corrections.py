@@ -49,6 +49,7 @@ def test_a_correction_replaces_its_file_in_one_change_of_gold(pipeline):
     assert (pipeline.fresh(old).status, pipeline.fresh(old).replaced_by_id) == ("archived", new.id)
     pipeline.upload(folder, "claim,paid\n2,320\n", replaces=old.id)
     assert gold(folder) == [(1, 10), (2, 320)]
+    assert pipeline.do("reprocess", failed).error_code == "superseded"
     assert verify_folder(folder) == []
 
 
@@ -116,6 +117,10 @@ def test_a_late_roster_is_held_until_it_is_placed_or_let_in(pipeline):
     )
     assert (february.error_code, january.error_code) == ("older_file", "older_file")
 
+    again = pipeline.upload(folder, "id,plan\n1,fixed\n", "fixed.csv", replaces=february.id)
+    assert again.error_code == "older_file"
+    pipeline.do("archive", again)
+
     placed = decide(pipeline, folder, intake.set_as_of, february, date(2025, 2, 1))
     assert (placed.status, placed.notices[-1]["code"]) == ("processed", "earlier_file")
     assert gold(folder) == [(1, "march")]
@@ -125,6 +130,22 @@ def test_a_late_roster_is_held_until_it_is_placed_or_let_in(pipeline):
         decide(pipeline, folder, intake.accept, march)
     pipeline.set_reading(folder, as_of="name")
     assert (gold(folder), verify_folder(folder)) == ([(1, "march")], [])
+
+
+def test_the_correction_of_an_undated_file_stays_before_dated_ones(pipeline):
+    folder = pipeline.make_folder(ROSTER)
+    january = pipeline.upload(folder, "id,plan\n1,january\n", "roster_2025-01.csv")
+    pipeline.upload(folder, "id,plan\n1,march\n", as_of=date(2025, 3, 1))
+    fixed = pipeline.upload(folder, "id,plan\n1,fixed\n", "fixed.csv", replaces=january.id)
+    assert (fixed.status, gold(folder)) == ("processed", [(1, "march")])
+
+
+def test_a_late_empty_list_is_held_although_no_current_row_would_change(pipeline):
+    folder = pipeline.make_folder(ROSTER.replace("overwrite", "scd2, snapshot: true"))
+    for month in (1, 3):
+        pipeline.upload(folder, "id,plan\n1,a\n", as_of=date(2025, month, 1))
+    late = pipeline.upload(folder, "id,plan\n", as_of=date(2025, 2, 1))
+    assert (late.error_code, len(gold(folder))) == ("shrinks_too_much", 1)
 
 
 def test_a_file_with_only_a_header_is_held(pipeline):

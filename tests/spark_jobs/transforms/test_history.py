@@ -99,6 +99,13 @@ def test_a_key_whose_row_was_rejected_has_not_left(load, strategy, key):
     assert sorted(tuples(gold.select("age"))) == [(11,), (20,), (30,), (60,), (70,)]
 
 
+def test_a_damaged_records_key_is_found_past_a_quoted_comma(load):
+    first, rest = "name,id\n", "Bo,2\nCy,3\nDi,4\n"
+    terms = keyed("name string", strategy="overwrite")
+    layers = load(f'{first}"Lee, Ann",1\n{rest}', f'{first}{rest}"Lee, Ann",1,x\n', terms=terms)
+    assert (1, "Lee, Ann") in tuples(layers.gold)
+
+
 def test_a_row_retracts_its_key_under_merge(load):
     terms = keyed("state string", strategy="merge", delete_when="state = 'void'")
     layers = load("id,state\n1,paid\n2,paid\n3,void\n", "id,state\n1,void\n3,paid\n", terms=terms)

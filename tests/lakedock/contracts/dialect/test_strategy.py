@@ -5,6 +5,7 @@ from tests.support.contract_text import field_of, problems_of, with_fields
 
 MILESTONE = "name: at, type: date, milestone: true"
 RESOLVED = {
+    "a snapshot under append": ("name: a", "materialization: {snapshot: true}", "append", "only"),
     "a key alone": ("name: a", "primary_key: id", "append", None),
     "merge_keys": (
         "name: a",
@@ -44,8 +45,6 @@ SCD2 = "primary_key: id\nmaterialization: {strategy: scd2, scd2: {%s}}"
 REFUSED = [
     ("name: id", "materialization: {strategy: merge}", "merge needs a key"),
     ("name: id", "materialization: {strategy: scd2}", "scd2 needs a key"),
-    ("name: id", "materialization: {snapshot: true}", "needs a primary_key, and strategy"),
-    ("name: id", "materialization: {delete_when: id = 0}", "needs a primary_key, and strategy"),
     ("name: id", SCD2 % "timestamp_field: id", "type: date or timestamp"),
     ("name: id", SCD2 % "track_columns: [plan]", "no field named plan"),
     ("name: id", SCD2 % "version_column: is_current", "Give the column another name"),
