@@ -52,6 +52,7 @@ function item(sql, className) {
   button.addEventListener("click", () => {
     keepDraft();
     editor.setValue(sql, 1);
+    saveTab();
     editor.focus();
   });
   const entry = document.createElement("li");

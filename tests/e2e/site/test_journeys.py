@@ -7,6 +7,7 @@ from tests.support.api import checked, random_code
 from tests.support.browser import click, csv_file, download, fill
 from tests.support.dispatching import jobs_in_process
 from tests.support.site import page_url
+from tests.support.sql_editor import write_sql
 from tests.support.waiting import wait_for
 
 GOOD = "Order,City,Quantity\n1,Oslo,5\n2,Rome,7\n3,Oslo,1\n"
@@ -86,11 +87,11 @@ def test_an_analyst_finds_a_dataset_queries_it_and_saves_a_view(visit, dataset):
     page.get_by_text("Ctrl+Enter runs").wait_for()
     expect(page.locator(".sql-editor")).to_contain_text("'Oslo'")
     sql = f"SELECT city, sum(quantity) + 9007199254740987 AS big FROM {folder.table} GROUP BY 1"
-    fill(page, SQL=sql)
+    write_sql(page, sql)
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("row").filter(has_text="Oslo")).to_contain_text("9007199254740993")
     assert "Rome,9007199254740994" in download(page, "Download CSV")[1]
-    fill(page, SQL="")
+    write_sql(page, "")
     click(page, sql)  # From the history.
 
     click(page, "Save as view")
@@ -112,7 +113,7 @@ def test_an_analyst_cancels_a_query_and_reads_what_is_wrong_with_another(visit, 
     page.goto("/sql")
 
     numbers = "UNNEST(sequence(1, 10000))"
-    fill(page, SQL=f"SELECT sum(a + b + c) FROM {numbers} x(a), {numbers} y(b), {numbers} z(c)")
+    write_sql(page, f"SELECT sum(a + b + c) FROM {numbers} x(a), {numbers} y(b), {numbers} z(c)")
     click(page, "Run")
     click(page, "Cancel")
     expect(page.get_by_text("The query was cancelled").first).to_be_visible()
@@ -120,7 +121,7 @@ def test_an_analyst_cancels_a_query_and_reads_what_is_wrong_with_another(visit, 
     log = {"actor": analyst["email"], "outcome": "cancelled"}
     wait_for(lambda: admin.get("/api/audit", params=log).json()["items"])
 
-    fill(page, SQL="SELECT no_such_column")
+    write_sql(page, "SELECT no_such_column")
     click(page, "Run")
     expect(page.get_by_role("alert")).to_contain_text("no_such_column")
     expect(page.get_by_role("alert")).to_be_focused()

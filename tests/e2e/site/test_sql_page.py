@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from tests.support.api import checked
 from tests.support.browser import click, fill
 from tests.support.dispatching import jobs_in_process
+from tests.support.sql_editor import sql_of, write_sql
 from tests.support.sql_world import make_analyst, shared_world, write_table
 from tests.support.views import SavedView, revoke
 from tests.support.waiting import wait_for
@@ -37,22 +38,18 @@ def open_editor(visit, user, **options):
     return page
 
 
-def text_of(page):
-    return page.locator("textarea[name=sql]").input_value()
-
-
 def test_the_editor_highlights_completes_and_draws(visit, admin):
     folder = admin.make_folder()
     with jobs_in_process():
         admin.upload(folder, "a.csv", "id,city\n1,Oslo\n2,Oslo\n3,Rome\n")
     page = open_editor(visit, make_analyst(admin, folder.vendor).user)
-    fill(page, SQL="SELECT city, sum(id) AS total FROM ")
+    write_sql(page, "SELECT city, sum(id) AS total FROM ")
     for typed, offered in ((folder.vendor[:5], folder.table), (" GROUP BY ci", "city")):
         page.keyboard.type(typed)
         expect(page.locator(".ace_autocomplete")).to_contain_text(offered)
         page.keyboard.press("ArrowDown")
         page.keyboard.press("Enter")
-    assert text_of(page).endswith(f"FROM {folder.table} GROUP BY city")
+    assert sql_of(page).endswith(f"FROM {folder.table} GROUP BY city")
     expect(page.locator(".ace_keyword").first).to_have_text("SELECT")
     assert page.request.get("/sql/tables").json() == {
         folder.table: [["id", "bigint"], ["city", "string"]]
@@ -73,24 +70,24 @@ def test_the_editor_highlights_completes_and_draws(visit, admin):
 def test_history_keeps_a_draft_and_a_query_is_cancelled_after_a_reload(visit, world, admin):
     analyst = make_analyst(admin, world.mine.vendor)
     page = open_editor(visit, analyst.user, expected_errors=["status of 422"])
-    fill(page, SQL="SELECT 1")
+    write_sql(page, "SELECT 1")
     click(page, "Run")
     expect(page.get_by_role("heading", name="1 row")).to_be_visible()
-    fill(page, SQL="SELECT nope")
+    write_sql(page, "SELECT nope")
     click(page, "SELECT 1")
-    assert text_of(page) == "SELECT 1"
+    assert sql_of(page) == "SELECT 1"
     click(page, "Draft SELECT nope")
     click(page, "Run")
     expect(page.get_by_role("alert")).to_contain_text("nope")
 
-    fill(page, SQL=ENDLESS)
+    write_sql(page, ENDLESS)
     click(page, "Run")
     assert page.locator(".error-summary, .field-error").count() == 0
     wait_for(lambda: analyst.get("/api/query").json()["items"])
     page.reload()
     click(page, "Cancel this query")
     expect(page.get_by_role("heading", name="Running")).to_be_hidden()
-    assert text_of(page) == ENDLESS
+    assert sql_of(page) == ENDLESS
     assert analyst.get("/api/query").json()["items"] == []
 
 
@@ -101,7 +98,7 @@ def test_a_blocked_view_says_so_and_its_download_is_a_page(visit, world, admin):
     revoke(admin, analyst.grant)
     page = open_editor(visit, analyst.user, expected_errors=["status of 403", "status of 503"])
     expect(page.locator("#tables")).to_contain_text("Blocked")
-    fill(page, SQL=f"TABLE {view.table}")
+    write_sql(page, f"TABLE {view.table}")
     click(page, "Run")
     expect(page.get_by_role("alert")).to_contain_text("may no longer read one of its sources")
     page.goto(f"{view.url}/rows?format=csv")
