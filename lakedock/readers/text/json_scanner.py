@@ -90,7 +90,7 @@ class JsonScanner:
             try:
                 _, end = DECODER.raw_decode(self._text, self._at)
             except RecursionError:
-                raise limits.json_too_deep(self.row) from None
+                raise limits.json_too_deep(self.row or 1) from None
             except json.JSONDecodeError as error:
                 unfinished = len(self._text) - error.pos < _LONGEST_TOKEN
                 if not (unfinished or error.msg.startswith("Unterminated string")):
