@@ -8,5 +8,5 @@ from registry_schema.folders import ContractVersion, Folder, PiiKey, Project, Ve
 from registry_schema.jobs import Job, JobKind, JobState, SharedValue
 from registry_schema.people import AuditEntry, Grant, Role, Token, User
 from registry_schema.queries import RunningQuery
-from registry_schema.sign_ins import BrowserSession, Invitation, PasswordAttempt
+from registry_schema.sign_ins import BrowserSession, FormSubmission, Invitation, PasswordAttempt
 from registry_schema.views import Repeats, View, ViewShare

@@ -39,3 +39,13 @@ class PasswordAttempt(Base):
     email_sha256: Mapped[str] = mapped_column(index=True)
     address: Mapped[str]
     at: Mapped[Now]
+
+
+class FormSubmission(Base):
+    """The answer to a form that took effect, kept for the case that the form is sent again."""
+
+    __tablename__ = "form_submissions"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    answer: Mapped[str]  # Encrypted, with a key that only the same request gives.
+    expires_at: Mapped[datetime] = mapped_column(index=True)
