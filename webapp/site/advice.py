@@ -79,6 +79,11 @@ class FileAdvice:
         return bool(protection_of(self._contract))
 
     @property
+    def replaces_earlier_files(self) -> bool:
+        """If so, a file of only the corrected rows would take the place of all the others."""
+        return self._contract is not None and self._contract.strategy is Strategy.OVERWRITE
+
+    @property
     def for_repeats(self) -> tuple[Remedy, ...]:
         # A folder that merges by key would show one of the repeats whatever its settings.
         merges = self._contract is not None and self._contract.strategy is Strategy.MERGE

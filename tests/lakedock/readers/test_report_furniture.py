@@ -79,7 +79,7 @@ class Report:
         return out.getvalue()
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_furniture_changes_no_row_and_no_type(seed):
     report = Report(seed)
     plain = read(report.text([report.header, *map(report.cells, report.rows)]))

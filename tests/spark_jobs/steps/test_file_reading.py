@@ -52,9 +52,7 @@ def test_a_file_with_no_header_joins_under_the_folders_names(pipeline):
     folder = pipeline.make_folder()
     pipeline.upload(folder, "item,qty\na,1\n")
     bare = pipeline.upload(folder, "b,2\nc,3\nd,4\n")
-    assert bare.status == "failed"
-
-    assert answer(pipeline, bare, header_row=0).status == "processed"
+    assert (bare.status, bare.notices[0]["code"]) == ("processed", "header_row")
     assert values("gold", folder, "item", "qty") == [("a", 1), ("b", 2), ("c", 3), ("d", 4)]
 
 

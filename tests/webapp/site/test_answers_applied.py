@@ -48,7 +48,7 @@ def test_an_answer_leaves_earlier_files_as_they_were(site, folder, send, press):
     send("id,day\n1,01/31/2025\n")
     page = press(send("id,day\n2,03/04/2025\n"), "QuestionsForm", date_order="dmy")
     assert "Day first: 31/01/2025" in page
-    press(send("3,2025-05-06\n4,2025-05-07\n"), "QuestionsForm", header_row=0)
+    send("3,2025-05-06\n4,2025-05-07\n")
 
     days = [datetime.date(2025, *each) for each in ((1, 31), (4, 3), (5, 6), (5, 7))]
     assert values(Layer.GOLD, folder, "id", "day") == list(enumerate(days, 1))

@@ -7,6 +7,7 @@ from lakedock.registry.db import transaction
 from registry_schema import ContractVersion, File, Job
 from tests.support.api import random_code
 from tests.support.reading import read
+from tests.support.saving import as_xlsx
 from tests.support.site import Html, code_names_in, refusal
 
 REPORT = (
@@ -89,6 +90,13 @@ def test_columns_of_a_first_file_with_no_header_can_be_named(site, folder, clerk
     assert "Type a name above each column" in Html(clerk.get(f"/files/{id}")).text
     clerk.submit(f"/files/{id}?drawn=1", "PictureForm", part="names", name_of_1="Ref")
     assert requested(id) == {"reading": {"header_row": 0, "column_names": ["Ref", "Column 2"]}}
+
+
+def test_another_sheet_is_chosen_without_the_rows_of_this_one(site, folder, clerk):
+    book = as_xlsx([["a", "b"], [1, 2]], Costs=[["c", "d"], [3, 4]])
+    id = loaded(site, folder, book, "a.xlsx", reading={"skip_rows": [9]})
+    clerk.submit(f"/files/{id}?drawn=1", "PictureForm", sheet=2)
+    assert requested(id) == {"reading": {"sheet": "Costs"}}
 
 
 def test_long_file_is_drawn_on_request_with_both_ends(site, folder, clerk):
