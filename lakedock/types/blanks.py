@@ -31,7 +31,8 @@ def trimmed(values: pa.Array) -> pa.Array:
 
 def without_formulas(values: pa.Array) -> pa.Array:
     """Trimmed values, with each like ="007" replaced by its text."""
-    if not pc.starts_with(values, '="').true_count:
+    data = values.buffers()[2]
+    if data is None or b"=" not in data.to_pybytes() or not pc.starts_with(values, '="').true_count:
         return values
     return trimmed(rewrite_array(values, [UNWRAP_FORMULA]))
 

@@ -3,15 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, zip_longest
 
 from lakedock.types import DateSpelling, date, number
 from lakedock.types.blanks import WHITE_SPACE
 
 
-class CellKind(Enum):
+class CellKind(IntEnum):
     BLANK = auto()
     MISSING = auto()  # A placeholder such as N/A, which fits any column.
     NUMBER = auto()
@@ -90,9 +90,10 @@ def char_pattern(text: str) -> str:
 
 def count_kinds(rows: Iterable[Sequence[str]], width: int) -> list[Counter[CellKind]]:
     counts: list[Counter[CellKind]] = [Counter() for _ in range(width)]
-    for cells in rows:
-        for column, cell in zip(counts, cells, strict=False):
-            column[kind_of(cell)] += 1
+    for kinds, column in zip(counts, zip_longest(*rows), strict=False):
+        for cell, times in Counter(column).items():
+            if cell is not None:
+                kinds[kind_of(cell)] += times
     return counts
 
 

@@ -176,7 +176,9 @@ class Runs:
                 rows = run.rows
             if is_addend:
                 run.add(line.figures)
-                if self.all.rows and abs(run.sums[last.position]) > 3 * abs(last.value):
+                # Only a total of the whole table is worth following through mixed signs.
+                is_past = abs(run.sums[last.position]) > 3 * abs(last.value)
+                if is_past and (self.all.rows or self.opens_groups):
                     return
         if ended and run.rows > rows:
             yield run
