@@ -81,7 +81,7 @@ class ViewShare(Base):
     group_name: Mapped[str | None]
     group_key: Mapped[str | None]  # The name, case-folded.
     # The folders that its readers need no grant for: those that the view read when an admin made
-    # the share. The owner cannot add to them by editing the view.
+    # the share. An analyst's edit of the view, or of one upstream, empties them.
     folders: Mapped[list[str]] = mapped_column(default=list)
     created_by: Mapped[str]
     created_at: Mapped[Now]

@@ -9,10 +9,12 @@ from typing import Self
 from lakedock.errors import InvalidError
 from lakedock.sql.filter_values import is_day, literal
 from lakedock.sql.lexer import quote_name, quote_text
+from lakedock.sql.personal import is_stored_form
 from lakedock.types import TypeSettings
 
 MAX_FILTERS = 20
 AS_SENT = "as sent"  # Stands for the type of text that was not trimmed.
+MASKED = "masked "  # Comes before the type of the values behind a column of tokens or hashes.
 
 
 class Operator(StrEnum):
@@ -112,6 +114,19 @@ class Filter:
         column, kind = quote_name(self.column), types[self.column]
         template, text = OPERATORS[self.operator][1], quote_text(self.value)
         as_text = _AS_TEXT.get(kind, "CAST({} AS varchar)").format(column)
+        if kind.startswith(MASKED):
+            as_text = column
+            kind = "varchar" if is_stored_form(self.value.strip()) else kind.removeprefix(MASKED)
+            if (
+                "{typed}" in template
+                and kind.startswith("timestamp")
+                and is_day(self.value, settings)
+            ):
+                message = (
+                    f"The column {self.column} is personal, so only an exact time can be found in "
+                    "it. Enter one such as 2025-01-31 14:30:00."
+                )
+                raise FilterError(message, self, "value")
         if "{typed}" not in template:
             return template.format(as_text=as_text, text=text)
         if kind == "json":

@@ -23,6 +23,9 @@ _NOT_KEYWORDS = re.compile(
 # These begin a clause, except where a value is expected. There they are column names.
 _CLAUSES = ("FETCH", "LIMIT", "OFFSET", "RETURNING", "WINDOW")
 _BEFORE_A_VALUE = re.compile(r"SELECT|DISTINCT|BY|WHERE|HAVING|AND|OR|NOT|AS|ON|WHEN|[,.(=<>/+-]")
+_OTHER_INTEGER = re.compile(
+    r"(?i)0x(_?[0-9a-f]){1,99}|0o(_?[0-7]){1,99}|0b(_?[01]){1,99}|[1-9](_?[0-9]){1,99}"
+)
 _STEPS_PER_TOKEN, _SPARE_STEPS = 5, 50_000
 _OFFSETS = "offsets"
 TOO_DEEP = "It is nested too deeply. Name its parts with WITH."
@@ -122,6 +125,8 @@ def _simplified_copy(tokens: Sequence[SqlToken]) -> list[SqlToken]:
 def _simplified_text(token: SqlToken, before: str, after: str) -> str:
     if token.kind == "string":
         return "'1'"  # The value is hidden because sqlglot logs text that it does not understand.
+    if token.kind == "number" and _OTHER_INTEGER.fullmatch(token.text):
+        return str(int(token.text, 0))  # Such a number can be a position, as in ORDER BY 0x2.
     if token.kind == "quoted":
         return re.sub(r"[\r\n]", "\ufffd", token.text)
     if token.key == "TABLE":

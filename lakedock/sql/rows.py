@@ -15,6 +15,7 @@ from lakedock.registry.folders import find_folder
 from lakedock.registry.views import epoch_of, is_view
 from lakedock.sql import personal
 from lakedock.sql.errors import QueryError
+from lakedock.sql.filters import MASKED
 from lakedock.sql.queries import Purpose, Query
 from lakedock.sql.results import MAX_ROWS, ResultColumn, gather
 from lakedock.sql.rights import Rights
@@ -23,6 +24,8 @@ from lakedock.sql.selection import Selection
 from lakedock.sql.snapshots import ExpiredError, Snapshot, find_snapshot
 from lakedock.sql.trino import Row
 from lakedock.types import TypeSettings
+
+_MASKED_TYPES = {"int": "bigint", "timestamp": "timestamp(6) with time zone"}
 
 
 @dataclass(frozen=True)
@@ -139,6 +142,13 @@ def _locate(actor: Actor, selection: Selection, cursor: str | None) -> _Position
         for key in selection.sort_keys(snapshot.types):
             if key.column in masked:
                 personal.require_sortable(session, selection.name, key.column)
+        behind_masks = personal.masked_types(session, selection.name)
+    typed = {
+        column: MASKED + _MASKED_TYPES.get(type_, type_.partition("(")[0])
+        for column, type_ in behind_masks.items()
+        if column in snapshot.types
+    }
+    snapshot = replace(snapshot, types=snapshot.types | typed)
     return _Position(snapshot, offset, epoch, settings, masked)
 
 

@@ -12,7 +12,7 @@ from lakedock.registry.db import transaction
 from lakedock.registry.views import load_graph
 from lakedock.sql import checks, queries
 from lakedock.sql.lexer import SqlToken, quote_name, tokenize
-from lakedock.views import query
+from lakedock.views import query, sharing
 from lakedock.views.columns import ViewColumn, check_columns
 from lakedock.views.state import name_for
 from registry_schema import User, View
@@ -39,7 +39,12 @@ def readers_of(session: Session, actor: Actor, view: View) -> list[str]:
 
 
 def blocked_by_change(
-    session: Session, actor: Actor, view: View, owner: User | None, sources: list[str]
+    session: Session,
+    actor: Actor,
+    view: View,
+    owner: User | None,
+    sources: list[str],
+    is_edit: bool,
 ) -> list[str]:
     """The views whose owners could no longer read this one, with this owner and these sources."""
     before = ViewAccess.of(session)
@@ -48,6 +53,8 @@ def blocked_by_change(
     with session.begin_nested() as trial:
         changed = session.get_one(View, view.id)
         changed.owner, changed.sources = session.get_one(User, (owner or view.owner).id), sources
+        if is_edit and not actor.is_admin:
+            sharing.end_admins_shares(session, before.graph, view)
         session.flush()
         after = ViewAccess.of(session)
         trial.rollback()

@@ -77,6 +77,13 @@ def sealed_sql(sql: str, statement: Statement, protected: personal.Protected) ->
     return protected.sealed_text + sql[len(statement.text) :]
 
 
+def refused_sql(sql: str, statement: Statement) -> str:
+    """The SQL to keep for a view that `protect` has come to refuse."""
+    with transaction() as session:
+        sealed = personal.seal_refused(session, statement)
+    return sealed + sql[len(statement.text) :]
+
+
 def check_no_cycle(graph: Graph, table: str, sources: list[str]) -> None:
     path = [table]
     while ahead := [s for s in sources if s == table or table in graph.upstream(s)]:

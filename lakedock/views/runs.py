@@ -20,9 +20,12 @@ class ViewRun(TypedDict):
     version: int  # The version of the view's SQL.
     columns: list[str]
     folders: list[str]
-    # The first release recorded neither of these.
+    # The first release recorded none of these.
     masks: NotRequired[dict[str, Any]]
     repeats_dropped: NotRequired[int]
+    dropped_upstream: NotRequired[
+        dict[str, int]
+    ]  # By the runs that it read, for each view's table.
 
 
 def record_reading(session: Session, graph: Graph, view: View, sources: Sequence[str]) -> list[str]:
@@ -31,6 +34,16 @@ def record_reading(session: Session, graph: Graph, view: View, sources: Sequence
     view.traces = sorted(folders.union(view.traces))
     view.must_erase |= any(graph.views[s].must_erase for s in sources if s in graph.views)
     return sorted(folders)
+
+
+def dropped_upstream(graph: Graph, sources: Sequence[str]) -> dict[str, int]:
+    """The repeats that are missing from these tables as they are now."""
+    dropped: dict[str, int] = {}
+    for view in filter(None, map(graph.views.get, sources)):
+        dropped |= view.runs[-1].get("dropped_upstream", {}) if view.runs else {}
+        if view.repeats_dropped:
+            dropped[view.table] = view.repeats_dropped
+    return dropped
 
 
 def record_writing(access: ViewAccess, view: View, run: ViewRun) -> list[ViewRun]:

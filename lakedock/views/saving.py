@@ -10,9 +10,10 @@ from lakedock.access.views import BLOCKED, ViewAccess, sync_view_access
 from lakedock.errors import ConflictError, ForbiddenError, InvalidError
 from lakedock.names import check_code, view_table
 from lakedock.registry.db import transaction
-from lakedock.registry.views import Graph, is_view, lock_graph, request_build
+from lakedock.registry.views import Graph, is_view, load_graph, lock_graph, request_build
 from lakedock.schema.wording import counted
-from lakedock.sql import running
+from lakedock.sql import checks, running
+from lakedock.sql.errors import MaskedColumnError
 from lakedock.views import dependents, query, sharing
 from lakedock.views.checking import CheckedQuery, check_query
 from lakedock.views.state import ViewBlockedError, own_view, record_view
@@ -36,6 +37,7 @@ class ViewChange:
     query: CheckedQuery | None
     owner_id: uuid.UUID | None
     breaks: list[str]  # The views that work now, and would not after it.
+    ends_shares: int  # The shares by admins whose readers will need grants after it.
 
 
 def create_view(
@@ -101,9 +103,18 @@ def plan_change(
         sources = checked.sources if checked else view.sources
         if heir and not checked:
             _require_reader(session, heir, sources)
+            _require_member(view, heir)
         if heir or checked:
-            breaks += dependents.blocked_by_change(session, actor, view, heir, sources)
-    return ViewChange(view.id, name, checked, heir.id if heir else None, sorted(set(breaks)))
+            breaks += dependents.blocked_by_change(
+                session, actor, view, heir, sources, bool(checked)
+            )
+        is_analysts_edit = checked and not actor.is_admin
+        ended = (
+            sharing.admins_shares(session, load_graph(session), view) if is_analysts_edit else ()
+        )
+    return ViewChange(
+        view.id, name, checked, heir.id if heir else None, sorted(set(breaks)), len(ended)
+    )
 
 
 def update_view(
@@ -130,6 +141,8 @@ def update_view(
             if actor.is_admin:
                 added = sharing.folders_of(graph, view) - read_before
                 sharing.widen_admins_shares(session, view, added)
+            elif ended := sharing.end_admins_shares(session, graph, view):
+                record_view(session, actor.email, "view:unshare", view, admins_shares=ended)
             request_build(session, view.table, actor=actor.email, reason="Edited")
         if repeats and repeats is not view.repeats:
             view.repeats = repeats
@@ -197,6 +210,23 @@ def _require_reader(session: Session, user: User, sources: list[str]) -> None:
             f"{user.email} may not read {', '.join(closed)}, so the view would be blocked. First "
             "grant them each dataset, and give or share with them each view.",
             code="invalid_owner",
+        )
+
+
+def _require_member(view: View, heir: User) -> None:
+    """Raise if the new owner could not compare the values that the present one can."""
+
+    def refusal_for(user: User) -> MaskedColumnError | None:
+        try:
+            query.protect(statement, Actor.of(user), Actor.of(user))
+        except MaskedColumnError as error:
+            return error
+        return None
+
+    statement = checks.read_text(view.sql, query.context_of(""))
+    if (error := refusal_for(heir)) and not refusal_for(view.owner):
+        raise InvalidError(
+            f"{heir.email} could not build this view. {error.message}", code="invalid_owner"
         )
 
 

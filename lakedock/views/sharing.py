@@ -90,6 +90,21 @@ def widen_admins_shares(session: Session, view: View, added: set[str]) -> None:
             share.folders = sorted(added.union(share.folders))
 
 
+def admins_shares(session: Session, graph: Graph, view: View) -> Sequence[ViewShare]:
+    """The shares that need no grant, of this view and of those that read it."""
+    ids = [view.id, *(graph.views[table].id for table in graph.downstream(view.table))]
+    found = session.scalars(select(ViewShare).where(ViewShare.view_id.in_(ids)))
+    return [share for share in found if share.folders]
+
+
+def end_admins_shares(session: Session, graph: Graph, view: View) -> int:
+    """An admin opened these views as they were. Other SQL could show all of their folders."""
+    shares = admins_shares(session, graph, view)
+    for share in shares:
+        share.folders = []
+    return len(shares)
+
+
 def find_colleague(session: Session, id_or_address: str) -> User:
     """An active analyst or admin."""
     which = User.email == normalize_email(id_or_address)

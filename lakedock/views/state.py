@@ -115,15 +115,15 @@ def states_of(session: Session, actor: Actor, views: Sequence[View]) -> list[Vie
         graph = access.graph
         upstream = [graph.views[t] for t in sorted(graph.upstream(view.table)) if t in graph.views]
         failed = [each for each in (view, *upstream) if each.error and view.built_at]
+        dropped = view.runs[-1].get("dropped_upstream", {}) if view.runs else {}
         return ViewState(
             status=status(view),
             error=BLOCKED if access.is_blocked(view) else view.error,
             closed=access.why_closed(view),
             stale_because=[name_for(access, actor, each) for each in failed],
             dropped_upstream=[
-                (name_for(access, actor, each), count)
-                for each in upstream
-                if (count := each.repeats_dropped)
+                (name_for(access, actor, graph.views[t]) if t in graph.views else "a view", count)
+                for t, count in sorted(dropped.items())
             ],
         )
 

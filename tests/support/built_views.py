@@ -3,7 +3,8 @@
 from datetime import UTC, datetime
 
 from lakedock.registry.db import transaction
-from lakedock.registry.views import source_folders
+from lakedock.registry.views import load_graph, source_folders
+from lakedock.views.runs import dropped_upstream
 from registry_schema import View
 from tests.support.api import random_code
 
@@ -12,6 +13,7 @@ def built_view(owner_id, *sources, run=None, **fields):
     with transaction() as session:
         folders = sorted(source_folders(session, sources))
         built = {"id": random_code(), "version": 1, "columns": ["id"], "folders": folders}
+        built["dropped_upstream"] = dropped_upstream(load_graph(session), sources)
         defaults = {
             "sql": f"SELECT * FROM {', '.join(sources)}",
             "built_at": datetime.now(UTC),

@@ -190,7 +190,14 @@ REFUSED = {
         "hash and token": "SELECT id FROM {t} WHERE tax_id IN (SELECT email FROM {t})",
         "UNION": "SELECT email FROM {t} UNION SELECT contact FROM {t}",
     },
-    "different types": {"date and timestamp": "SELECT id FROM {t} WHERE dob = seen"},
+    "different types": {
+        "date and timestamp": "SELECT id FROM {t} WHERE dob = seen",
+        "bronze against gold": "SELECT 1 FROM bronze.{t} b JOIN {t} g ON b.dob = g.dob",
+    },
+    "only with the column itself": {
+        "a guess against a hash": f"SELECT '1' IN (tax_id, '{'a' * 64}') FROM {{t}}",
+        "through COALESCE": f"SELECT coalesce(tax_id, '1') = '{'a' * 64}' FROM {{t}}",
+    },
     "own type": _where({"a date": "dob = '31/01/1990'", "a number for text": "tax_id = 1"}),
     "1.5 would not match 1.50": _where({"double": "weight = 70.5"}),
     "different tokens": {
@@ -203,6 +210,7 @@ REFUSED = {
         "redacted =": "SELECT id FROM {t} WHERE name = 'Ann'",
         "partial <>": "SELECT id FROM {t} WHERE lower(login) <> 'ann@a.no'",
         "join": "SELECT 1 FROM {t} a JOIN {v} b ON a.name = b.name",
+        "a piece of a mask": "SELECT id FROM {t} WHERE split_part(login, '@', 1) = 'ann'",
         "count(DISTINCT)": "SELECT count(DISTINCT login) FROM {t}",
         "DISTINCT that is not shown": "SELECT count(*) FROM (SELECT DISTINCT name FROM {t})",
     },

@@ -78,6 +78,7 @@ class ViewOut(Model):
 
 class ChangedView(ViewOut):
     breaks: list[str] = Field(description="The views that worked, and cannot after this change.")
+    ends_admin_shares: int = Field(description="Admins' shares whose readers now need grants.")
 
 
 class ByShare(ByName):
@@ -163,7 +164,11 @@ def update_view(path: ByName, body: ViewChange) -> Response:
     change = views.plan_change(actor(), path.name, sql=body.sql, owner=body.owner)
     if not body.dry_run:
         views.update_view(actor(), change, auto_refresh=body.auto_refresh, repeats=body.repeats)
-    return respond(ChangedView(**dict(_view_out(path.name)), breaks=change.breaks))
+    return respond(
+        ChangedView(
+            **dict(_view_out(path.name)), breaks=change.breaks, ends_admin_shares=change.ends_shares
+        )
+    )
 
 
 @api.delete(VIEW, responses={204: None})

@@ -49,6 +49,12 @@ class WarningForm(Form):
     def warn_of_breaks(self, change: views.ViewChange, field: str) -> None:
         if change.breaks:
             self.add_error(f"This would break {', '.join(change.breaks)}.", field)
+        if change.ends_shares:
+            self.add_error(
+                "An admin has shared this view, or one that reads it, as it is now. After this "
+                "edit those readers need grants for its datasets, until an admin shares it again.",
+                field,
+            )
 
 
 class ViewForm(WarningForm):
@@ -151,11 +157,11 @@ def edit(name: str) -> Reply:
         found = views.own_view(session, actor(), name)
         about = _about(session, found)
     form = ViewForm(sql=found.sql, auto_refresh=found.auto_refresh, repeats=found.repeats.value)
-    breaks: list[str] = []
+    is_risky = False
     if form.is_valid():
         with form.catch_errors(fallback="sql", **{views.RepeatsError.code: "repeats"}):
             change = views.plan_change(actor(), name, sql=form.sql.data)
-            answer, breaks = form.answer(), change.breaks
+            answer, is_risky = form.answer(), bool(change.breaks or change.ends_shares)
             is_new = not form.has_warned_of(form.sql.data)
             if is_new:
                 form.warn_of_breaks(change, "sql")
@@ -170,7 +176,7 @@ def edit(name: str) -> Reply:
                     actor(), change, auto_refresh=form.auto_refresh.data, repeats=answer
                 )
                 return success("The changes are saved.", url_for(".view", name=name))
-    return render("views/edit.html", **about, form=form, breaks=breaks)
+    return render("views/edit.html", **about, form=form, is_risky=is_risky)
 
 
 @pages.route(f"{VIEW}/sharing", methods=GET_POST)

@@ -5,5 +5,11 @@ through a query, and `operations` says what may be done with one. The values tha
 with are then replaced by their tokens (`tokens`), in the text as it was sent (`rewriting`).
 """
 
-from lakedock.sql.personal.rewriting import Protected, protect
-from lakedock.sql.personal.tables import masked_columns, require_sortable, stored_masks
+from lakedock.sql.personal.rewriting import Protected, protect, seal_refused
+from lakedock.sql.personal.tables import (
+    masked_columns,
+    masked_types,
+    require_sortable,
+    stored_masks,
+)
+from lakedock.sql.personal.tokens import is_stored_form

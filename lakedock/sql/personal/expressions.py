@@ -113,7 +113,9 @@ class Expressions:
             case exp.Like():
                 text, pattern = self.all([node.this, node.expression], scope)
                 is_literal = len(pattern.constants) == 1 and not (pattern.masks or pattern.is_clear)
-                if not (is_literal and shows_match(text.masks, pattern.constants[0].text)):
+                if text.is_mixed or not (
+                    is_literal and shows_match(text.masks, pattern.constants[0].text)
+                ):
                     require_clear([text, pattern])
             case _:
                 return None

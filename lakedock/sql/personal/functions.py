@@ -10,6 +10,7 @@ from lakedock.sql.personal.operations import (
     check_null_test,
     require_clear,
     require_ordered,
+    shows_domain,
 )
 from lakedock.sql.personal.values import (
     BLANK,
@@ -39,8 +40,8 @@ _PICKING = {
 _JOINING = {"concat", "concat_ws", "array_join", "listagg", "json_format"}
 _MAKING_MAPS = {"map", "map_agg", "multimap_agg", "histogram"}
 _ORDERING = {"min", "max", "least", "greatest", "array_min", "array_max", "array_sort"}
-# A partial mask is there to be read, so a query may cut out the piece that it wants.
-_CUTTING = {"substr", "substring", "split", "split_part", "regexp_extract"}
+# A partial mask is there to be read, so a query may show a piece of it.
+_CUTTING = {"substr", "substring", "split_part", "regexp_extract"}
 _TIDYING = {"lower", "upper", "trim"}
 
 
@@ -122,6 +123,11 @@ def _of_others(name: str, first: Value, rest: list[Value], operations: Operation
     if name in _ORDERING:
         require_ordered([first, *rest])
     is_partial = all(mask.is_lossy and mask.masking is Masking.PARTIAL for mask in first.masks)
+    if is_partial and name in _CUTTING:
+        require_clear(rest)
+        given = [None if each.is_clear else [c.text for c in each.constants] for each in rest]
+        is_domain = (name, given) == ("split_part", [["@"], ["2"]]) and shows_domain(first.masks)
+        return CLEAR if is_domain and not first.is_mixed else containing([first])
     keeps_first = name in _PICKING or (is_partial and name in _TIDYING)
-    require_clear(rest if keeps_first or (is_partial and name in _CUTTING) else [first, *rest])
+    require_clear(rest if keeps_first else [first, *rest])
     return named(first) if keeps_first else CLEAR

@@ -8,7 +8,7 @@ from lakedock.crypto import FORMAT_TOKEN, REDACTED, Masking
 from lakedock.sql.errors import MaskedColumnError
 from lakedock.sql.personal.constants import Constant
 from lakedock.sql.personal.values import BLANK, Mask, Value, aligned_parts, either, masks_of
-from lakedock.types import DOUBLE, STRING, NumberType, type_named
+from lakedock.types import DOUBLE, NumberType, type_named
 
 _STORED_AS = {
     Masking.ENCRYPT: "encrypted",
@@ -26,6 +26,7 @@ class Lookup(NamedTuple):
 
     constant: Constant
     masks: frozenset[Mask]
+    meets_constants: bool = False  # The other side of the comparison has constants too.
 
 
 class Operations:
@@ -33,10 +34,10 @@ class Operations:
 
     def __init__(self) -> None:
         self.lookups: list[Lookup] = []
-        self._merging: set[Mask] = set()
+        self.merging: set[Mask] = set()  # The lossy masks that the present query groups by.
 
     def compare(self, operands: Sequence[Value]) -> None:
-        """Test operands for equality with each other."""
+        """Test the first operand for equality with the others."""
         if not (masks := masks_of(operands)):
             return
         if (parts := aligned_parts(operands)) is not None:
@@ -59,7 +60,8 @@ class Operations:
                 "Compare the column itself with a plain literal, a parameter, or a column that is "
                 "masked in the same way",
             )
-        self.lookups += (Lookup(constant, masks) for constant in both.constants)
+        meets = 0 < len(operands[0].constants) < len(both.constants)
+        self.lookups += (Lookup(constant, masks, meets) for constant in both.constants)
 
     def group(self, values: Iterable[Value], *, is_shown: bool = True) -> None:
         """Put rows together where these values are equal.
@@ -70,7 +72,7 @@ class Operations:
             if value.parts:
                 self.group(value.parts, is_shown=is_shown)
             elif is_shown and all(mask.is_lossy for mask in value.masks):
-                self._merging |= value.masks
+                self.merging |= value.masks
             elif value.masks:
                 _require_matchable(value.masks, "grouped or made distinct")
                 if value.is_mixed:
@@ -81,7 +83,7 @@ class Operations:
                     )
 
     def show(self, result: Iterable[Value]) -> None:
-        if hidden := self._merging - masks_of(result):
+        if hidden := self.merging - masks_of(result):
             _require_matchable(frozenset(hidden), "grouped or made distinct")
 
 
@@ -128,11 +130,14 @@ def shows_match(masks: frozenset[Mask], pattern: str) -> bool:
     """Whether a LIKE pattern asks only about what these masks show."""
     if not all(mask.is_lossy and mask.masking is not Masking.NULLIFY for mask in masks):
         return False
-    shows_domain = all(
+    return "*" in pattern or (shows_domain(masks) and pattern.startswith("%@"))
+
+
+def shows_domain(masks: frozenset[Mask]) -> bool:
+    return all(
         mask.masking is Masking.PARTIAL and (mask.format or "@{domain}").endswith("@{domain}")
         for mask in masks
     )
-    return "*" in pattern or (shows_domain and pattern.startswith("%@"))
 
 
 def _is_spelt_as(masks: frozenset[Mask], text: str) -> bool:
@@ -162,7 +167,7 @@ def _require_matchable(masks: frozenset[Mask], done: str) -> None:
             f"{names} are masked in different ways, so equal values would not match. Ask an admin "
             "to hash both, or to encrypt both with the same pii_key and security_groups."
         )
-    if len({_spelling(mask.type) for mask in masks} - {STRING}) > 1:
+    if len({_spelling(mask.type) for mask in masks}) > 1:
         raise MaskedColumnError(
             f"{names} were masked as different types, so equal values would not match. Ask an "
             "admin to give both the same type."

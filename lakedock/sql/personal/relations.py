@@ -41,11 +41,18 @@ class Tracer:
         self.expressions = Expressions(tokens, self.operations, self._query, parameters)
 
     def trace(self, query: exp.Expr) -> Relation:
-        result = self._query(query, Scope())
-        self.operations.show(result.values)
-        return result
+        return self._query(query, Scope())
 
     def _query(self, node: exp.Expr, outer: Scope) -> Relation:
+        """Every query around one that groups by a lossy mask must show that mask too."""
+        around, self.operations.merging = self.operations.merging, set()
+        result = self._clauses(node, outer)
+        self.operations.show(result.values)
+        result = replace(result, merged_by=frozenset(self.operations.merging))
+        self.operations.merging |= around
+        return result
+
+    def _clauses(self, node: exp.Expr, outer: Scope) -> Relation:
         outer = self._with(node, outer)
         scope = outer
         if isinstance(node, exp.SetOperation):
@@ -183,6 +190,7 @@ class Tracer:
                 name = tuple(part.name.lower() for part in node.parts)
                 cte = outer.ctes.get(name[0]) if len(name) == 1 else None
                 table = replace(cte, qualifier=name) if cte else None
+                self.operations.merging |= cte.merged_by if cte else set()
                 found = [table or self._find_table(name, node.args.get("version"))]
             case exp.Subquery() if _is_bracketed_relation(node):
                 found = self._relation(node.this, lateral, lateral)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,9 +11,10 @@ from sqlglot import exp
 
 from lakedock.sql.errors import MaskedColumnError, QueryError, UnparsedError
 from lakedock.sql.lexer import keys, quote_text, tokenize
-from lakedock.sql.parsing import TOO_DEEP, parse_query
+from lakedock.sql.parsing import TOO_DEEP, parse_query, tokens_of
 from lakedock.sql.personal import tokens
-from lakedock.sql.personal.constants import Span
+from lakedock.sql.personal.constants import Span, read_literal
+from lakedock.sql.personal.functions import call_of
 from lakedock.sql.personal.operations import Lookup
 from lakedock.sql.personal.relations import Tracer
 from lakedock.sql.personal.scopes import UNKNOWN, Relation, Scope
@@ -23,6 +24,8 @@ from lakedock.sql.statements import Statement
 from lakedock.sql.trino import Context
 
 Edits = dict[Span, str]
+
+_KEEPING_TEXT = ("lower", "upper", "trim", "coalesce", "substr", "substring", "split_part", "date")
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,45 @@ def protect(
         frozenset(f"{mask.folder}.{mask.field}" for mask in masks if runs),
         frozenset(each.token for each in found),
     )
+
+
+def seal_refused(session: Session, statement: Statement) -> str:
+    """The text of a query that `protect` refuses, with the values sealed that look personal.
+
+    The query cannot be followed, so these are the literals compared with a masked column's name.
+    """
+    lake, words = Lake(session), tokenize(statement.text)
+    masks = {
+        name: mask
+        for table in sorted(statement.tables)
+        for name, value in lake.masked(table).items()
+        for mask in value.masks
+    }
+    edits: Edits = {}
+    for predicate in parse_query(statement.text, words).find_all(exp.Predicate, exp.Case):
+        operands = list(predicate.iter_expressions())
+        if isinstance(predicate, exp.Case):
+            operands = [predicate.this, *(branch.this for branch in predicate.args["ifs"])]
+        subjects = (_subject(operand) for operand in operands)
+        mask = next((masks[name] for name in subjects if name in masks), None)
+        for spelt in filter(None, (tokens_of(operand, words) for operand in operands if operand)):
+            literal = read_literal(spelt)
+            if mask and literal and literal[1] and not tokens.SEALED.fullmatch(literal[1]):
+                with suppress(MaskedColumnError):  # Without the key, it waits for a later build.
+                    [sealed] = tokens.seal(session, [literal], mask)
+                    edits[Span(spelt[0].start, spelt[-1].end, False)] = quote_text(sealed)
+    return _edited(statement.text, edits)
+
+
+def _subject(operand: exp.Expr | None) -> str | None:
+    """The name of the column that an operand is, or is a tidied form of."""
+    while operand is not None and not isinstance(operand, exp.Column):
+        name, arguments = call_of(operand)
+        if isinstance(operand, exp.Cast | exp.Paren):
+            operand = operand.this
+        else:
+            operand = arguments[0] if name in _KEEPING_TEXT and arguments else None
+    return operand.name.lower() if operand else None
 
 
 def _trace(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from lakedock.sql.personal.operations import lost_track, require_clear
-from lakedock.sql.personal.values import CLEAR, Value, masks_of
+from lakedock.sql.personal.values import CLEAR, Mask, Value, masks_of
 from lakedock.sql.scopes import Name
 
 
@@ -20,6 +20,7 @@ class Relation:
     # If false, it may have more columns, none of them personal, and their order is not known.
     is_complete: bool = True
     qualifier: Name = ()
+    merged_by: frozenset[Mask] = frozenset()  # The lossy masks by which its rows were grouped.
 
     @classmethod
     def joining(cls, relations: Sequence["Relation"]) -> Self:

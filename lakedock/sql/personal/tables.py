@@ -29,7 +29,7 @@ from lakedock.sql.rights import TableName
 from lakedock.sql.scopes import Name
 from lakedock.sql.trino import Context
 from lakedock.storage.catalog import find_table
-from lakedock.types import STRING
+from lakedock.types import DOUBLE, STRING
 from registry_schema import ContractVersion, Folder, Job, View
 
 Masked = dict[str, Value]  # By the column's name.
@@ -157,6 +157,16 @@ def masked_columns(session: Session, table: TableName) -> set[str]:
     return set(Lake(session).masked(table))
 
 
+def masked_types(session: Session, table: TableName) -> dict[str, str]:
+    """The type behind each column of tokens or hashes that can be compared with a typed value."""
+    found = {}
+    for column, value in Lake(session).masked(table).items():
+        [type_, *others] = {STRING if mask.is_lossy else mask.type for mask in value.masks}
+        if not (others or value.is_mixed or type_ in (STRING, DOUBLE)):
+            found[column] = type_
+    return found
+
+
 def require_sortable(session: Session, table: TableName, column: str) -> None:
     require_ordered([Lake(session).masked(table).get(column, CLEAR)])
 
@@ -174,9 +184,14 @@ def stored_masks(result: Relation) -> dict[str, Any]:
 
 
 def without_final_order(query: exp.Query) -> exp.Query:
-    """Drop the outermost ORDER BY, unless it decides which rows there are."""
-    if not (query.args.get("limit") or query.args.get("offset")):
-        query.set("order", None)
+    """Drop the plain keys of the outermost ORDER BY, unless it decides which rows there are."""
+    order = query.args.get("order")
+    if order and not (query.args.get("limit") or query.args.get("offset")):
+        # An expression stays, since it may compare a value.
+        kept = [
+            key for key in order.expressions if not isinstance(key.this, exp.Column | exp.Literal)
+        ]
+        order.set("expressions", kept)
     return query
 
 

@@ -52,11 +52,18 @@ def replacements(
 ) -> Iterator[Replacement]:
     """`groups` are those of the user that the query runs as. An admin may edit another's view."""
     by_masks = defaultdict(list)
-    for constant, masks in lookups:
+    for constant, masks, meets_constants in lookups:
+        # A guess that became a hash could otherwise be tested against a hash of any other field.
+        if meets_constants and is_stored_form(constant.text):
+            raise refusal(
+                masks,
+                "a copied token or hash can be compared only with the column itself",
+                "Put the column alone on one side of the comparison",
+            )
         by_masks[masks].append(constant)
     for masks, constants in by_masks.items():
-        # The masks match, so any of them has the key and label. A type says more than plain text.
-        mask = max(masks, key=lambda each: (each.type != STRING, each.folder, each.field))
+        # The masks match, so any of them has the key and label.
+        mask = max(masks, key=lambda each: (each.folder, each.field))
         values = [constant for constant in constants if not _is_token(session, constant, mask)]
         if not values:
             continue
@@ -66,6 +73,16 @@ def replacements(
         yield from _replace(session, values, mask, masks, time_zone)
 
 
+def is_stored_form(text: str) -> bool:
+    return bool(_TOKEN.fullmatch(text) or _HASH.fullmatch(text))
+
+
+def seal(session: Session, values: Sequence[tuple[Kind, str]], mask: Mask) -> list[str]:
+    cipher, label = ColumnCipher(_secret(session, mask.key, mask)), mask.personal_field.label
+    sealed = cipher.encrypt(pa.array(map(json.dumps, values), pa.string()), label, joinable=False)
+    return [SEALED_PREFIX + token.removeprefix(PREFIX) for token in sealed.to_pylist()]
+
+
 def _replace(
     session: Session, constants: list[Constant], mask: Mask, masks: frozenset[Mask], zone: str
 ) -> Iterator[Replacement]:
@@ -73,19 +90,16 @@ def _replace(
     opener = _opener(mask, key)
     values = [_unsealed(constant, mask, opener) for constant in constants]
     texts = pa.array([_spelt(kind, text, masks, zone) for kind, text in values], pa.string())
-    cipher = ColumnCipher(key)
     if mask.masking is Masking.HASH:
         _secret(session, SALT_VARIABLE, mask)
         tokens = workers.salted_hash(SecretRef.of(SALT_VARIABLE), texts)
     else:
-        tokens = cipher.encrypt(texts, label, joinable=True)
-    sealed = cipher.encrypt(pa.array(map(json.dumps, values), pa.string()), label, joinable=False)
-    for constant, token, kept in zip(
-        constants, tokens.to_pylist(), sealed.to_pylist(), strict=True
-    ):
-        is_sealed = SEALED.fullmatch(constant.text)
-        kept = constant.text if is_sealed else SEALED_PREFIX + kept.removeprefix(PREFIX)
-        yield Replacement(constant, token, kept)
+        tokens = ColumnCipher(key).encrypt(texts, label, joinable=True)
+    sealed = seal(session, values, mask)
+    for constant, token, kept in zip(constants, tokens.to_pylist(), sealed, strict=True):
+        yield Replacement(
+            constant, token, constant.text if SEALED.fullmatch(constant.text) else kept
+        )
 
 
 def _is_token(session: Session, constant: Constant, mask: Mask) -> bool:

@@ -11,7 +11,7 @@ from lakedock.errors import ForbiddenError, InvalidError, TooLargeError
 from lakedock.names import STAGING, Layer
 from lakedock.registry.views import is_view, lock_graph, view_of
 from lakedock.sql import personal, trino_rules
-from lakedock.sql.errors import QueryError
+from lakedock.sql.errors import MaskedColumnError, QueryError
 from lakedock.sql.rights import Rights
 from lakedock.views import query, runs
 from lakedock.views.state import record_view
@@ -38,6 +38,7 @@ def build(attempt: Attempt) -> None:
             return
         rights = Rights.of(session, Actor.of(view.owner))
         folders = runs.record_reading(session, access.graph, view, view.sources)
+        dropped = runs.dropped_upstream(access.graph, view.sources)
 
     try:
         run = _stage(attempt, view, rights, folders)
@@ -48,6 +49,7 @@ def build(attempt: Attempt) -> None:
         with attempt.transaction() as session:
             _fail(session, attempt, view, error.message)
         return
+    run["dropped_upstream"] = dropped
     _write(attempt, view, run)
 
 
@@ -63,12 +65,12 @@ def _stage(attempt: Attempt, view: View, rights: Rights, folders: list[str]) -> 
     builder = trino_rules.builder_user(view.table)
     statement = query.read_query(view.sql, rights)
     owner = Actor.of(view.owner)
-    protected = query.protect(statement, owner, owner)
-    if (sealed := query.sealed_sql(view.sql, statement, protected)) != view.sql:
-        # The column has become personal since the view was saved.
-        with attempt.transaction() as session:
-            unedited = update(View).filter_by(id=view.id, version=view.version)
-            session.execute(unedited.values(sql=sealed))
+    try:
+        protected = query.protect(statement, owner, owner)
+    except MaskedColumnError:
+        _keep_sealed(attempt, view, query.refused_sql(view.sql, statement))
+        raise
+    _keep_sealed(attempt, view, query.sealed_sql(view.sql, statement, protected))
     with protected.hiding_tokens():
         columns = query.describe(protected.statement, rights, builder)
     query.stage(protected.statement, columns, view.table, builder, attempt.fence)
@@ -79,6 +81,14 @@ def _stage(attempt: Attempt, view: View, rights: Rights, folders: list[str]) -> 
         folders=folders,
         masks=personal.stored_masks(protected.result),
     )
+
+
+def _keep_sealed(attempt: Attempt, view: View, sealed: str) -> None:
+    """The SQL differs only if a column has become personal since the view was saved."""
+    if sealed != view.sql:
+        with attempt.transaction() as session:
+            unedited = update(View).filter_by(id=view.id, version=view.version)
+            session.execute(unedited.values(sql=sealed))
 
 
 def _write(attempt: Attempt, built: View, run: runs.ViewRun) -> None:

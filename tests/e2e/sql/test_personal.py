@@ -144,6 +144,11 @@ def test_the_rows_route_filters_and_pages(lake):
     assert [row[0] for row in page["rows"] + later["rows"]] == [1, 6]
     typed = checked(get(lake.member, filter=["dob:ne:1990-01-31", "email:filled"]), 200)
     assert [row[0] for row in typed["rows"]] == [2, 5]
+    assert len(checked(get(lake.member, filter="pay:eq:1,200"), 200)["rows"]) == 1
+    assert (
+        "exact time"
+        in checked(get(lake.member, filter="seen:eq:2024-01-05"), 422)["error"]["message"]
+    )
     assert get(lake.outsider, filter="email:eq:ann@x.org").status_code == 403
     assert get(lake.member, filter="email:contains:ann").status_code == 403
 

@@ -92,3 +92,14 @@ def test_a_sort_replaces_the_tables_own_order_and_every_column_breaks_ties():
 
     assert order(None) == '"b" DESC NULLS FIRST, "a", "b"'
     assert order("-a") == '"a" DESC, "a", "b"'
+
+
+def test_a_masked_column_is_filtered_as_the_type_behind_it():
+    def sql(written, kind):
+        return Filter.parse(written).sql({"c": f"masked {kind}"}, USUAL)
+
+    assert sql("c:eq:1,200", "bigint") == '"c" = 1200'
+    assert sql(f"c:eq:{'a' * 64}", "bigint") == f"\"c\" = '{'a' * 64}'"
+    assert sql("c:filled", "date") == "\"c\" <> ''"
+    with pytest.raises(FilterError, match="exact time"):
+        sql("c:eq:2024-01-05", INSTANT)

@@ -88,6 +88,7 @@ def test_only_the_constants_that_meet_a_token_are_replaced(sql, expected):
         "SELECT listagg(city) WITHIN GROUP (ORDER BY email) FROM t",
         "(SELECT email FROM t ORDER BY 1 LIMIT 1) UNION ALL SELECT email FROM t",
         "(SELECT email FROM t) ORDER BY email",
+        "SELECT id, email FROM t ORDER BY 0x2",
         "SELECT 1 FROM t GROUP BY ROLLUP (id, lower(email))",
     ],
 )

@@ -90,15 +90,21 @@ def test_an_admins_share_opens_only_the_folders_that_the_view_read_then(site, te
     assert can_read(team.reader, team.view)
 
 
-def test_an_admins_edit_opens_only_the_folders_that_it_adds(site, team):
-    owners, admins = (site.folder(team.folder.vendor, code=code) for code in ("owners", "admins"))
+def test_an_admins_share_outlasts_an_admins_edit_but_not_an_analysts(site, team):
+    added = site.folder(team.folder.vendor, code="added")
+    on_top = built_view(site.admin.id, team.view.table)
     unbuilt = built_view(team.owner.id, built_at=None, runs=[])  # So that no edit needs Trino.
-    share(site.admin, team.view, user=team.reader.id)
-    for editor, folders in ((team.owner, [owners]), (site.admin, [owners, admins])):
-        sql = f"SELECT 1 AS a FROM {unbuilt.table}, {', '.join(each.table for each in folders)}"
-        assert editor.api.patch(url(team.view), json={"sql": sql}).status_code == 200
-    [shown] = team.owner.api.get(url(team.view, "/shares")).json["items"]
-    assert (shown["folders"], shown["readers"]) == ([admins.table, team.folder.table], 0)
+    for view in (team.view, on_top):
+        share(site.admin, view, user=team.reader.id)
+    sql = f"SELECT 1 AS a FROM {unbuilt.table}, {team.folder.table}, {added.table}"
+    assert site.admin.api.patch(url(team.view), json={"sql": sql}).json["endsAdminShares"] == 0
+    assert can_read(team.reader, team.view)
+
+    page, sql = f"/views/{team.view.name}/edit", f"{sql} LIMIT 1"
+    warning = team.owner.browser().submit(page, "ViewForm", sql=sql, repeats="keep")
+    assert "those readers need grants" in warning.text
+    assert team.owner.api.patch(url(team.view), json={"sql": sql}).json["endsAdminShares"] == 2
+    assert not any(can_read(team.reader, view) for view in (team.view, on_top))
 
 
 def test_a_readers_own_view_lasts_as_long_as_the_share_and_passes_nothing_on(site, team):
@@ -203,6 +209,10 @@ def test_views_downstream_show_a_failure_and_dropped_repeats(team):
         assert f"118 repeated rows dropped by {first.name}" in text
     assert "118 repeated rows dropped." in Html(browser.get(f"/views/{first.name}")).text
     assert "Stale" in browser.get("/views").text
+    change(
+        first, runs=[first.runs[0] | {"repeats_dropped": 0}]
+    )  # The last has not been built since.
+    assert "118 repeated rows dropped by" in browser.get(f"/views/{last.name}").text
 
 
 def test_an_unbuilt_view_says_so(team):
