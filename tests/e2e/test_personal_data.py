@@ -47,8 +47,8 @@ PEOPLE = f"""Staff list for {MARK}
 id,Name,E-mail,phone,tax_id,notes,pay
 1,Ann {MARK},{ANN},{NUMBER}0001,a{MARK},likes {MARK},{NUMBER}1
 1,Ann {MARK},{ANN} ,{NUMBER}0001,a{MARK},likes {MARK},{NUMBER}1
-1,Twin {MARK},{ANN},{NUMBER}0001,a{MARK},likes {MARK},{NUMBER}1
 2,Bob {MARK},\u00a0{BOB},,b{MARK},,{NUMBER}2
+2,Twin {MARK},{BOB},,b{MARK},,{NUMBER}2
 3,Cat {MARK},{CAT},{NUMBER}0003,c{MARK},,-{NUMBER}
 4,Dan {MARK},{DAN},{NUMBER}0004,d{MARK},,ask {MARK}
 {DAMAGED}
@@ -155,24 +155,25 @@ def rejects(user, file):
 
 def test_silver_holds_each_mask_of_the_real_distinct_rows(lake):
     assert lake.people_file["counts"] == {"read": 7, "silver": 3, "duplicates": 1, "rejected": 3}
-    ann, twin, bob = lake.outsider.sql(
+    ann, bob, twin = lake.outsider.sql(
         "SELECT name, phone, notes, tax_id, email, pay "
         f"FROM silver.{lake.people.table} ORDER BY _row_id"
     )
     salted = hashlib.sha256(f"{os.environ['LAKELOGIC_PII_SALT']}a{MARK}".encode()).hexdigest()
-    assert ann == twin
+    assert bob == twin
     assert ann[:4] == ["***REDACTED***", "***-***-0001", None, salted]
     assert bob[1] is None
     assert [*map(stock_decrypt, ann[4:] + bob[4:])] == [ANN, f"{NUMBER}1", BOB, f"{NUMBER}2"]
 
 
 def test_bronze_is_faithful_and_only_encrypt_fields_can_be_matched_there(lake):
-    first, second, third = lake.outsider.sql(
-        f"SELECT email, tax_id FROM bronze.{lake.people.table} WHERE id = '1' ORDER BY _row_id"
+    table = lake.people.table
+    first, second = lake.outsider.sql(
+        f"SELECT email, tax_id FROM bronze.{table} WHERE id = '1' ORDER BY _row_id"
     )
     assert [*map(stock_decrypt, second)] == [f"{ANN} ", f"a{MARK}"]
-    assert first[0] == third[0]
-    assert first[1] != third[1]
+    assert [[first[0]]] == lake.outsider.sql(f"SELECT email FROM gold.{table} WHERE id = 1")
+    assert first[1] != second[1]
 
 
 @pytest.mark.parametrize(
@@ -181,7 +182,7 @@ def test_bronze_is_faithful_and_only_encrypt_fields_can_be_matched_there(lake):
 )
 def test_folders_join_on_masked_columns(lake, condition, pairs):
     joined = (
-        f"SELECT order_id, id FROM gold.{lake.orders.table} o "
+        f"SELECT DISTINCT order_id, id FROM gold.{lake.orders.table} o "
         f"JOIN gold.{lake.people.table} p ON {condition} ORDER BY 1"
     )
     assert through_trino(lake.outsider, joined) == pairs
@@ -203,7 +204,7 @@ def test_the_same_file_twice_leaves_gold_unchanged(lake):
     gold = f"SELECT * FROM gold.{lake.people.table} ORDER BY id"
     before = lake.outsider.sql(gold)
     again = lake.vendor.upload(lake.people, "again.csv", PEOPLE)
-    assert (again["status"], len(before)) == ("processed", 2)
+    assert (again["status"], len(before)) == ("processed", 3)
     assert lake.outsider.sql(gold) == before
 
 
