@@ -26,6 +26,9 @@ from webapp.auth import actor
 
 _LARGEST = 200 * 1024 * 1024
 _LARGEST_WORKBOOK = 20 * 1024 * 1024  # Its shared text is read whole before the first row.
+# Other formats are read to their end before the first row, which no deadline can cut short.
+_STREAMED = {"delimited", "ods", "parquet", "xlsx"}
+_MOST_CELLS_READ_WHOLE = 200_000
 _UNREADABLE = {"cut_off", "encoding", "gave_up", "original_changed", "over_limit"}
 _WAIT_SECONDS = 10
 # Reading takes a core and memory, so each web process draws one file at a time.
@@ -96,7 +99,8 @@ def drawing_of(session: Session, file: File) -> Drawing:
     folders.check_not_frozen(folder)
     if file.status not in (Status.PROCESSED, Status.FAILED) or file.error_code in _UNREADABLE:
         raise ConflictError("Only a file whose rows were read can be drawn.", code="wrong_status")
-    if file.size > _LARGEST:
+    is_streamed = (file.profile or {}).get("format") in _STREAMED
+    if file.size > _LARGEST or (cells_in(file) > _MOST_CELLS_READ_WHOLE and not is_streamed):
         raise _too_large()
     contract = folders.contract_of(session, folder)
     protection = protection_of(contract)
@@ -111,6 +115,11 @@ def drawing_of(session: Session, file: File) -> Drawing:
         raise FileError("The file's own reading settings clash with the folder's.") from None
     known = _history(session, file).columns_by_position(contract)
     return Drawing(file, folder.path, settings, known, protection)
+
+
+def cells_in(file: File) -> int:
+    profile = file.profile or {}
+    return int(profile.get("records", 0)) * len(profile.get("columns", ()))
 
 
 def _history(session: Session, file: File) -> History:

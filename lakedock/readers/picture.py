@@ -54,9 +54,10 @@ class Picture:
 
 def draw(path: Path, name: str, settings: ReadingSettings, known: KnownColumns) -> Picture:
     """Read the file again. One whose header or sheet is in doubt is drawn as if it had none set."""
+    deadline = time.monotonic() + _SECONDS
     try:
         with open_table(path, name, settings, known) as table:
-            return _picture_of(table)
+            return _picture_of(table, deadline)
     except FileError as error:
         if error.code not in ("header_row", "other_columns", "sheet", "empty_file"):
             raise
@@ -64,11 +65,11 @@ def draw(path: Path, name: str, settings: ReadingSettings, known: KnownColumns) 
         if error.code in ("sheet", "empty_file"):
             plain = {"sheet": None}
     with open_table(path, name, settings.model_copy(update=plain)) as table:
-        return _picture_of(table)
+        return _picture_of(table, deadline)
 
 
-def _picture_of(table: Table) -> Picture:
-    extract, deadline = table.extract, time.monotonic() + _SECONDS
+def _picture_of(table: Table, deadline: float) -> Picture:
+    extract = table.extract
     above, header = (extract.outline.above, extract.outline.header) if extract.outline else ((), ())
     top = [_drawn(each.number, Part.ABOVE, each.cells) for each in above[-_MOST_ABOVE:]]
     top += [_drawn(each.number, Part.HEADER, each.cells) for each in header]
@@ -84,7 +85,7 @@ def _picture_of(table: Table) -> Picture:
             if len(last) == _LAST_ROWS and last[0].error and len(between) < _MOST_SET_ASIDE:
                 between.append(last[0])
             last.append(row)
-        if time.monotonic() > deadline:
+        if len(first) == _FIRST_ROWS and time.monotonic() > deadline:
             reaches_end = False
             last.clear()
             break

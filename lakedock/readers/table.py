@@ -141,6 +141,8 @@ def _control_notices(controls: Sequence[ControlTotal]) -> Notices:
             )
         elif control.agreement is Agreement.DIFFERS:
             text = "The number of rows that were read is not the one given in {rows}."
+        elif control.agreement is Agreement.WITH_OTHER_LINES and len(controls) == 1:
+            text = "The count in {rows} agrees only if it takes in the header and the trailer."
         else:
             continue
         notices.add(Code.CONTROL_TOTAL, text, control.row)

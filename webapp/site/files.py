@@ -20,7 +20,7 @@ from lakedock.sql.rejects import Reject, RejectPage, is_sender, rejects_page
 from registry_schema import File, FileEvent, Job, JobKind
 from webapp.auth import actor
 from webapp.file_receipt import Receipt
-from webapp.pictures import Drawing, drawing_of
+from webapp.pictures import Drawing, cells_in, drawing_of
 from webapp.reading_settings import change_file_reading, may_change_reading
 from webapp.site.advice import FileAdvice
 from webapp.site.base import GET_POST, Reply, in_transaction, local_url, page_of, render, success
@@ -36,6 +36,7 @@ FILE = "/files/<uuid:id>"
 _REJECTS_SHOWN = 25
 _REJECTS_SEARCHED = 1000  # For stray values that may mean blank.
 _DRAWN_AT_ONCE = 256 * 1024
+_CELLS_DRAWN_AT_ONCE = 50_000
 _RUNS_AGAIN = "Thank you. The file will run again."
 _OPERATIONS = {
     "reprocess": (intake.reprocess, "The file will be processed again."),
@@ -105,7 +106,9 @@ def _picture_context(advice: FileAdvice, drawing: Drawing) -> dict[str, Any]:
     """Draw a file at once if that is quick, for a sender, with no personal field. Else offer to."""
     file = advice.file
     context: dict[str, Any] = {"may_draw": True}
-    is_quick = file.size <= _DRAWN_AT_ONCE or file.error_code == "header_row"
+    is_small = file.size <= _DRAWN_AT_ONCE and cells_in(file) <= _CELLS_DRAWN_AT_ONCE
+    is_packed = file.name.lower().endswith((".gz", ".zip"))
+    is_quick = (is_small and not is_packed) or file.error_code == "header_row"
     is_open = may(actor(), Action.READ_ORIGINAL) and not drawing.protection
     if "drawn" in request.args or (is_quick and is_open):
         context["read_by_earlier"] = file.loaded and advice.profile.reader_version < READER_VERSION

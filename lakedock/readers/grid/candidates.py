@@ -1,5 +1,6 @@
 """A row that may be a total, with what speaks for that and against it besides its arithmetic."""
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple, Self
@@ -8,10 +9,18 @@ from lakedock.readers.grid.cell_kinds import TYPED, char_pattern, kind_of
 from lakedock.readers.grid.layout import LABEL_COLUMNS, Layout
 from lakedock.readers.grid.lines import Line
 from lakedock.readers.grid.sums import Stated, stated_in
-from lakedock.readers.grid.total_words import Word, is_firm, other_words, total_word, words_of
+from lakedock.readers.grid.total_words import (
+    Word,
+    is_firm,
+    is_payment,
+    other_words,
+    total_word,
+    words_of,
+)
 
 # What a report's totals have in common: the columns that they leave blank, and a word or "".
 Form = tuple[tuple[int, ...], str]
+DURATION = re.compile("[0-9]+:[0-5][0-9](?::[0-5][0-9])?")
 
 
 class Candidate(NamedTuple):
@@ -22,7 +31,7 @@ class Candidate(NamedTuple):
     label_at: int
     shape: tuple[int, ...]  # The columns that it leaves blank, or fills with words for numbers.
     details: Sequence[int]  # The columns in which it has a value of its own, besides its label.
-    is_named: bool  # One of those is a date, a code or a firm's name.
+    is_named: bool  # One of those is a date, a code, a firm's name or a payment.
 
     @classmethod
     def of(
@@ -37,6 +46,8 @@ class Candidate(NamedTuple):
             if (cell := line.cell(at))
             and all(cell != each.cell(at) or each.word_at == at for each in beside)
         ]
+        if line.word:  # Hours such as 21:45 are not added up, but are no sign of a row either.
+            own = [at for at in own if not DURATION.fullmatch(line.cell(at))]
         filled = (at for at in (*own, *layout.text_columns) if line.cell(at))
         label_at = line.word_at if line.word else next(filled, -1)
         label, word = line.cell(label_at), line.word
@@ -51,6 +62,7 @@ class Candidate(NamedTuple):
                 word = Word.ALONE
             else:
                 is_named |= is_firm(label)
+        is_named |= not word and is_payment(label)
         if is_named and not details:
             details = [label_at]
         shape = tuple(sorted({*line.blanks, *misplaced}))

@@ -13,6 +13,8 @@ from lakedock.readers.grid.totals import Total
 from lakedock.readers.grid.trailers import Trailer, count_in_label
 from lakedock.types.profile import Agreement
 
+_NEAR, _FAR = 3, 100  # As ratios of a stated figure to the one that was read.
+
 
 class Controls:
     """Keeps the first controls that disagree, and those that speak for the whole table."""
@@ -63,10 +65,15 @@ class Controls:
         runs = [(self._runs.all, self.lines)]
         if self._batch_lines:
             runs.append((self._runs.all.since(self._batch), self.lines - self._batch_lines))
+        runs = [(run, lines if trailer.may_count_lines else run.rows) for run, lines in runs]
         readings = [self._read_trailer(row, trailer.numbers, *each) for each in runs]
         controls = max(readings, key=lambda found: sum(map(_agrees, found)))
         covered = runs[readings.index(controls)][0].rows
-        if not trailer.is_certain and sum(map(_agrees, controls)) < 2:
+        is_near = any(each.column is None for each in controls) and all(
+            _distance(float(each.stated), float(each.read)) <= _NEAR for each in controls
+        )
+        is_proved = trailer.is_certain or (trailer.is_likely and is_near)
+        if not is_proved and sum(map(_agrees, controls)) < 2:
             return False
         for control in controls:
             self._add(control._replace(binds=binds and control.column is None), covered)
@@ -87,7 +94,9 @@ class Controls:
             else:
                 unexplained.append(number)
         if count is None:
-            counts = [each for each in unexplained if each in whole]
+            # A number of six digits or more that is far off is a date, a time or a hash total.
+            most = max(run.rows * _FAR, 99_999)
+            counts = [each for each in unexplained if each in whole and each[1].value <= most]
             count = min(counts, key=lambda each: _distance(each[1].value, run.rows), default=None)
         for at, amount in unexplained:
             if amount.decimals and (stated := self._likely_sum(at, amount, run, sums)):

@@ -20,10 +20,11 @@ _FIGURES_SHARE = 0.6
 _LONGEST = 40
 _SYMBOLS = "$€£¥₹₩%"
 _UNIT = rf"\s*+(?:[{_SYMBOLS}]|R\$|kr\.?|zł|Kč|Ft|EUR|USD|GBP|CHF)?\s*+"
+_MEASURE = r" [^\W\d]{1,4}\.?|[円元원]|[km]?g|h"
 _AMOUNT = re.compile(
     rf"'?(?P<before>[-+(]?){_UNIT}(?P<inside>[-(]?)\s*+"
     rf"(?P<whole>[0-9]{{1,3}}(?:[.,'\u2019{SPACES}][0-9]{{2,3}})*?|[0-9]*)"
-    rf"(?:(?P<mark>[.,])(?P<fraction>[0-9]+))?{_UNIT}(?P<after>[-)]?)"
+    rf"(?:(?P<mark>[.,])(?P<fraction>[0-9]+))?(?:{_UNIT}|{_MEASURE})(?P<after>[-)]?)"
 )
 _TO_ASCII = {0xFEE0 + code: code for code in range(0x21, 0x7F)} | {0x2212: "-", 0x2013: "-"}
 _PLAIN = r"-?[0-9]{1,30}(?:\.[0-9]+)?"

@@ -73,7 +73,11 @@ class Judge:
         for line in last[-_LONGEST_ENDING:]:
             if not line.reason and (line.blanks or line.word or line is last[-1] or line.after_gap):
                 is_count = self._layout.width > 1 or line.after_gap or line.cell(0).startswith("(")
-                line.reason = COUNT if is_count and stated_count(line.record) is not None else None
+                line.reason = (
+                    COUNT
+                    if is_count and stated_count(line.record, self._layout) is not None
+                    else None
+                )
         notes.mark_footer([line for line in last if not self._is_trailer(line)], self._layout)
 
     def decide(self, line: Line, ahead: deque[Line], *, ended: bool) -> str | None:
@@ -99,7 +103,11 @@ class Judge:
         assert self._totals is not None
         record = line.record
         if line.reason is COUNT or (not line.reason and line.blanks and self._is_count(line)):
-            count = Trailer([(0, Amount(stated_count(record) or 0, 0, ""))], is_certain=True)
+            count = Trailer(
+                [(0, Amount(stated_count(record, self._layout) or 0, 0, ""))],
+                is_certain=True,
+                may_count_lines=False,
+            )
             if not self._has_other_table:  # It may count the rows of that table.
                 self._controls.add_trailer(record.number, count, binds=is_last)
             return COUNT
@@ -124,7 +132,9 @@ class Judge:
         return reason
 
     def _is_count(self, line: Line) -> bool:
-        return len(line.blanks) + 2 >= len(self._layout.usual) and bool(stated_count(line.record))
+        return len(line.blanks) + 2 >= len(self._layout.usual) and bool(
+            stated_count(line.record, self._layout)
+        )
 
     def _is_trailer(self, line: Line) -> bool:
         trailer = self._tags.may_be_tagged(line) and self._tags.trailer(line, is_last=True)

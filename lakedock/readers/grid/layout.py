@@ -4,7 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from lakedock.readers.grid.cell_kinds import EMPTY, CellKind, count_kinds, kind_of, typed_columns
+from lakedock.readers.grid.cell_kinds import (
+    EMPTY,
+    CellKind,
+    char_pattern,
+    count_kinds,
+    kind_of,
+    typed_columns,
+)
 from lakedock.readers.grid.figures import figure_columns
 from lakedock.readers.grid.record_tags import is_any_tag, record_type
 from lakedock.readers.grid.records import Record
@@ -14,6 +21,7 @@ LABEL_COLUMNS = 12  # A row's label is looked for in its first cells only.
 
 _MOST_ROWS_HELD, _MOST_CELLS_HELD = 1000, 200_000
 _MOST_USUAL = 30
+_ROWS_COMPARED = 200
 _ROWS_FOR_A_RULE = 5  # Fewer rows cannot show that a column is always filled or always blank.
 _COMMON_SHARE = 0.25
 _COMMON_COUNT = 10
@@ -41,6 +49,7 @@ class Layout:
         full = [cells for cells in rows if not _is_lone(cells)]
         full = full if len(full) * 2 >= len(rows) else rows
         self.first_values = Counter(cells[0].strip() for cells in full if cells)
+        self.first_patterns = set(map(char_pattern, list(self.first_values)[:_ROWS_COMPARED]))
         self.record_type = record_type(self.first_values)
         if self.record_type:
             full = [cells for cells in full if not is_any_tag(cells[0].strip())]
@@ -99,7 +108,10 @@ class Layout:
         partial = sum(not {*self.usual} <= {*each.filled()} for each in records[:-2]) - len(lone)
         is_complete = partial * 20 <= len(records)
         is_grouped = sizes.count(1) * 3 <= len(sizes)
-        return is_grouped and len(self.usual) > 2 and is_complete and not is_sorted
+        # A name with no details looks the same, but in a table of nothing but figures.
+        is_unlike = all(char_pattern(records[at].label()) not in self.first_patterns for at in lone)
+        is_told = is_unlike or len(self.usual) <= len(self.figures) + 1
+        return is_grouped and is_told and len(self.usual) > 2 and is_complete and not is_sorted
 
     def _is_break(self, before: Record, record: Record) -> bool:
         """Whether a record follows a gap, or a row that is labelled or laid out as a total."""

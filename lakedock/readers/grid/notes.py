@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from lakedock.readers.grid.cell_kinds import TYPED, CellKind, is_label, kind_of
+from lakedock.readers.grid.cell_kinds import TYPED, CellKind, char_pattern, is_label, kind_of
 from lakedock.readers.grid.layout import Layout
 from lakedock.readers.grid.lines import Line
 from lakedock.readers.grid.records import Record
@@ -21,6 +21,9 @@ STATISTIC = "this row sums up the other rows."
 # Arrow searches blocks with this, so it uses only what both Python and RE2 know.
 PAGE_NUMBER = r"(?:page|seite|p[aá]gina|pagina|sida|side|strona|blad|стр\.?):? *[0-9]"
 PAGE_MARK = re.compile(rf"\b{PAGE_NUMBER}|^\W*continued\b", re.IGNORECASE)
+_PAGE_CELL = re.compile(
+    rf"\W*(?:{PAGE_NUMBER}[0-9]*(?: ?(?:/|\w{{1,3}}) ?[0-9]+)?|continued(?: \w+){{0,3}})\W*", re.I
+)
 _RULE = re.compile(r"[-=_*+~─═\s]*[-=_*~─═]{3}[-=_*+~─═\s]*")
 _STATISTIC = re.compile(r"(?:average|avg|mean|median|count|min(?:imum)?|max(?:imum)?)\W*", re.I)
 _NOTES_HEADING = re.compile(r"(?:foot)?notes:?|(?:note|key|legend|symbols):", re.IGNORECASE)
@@ -81,9 +84,12 @@ def among_rows(line: Line, layout: Layout, *, detached: bool) -> str | None:
     filled, first = record.filled(), record.label()
     if is_rule(record):
         return RULE
+    # A line that starts as the rows do needs more than its wording to be set aside.
+    is_usual = char_pattern(line.cell(0)) in layout.first_patterns and bool(line.cell(0))
+    has_page = not is_usual and any(map(_PAGE_CELL.fullmatch, record.cells))
     if len(filled) > 1:
         has_values = any(kind_of(record.cells[at]) is layout.typed.get(at) for at in filled)
-        if not has_values and any(map(PAGE_MARK.search, record.cells)):
+        if has_page and not has_values and not _PAGE_CELL.fullmatch(record.cells[0]):
             is_sparse = len(filled) * 2 <= layout.width + 1 or not layout.fits(record.cells)
             return PAGE if is_sparse else None
         is_pair = first.endswith(":") and len(filled) == 2 and layout.width > 2
@@ -97,14 +103,17 @@ def among_rows(line: Line, layout: Layout, *, detached: bool) -> str | None:
         # A stray word among figures is a bad value, but a line of them is not.
         is_note = detached and words > 1 and not layout.fits(record.cells)
         is_note |= detached and _is_sentence(first, at, layout)
-        return PAGE if PAGE_MARK.search(first) else NOTE if is_note else None
-    if PAGE_MARK.search(first):
+        return PAGE if has_page else NOTE if is_note else None
+    if has_page:
         return PAGE
-    if _NOTE_START.match(first) or _is_sentence(first, at, layout):
+    among_codes = all("9" in pattern for pattern in layout.first_patterns)
+    is_apart = detached and not (is_usual and line.after_gap)
+    is_prose = _is_sentence(first, at, layout) and (is_apart or among_codes or first.endswith("."))
+    if _NOTE_START.match(first) or is_prose:
         return NOTE
-    is_apart = detached and len(layout.usual) > 2
-    is_marked = first.endswith(":") or ": " in first
-    return HEADING if is_apart or is_marked or not layout.fits(record.cells) else None
+    is_marked = first.endswith(":") or (": " in first and (is_apart or among_codes))
+    is_heading = is_marked or (is_apart and len(layout.usual) > 2)
+    return HEADING if is_heading or not layout.fits(record.cells) else None
 
 
 def may_be_footer(record: Record) -> bool:
@@ -200,6 +209,7 @@ def _is_note(line: Line, layout: Layout, detached: bool) -> bool:
         if marked and first.endswith(":") and len(filled) == 2:
             return True
         if marked:
+            sparse |= bool(line.figures) and not line.has_figures()
             return (misfit and (detached or sparse or split_up)) or (detached and split_up)
         is_sentence = split_up and words >= _SENTENCE_WORDS
         return misfit and (is_sentence or (detached and (sparse or split_up)))

@@ -13,7 +13,7 @@ from lakedock.readers.grid.figures import ColumnSum
 from lakedock.readers.grid.layout import Layout
 from lakedock.readers.grid.lines import Line
 from lakedock.readers.grid.sums import MOST_ROUNDING, Match, Sums, match
-from lakedock.readers.grid.total_words import Word
+from lakedock.readers.grid.total_words import Word, other_words, words_of
 
 NEARLY = 0.9
 
@@ -158,6 +158,12 @@ class Runs:
                 size = next((n for n, e in enumerate(recent) if e.cell(at) != key), len(recent))
                 self._looks += size
                 yield Sums.of(islice(recent, size), self._width)
+        if row.line.word is Word.MENTIONED and row.shape:
+            # `Total EUR` adds up the rows for EUR, which may stand among others.
+            self._looks += len(recent)
+            named = other_words(row.label)
+            alike = (e for e in recent if words_of(e.cell(row.label_at)) == named)
+            yield Sums.of(alike, self._width)
         if row.word is Word.ALONE and row.details and not row.is_named:
             # In a table by region and sex, `Total, Women` adds up every region's row for women.
             self._looks += len(recent)

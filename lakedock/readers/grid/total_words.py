@@ -9,7 +9,7 @@ _SPACED = (
     r"(?:sub-? ?|del)?(?:total[es]?|totaal|totali|totalt|totaux|totais|totales|sum|summa)|somme"
     r"|(?:zwischen|gesamt|end)?summe|(?:ins)?gesamt|gesamtergebnis|eindtotaal|suma|soma|razem"
     r"|ogółem|celkem|spolu|összesen|yhteensä|i alt|toplam|ukupno|jumlah|σύνολο|итого?|всего|разом"
-    r"|المجموع|الإجمالي"
+    r"|計|计|المجموع|الإجمالي"
 )
 _UNSPACED = "合計|合计|小計|小计|総計|總計|总计|総数|합계|소계|총계"
 # Arrow searches blocks with this, so it uses only what both Python and RE2 know.
@@ -24,6 +24,9 @@ _OF_WHAT = re.compile(r"\W*(?:all|for|of)\b|\s*[(:]")
 _LEGAL_FORM = re.compile(
     r"\b(?:ltd|limited|plc|llc|llp|inc|corp|co|company|gmbh|ag|s\.?a\.?s?|se|sarl|srl|s\.?p\.?a"
     r"|[bn]\.?v|ab|a/?s|oy|pty|ltda)\W*$"
+)
+_PAYMENT = re.compile(
+    r"\b(?:pay(?:ment|out)|paid|refund|transfer|deposit|settlement|paiement|pago)\b|zahlung"
 )
 
 
@@ -57,6 +60,11 @@ def other_words(label: str) -> list[str]:
 
 def words_of(label: str) -> list[str]:
     return re.findall(r"\w+", label[:_LONGEST_LABEL].lower())
+
+
+def is_payment(label: str) -> bool:
+    """Whether a label names a payment, which equals what it pays for and is a row all the same."""
+    return _PAYMENT.search(label[:_LONGEST_LABEL].lower()) is not None
 
 
 def is_firm(label: str) -> bool:

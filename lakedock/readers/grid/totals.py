@@ -8,7 +8,7 @@ speaks against it.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lakedock.readers.grid.candidates import Candidate
+from lakedock.readers.grid.candidates import DURATION, Candidate
 from lakedock.readers.grid.layout import Layout
 from lakedock.readers.grid.lines import Line
 from lakedock.readers.grid.runs import NEARLY, Runs
@@ -24,6 +24,8 @@ from lakedock.readers.grid.total_forms import (
 from lakedock.readers.grid.total_words import Word, words_of
 
 _MOST_FORMS = 1000
+_LEAST_WITH_NO_WORD = 5  # The points that arithmetic alone must then give.
+_FAR_LARGER = 2
 _TINY = 1e-6
 
 
@@ -94,8 +96,10 @@ class TotalFinder:
         if not (row.word or row.shape):
             if PLAIN in self._forms and not row.details:
                 return found.addends > 1 and found.points >= PLAIN_POINTS
-            if not (at_edge and row.label):
+            if not (at_edge and row.label) or found.points < ENOUGH:
                 return False
+        if not row.word and found.points < _LEAST_WITH_NO_WORD:
+            return False
         # A blank says nothing where rows have such blanks too, and little in a column of figures.
         usual = {at for line in self._runs.nearest() for at in line.blanks}
         shape = sum(2 if at in self._layout.text_columns else 1 for at in {*row.shape} - usual)
@@ -117,8 +121,11 @@ class TotalFinder:
             run = Sums.of((e for e in ahead if not (e.reason or e.word)), len(whole.sums))
         elif not run.rows or (is_last and _is_nearer(row.stated, whole, run)):
             run = whole.copy()
+        # A far larger figure is another measure, unless cells are blank or more rows are to come.
+        is_open = bool(row.shape) or (is_first and len(ahead) >= self._layout.rows_held)
         is_large = any(
-            abs(each.value) >= abs(run.sums[each.position]) * NEARLY
+            NEARLY * (total := abs(run.sums[each.position])) <= abs(each.value)
+            and (abs(each.value) <= total * _FAR_LARGER or is_open)
             for each in row.stated
             if run.addends[each.position] > 1
         )
@@ -129,6 +136,7 @@ class TotalFinder:
         elif row.shape:
             is_apart = not ahead or ahead[0].after_gap or ahead[0].reason or ahead[0].word
             is_misplaced = row.line.word_at in row.shape
+            is_large |= any(map(DURATION.fullmatch, row.line.record.cells))
             is_total = bool(is_last or is_first or is_apart or is_misplaced or is_large or is_known)
         else:
             is_total = is_known or (is_large and (is_first or is_last) and run.rows > 2)

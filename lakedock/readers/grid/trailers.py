@@ -21,6 +21,7 @@ _COUNT = re.compile(
     re.IGNORECASE,
 )
 _COUNT_IN_LABEL = re.compile(rf"\b{_NUMBER} {_ROWS}\b", re.IGNORECASE)
+_SERIAL = re.compile(r"(?:batch|seq(?:uence)?|run|file|version)(?: ?(?:no|id|number))?\W*", re.I)
 _EVERYDAY = re.compile("end|control|ctl|trail", re.IGNORECASE)
 _DAY_OR_TIME = re.compile(r"(?:19|20)[0-9]{2}[01][0-9][0-3][0-9](?:[0-9]{4}|[0-9]{6})?")
 
@@ -28,11 +29,15 @@ _DAY_OR_TIME = re.compile(r"(?:19|20)[0-9]{2}[01][0-9][0-3][0-9](?:[0-9]{4}|[0-9
 class Trailer(NamedTuple):
     numbers: Sequence[tuple[int, Amount]]  # With their positions, and without dates.
     is_certain: bool  # If not, it is a trailer only if it gives the count and a sum.
+    is_likely: bool = False  # If so, its count and its sums need only be near those read.
+    may_count_lines: bool = True  # Its count may take in the header and itself.
 
 
-def stated_count(record: Record) -> int | None:
+def stated_count(record: Record, layout: Layout) -> int | None:
     """Return the number in a line such as `(3 rows)` or `Record count: 3`."""
     text = " ".join(record.cells[at].strip()[:100] for at in record.filled()[:4])
+    if 0 in layout.typed:  # A bare `Records` names no row where the rows start with figures.
+        text = re.sub(rf"(?i)^({_ROWS}) (?=[0-9])", r"\1: ", text)
     return _number_in(_COUNT.fullmatch(text))
 
 
@@ -76,7 +81,10 @@ class Tags:
         numbers = [
             (at, amount)
             for at, cell in enumerate(cells)
-            if at and not _DAY_OR_TIME.fullmatch(cell.strip()) and (amount := read_amount(cell))
+            if at
+            and not _DAY_OR_TIME.fullmatch(cell.strip())
+            and not _SERIAL.fullmatch(cells[at - 1].strip())
+            and (amount := read_amount(cell))
         ]
         is_bare = not any(map(is_label, cells[1:]))
         is_misfit = not self._layout.fits(cells) or len(cells) != self._layout.usual_length
@@ -91,7 +99,8 @@ class Tags:
             is_certain = (
                 is_tagged and is_misfit and is_bare and is_last and is_new and tag.isupper()
             )
-        return Trailer(numbers, is_certain) if is_certain or is_last else None
+        is_likely = bool(self._type) and is_tagged and self._layout.first_values[tag] <= 1
+        return Trailer(numbers, is_certain, is_likely) if is_certain or is_last else None
 
     def _has_other_shape(self, line: Line) -> bool:
         cells, layout = line.record.cells, self._layout

@@ -14,6 +14,9 @@ WHOLE = {
     "TRL|5|150.50": [(None, "5", "3", "with_other_lines"), SUM],
     "TRL|4|150.50": [(None, "4", "3", "with_other_lines"), SUM],
     "EOF": [],
+    "EOF|18012024": [],
+    "TRL|20240118|143005": [],
+    "EOF|BATCH|17": [],
     "(3 rows)": [COUNT],
     "Total records:|3|": [COUNT],
     "Total (3 records)||150.50": [COUNT, SUM],
@@ -45,6 +48,7 @@ def test_whole_file_gets_its_receipt_and_no_warning(trailer, expected):
         ("TRL|4|160.50", 4),
         ("TRL|5|160.50", 5),
         ("TRL|4", 4),
+        ("(5 rows)", 5),
         ("TRAILER|2|", 2),
         ("(1,200 rows)", "1,200"),
         ("\nRecord count: 9\nSource: ledger", 9),
@@ -54,6 +58,15 @@ def test_other_count_in_a_trailer_fails_the_file(trailer, stated):
     with pytest.raises(FileError, match=f"has {stated} rows, but 3 came") as caught:
         admitted(read(ROWS + trailer))
     assert caught.value.code == "control_total"
+
+
+def test_short_trailer_among_typed_records_fails_a_file_that_lacks_a_row():
+    with pytest.raises(FileError, match="has 4 rows, but 3 came"):
+        admitted(read("type,ref,amt\nD,1001,10.50\nD,1002,20.25\nD,1003,5.00\nT,4,45.75"))
+
+
+def test_count_of_all_lines_with_no_sum_is_warned_of():
+    assert "takes in the header" in admitted(read(ROWS + "TRL|5")).warnings
 
 
 def test_trailer_that_the_settings_skip_is_not_compared():
