@@ -11,7 +11,9 @@ from wtforms import SelectField
 from lakedock import views
 from lakedock.access import Action, project_for, require
 from lakedock.access.policy import may, visible_folders, visible_projects
+from lakedock.names import Layer
 from lakedock.registry import folders
+from lakedock.storage.row_counts import row_counts
 from registry_schema import Folder, Project, Vendor
 from webapp.auth import actor
 from webapp.paging import matching
@@ -64,6 +66,7 @@ def home(session: Session) -> Reply:
         "folders/list.html",
         page=page,
         totals=stats.totals_of(session, page.items),
+        gold_rows=row_counts(Layer.GOLD, [each.table for each in page.items]),
         unmarked={each.id: folders.looks_personal(session, each) for each in page.items if is_told},
     )
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import BigInteger, column, func, select, true
+from sqlalchemy import column, func, select, true
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Session, defer
 
@@ -13,6 +13,7 @@ from lakedock.names import Layer
 from lakedock.notices import Code
 from lakedock.schema import FolderColumn
 from lakedock.storage.catalog import find_table
+from lakedock.storage.row_counts import rows_in
 from lakedock.types import DataType, type_named
 from registry_schema import File, Folder, Status
 
@@ -24,7 +25,6 @@ NEED_ATTENTION = (Status.FAILED, Status.QUARANTINED)
 class Totals:
     files: int = 0
     failed: int = 0
-    rows: int = 0  # In silver.
 
 
 def totals_of(session: Session, folders: Sequence[Folder]) -> dict[uuid.UUID, Totals]:
@@ -33,7 +33,6 @@ def totals_of(session: Session, folders: Sequence[Folder]) -> dict[uuid.UUID, To
             File.folder_id,
             func.count().filter(File.loaded),
             func.count().filter(File.status.in_(NEED_ATTENTION)),
-            func.coalesce(func.sum(File.rows_silver).filter(File.loaded), 0).cast(BigInteger),
         )
         .where(File.folder_id.in_([folder.id for folder in folders]))
         .group_by(File.folder_id)
@@ -102,10 +101,5 @@ def lookalikes(session: Session, folder: Folder, uploads: Iterable[File]) -> dic
 
 def layer_rows(table: str, layers: Iterable[Layer] = Layer) -> dict[Layer, int]:
     """Rows in each layer that has a table, from Iceberg's own count."""
-    counts = {}
-    for layer in layers:
-        if (found := find_table(layer, table)) is not None:
-            snapshot = found.current_snapshot()
-            summary = snapshot.summary if snapshot else None
-            counts[layer] = int(summary["total-records"] or 0) if summary else 0
-    return counts
+    found = {layer: find_table(layer, table) for layer in layers}
+    return {layer: rows_in(each) for layer, each in found.items() if each is not None}
