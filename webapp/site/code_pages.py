@@ -59,6 +59,8 @@ def code_page_for(advice: FileAdvice) -> CodePageForm | None:
     # The notices of earlier releases give only the part of the label that is in brackets.
     named = (name for name, label in CODE_PAGES.items() if label.split("(")[1][:-1] in guesses[0])
     taken = None if has_failed else next(named, None)
+    if not (taken or has_failed):
+        return None  # The folder names an encoding that is none of these.
     form = CodePageForm(code_page=taken)
     form.taken, form.words = taken, _words(file)
     if form.words:

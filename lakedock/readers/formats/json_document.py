@@ -22,6 +22,10 @@ _OBJECT = re.compile(r'\s*\{\s*"')
 _PLAIN_PATH = re.compile(r"([@$]?[^\W\d][-\w: ]{0,60}(\.|$))+")
 # A first line that opens a list, and goes on in the next.
 _OPEN_LINE = re.compile(r"\s*+[^\r\n\[]*+\[[^\r\n]*((?<=[\[,])\s*\n|[\r\n]\s*[,\]])")
+# An empty list does not show what it would hold, so its key has to tell.
+_OF_RECORDS = re.compile(r"data|items|results?|records|rows|values?|entries|content|hits", re.I)
+_BESIDE_RECORDS = re.compile(r"_?(links|errors|warnings|messages|included|facets)", re.I)
+_PAGING = re.compile(r"(?i:total_?)?(?i:count|results|pages?)|(?i:total|next|offset|limit)")
 _MOST_PATHS = 20
 
 
@@ -59,6 +63,8 @@ class _Survey:
     """What an object holds, through any objects inside it."""
 
     lists: list[str] = field(default_factory=list)  # The paths of the lists of objects.
+    empty: list[str] = field(default_factory=list)  # Those of empty lists that could be the table.
+    is_envelope: bool = False  # Its keys say that it is no record, even if all its lists are empty.
     has_scalar: bool = False  # At its top level.
     has_more: bool = False  # It holds something besides those lists.
 
@@ -70,9 +76,17 @@ class _Survey:
                 starts = {scanner.take_value()[0] for _ in scanner.items()}
                 if "{" in starts and len(self.lists) < _MOST_PATHS:
                     self.lists.append(prefix + key)
+                if (
+                    not starts
+                    and not _BESIDE_RECORDS.fullmatch(key)
+                    and len(self.empty) < _MOST_PATHS
+                ):
+                    self.empty.append(prefix + key)
+                    self.is_envelope |= bool(_OF_RECORDS.fullmatch(key))
                 self.has_more |= bool(starts) and "{" not in starts
             else:
                 scanner.take_value()
+                self.is_envelope |= bool(_PAGING.fullmatch(key))
                 self.has_scalar |= not prefix
                 self.has_more = True
 
@@ -84,11 +98,21 @@ def _find_path(content: Content, text: DecodedText, notices: Notices) -> str:
     survey.walk(scanner)
     if scanner.peek() == "{":
         return TOP_LEVEL  # Objects follow each other, as jq prints them.
-    # A key may be a value, such as a customer's address, and messages never quote those.
-    names = [path if _PLAIN_PATH.fullmatch(path) else "…" for path in survey.lists]
-    if len(survey.lists) > 1:
+    keys = [path.rpartition(".")[2] for path in survey.lists]
+    if survey.empty and (keys or survey.is_envelope) and all(map(_BESIDE_RECORDS.fullmatch, keys)):
         raise FileError(
-            f"The JSON has several lists of objects: {listed(names)}. To say which is the "
+            "The list of records in the JSON is empty, so the file has no rows and no columns. If "
+            "its rows are elsewhere, set the reading setting records.",
+            code="empty_file",
+        )
+    # A list beside an empty one is the table only if its key says so.
+    is_clear = not keys or any(map(_OF_RECORDS.fullmatch, keys))
+    paths = survey.lists + ([] if is_clear else survey.empty)
+    # A key may be a value, such as a customer's address, and messages never quote those.
+    names = [path if _PLAIN_PATH.fullmatch(path) else "…" for path in paths]
+    if len(paths) > 1:
+        raise FileError(
+            f"The JSON has several lists: {listed(names)}. To say which is the "
             "table, set the reading setting records.",
             code="records",
         )

@@ -20,6 +20,10 @@ _SPACES = re.compile(r"[ \t\r\n\f]{2,}|[\r\n\f]")
 # These stand for a <br> and for the edge of a block. No decoded text holds a lone surrogate.
 _BREAK, _EDGE = "\ud800", "\ud801"
 _EDGES = re.compile(f" ?{_EDGE}[ {_EDGE}]*")
+_INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_TABLE_PARTS = {"table", "thead", "tbody", "tfoot", "tr", "td", "th"}
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_PAGE_LINK = re.compile(r"[0-9]{1,3}|[.…<>«»‹›|]+|first|prev(ious)?|next|last|", re.IGNORECASE)
 _FEED_CHARACTERS = 64 * 1024
 _TAG_CHARACTERS = 4  # What a tag adds to the size of its record.
 _DEEPEST_TABLE, _DEEPEST_TAG = 100, 1_000_000
@@ -70,6 +74,9 @@ class _Page:
         self._longest = limits.record_bytes()
         self._tables: list[_Table] = []
         self._row = self._size = self._depth = 0
+        # The depths of the open elements that hide their text, or raise it. 0 means none.
+        self._invisible_at = self._raised_at = 0
+        self._is_by_excel = False
         self._hidden: list[str] | None = None  # The text so far of an element that is not shown.
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
@@ -78,6 +85,7 @@ class _Page:
         self._grow(_TAG_CHARACTERS)
         if self._depth > _DEEPEST_TAG or len(self._tables) > _DEEPEST_TABLE:
             raise damaged_workbook()
+        self._note_style(tag, attributes)
         if tag in _NOT_SHOWN:
             self._hidden = []
         elif tag == "table":
@@ -95,8 +103,23 @@ class _Page:
             elif tag == "br" or tag in _BLOCKS:
                 self.data(_BREAK if tag == "br" else _EDGE)
 
+    def _note_style(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if tag in _TABLE_PARTS:  # Hidden rows and columns are read, as a sheet's are.
+            self._invisible_at = self._raised_at = 0
+        elif tag == "meta":
+            self._is_by_excel |= attributes.get("content", "").startswith("Microsoft Excel")
+        elif "hidden" in attributes or _INVISIBLE.search(attributes.get("style", "")):
+            if not self._is_by_excel:  # Excel hides the end of a text that overflows its cell.
+                self._invisible_at = self._invisible_at or self._depth
+        elif tag == "sup":
+            self._raised_at = self._raised_at or self._depth
+
     def end(self, tag: str) -> None:
         self.unparsed = 0
+        if self._invisible_at == self._depth:
+            self._invisible_at = 0
+        if self._raised_at == self._depth:
+            self._raised_at = 0
         self._depth -= 1
         if tag in _NOT_SHOWN:
             if tag == "style":
@@ -115,8 +138,9 @@ class _Page:
     def data(self, text: str) -> None:
         if self._hidden is not None:
             self._hidden.append(text)
-        elif self._tables and self._tables[-1].cell is not None:
-            self._tables[-1].parts.append(text)
+        elif self._tables and self._tables[-1].cell is not None and not self._invisible_at:
+            # The mark of a footnote must not become a digit of the number before it.
+            self._tables[-1].parts.append(text.translate(_RAISED) if self._raised_at else text)
         else:
             return
         self._grow(len(text))
@@ -160,6 +184,9 @@ class _Page:
         if not table.is_listed:
             # A page may be laid out with tables, and a cell of data may be too.
             outer = self._tables[-2]
+            is_spanning = outer.cell is not None and _span(outer.cell, "colspan") > 1
+            if is_spanning and table.has_columns and all(map(_PAGE_LINK.fullmatch, cells)):
+                return  # These are the links to the table's other pages.
             if not table.has_columns or (outer.has_columns and any(outer.cells)):
                 outer.parts += [_EDGE, " ".join(filter(None, cells)), _EDGE]
                 return

@@ -30,17 +30,24 @@ def head_text(content: Content) -> str | None:
 class DecodedText:
     """A file's text. A `given` encoding takes the place of the code pages, and not of Unicode."""
 
-    def __init__(self, content: Content, given: str | None) -> None:
+    def __init__(self, content: Content, given: str | None, declared: str | None = None) -> None:
         self.notices = Notices()
         self._content = content
         found = content.encoding
         self._skipped = len(codecs.BOM_UTF8) if content.head.startswith(codecs.BOM_UTF8) else 0
-        given = given or ("utf-8" if self._skipped else None)
+        is_set = given is not None
+        given = given or declared or ("utf-8" if self._skipped else None)
         self.encoding = found or given or "utf-8"
         # ISO 2022 is written in the bytes of ASCII, whereas UTF-16 and EBCDIC are not.
         extends_found = given and found == "ascii" and b"a".decode(given, "ignore") == "a"
         if given and (found in CODE_PAGES or extends_found):
             self.encoding = given
+            if is_set and found in CODE_PAGES:
+                name = CODE_PAGES.get(codecs.lookup(given).name, given)
+                self.notices.add(
+                    Code.ENCODING,
+                    f"The file is not UTF-8, and was read as {name}, as encoding says.",
+                )
         elif found in CODE_PAGES:
             self.notices.add(
                 Code.ENCODING,

@@ -58,12 +58,15 @@ class DialectGuess:
         is_detached = at > 0 and first.number > self.records[at - 1].number + 1
         if not needs_figures and (at == 0 or (is_detached and _is_header_like(first))):
             return not all(record.is_prose() for record in fitting)
-        has_figures = any(
+        figures = sum(
             all(kind_of(record.cells[column]) is not CellKind.TEXT for record in below)
             and any(kind_of(record.cells[column]) in TYPED for record in below)
             for column in range(min(self.width, _CELLS_CHECKED))
         )
-        return has_figures and (_is_header_like(first) or at == 0)
+        if self.dialect.delimiter == " ":  # An address has one number, and a time is one value.
+            is_time = all(":" in (r.text or "") and kind_of(r.text or "") in TYPED for r in below)
+            return figures > 1 and _is_header_like(first) and not is_time
+        return figures > 0 and (_is_header_like(first) or at == 0)
 
 
 def try_on(sample: str, dialect: Dialect) -> DialectGuess:

@@ -34,6 +34,9 @@ _DECODED_AS = {"utf-8-sig": "utf-8", "big5hkscs": "cp950"}
 # Old systems write these as separators and page breaks, for which chardet calls a file binary.
 _CONTROLS_AS_SPACES = bytes.maketrans(b"\x01\x0c\x1a\x1c\x1d\x1e\x1f", b" " * 7)
 _OPENING_BYTES = 128
+# chardet never says UTF-8 of bytes with a stray one among them. A stray byte after a short sample
+# fails the file, where one inside it would have all of the file's letters taken for a code page.
+_SAMPLE_BYTES = 1024
 _BLOCK_BYTES = 16  # A multiple of four, so that UTF-16 and UTF-32 stay in step.
 _WORD = re.compile(rb"[^\0-\x22,;<>]+")  # None of these bytes is ever half a character.
 _WORDS_SHOWN = 4
@@ -72,8 +75,8 @@ def sample(chunks: Iterable[bytes]) -> bytes:
         # A last byte outside ASCII may be half a character, so the next block is kept too.
         wanted |= np.append(kept[-1], blocks[:-1, -1]) >= 0x80
         kept += blocks[wanted].tobytes()
-        if len(kept) > chardet.DEFAULT_MAX_BYTES:
-            return bytes(kept)
+        if len(kept) > _SAMPLE_BYTES:
+            return bytes(kept[:_SAMPLE_BYTES])
     return bytes(kept + rest)
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -12,16 +12,19 @@ from lakedock.readers.grid.cell_kinds import TYPED, CellKind, kind_of
 from lakedock.readers.grid.records import Record
 from lakedock.readers.text.lines import split_lines
 
-Cutter = Callable[[str], list[str]]
+Cutter = Callable[[str], list[str] | None]  # None stands for a row that has slid to the right.
 Span = tuple[int, int]
 
 _FILLER = "\ud800"  # It takes the second place of a wide character. No decoded text holds it.
 _RULE = re.compile(r" *[-=]+( +[-=]+)+ *")
 _ORNAMENT = re.compile(r"[-=_*+~ ]*")
 _TIME = re.compile(r" [0-9]{1,2}:[0-9]{2}[0-9:.]*( ?[AP]M)?$")
+_SINGLE_SPACE = re.compile(r"(?<=[^ ]) (?=[^ ])")
+_TOO_LONG = "A value is too long for its column, and has pushed the others out of theirs."
 _SAMPLE_LINES = 1000
 _WIDEST_LINE = 5000
 _ROWS_FOR_KINDS = 50
+_MOST_PARTS, _MOST_WORDS = 3, 4  # Of a single value, and of its column's name.
 _ALIGNED = 0.5
 _SHORTEST_PACKED = 20
 
@@ -32,7 +35,9 @@ def records(chunks: Iterable[str], cut: Cutter) -> Iterator[Record]:
     for number, line in enumerate(lines, 1):
         if len(line) * 4 > longest:
             limits.check_record(line, number)
-        cells = cut(_spaced_out(line))
+        if (cells := cut(_spaced_out(line))) is None:
+            yield Record(number, line.split(), line, _TOO_LONG)
+            continue
         yield Record(number, [cell.replace(_FILLER, "").strip(" ") for cell in cells], line)
 
 
@@ -59,15 +64,26 @@ def by_alignment(sample: str) -> Cutter | None:
         return None
     # A line of dashes may underline only some columns, or only their names.
     cutters = [_cutter(gaps, filled) for gaps in readings]
-    cut = max(cutters, key=lambda each: sum(len(each(line)) for line in filled))
-    lengths = [len(cut(line)) for line in filled]
+    cut = max(cutters, key=lambda each: sum(len(each(line) or ()) for line in filled))
+    rows = [cut(line) or [line] for line in filled]
+    lengths = list(map(len, rows))
     limits.check_columns(max(lengths))
-    # One word above lines with a gap is the name of a single column.
-    under_one_word = max(lengths) == lengths[1] == 2 and lines[0] and " " not in lines[0]
+    is_adjacent = lines[lines.index(filled[0]) + 1] == filled[1]
     # In packed records, a gap is only the padding of a field that is seldom full.
-    if under_one_word or (1 in lengths and is_packed(sample)):
+    if (is_adjacent and _is_one_named_column(rows)) or (1 in lengths and is_packed(sample)):
         return None
     return cut if len(filled) - lengths.count(1) >= max(len(filled) * _ALIGNED, 2) else None
+
+
+def _is_one_named_column(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first line names values that have a gap, such as `M1  1AA`, and is no title."""
+    name, first, *rest = rows
+    if len(name) > 1 or not 1 < len(first) <= _MOST_PARTS or len(name[0].split()) > _MOST_WORDS:
+        return False
+    if any(kind_of(cell) in TYPED for cell in first):
+        return True
+    has_figures = any(kind_of(cell) in TYPED for row in rest for cell in row)
+    return len(first) == 2 and not has_figures
 
 
 def is_packed(sample: str) -> bool:
@@ -102,15 +118,56 @@ def _cutter(gaps: Sequence[Span], sample: Sequence[str]) -> Cutter:
     ]
     are_narrow = all(end - start == 1 for start, end in gaps)
 
-    def cut(line: str) -> list[str]:
+    spans = [_spans(cells) for cells in rows]
+    roomy = [row for row in spans if _first_tight(row) is None] or spans
+    starts = [{span[0] for span in column if span} for column in zip(*roomy, strict=True)]
+    ends = [{span[1] for span in column if span} for column in zip(*roomy, strict=True)]
+    last_kinds = {kind_of(row[-1]) for row in rows[1:]} if len(gaps) in figures else set()
+    right_edge = max(ends[-1], default=0) if ends else 0
+
+    def is_in_place(cells: list[str]) -> bool:
+        """Whether the values after one that fills its column stand where those of other rows do."""
+        row = _spans(cells)
+        tight = None if are_narrow or not starts else _first_tight(row)
+        return tight is None or all(
+            span[0] == gaps[at - 1][1]
+            or (span[0] in starts[at] if len(starts[at]) <= len(ends[at]) else span[1] in ends[at])
+            for at, span in enumerate(row)
+            if span and at >= tight
+        )
+
+    def cut(line: str) -> list[str] | None:
         cells = _cut_at(gaps, line)
-        if are_narrow or len(cells) == 1 or "  " in line.strip(" "):
+        if len(cells) == 1 or not is_in_place(cells):
+            before, _, last = line.rstrip(" ").rpartition("  ")
+            is_long = before.strip(" ") and len(line.rstrip(" ")) > right_edge
+            return None if is_long and kind_of(last) in last_kinds & set(TYPED) else [line]
+        if are_narrow or "  " in line.strip(" "):
             return cells
         # A line with no padding is a sentence, unless it is a row that fills all its columns.
         is_row = figures and all(kind_of(cells[at]) in TYPED for at in figures)
         return cells if is_row else [line]
 
     return cut
+
+
+def _spans(cells: Sequence[str]) -> list[Span | None]:
+    """Return where each cell's text starts and ends in its line."""
+    edges = accumulate(map(len, cells), initial=0)
+    return [
+        (at + len(cell) - len(cell.lstrip(" ")), at + len(cell.rstrip(" ")))
+        if cell.strip(" ")
+        else None
+        for at, cell in zip(edges, cells, strict=False)
+    ]
+
+
+def _first_tight(spans: Sequence[Span | None]) -> int | None:
+    """Return the position of the first cell that only one space parts from the one before."""
+    pairs = enumerate(pairwise(spans), 1)
+    return next(
+        (at for at, (left, right) in pairs if left and right and right[0] - left[1] == 1), None
+    )
 
 
 def _cut_at(gaps: Sequence[Span], line: str) -> list[str]:
@@ -146,9 +203,12 @@ def _gaps_of_text(lines: Sequence[str]) -> list[Span]:
         return []
     # Add the lines that are most like the core first, and leave out those that would close a gap.
     union = np.zeros_like(core)
+    core_ends = dict(_runs(core))
     rows = []
     for at in np.argsort(-(ink & core).sum(axis=1), kind="stable"):
         joined = union | ink[at]
+        if at and _has_slid(padded[at], wide_gaps, core_ends):
+            continue
         if not any(joined[start:end].all() for start, end in wide_gaps):
             union = joined
             rows.append(int(at))
@@ -161,6 +221,24 @@ def _gaps_of_text(lines: Sequence[str]) -> list[Span]:
     first = (touching or most_words)[0]
     below = [padded[at] for at in rows if at > first]
     return _between(_columns(padded[first], below))
+
+
+def _has_slid(line: str, gaps: Sequence[Span], ends: Mapping[int, int]) -> bool:
+    """Whether a value runs across a gap, and what follows is not where other lines have it."""
+    if not re.search("[0-9]", line):
+        return False  # It may be the header, whose names need not stand as their values do.
+    phrases = _SINGLE_SPACE.sub("x", line)
+    crossed = [
+        at
+        for at, (a, b) in enumerate(gaps)
+        if len(phrases) > b and " " not in phrases[a - 1 : b + 1]
+    ]
+    words = [word.span() for word in re.finditer("[^ ]+", line)]
+    word_starts, word_ends = {start for start, _ in words}, {end for _, end in words}
+    return bool(crossed) and not all(
+        start in word_starts or ends[start] in word_ends or not line[start : ends[start]].strip(" ")
+        for _, start in gaps[crossed[0] :]
+    )
 
 
 def _touched(ink: np.ndarray, gaps: Sequence[Span]) -> int:

@@ -25,7 +25,7 @@ def markup_text(content: Content, given: str | None, declared: str | None = None
     """The setting outranks what the markup, or a MIME part around it, has `declared`."""
     if found := _DECLARATION.search(content.head):
         declared = found[1].decode()
-    return DecodedText(content, given or _codec(declared or ""))
+    return DecodedText(content, given, _codec(declared or ""))
 
 
 def _codec(label: str) -> str | None:

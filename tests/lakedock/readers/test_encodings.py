@@ -67,7 +67,8 @@ def test_setting_takes_the_place_of_the_code_pages(encoding, word, rows):
     result = read(
         ("a,b\n" + "1,plain\n" * rows + f"2,{word}\n").encode(encoding), encoding=encoding
     )
-    assert (result.bronze[-1], result.warnings) == (["2", word], "")
+    assert result.bronze[-1] == ["2", word]
+    assert ("as encoding says" in result.warnings) == (encoding != "iso2022_jp")
 
 
 @pytest.mark.parametrize(
@@ -95,9 +96,14 @@ def test_bytes_that_contradict_the_setting_fail_the_file():
     assert caught.value.code == "encoding"
 
 
-def test_stray_byte_far_into_utf8_fails_the_file_and_is_located():
-    with pytest.raises(FileError, match="Line 150,002 is not valid utf-8") as caught:
-        read(("a,b\n" + "1,Zürich\n" * 150_000).encode() + "2,Genève\n".encode("cp1252"))
+@pytest.mark.parametrize("rows", [100, 150_000])
+@pytest.mark.parametrize("given", [None, "windows-1252"])
+def test_stray_byte_well_into_utf8_fails_the_file_and_is_located(rows, given):
+    data = ("a,b\n" + "1,Zürich\n" * rows + "2,Łódź\n" * 50).encode() + "3,Genève\n".encode(
+        "cp1252"
+    )
+    with pytest.raises(FileError, match=f"Line {rows + 52:,} is not valid utf-8") as caught:
+        read(data, encoding=given)
     assert caught.value.code == "encoding"
 
 

@@ -88,6 +88,10 @@ id          full name  day
         "+----+-----+\n| id | qty |\n+----+-----+\n|  1 |   5 |\n|  2 |  12 |\n+----+-----+\n",
         " id | qty \n  1 |   5 \n  2 |  12 ",
     ),
+    "a title right above two columns": (
+        "Sales in May\nREF    AMOUNT\nA-1     12.50\nA-2      7.25\n",
+        "REF|AMOUNT\nA-1|12.50\nA-2|7.25",
+    ),
     "one row": ("REF    AMOUNT\nA-1     12.50\n", "REF|AMOUNT\nA-1|12.50"),
     "wide characters": (
         "商品名          数量  単価\nポンプ部品         3   120\nPump              12    80\n",
@@ -141,6 +145,23 @@ def test_late_value_may_reach_into_a_gap_but_not_across_it():
     result = read(f"{text}Ada van Dam  1200\nBartholomew-Jones5\nBo              7\n", "a.txt")
     assert result.bronze[-2:] == [["Ada van Dam", "1200"], ["Bo", "7"]]
     assert list(result.damaged | result.not_data) == [1203]
+
+
+@pytest.mark.parametrize(
+    "name", ["Northern Railway", "Northern Rail Holdings", "Bank of the west country"]
+)
+@pytest.mark.parametrize("at", [4, 12])
+def test_value_that_pushes_the_others_along_damages_its_row(name, at):
+    rows = [[f"Cust {n}", "York", f"{n * 71.3:.2f}"] for n in range(12)]
+    sent = [["Customer", "City", "Amount"], *rows[:at], [name, "Hull", "55.10"], *rows[at:]]
+    result = read("".join(f"{a:15} {b:11} {c:>6}\n" for a, b, c in sent), "a.txt")
+    assert (result.bronze, list(result.damaged)) == (rows, [at + 2])
+
+
+def test_value_that_just_fills_its_column_is_read():
+    rows = [[name, "York", "5.10"] for name in ("Ada", "Bo", "Northern Rail 1", "Cy", "Di")]
+    text = "".join(f"{a:15} {b:11} {c:>6}\n" for a, b, c in [["Name", "City", "Amount"], *rows])
+    assert read(text, "a.txt").bronze == rows
 
 
 PACKED = (

@@ -18,6 +18,14 @@ PAGES = {
     "fonts never closed": PLAIN.replace("<td>", "<td><font><b>"),
     "markup in cells": PLAIN.replace("Ada", "\n <p><a href='x'>A</a><b>da</b></p><!-- x --> "),
     "scripts": PLAIN.replace("Bo", "Bo<script>a = '<td>x</td>'</script><style>b {}</style>"),
+    "hidden sort keys": PLAIN.replace(
+        "Bo", '<span style="DISPLAY: none"><b>00</b>2</span>Bo<i hidden>x</i>'
+    ),
+    "text that Excel clipped": '<meta name=Generator content="Microsoft Excel 15">'
+    + PLAIN.replace("Ada", "A<span style='display:none'>da</span>"),
+    "links to other pages": PLAIN.replace(
+        "</table>", "<tr><td colspan=2><table><tr><td>1<td>2<td>...</table></table>"
+    ),
     "phonetic guide": PLAIN.replace("Bo", "<ruby>Bo<rp>(</rp><rt>boh</rt><rp>)</rp></ruby>"),
     "header in a table of its own": html_table(TABLE[:1]) + html_table(TABLE[1:]),
     "a table on each page": html_table(TABLE[:2]) + html_table([TABLE[0], TABLE[2]]),
@@ -46,6 +54,10 @@ def test_text_is_as_a_browser_shows_it():
     ]
     page = f"<table><tr><th>{'<th>'.join('abcde')}<tr><td>{'<td>'.join(cells)}</table>"
     assert read(page, "a.html").bronze == [["a & bé€", "one\ntwo", "x\ny", "", "1 < 2"]]
+
+
+def test_mark_of_a_footnote_is_no_digit():
+    assert read(PLAIN.replace("Ada", "10<sup>1</sup> of 12")).bronze[0] == ["1", "10¹ of 12"]
 
 
 def test_spans_keep_cells_under_their_names():

@@ -46,6 +46,21 @@ def test_several_lists_need_the_setting():
         read(text, "a.json", records="items")
 
 
+@pytest.mark.parametrize(
+    "text",
+    ['{"data": []}', '{"orders": [], "count": 0}', '{"data": [], "links": [{"rel": "self"}]}'],
+)
+def test_empty_list_gives_no_row(text):
+    with pytest.raises(FileError, match="list of records in the JSON is empty"):
+        read(text, "a.json")
+
+
+def test_list_beside_an_empty_one_needs_the_setting_unless_its_key_tells():
+    with pytest.raises(FileError, match="several lists: filters, orders"):
+        read('{"orders": [], "filters": [{"by": "day"}]}', "a.json")
+    assert read('{"filters": [], "data": [{"id": 1}]}', "a.json").silver == [[1]]
+
+
 def test_key_that_may_be_a_value_is_not_quoted():
     assert "under … was" in read(json.dumps({"n": 2, "ada@example.com": ROWS}), "a.json").warnings
 
@@ -70,9 +85,7 @@ def test_document_that_is_cut_off_fails(end):
         read(json.dumps({"data": ROWS})[:end], "a.json")
 
 
-@pytest.mark.parametrize(
-    "text", ['{"data": []}', '{"columns": ["a"], "data": [[1]]}', '{\n"error": "Sign in"\n}']
-)
+@pytest.mark.parametrize("text", ['{"columns": ["a"], "data": [[1]]}', '{\n"error": "Sign in"\n}'])
 def test_document_with_no_list_of_objects_is_not_one_row(text):
     with pytest.raises(UnsupportedTypeError, match="no list of objects"):
         read(text, "a.json")
