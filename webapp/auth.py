@@ -15,6 +15,7 @@ from lakedock.access import Actor, authenticate_token
 from lakedock.access.sign_in import authenticate_session
 from lakedock.errors import ForbiddenError, NotSignedInError
 from lakedock.registry.db import transaction
+from webapp import resubmission
 from webapp.errors import is_api_request
 
 ViewFunction = TypeVar("ViewFunction", bound=Callable[..., object])
@@ -44,6 +45,7 @@ def init_app(app: Flask) -> None:
     logins = LoginManager(app, add_context_processor=False)
     logins.session_protection = None
     logins.user_loader(_load_user)
+    resubmission.init_app(app)
     app.before_request(lambda: _authenticate(app))
 
 

@@ -17,6 +17,7 @@ from lakedock.registry.db import transaction
 from lakedock.registry.folders import check_name
 from registry_schema import Token, User
 from webapp.auth import SessionUser, actor, public
+from webapp.resubmission import took_effect
 from webapp.site.base import GET_POST, Reply, in_transaction, local_url, page_of, render, success
 from webapp.site.forms import Form, name_field
 
@@ -131,6 +132,7 @@ def token_section(session: Session, user: User, form: TokenForm) -> dict[str, An
     if form.is_valid():
         secret = tokens.issue_token(session, user, check_name(form.name.data), by=actor().email)
         form.name.data = ""
+        took_effect()
     page = page_of(session, tokens.live_tokens(user), Token.created_at, Token.id, descending=True)
     return {"token_form": form, "new_token": secret, "tokens": page}
 

@@ -32,6 +32,7 @@ from lakedock.schema.wording import counted
 from registry_schema import Grant, Project, Role, User, Vendor
 from webapp.auth import actor
 from webapp.paging import matching
+from webapp.resubmission import took_effect
 from webapp.site.account import TokenForm, token_section
 from webapp.site.base import GET_POST, Reply, in_transaction, page_of, render, search, success
 from webapp.site.forms import Form
@@ -193,5 +194,6 @@ def _scope(session: Session, choice: str) -> Vendor | Project:
 
 def _render_invitation(session: Session, user: User) -> Reply:
     secret = sign_in.invite(session, user, by=actor().email)
+    took_effect()
     link = url_for("account.accept_invitation", secret=secret, _external=True)
     return render("admin/invitation.html", user=user, link=link, days=sign_in.INVITATION_TTL.days)

@@ -43,6 +43,8 @@ function update(part, page) {
   const fresh = page.getElementById(part.id);
   if (!fresh) return false;
   if (fresh.dataset.announcement && fresh.dataset.announcement !== part.dataset.announcement) announce(fresh.dataset.announcement);
+  // A confirmation such as "The file is being archived" is out of date once work starts or ends.
+  if (fresh.dataset.live !== part.dataset.live) document.querySelectorAll("[data-confirmation]").forEach((each) => each.remove());
   Object.assign(part.dataset, fresh.dataset);
   if (fresh.textContent === part.textContent) return false;
 

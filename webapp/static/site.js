@@ -47,6 +47,18 @@ function numberLines(area) {
   draw();
 }
 
+// The second click of a double click can land on the next page, and on another button there.
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("button");
+  if (event.detail > 1 && button?.type === "submit" && button.form?.method === "post") event.preventDefault();
+});
+
+// After Back, a button is pressed on purpose, so the server must not take it for a repeat.
+window.addEventListener("pageshow", (event) => {
+  if (!event.persisted) return;
+  for (const id of document.getElementsByName("form_id")) id.value += Math.random();
+});
+
 document.addEventListener("submit", (event) => {
   const { confirm, signOut } = event.target.dataset;
   if (confirm && !window.confirm(confirm)) event.preventDefault();
