@@ -12,7 +12,7 @@ from lakedock.readers.columns import snake_case
 from lakedock.types import TYPES, TypeSettings, type_named
 
 # No file can have these of its own.
-FOLDER_ONLY = frozenset({"types", "repeats", "same_name", "as_of"})
+FOLDER_ONLY = frozenset({"types", "repeats", "same_name", "as_of", "optional_columns"})
 TOP_LEVEL = "."  # As `records`, it says that the records sit under no key.
 LONGEST_DELIMITER = 8
 
@@ -117,6 +117,11 @@ class ReadingSettings(TypeSettings, frozen=True, extra="forbid"):
     )
     aliases: Annotated[dict[str, str], AfterValidator(_valid_aliases)] = Field(
         default={}, description="A vendor's header to the folder's column."
+    )
+    optional_columns: Annotated[list[str], AfterValidator(_valid_column_names)] = Field(
+        default=[],
+        max_length=2000,
+        description="In a folder with no contract, the columns that a file may have or lack.",
     )
     repeats: Literal["drop", "keep"] = Field(
         default="drop", description="Whether a file's equal rows count once, or each time."

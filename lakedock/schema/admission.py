@@ -1,10 +1,12 @@
 """Whether a file may join a folder, and what it should be told if it does."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from lakedock.contracts import Contract, Evolution
 from lakedock.errors import FileError
 from lakedock.notices import Code, Notice, listed
+from lakedock.readers import ReadingSettings
+from lakedock.readers.columns import snake_case
 from lakedock.schema.columns import FolderSchema, plan_schema
 from lakedock.schema.fields import fields_by_key, upstream_by_key
 from lakedock.schema.files import FolderFile
@@ -12,7 +14,7 @@ from lakedock.schema.history import spelling_in
 from lakedock.schema.policy import apply_policy
 from lakedock.schema.widening import inferred_type
 from lakedock.schema.wording import column_difference, counted
-from lakedock.types import BIGINT, DOUBLE, STRING, DataType, FileProfile, NumberType, TypeSettings
+from lakedock.types import BIGINT, DOUBLE, STRING, DataType, FileProfile, NumberType
 from lakedock.types.number import PERCENT
 from lakedock.types.profile import Agreement
 
@@ -21,7 +23,7 @@ def admit(
     new: FolderFile,
     others: Sequence[FolderFile],
     contract: Contract | None,
-    settings: TypeSettings | None = None,
+    settings: ReadingSettings | None = None,
     *,
     entering: bool,
 ) -> list[Notice]:
@@ -38,10 +40,10 @@ def admit(
     notices = apply_policy(profile, contract) if contract and not has_no_output else []
     if not entering:
         others = [other for other in others if other.seq < new.seq]
-    settings = settings or TypeSettings()
+    settings = settings or ReadingSettings()
     folder = plan_schema(others, contract, settings)
     if others and entering and _keeps_first_columns(contract):
-        _check_columns(profile, others, folder, contract)
+        _check_columns(profile, others, folder, contract, settings)
     elif others and contract and contract.policy.evolution is Evolution.ALLOW:
         notices += _lacking_undeclared(profile, folder, contract)
 
@@ -61,6 +63,20 @@ def admit(
         if not (settings.type_of(column.name) or (field and (field.type or field.generated))):
             notices += _widening(profile, files, column.key, column.name, column.rule_type)
     return notices
+
+
+def column_changes(
+    file: FileProfile, folder: FolderSchema, optional: Iterable[str]
+) -> tuple[list[str], list[str]]:
+    """The names of the columns that the file lacks and that it adds, but for the optional ones."""
+    waived = {snake_case(name).replace("_", "") for name in optional}
+    known = {column.key for column in folder.columns}
+    missing = [column.name for column in folder.columns if column.key not in file.by_key]
+    unexpected = [column.name for key, column in file.by_key.items() if key not in known]
+    return (
+        [name for name in missing if name.replace("_", "") not in waived],
+        [name for name in unexpected if name.replace("_", "") not in waived],
+    )
 
 
 def _check_complete(file: FileProfile) -> None:
@@ -88,22 +104,33 @@ def _is_unfinished_job(file: FileProfile) -> bool:
 
 
 def _check_columns(
-    file: FileProfile, others: Sequence[FolderFile], folder: FolderSchema, contract: Contract | None
+    file: FileProfile,
+    others: Sequence[FolderFile],
+    folder: FolderSchema,
+    contract: Contract | None,
+    settings: ReadingSettings,
 ) -> None:
-    known = {column.key for column in folder.columns} | upstream_by_key(contract).keys()
-    missing = [column.name for column in folder.columns if column.key not in file.by_key]
-    unexpected = [column.name for key, column in file.by_key.items() if key not in known]
+    # A vendor's setting must not loosen a contract that an admin made strict.
+    missing, added = column_changes(file, folder, () if contract else settings.optional_columns)
+    upstream = {file.by_key[key].name for key in upstream_by_key(contract) if key in file.by_key}
+    unexpected = [name for name in added if name not in upstream]
     if _is_unfinished_job(file):
         missing = []
     if file.format == "ledger" and all(_is_unfinished_job(o.profile) for o in others):
         unexpected = []
-    if missing or unexpected:
-        raise FileError(
-            f"The file's columns are not the folder's. {column_difference(missing, unexpected)} "
-            "Correct the header and upload the file again, or add an alias for each renamed "
-            "column to the folder's reading settings.",
-            code="other_columns",
-        )
+    if not (missing or unexpected):
+        return
+    if contract or (missing and unexpected):
+        remedy = "add an alias for each renamed column to the folder's reading settings"
+    else:
+        remedy = "list what differs in the reading setting optional_columns"
+    first = min(others, key=lambda other: other.seq)
+    raise FileError(
+        f"The file's columns are not the folder's, which {first.name} set. "
+        f"{column_difference(missing, unexpected)} If this file is wrong, correct its header and "
+        f"upload it again. Otherwise archive the wrong files, or {remedy}.",
+        code="other_columns",
+    )
 
 
 def _lacking_undeclared(

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from sqlalchemy.orm import object_session
+
 from lakedock.contracts import Contract, Strategy
 from lakedock.contracts.protection import protection_of
 from lakedock.names import column_keys
@@ -15,6 +17,7 @@ from lakedock.registry import files, folders
 from lakedock.schema.history import spelling_in
 from lakedock.types import DATE, DOUBLE, STRING, DataType, FileProfile, type_named
 from registry_schema import File, Status
+from webapp.site import other_columns
 from webapp.site.remedies import KEEP_REPEATS, Remedy, for_lookalike, give_type
 from webapp.site.wording import SETTING_LABELS, plain_words
 
@@ -90,10 +93,28 @@ class FileAdvice:
         has_repeats = self.file.status is Status.PROCESSED and self.file.rows_duplicate
         return (KEEP_REPEATS,) if has_repeats and not merges else ()
 
+    @cached_property
+    def column_source(self) -> other_columns.ColumnSource | None:
+        session = object_session(self.file)
+        if session is None or not self._has_other_columns:
+            return None
+        return other_columns.column_source(session, self.file)
+
+    @cached_property
+    def for_new_columns(self) -> tuple[Remedy, ...]:
+        if not self._has_other_columns:
+            return ()
+        return other_columns.for_new_columns(self.file, self.profile)
+
+    @property
+    def _has_other_columns(self) -> bool:
+        return bool(self.profile.columns) and other_columns.is_refused_by_folder(self.file)
+
     @property
     def remedies(self) -> list[Remedy]:
         columns = [column for each in (*self.errors, *self.warnings) for column in each.columns]
-        return [*(remedy for column in columns for remedy in column.remedies), *self.for_repeats]
+        of_columns = (remedy for column in columns for remedy in column.remedies)
+        return [*of_columns, *self.for_repeats, *self.for_new_columns]
 
     @cached_property
     def stray_columns(self) -> list[str]:

@@ -101,7 +101,8 @@ class QuestionsForm(Form):
     @property
     def heading(self) -> str:
         if self.headers:
-            return "Match the renamed columns"
+            is_likely = any(field.default for field in self.renames)
+            return "Match the renamed columns" if is_likely else "If columns were only renamed"
         if not self.is_needed:
             return "If this file was read wrongly"
         headings = {_HEADINGS.get(field.name, "") for field in self.questions}
@@ -145,9 +146,10 @@ def questions_for(advice: FileAdvice) -> QuestionsForm | None:
         needed = {file.error_code, *settings_named(file.error or "")}
         needed.update(failure.code for failure in advice.type_failures)
         if file.error_code == "other_columns":
-            needed.add("header_row")
             for position, (header, field) in enumerate(_rename_fields(advice)):
                 headers[f"column_{position}"], renames[f"column_{position}"] = header, field
+            if renames or not advice.for_new_columns:  # Otherwise its header was plainly found.
+                needed.add("header_row")
     elif file.status is Status.PROCESSED:
         needed = {column.needs_setting for column in advice.profile.columns}
     # One code can stand for several causes, so the text says which settings could help.

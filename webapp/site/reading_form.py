@@ -118,6 +118,10 @@ class ReadingForm(Form):
         [validator(_aliases)],
         description=f"One a line, such as: Post code{_ARROW}zip_code",
     )
+    optional_columns = TextAreaField(
+        SETTING_LABELS["optional_columns"],
+        description="One a line. A file may have these or not. A contract has its own rules.",
+    )
     iso_only = BooleanField(SETTING_LABELS["iso_only"])
     header_row = IntegerField(
         SETTING_LABELS["header_row"],
@@ -148,6 +152,7 @@ class ReadingForm(Form):
             "null_values": "\n".join(settings.null_values),
             "column_null_values": "\n".join(f"{c}{_ARROW}{v}" for c, each in blanks for v in each),
             "column_names": "\n".join(settings.column_names),
+            "optional_columns": "\n".join(settings.optional_columns),
             "skip_rows": "\n".join(map(str, settings.skip_rows)),
             "keep_rows": "\n".join(map(str, settings.keep_rows)),
             "aliases": "\n".join(_ARROW.join(pair) for pair in settings.aliases.items()),
@@ -180,6 +185,7 @@ class ReadingForm(Form):
             "null_values": _lines(self.null_values.data or ""),
             "column_null_values": _blanks_by_column(self.column_null_values.data or ""),
             "column_names": _lines(self.column_names.data or ""),
+            "optional_columns": _lines(self.optional_columns.data or ""),
             "skip_rows": _row_rules(self.skip_rows.data or ""),
             "keep_rows": _row_rules(self.keep_rows.data or ""),
             "aliases": _aliases(self.aliases.data or ""),

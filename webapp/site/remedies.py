@@ -36,6 +36,11 @@ def give_type(column: str, type: DataType, label: str | None = None) -> Remedy:
     return Remedy(f"{column}:{type}", label or _MAKE[type], {"types": {column: str(type)}})
 
 
+def add_columns(names: list[str]) -> Remedy:
+    label = "Add this column" if len(names) == 1 else "Add these columns"
+    return Remedy(f"add:{','.join(names)}", label, {"optional_columns": names})
+
+
 def for_lookalike(column: str, looks_like: DataType, present: DataType) -> tuple[Remedy, ...]:
     """A column that is given its present type is not asked about again."""
     return give_type(column, looks_like), give_type(column, present, "Keep it as it is")

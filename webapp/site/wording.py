@@ -16,6 +16,7 @@ SETTING_LABELS = {
     "null_values": "Values that mean blank",
     "column_null_values": "Values that mean blank in one column",
     "aliases": "Other names for columns",
+    "optional_columns": "Optional columns",
     "iso_only": "Read only 2025-01-31 as a date and only 1234.5 as a number",
     "repeats": "Repeated rows",
     "same_name": "A file with the name of an earlier one",
@@ -55,7 +56,8 @@ _SETTING = rf"(?:{'|'.join(SETTING_LABELS)})\b"
 _TYPE = r"(?:decimal\(\d+,\d+\)|(?:string|int|bigint|double|boolean|date|timestamp)\b)"
 # Each pattern includes the words around a name, since a vendor's column can have that name too.
 _NAMED_SETTINGS = re.compile(
-    r"(?P<set>[Ss]et )?(?:the reading settings?|the folder's(?= \w+ to )|(?<=, as)(?= \w+ says))"
+    r"(?P<set>[Ss]et )?(?:the (?:folder's )?reading settings?|"
+    r"the folder's(?= \w+ to )|(?<=, as)(?= \w+ says))"
     rf" (?P<names>{_SETTING}(?:(?:, | or ){_SETTING})*)"
 )
 _NAMED_TYPES = re.compile(
@@ -139,7 +141,7 @@ def _described(name: str, value: Any) -> list[str]:
             return ["Yes" if value else "No"]
         case "header_row" if value == 0:
             return ["There is none"]
-        case "column_names":
+        case "column_names" | "optional_columns":
             return list(value)
         case "skip_rows" | "keep_rows":
             return list(map(_row_rule, value))

@@ -1,13 +1,18 @@
 import pytest
 
 from lakedock.errors import FileError
+from lakedock.readers import ReadingSettings
 from lakedock.schema import admit
+from lakedock.schema.wording import likely_renames
 from tests.support.folder_files import contract, folder_files, table
 
 
-def admitted(*texts, terms=None, entering=True):
+def admitted(*texts, terms=None, entering=True, **reading):
     *others, new = folder_files(*texts, terms=terms)
-    return [notice.text for notice in admit(new, others, terms, entering=entering)]
+    return [
+        notice.text
+        for notice in admit(new, others, terms, ReadingSettings(**reading), entering=entering)
+    ]
 
 
 def refusal(*texts, **options):
@@ -26,6 +31,36 @@ def test_other_columns_are_listed_with_likely_renames():
     assert "Missing: quantity, customer, colour." in error.message
     assert "Unexpected: qty, customers, size." in error.message
     assert "Likely renamed: qty may be quantity, customers may be customer." in error.message
+
+
+@pytest.mark.parametrize(
+    "pair",
+    ["amount amt", "zip zip_code", "order_no order_number", "birth_date date_of_birth",
+     "colour color", "cust_id customer_id", "postcode postal_code"],
+)  # fmt: skip
+def test_another_spelling_of_a_name_is_a_likely_rename(pair):
+    wanted, sent = pair.split()
+    assert likely_renames([wanted], [sent]) == [(wanted, sent)]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    ["discount amount", "account amount", "first_name last_name", "address1 address2",
+     "date duplicate", "no notes", "amount discount_amount", "count country", "ship ship_date"],
+)  # fmt: skip
+def test_a_name_with_another_meaning_is_not(pair):
+    wanted, sent = pair.split()
+    assert likely_renames([wanted], [sent]) == []
+
+
+def test_an_optional_column_may_come_and_go_but_no_other():
+    narrow, wide = "id,a\n1,x\n", "id,a,PromoCode\n1,x,y\n"
+    optional = {"optional_columns": ["Promo code"]}
+    assert "which file1.csv set. Unexpected: promocode." in refusal(narrow, wide).message
+    assert admitted(narrow, wide, **optional) == admitted(narrow, wide, narrow, **optional) == []
+    assert "Missing: a." in refusal(narrow, "id,promo_code\n1,y\n", **optional).message
+    strict = contract(schema_policy={"evolution": "strict"})
+    assert refusal(narrow, wide, terms=strict, **optional).code == "other_columns"
 
 
 def test_file_that_is_already_in_is_not_compared():
