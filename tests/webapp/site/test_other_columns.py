@@ -1,23 +1,9 @@
 """The page of a file whose columns are not those of the folder's files."""
 
-import pytest
-
 from tests.support.site import Html
-from tests.webapp.site.test_answers import Clerk
 
 REFUSED = {"status": "failed", "error_code": "other_columns"}
 ORDERS = "id,amount\n1,2\n"
-
-
-@pytest.fixture(scope="module")
-def signed_in(site):
-    vendor = site.folder().vendor
-    return site.person("vendor", vendor=vendor).browser(), vendor
-
-
-@pytest.fixture
-def clerk(site, signed_in):
-    return Clerk(site, *signed_in)
 
 
 def test_a_wrong_first_file_is_named_and_can_be_taken_back(clerk):
