@@ -28,6 +28,7 @@ class Action(StrEnum):
     READ_ORIGINAL = "file:read_original"
     CHANGE_FILE = "file:change"  # Reprocess, archive and restore.
     DELETE_FILE = "file:delete"
+    ACCEPT_FILE = "file:accept"  # Let in one that is held.
     MANAGE_OWN_ACCOUNT = "account:manage"
     MANAGE_HIERARCHY = "hierarchy:manage"
     MANAGE_PEOPLE = "people:manage"

@@ -1,5 +1,6 @@
 """Reading a folder's or a view's rows without writing SQL. Vendors may do this too."""
 
+import zlib
 from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -8,12 +9,13 @@ from sqlalchemy.orm import Session
 
 from lakedock.access import Actor
 from lakedock.errors import InvalidError
-from lakedock.names import FolderPath
+from lakedock.names import FolderPath, Layer
 from lakedock.readers.reading_settings import ReadingSettings, merged
 from lakedock.registry.db import transaction
 from lakedock.registry.folders import find_folder
 from lakedock.registry.views import epoch_of, is_view
 from lakedock.sql import personal
+from lakedock.sql.as_of import PastRows, past_rows
 from lakedock.sql.errors import QueryError
 from lakedock.sql.filters import MASKED
 from lakedock.sql.queries import Purpose, Query
@@ -38,6 +40,7 @@ class RowPage:
     sql: str | None
     types: Mapping[str, str] = field(default_factory=dict)  # As filters see them.
     masked: Set[str] = frozenset()  # These can only be tested for equality and blanks.
+    caveats: tuple[str, ...] = ()  # Where rows as of a day may not be what held then.
 
 
 class CursorError(InvalidError):
@@ -59,11 +62,17 @@ class _Position:
     epoch: int
     settings: TypeSettings
     masked: Set[str]
+    past: PastRows | None
 
     def sql(self, selection: Selection, *, select: str = "*", total_order: bool = False) -> str:
         types, pinned = self.snapshot.types, self.snapshot.id
         return selection.sql(
-            types, self.settings, select=select, snapshot=pinned, total_order=total_order
+            types,
+            self.settings,
+            select=select,
+            snapshot=pinned,
+            total_order=total_order,
+            past=self.past,
         )
 
 
@@ -80,7 +89,7 @@ def read_page(
         return RowPage([], [], None, 0, None)
     limit, offset = min(limit, MAX_ROWS), at.offset + skip
     sql = f"{at.sql(selection, total_order=True)} OFFSET {offset} LIMIT {limit + 1}"
-    with _reporting_expiry(selection, at.snapshot):
+    with _reporting_expiry(selection, at):
         result = gather(Query.start(actor, sql, purpose=Purpose.ROWS), limit)
     after = [at.snapshot.id, offset + len(result.rows), at.epoch]
     return RowPage(
@@ -88,9 +97,10 @@ def read_page(
         result.rows,
         seal(_purpose(actor, selection), after) if result.truncated else None,
         offset,
-        selection.sql(at.snapshot.types, at.settings),
+        selection.sql(at.snapshot.types, at.settings, past=at.past),
         at.snapshot.types,
         at.masked,
+        at.past.caveats if at.past else (),
     )
 
 
@@ -101,7 +111,7 @@ def count_rows(
     if (at := _locate(actor, selection, cursor)) is None:
         return 0
     sql = at.sql(replace(selection, sort=None, order=()), select="count(*)")
-    with _reporting_expiry(selection, at.snapshot):
+    with _reporting_expiry(selection, at):
         [[count]] = gather(Query.start(actor, sql, purpose=Purpose.ROWS)).rows
     return int(count) - (at.offset if from_cursor else 0)
 
@@ -118,7 +128,7 @@ def start_download(
     sql = at.sql(selection, total_order=is_part or bool(selection.sort_keys(at.snapshot.types)))
     if is_part:
         sql += f" OFFSET {at.offset}" + ("" if limit is None else f" LIMIT {limit}")
-    with _reporting_expiry(selection, at.snapshot):
+    with _reporting_expiry(selection, at):
         return Query.start(actor, sql, purpose=Purpose.ROWS_DOWNLOAD)
 
 
@@ -128,14 +138,21 @@ def _locate(actor: Actor, selection: Selection, cursor: str | None) -> _Position
         Rights.of(session, actor).require(selection.name)
         epoch = epoch_of(session, selection.table)
         settings = _settings_of(session, selection.table)
+        past = _past_of(session, selection)
+    if past:  # Its pages also depend on which files count.
+        epoch = zlib.crc32(past.query.encode())
     position = unseal(_purpose(actor, selection), cursor) if cursor else (None, 0, epoch)
     if position is None:
         raise CursorError
     snapshot_id, offset, cursor_epoch = position
     if cursor_epoch != epoch:
         raise ExpiredError
-    if (snapshot := find_snapshot(selection.layer, selection.table, snapshot_id)) is None:
+    layer = past.layer if past else selection.layer
+    if (snapshot := find_snapshot(layer, selection.table, snapshot_id)) is None:
         return None
+    if past and past.columns is not None:
+        types = {name: kind for name, kind in snapshot.types.items() if name in past.columns}
+        snapshot = replace(snapshot, types=types)
     with transaction() as session:
         masked = personal.masked_columns(session, selection.name)
         # The check of masked columns lets our ORDER BY pass, for the sake of the tie-break.
@@ -149,7 +166,16 @@ def _locate(actor: Actor, selection: Selection, cursor: str | None) -> _Position
         if column in snapshot.types
     }
     snapshot = replace(snapshot, types=snapshot.types | typed)
-    return _Position(snapshot, offset, epoch, settings, masked)
+    return _Position(snapshot, offset, epoch, settings, masked, past)
+
+
+def _past_of(session: Session, selection: Selection) -> PastRows | None:
+    if selection.as_of is None:
+        return None
+    path = None if is_view(selection.table) else FolderPath.from_table(selection.table)
+    if path is None or selection.layer is not Layer.GOLD:
+        raise InvalidError("Only a folder's gold can be shown as of a day.")
+    return past_rows(session, find_folder(session, path), selection.as_of)
 
 
 def _settings_of(session: Session, table: str) -> TypeSettings:
@@ -165,10 +191,12 @@ def _purpose(actor: Actor, selection: Selection) -> str:
 
 
 @contextmanager
-def _reporting_expiry(selection: Selection, snapshot: Snapshot) -> Iterator[None]:
+def _reporting_expiry(selection: Selection, at: _Position) -> Iterator[None]:
     try:
         yield
     except QueryError:
         # This raises ExpiredError if the query failed because its snapshot has expired.
-        find_snapshot(selection.layer, selection.table, snapshot.id)
+        find_snapshot(
+            at.past.layer if at.past else selection.layer, selection.table, at.snapshot.id
+        )
         raise

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from typing import NamedTuple
 
 from lakedock.errors import InvalidError
 from lakedock.names import CATALOG, FILE_ID, INGESTED_AT, ROW_ID, Layer
+from lakedock.sql.as_of import PastRows
 from lakedock.sql.filters import AS_SENT, Filter, no_such_column
 from lakedock.sql.filters import Operator as Operator
 from lakedock.sql.lexer import quote_name
@@ -35,6 +37,7 @@ class Selection:
     filters: tuple[Filter, ...] = ()
     sort: str | None = None  # A column, with `-` before it for descending order.
     order: tuple[SortKey, ...] = ()  # The table's own order, which `sort` replaces.
+    as_of: date | None = None  # For a folder's gold, the day at whose end it is shown.
 
     @property
     def name(self) -> TableName:
@@ -48,11 +51,13 @@ class Selection:
         select: str = "*",
         snapshot: int | None = None,
         total_order: bool = False,
+        past: PastRows | None = None,
     ) -> str:
         """`types` has the Trino type of each column. A total order lets OFFSET page exactly."""
-        parts = [f"SELECT {select} FROM {CATALOG}.{self.layer}.{quote_name(self.table)}"]
+        source = f"{CATALOG}.{past.layer if past else self.layer}.{quote_name(self.table)}"
         if snapshot is not None:
-            parts.append(f"FOR VERSION AS OF {snapshot}")
+            source += f"\nFOR VERSION AS OF {snapshot}"
+        parts = [f"SELECT {select} FROM {past.reading(source) if past else source}"]
         if self.filters:
             if self.layer in (Layer.BRONZE, Layer.QUARANTINE):
                 types = {name: AS_SENT if t == "varchar" else t for name, t in types.items()}

@@ -8,6 +8,7 @@ from flask_openapi import OpenAPI
 
 from webapp.api import (
     audit,
+    changes,
     contracts,
     erasures,
     exports,
@@ -30,6 +31,7 @@ BLUEPRINTS = [
     hierarchy.api,
     folders.api,
     files.api,
+    changes.api,
     contracts.api,
     jobs.api,
     erasures.api,

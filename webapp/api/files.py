@@ -4,7 +4,7 @@ import tempfile
 import uuid
 from collections.abc import Callable
 from contextlib import ExitStack
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, Self
@@ -16,15 +16,17 @@ from sqlalchemy import select
 from lakedock import intake
 from lakedock.access import Action, audit, file_for, folder_for
 from lakedock.contracts.protection import protection_of
-from lakedock.errors import ForbiddenError, NotFoundError
+from lakedock.errors import ForbiddenError, InvalidError, NotFoundError
 from lakedock.notices import Notice
 from lakedock.readers import COPY_SUFFIX
 from lakedock.registry.db import transaction
 from lakedock.registry.files import counts_of
-from lakedock.registry.folders import check_not_frozen, contract_of
+from lakedock.registry.folders import check_not_frozen, contract_of, reading_of
+from lakedock.schema.ordering import business_date
 from lakedock.sql import rejects, xlsx
 from lakedock.storage import raw_store
 from registry_schema import File, FileEvent, Stage, Status
+from webapp import corrections
 from webapp.api.base import (
     FILE,
     FOLDER,
@@ -49,6 +51,7 @@ from webapp.uploads import UploadStream
 api = blueprint("files")
 
 _CHUNK_BYTES = 256 * 1024
+_DATE: dict[str, Any] = {"format": "date"}
 _FILE_FIELD = {"file": {"type": "string", "format": "binary"}}
 _UPLOAD = {"schema": {"type": "object", "properties": _FILE_FIELD, "required": ["file"]}}
 
@@ -57,8 +60,30 @@ class FileSearch(SearchParams):
     status: Status | None = None
 
 
+class UploadParams(Model):
+    replaces: str | None = Field(
+        None,
+        description="The id of the file that it corrects, or `none`. By default the folder's "
+        "setting `same_name` decides.",
+    )
+    as_of: str | None = Field(None, description="Its business date.", json_schema_extra=_DATE)
+
+
+class ByName(Model):
+    name: str
+
+
+class Cancellation(JsonBody):
+    ids: list[uuid.UUID] | None = Field(None, description="By default, every file that waits.")
+    delete: bool = Field(False, description="Whether to delete them, which is for admins.")
+
+
 class FileChange(JsonBody):
-    reading: dict[str, Any] = Field(
+    as_of: str | None = Field(
+        None, description="The business date of a file that failed.", json_schema_extra=_DATE
+    )
+    reading: dict[str, Any] | None = Field(
+        None,
         description="Any of a folder's reading settings but types and repeats. Those left out "
         "stay as they are, and null removes one from the file.",
         examples=[{"date_order": "dmy"}],
@@ -85,6 +110,9 @@ class FileOut(Model):
     status: Status
     stage: Stage | None
     duplicate_of: uuid.UUID | None
+    as_of: date | None = Field(description="Its business date, as given or from its name.")
+    replaces: uuid.UUID | None = Field(description="The file that it was sent to correct.")
+    replaced_by: uuid.UUID | None = Field(description="The file that has taken its place.")
     error: str | None
     error_code: str | None
     warnings: list[str] = Field(description="The text of each notice.")
@@ -96,8 +124,14 @@ class FileOut(Model):
 
     @classmethod
     def of(cls, file: File) -> Self:
-        warnings = [notice["text"] for notice in file.notices]
-        derived = {"folder": file.folder.path, "counts": counts_of(file), "warnings": warnings}
+        derived = {
+            "folder": file.folder.path,
+            "counts": counts_of(file),
+            "warnings": [notice["text"] for notice in file.notices],
+            "as_of": business_date(file.as_of, file.name, reading_of(file.folder)),
+            "replaces": file.replaces_id,
+            "replaced_by": file.replaced_by_id,
+        }
         return cls.model_validate(
             {key: getattr(file, key, None) for key in cls.model_fields} | derived
         )
@@ -130,13 +164,35 @@ def list_files(path: ByFolder, query: FileSearch) -> Response:
     request_body={"required": True, "content": {"multipart/form-data": _UPLOAD}},
     responses={202: FileOut},
 )
-def upload_file(path: ByFolder) -> Response:
+def upload_file(path: ByFolder, query: UploadParams) -> Response:
     """Upload one file. It is stored at once, and processed in its turn."""
     with transaction() as session:
         folder = folder_for(session, actor(), Action.UPLOAD, path.codes)
+    as_of = None if query.as_of is None else corrections.parse_business_date(query.as_of)
+    replaces = None if query.replaces is None else corrections.parse_replaces(query.replaces)
     upload = UploadStream()
-    file = intake.receive(folder, upload.name, upload, actor=actor().email)
+    file = intake.receive(
+        folder, upload.name, upload, actor=actor().email, as_of=as_of, replaces=replaces
+    )
     return respond(FileOut.of(file), 202)
+
+
+@api.get(f"{FOLDER}/namesake", responses={200: Listing[FileOut]})
+def find_namesake(path: ByFolder, query: ByName) -> Response:
+    """List the latest file of this name that is loaded or waiting, if there is one."""
+    with transaction() as session:
+        folder = folder_for(session, actor(), Action.READ, path.codes)
+        found = intake.namesake_of(session, folder, query.name)
+        return listing([FileOut.of(found)] if found else [], None)
+
+
+@api.post(f"{FOLDER}/cancel", responses={202: Listing[FileOut]})
+def cancel_files(path: ByFolder, body: Cancellation) -> Response:
+    """Archive or delete files that still wait, and list those that did."""
+    with transaction() as session:
+        folder = folder_for(session, actor(), Action.CHANGE_FILE, path.codes)
+        cancelled = corrections.cancel_files(session, folder, body.ids, delete=body.delete)
+        return respond(Listing[FileOut](items=[*map(FileOut.of, cancelled)], next=None), 202)
 
 
 @api.get(FILE, responses={200: FileOut})
@@ -148,10 +204,16 @@ def get_file(path: ById) -> Response:
 
 @api.patch(FILE, responses={202: FileOut})
 def change_file(path: ById, body: FileChange) -> Response:
-    """Change how one file is read, and process it again. No other file is read again."""
+    """Change how one file is read, or date one that failed, and process that file again."""
     with transaction() as session:
-        file = file_for(session, actor(), Action.SET_READING, path.id)
-        change_file_reading(session, file, body.reading, for_new_files=body.for_new_files)
+        file = file_for(session, actor(), Action.CHANGE_FILE, path.id)
+        if body.reading is not None and body.as_of is None:
+            change_file_reading(session, file, body.reading, for_new_files=body.for_new_files)
+        elif body.as_of is not None and body.reading is None:
+            as_of = corrections.parse_business_date(body.as_of)
+            intake.set_as_of(session, file, as_of, actor=actor().email)
+        else:
+            raise InvalidError("Send either `reading` or `asOf`. Each runs the file again.")
         return respond(FileOut.of(file), 202)
 
 
@@ -212,7 +274,7 @@ def reprocess_file(path: ById) -> Response:
 
 @api.post(f"{FILE}/archive", responses={202: FileOut})
 def archive_file(path: ById) -> Response:
-    """Take a file's rows out of the tables, and keep its original."""
+    """Take a file's rows out of the tables, or cancel one that waits. Its original is kept."""
     return _request_operation(path, Action.CHANGE_FILE, intake.archive)
 
 
@@ -220,6 +282,12 @@ def archive_file(path: ById) -> Response:
 def restore_file(path: ById) -> Response:
     """Bring an archived file's rows back."""
     return _request_operation(path, Action.CHANGE_FILE, intake.restore)
+
+
+@api.post(f"{FILE}/accept", responses={202: FileOut})
+def accept_file(path: ById) -> Response:
+    """Let in a file that is held. This waives the one check that held it."""
+    return _request_operation(path, Action.ACCEPT_FILE, intake.accept)
 
 
 @api.delete(FILE, responses={202: FileOut})

@@ -21,6 +21,7 @@ from lakedock.sql.values import simple_column
 from webapp.api.base import FILE, FOLDER, ByFolder, ById, Model, blueprint, content, respond
 from webapp.api.query import BomParam, ColumnOut, FormatParams, json_or_csv
 from webapp.auth import actor
+from webapp.corrections import parse_day
 from webapp.downloads import query_download, rows_download
 
 api = blueprint("rows")
@@ -38,6 +39,11 @@ class RowsParams(FormatParams):
         description=f"`column:operator:value`, with {', '.join(Operator)}.",
     )
     sort: str | None = Field(None, description="A column, with `-` before it for descending.")
+    as_of: str | None = Field(
+        None,
+        description="Gold as it held at the end of this day, for a folder with a key.",
+        json_schema_extra={"format": "date"},
+    )
 
 
 class RejectsParams(BomParam):
@@ -49,6 +55,11 @@ class RowsOut(Model):
     rows: list[list[Any]] = Field(description="Decimals, NaN and infinities are text.")
     next: str | None
     stale: bool = Field(False, description="A build upstream of this view has failed.")
+    caveats: list[str] | None = Field(
+        None,
+        description="With `asOf`, where the rows may not be exact.",
+        exclude_if=lambda given: given is None,
+    )
 
 
 @api.get(f"{FOLDER}/rows", responses={200: json_or_csv(RowsOut)})
@@ -76,19 +87,27 @@ def respond_rows(
     table: str, params: RowsParams, *, order: tuple[SortKey, ...] = (), stale: bool = False
 ) -> Response:
     filters = read_filters(actor(), table, params.filter)
-    selection = Selection(table, params.layer, filters, params.sort, order)
+    as_of = None if params.as_of is None else parse_day(params.as_of)
+    selection = Selection(table, params.layer, filters, params.sort, order, as_of)
     if params.format != "json":
         return _download(selection, FileFormat(params.format), params)
     page = rows.read_page(actor(), selection, limit=params.limit or 100, cursor=params.cursor)
     columns = ColumnOut.all_of(page.columns)
     return respond(
-        RowsOut.model_construct(columns=columns, rows=page.rows, next=page.next, stale=stale)
+        RowsOut.model_construct(
+            columns=columns,
+            rows=page.rows,
+            next=page.next,
+            stale=stale,
+            caveats=list(page.caveats) if as_of else None,
+        )
     )
 
 
 def _download(selection: Selection, format: FileFormat, params: RowsParams) -> Response:
     limit, cursor = params.limit, params.cursor or None
     stem = f"{selection.table}-{selection.layer}"
+    stem += f"-as-of-{selection.as_of}" if selection.as_of else ""
     query = rows.start_download(actor(), selection, limit=limit, cursor=cursor)
     if query is None:
         return rows_download([], [], stem, format)

@@ -17,18 +17,21 @@ from lakedock.registry import folders, jobs
 from lakedock.registry.db import transaction
 from lakedock.registry.files import OUTCOMES, SETTLED
 from lakedock.sql.rejects import Reject, RejectPage, is_sender, rejects_page
-from registry_schema import File, FileEvent, Job, JobKind
+from registry_schema import File, FileEvent, Job, JobKind, Status
 from webapp.auth import actor
 from webapp.file_receipt import Receipt
 from webapp.pictures import Drawing, cells_in, drawing_of
 from webapp.reading_settings import change_file_reading, may_change_reading
 from webapp.site.advice import FileAdvice
 from webapp.site.base import GET_POST, Reply, in_transaction, local_url, page_of, render, success
+from webapp.site.changes import changes_panel
 from webapp.site.code_pages import code_page_for
 from webapp.site.fixes import blanks_for, questions_for
 from webapp.site.forms import ForgetForm
+from webapp.site.holds import hold_of
 from webapp.site.picture_form import picture_form
 from webapp.site.remedies import RemedyForm
+from webapp.site.standing import Standing
 
 pages = Blueprint("files", __name__)
 
@@ -37,10 +40,11 @@ _REJECTS_SHOWN = 25
 _REJECTS_SEARCHED = 1000  # For stray values that may mean blank.
 _DRAWN_AT_ONCE = 256 * 1024
 _CELLS_DRAWN_AT_ONCE = 50_000
+_NAME_SHOWN = 100
 _RUNS_AGAIN = "Thank you. The file will run again."
 _OPERATIONS = {
     "reprocess": (intake.reprocess, "The file will be processed again."),
-    "archive": (intake.archive, "The file is being archived. Its rows will leave the tables."),
+    "archive": (intake.archive, "{name} is being archived."),
     "restore": (intake.restore, "The file is being restored."),
 }
 
@@ -59,6 +63,7 @@ def file(id: uuid.UUID) -> Reply:
         drawing = _drawing(session, found)
     report = _rejects_context(found)
     report |= _picture_context(advice, drawing) if drawing else {}
+    report["changes"] = changes_panel(found) if found.status is Status.PROCESSED else None
     report["code_page"] = code_page_for(advice)
     if may_fix and advice.stray_columns and not rebuilding and "rejects" in report:
         report["blanks"] = blanks_for(advice, _first_rejects(found, report["rejects"]))
@@ -71,8 +76,12 @@ def file(id: uuid.UUID) -> Reply:
 @in_transaction
 def move(session: Session, id: uuid.UUID, move: str) -> Reply:
     enqueue, message = _OPERATIONS[move]
-    enqueue(session, file_for(session, actor(), Action.CHANGE_FILE, id), actor=actor().email)
-    return success(message, local_url(request.form.get("next"), url_for(".file", id=id)))
+    found = file_for(session, actor(), Action.CHANGE_FILE, id)
+    enqueue(session, found, actor=actor().email)
+    url = local_url(request.form.get("next"), url_for(".file", id=id))
+    message = "{name} is cancelled." if found.status is Status.ARCHIVED else message
+    # Another file's page can archive it too. The name is cut, since a cookie holds the message.
+    return success(message.format(name=found.name[:_NAME_SHOWN]), url)
 
 
 @pages.route(f"{FILE}/delete", methods=GET_POST)
@@ -154,6 +163,8 @@ def _render_page(session: Session, advice: FileAdvice, rebuilding: bool, **conte
         rebuilding=rebuilding,
         advice=advice,
         receipt=Receipt.of(file),
+        standing=Standing.of(session, file),
+        hold=None if rebuilding else hold_of(file),
         is_sender=is_sender(actor(), file),
         questions=questions,
         forget=forget,

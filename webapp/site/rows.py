@@ -16,6 +16,7 @@ from lakedock.names import Layer
 from lakedock.registry import folders
 from lakedock.registry.db import transaction
 from lakedock.sql import personal, running
+from lakedock.sql.as_of import has_past
 from lakedock.sql.errors import MaskedColumnError
 from lakedock.sql.filters import MAX_FILTERS, OPERATORS, Filter, FilterError, operators_for
 from lakedock.sql.queries import Purpose
@@ -24,6 +25,7 @@ from lakedock.sql.sealed_filters import read_filters, seal_filter
 from lakedock.sql.selection import Selection, SortKey
 from lakedock.sql.snapshots import ExpiredError
 from webapp.auth import actor
+from webapp.corrections import parse_day
 from webapp.site.base import FOLDER, PAGE_SIZE, Reply, local_url, open_folder, render
 from webapp.site.formatting import url_with
 from webapp.site.forms import Form
@@ -56,7 +58,8 @@ class FilterForm(Form):
 def folder_rows(**codes: str) -> Reply:
     with transaction() as session:
         folder = open_folder(session, Action.READ, codes)
-        fields = protection_of(folders.contract_of(session, folder)).fields
+        contract = folders.contract_of(session, folder)
+    fields = protection_of(contract).fields
     # Bronze has every personal field encrypted, however gold masks it.
     readable = [f for f in fields if f.opens_for(actor().groups) and not folder.frozen_at]
     return render_rows(
@@ -64,6 +67,7 @@ def folder_rows(**codes: str) -> Reply:
         folder.table,
         LAYERS,
         folder=folder,
+        has_past=has_past(contract),
         described=folders.columns_of(folder),
         only_in_bronze=[field.name for field in readable if field.masking is not Masking.ENCRYPT],
     )
@@ -103,7 +107,8 @@ def render_rows(
         filters = read_filters(actor(), table, args.getlist("filter"))
         if len(filters) > MAX_FILTERS:
             raise InvalidError(f"Use at most {MAX_FILTERS} filters at once.")
-        selection = Selection(table, layer, filters, args.get("sort") or None, order)
+        as_of = parse_day(args["asOf"]) if args.get("asOf") else None
+        selection = Selection(table, layer, filters, args.get("sort") or None, order, as_of)
         selection, page = _read_without_faulty_filters(selection, form)
         count = page.offset + len(page.rows)
         if page.next or (page.offset and not page.rows):

@@ -1,21 +1,27 @@
 """A folder's files page: uploading, the list of files, and a blank CSV template."""
 
+import hashlib
+import uuid
+
 from flask import Blueprint, request, url_for
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
-from wtforms import FileField
+from wtforms import FileField, RadioField, StringField
 
 from lakedock import intake
-from lakedock.access import Action
+from lakedock.access import Action, file_for
 from lakedock.errors import NotFoundError
 from lakedock.readers import ReadingSettings
 from lakedock.readers.columns import snake_case
 from lakedock.registry import folders
 from lakedock.registry.db import transaction
+from lakedock.schema.ordering import business_date
 from lakedock.sql.safe_csv import safe_cell
 from registry_schema import File, Folder, Status
 from webapp.auth import actor, check_csrf
+from webapp.corrections import parse_business_date, parse_replaces
 from webapp.downloads import attachment
+from webapp.incoming import check_storable
 from webapp.paging import matching
 from webapp.site.base import (
     FOLDER,
@@ -27,17 +33,35 @@ from webapp.site.base import (
     search,
     success,
 )
+from webapp.site.cancelling import count_waiting
 from webapp.site.forms import Form
 from webapp.uploads import UploadStream
 
 pages = Blueprint("uploads", __name__)
 
 
+_CHUNK_BYTES = 256 * 1024
+
+
 class UploadForm(Form):
+    replaces = RadioField("Which do you mean?")
+    as_of = StringField("Date of the data (optional)")
     file = FileField("Choose files")
 
     def was_sent(self) -> bool:
         return False  # Reading `request.form` would spool the file.
+
+    def ask_about(self, namesake: File) -> None:
+        self.replaces.choices = [
+            (str(namesake.id), "Replace the earlier file"),
+            ("none", "Keep both"),
+        ]
+        self.add_error(
+            f"A file named {namesake.name} is already here, so this one was not stored. Say "
+            "whether it replaces that one, and choose it again.",
+            "replaces",
+        )
+        self.status = 409
 
 
 @pages.get(f"{FOLDER}/files")
@@ -52,13 +76,36 @@ def upload(**codes: str) -> Reply:
     with transaction() as session:
         folder = open_folder(session, Action.UPLOAD, codes)
     form = UploadForm()
-    with form.catch_errors(fallback="file"):
+    with form.catch_errors(fallback="file", invalid_date="as_of"):
         stream = UploadStream()
         check_csrf(stream.fields.get("csrf_token"))
-        file = intake.receive(folder, stream.name, stream, actor=actor().email)
-        return success("The file is uploaded.", url_for("files.file", id=file.id))
+        if file := _receive(folder, stream, form):
+            return success("The file is uploaded.", url_for("files.file", id=file.id))
     with transaction() as session:
         return _render_page(session, folder, form)
+
+
+def _receive(folder: Folder, stream: UploadStream, form: UploadForm) -> File | None:
+    """Return None if the form must first ask about an earlier file of the same name."""
+    form.as_of.data = stream.fields.get("as_of", "").strip()
+    as_of = parse_business_date(form.as_of.data) if form.as_of.data else None
+    answer = request.args.get("replaces") or stream.fields.get("replaces")
+    check_storable(stream.name)
+    with transaction() as session:
+        namesake = None if answer else intake.namesake_of(session, folder, stream.name)
+    if namesake is None:
+        replaces = parse_replaces(answer) if answer else None
+        return intake.receive(
+            folder, stream.name, stream, actor=actor().email, as_of=as_of, replaces=replaces
+        )
+    # A browser shows no answer until it has sent everything.
+    digest = hashlib.sha256()
+    while chunk := stream.read(_CHUNK_BYTES):
+        digest.update(chunk)
+    if digest.hexdigest() == namesake.sha256 and as_of in (None, namesake.as_of):
+        return namesake  # It is the same upload again, as after a double click.
+    form.ask_about(namesake)
+    return None
 
 
 @pages.get(f"{FOLDER}/template.csv")
@@ -101,11 +148,14 @@ def _expected_headers(session: Session, folder: Folder) -> list[str]:
 
 
 def _render_page(session: Session, folder: Folder, form: UploadForm) -> Reply:
+    if id := request.args.get("replaces", type=uuid.UUID):
+        return _render_correction(file_for(session, actor(), Action.UPLOAD, id), folder, form)
     # Check this before listing the files, so that an idle page never lists their old statuses.
     busy = folders.is_busy(session, folder)
     rows = select(File).where(File.folder_id == folder.id, matching(search(), File.name))
     if request.args.get("status") in list(Status):
         rows = rows.where(File.status == Status(request.args["status"]))
+    reading = folders.reading_of(folder)
     return render(
         "folders/files.html",
         folder=folder,
@@ -114,4 +164,15 @@ def _render_page(session: Session, folder: Folder, form: UploadForm) -> Reply:
         page=page_of(session, rows.options(defer(File.profile)), File.seq, descending=True),
         statuses=list(Status),
         has_template=bool(_expected_headers(session, folder)),
+        waiting=count_waiting(session, folder),
+        date_of=lambda file: business_date(file.as_of, file.name, reading),
     )
+
+
+def _render_correction(corrected: File, folder: Folder, form: UploadForm) -> Reply:
+    if corrected.folder_id != folder.id:
+        raise NotFoundError("This folder has no such file to replace.")
+    folders.check_not_frozen(folder)
+    form.file.label.text = "Choose the corrected file"
+    form.as_of.description = "Leave it blank to keep the earlier file's."
+    return render("files/correct.html", folder=folder, form=form, corrected=corrected)
