@@ -11,6 +11,7 @@ from lakedock.access import audit
 from lakedock.errors import ConflictError
 from lakedock.intake.cancelling import cancel
 from lakedock.registry import files, folders, jobs
+from lakedock.schema.admission import column_changes
 from lakedock.types import FileProfile
 from registry_schema import File, Job, JobKind, Status
 
@@ -82,11 +83,10 @@ def retry_refused(session: Session, removed: File, *, actor: str) -> None:
     )
     if folder.frozen_at or folder.contract_version:
         return
-    schema = folders.schema_of(folder)
-    columns = {column.key for column in schema.columns} if schema else None
+    schema, optional = folders.schema_of(folder), folders.reading_of(folder).optional_columns
     for file in session.scalars(failed.where(File.seq > removed.seq).order_by(File.seq)).all():
-        keys = FileProfile.model_validate(file.profile).by_key.keys() if file.profile else None
-        if keys and columns in (None, keys):
+        sent = FileProfile.model_validate(file.profile or {"columns": ()})
+        if sent.columns and not (schema and any(column_changes(sent, schema, optional))):
             note = "Tried again, because the file that set the folder's columns has gone."
             reprocess(session, file, actor=actor, note=note)
 
