@@ -7,7 +7,8 @@ from typing import Self
 
 from pyspark.sql import DataFrame
 
-from lakedock.contracts import Contract, Strategy
+from lakedock.contracts import Contract
+from lakedock.contracts.comparing import compared_columns
 from lakedock.notices import Notice
 from lakedock.readers import ReadingSettings
 from lakedock.schema import FolderFile, FolderSchema
@@ -36,15 +37,7 @@ class Plan:
     @property
     def compared_columns(self) -> list[str]:
         """The columns in which a difference makes two rows differ."""
-        names = [column.name for column in self.schema.silver_columns]
-        contract, history = self.contract, self.contract.history
-        if contract.strategy is Strategy.APPEND:
-            return names
-        if history and history.tracked:
-            return [name for name in names if name in (*contract.primary_key, *history.tracked)]
-        # These say when a row came, and so differ in every file.
-        times = {field.name for field in contract.fields if field.generated and not field.milestone}
-        return [n for n in names if n not in times and n != (history and history.timestamp_field)]
+        return compared_columns(self.contract, (c.name for c in self.schema.silver_columns))
 
     @cached_property
     def keyed_columns(self) -> list[str]:

@@ -21,7 +21,7 @@ from lakedock.sql import queries, running
 from lakedock.sql.lexer import quote_name
 from lakedock.sql.queries import Purpose, Query
 from lakedock.sql.result_files import FileFormat
-from lakedock.sql.results import count_for_excel, gather
+from lakedock.sql.results import ResultColumn, count_for_excel, gather
 from lakedock.sql.rights import Rights
 from lakedock.sql.trino import Context
 from registry_schema import Folder, Project, Vendor, View
@@ -87,7 +87,7 @@ def table_columns() -> Reply:
     with transaction() as session:
         loaded = session.scalars(visible_folders(actor()).where(Folder.schema.is_not(None)))
         built = session.scalars(views.visible_views(actor()).where(View.built_at.is_not(None)))
-        tables = {f.table: [(c.name, str(c.type)) for c in folders.columns_of(f)] for f in loaded}
+        tables: dict[str, Any] = {f.table: _gold_columns(session, f) for f in loaded}
         tables |= {view.table: [(c["name"], c["type"]) for c in view.columns] for view in built}
     return jsonify(tables)
 
@@ -108,12 +108,22 @@ def _start(sql: str, purpose: Purpose) -> Query:
     return Query.start(actor(), sql, _context(), purpose=purpose, query_id=query_id)
 
 
+def _gold_columns(session: Session, folder: Folder) -> list[ResultColumn]:
+    columns = [(each.name, str(each.type)) for each in folders.columns_of(folder)]
+    contract = folders.contract_of(session, folder)
+    if history := contract and contract.history:
+        names = (*history.columns[:3], history.surrogate_key, history.version)
+        types = ("timestamp", "timestamp", "boolean", "string", "integer")
+        columns += ((name, type) for name, type in zip(names, types, strict=True) if name)
+    return [ResultColumn(*each) for each in columns]
+
+
 def _schema(session: Session) -> dict[str, Any]:
     rows = visible_folders(actor()).where(Folder.schema.is_not(None), dataset_matching(search()))
     page = page_of(session, rows, Vendor.code, Project.code, Folder.code)
     named = views.visible_views(actor()).where(matching(search(), View.name))
     saved = page_of(session, named, View.name)
-    tables: dict[str, Any] = {folder.table: folders.columns_of(folder) for folder in page.items}
+    tables: dict[str, Any] = {folder.table: _gold_columns(session, folder) for folder in page.items}
     tables |= {view.table: view.columns for view in saved.items}
     reasons = Rights.of(session, actor()).closed_views if saved.items else {}
     closed = {
