@@ -8,15 +8,16 @@ encrypted with a key that is derived from the request and never stored.
 import hmac
 import json
 import secrets
+import time
 from base64 import urlsafe_b64encode
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 from cryptography.fernet import Fernet
-from flask import Flask, Response, current_app, g, request, session
+from flask import Flask, Response, current_app, flash, g, request, session
 from flask_login import current_user
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy import Connection, delete, func, insert, select
 
 from lakedock.access.sign_in import SESSION_TTL
@@ -25,11 +26,13 @@ from registry_schema import FormSubmission
 from webapp.errors import is_api_request
 
 _REPEATABLE = {"sql.editor"}  # A query changes nothing, and can take minutes.
+_SECRET_SECONDS = 120  # For how long a page, which may show a new secret, is shown again.
 
 
 class _Answer(BaseModel):
     location: str | None
     page: str
+    at: float = Field(default_factory=time.time)
     csrf_token: str  # Of the cookie with which the form came.
     cookie: dict[str, Any]  # As the answer left it.
 
@@ -84,7 +87,10 @@ def _answer_repeat() -> Response | None:
     if not answer.is_for_this_browser():
         return None  # The checks of user and CSRF token refuse it.
     if answer.location is None:
-        return Response(answer.page)
+        if time.time() - answer.at < _SECRET_SECONDS:
+            return Response(answer.page)
+        flash("That was already done. A token or link is not shown again.")
+        return Response(status=303, headers={"Location": "/"})
     # A browser drops the first answer on a second click, and with it the cookie.
     session.clear()
     session.update(answer.cookie)

@@ -78,12 +78,15 @@ def archive_replaced(session: Session, old: File, new: File, *, run_id: str) -> 
 def retry_refused(session: Session, removed: File, *, actor: str) -> None:
     """Try again the later files that failed only for differing from one that has now gone."""
     folder = removed.folder
-    failed = select(File).filter_by(
-        folder_id=folder.id, status=Status.FAILED, error_code="other_columns"
-    )
-    if folder.frozen_at or folder.contract_version:
+    if folder.frozen_at:
         return
     schema, optional = folders.schema_of(folder), folders.reading_of(folder).optional_columns
+    if schema and folder.contract_version:
+        return  # The contract decides, and it has not changed.
+    # Types can only have been the cause if no file is left to hold them.
+    codes = ["other_columns"] if schema else ["other_columns", "other_types"]
+    failed = select(File).filter_by(folder_id=folder.id, status=Status.FAILED)
+    failed = failed.where(File.error_code.in_(codes))
     for file in session.scalars(failed.where(File.seq > removed.seq).order_by(File.seq)).all():
         sent = FileProfile.model_validate(file.profile or {"columns": ()})
         if sent.columns and not (schema and any(column_changes(sent, schema, optional))):

@@ -23,7 +23,7 @@ from lakedock.schema.wording import counted
 from lakedock.sql.changes import Pointer, is_one_of
 from lakedock.sql.lexer import quote_name, quote_text
 from lakedock.sql.settled import require_settled_silver
-from lakedock.types import FileProfile
+from lakedock.types import DOUBLE, FileProfile
 from registry_schema import File, FileChanges, Folder
 from registry_schema.changes import MOST_ROWS_KEPT, ChangeKind
 
@@ -43,6 +43,7 @@ class PastRows:
     query: str
     caveats: tuple[str, ...]  # Each says where the rows may not be what held on the day.
     columns: Sequence[str] | None = None  # By default, all that the layer has.
+    is_whole: bool = True  # False if rows that held are known to be missing.
 
     def reading(self, table: str) -> str:
         return f"(\n{self.query.replace(_TABLE, table)}\n)"
@@ -52,7 +53,10 @@ def has_past(contract: Contract | None) -> bool:
     """Whether gold can be worked out for a day. Appended rows must be told apart to do so."""
     if contract is None or not contract.primary_key:
         return False
-    return contract.strategy is not Strategy.APPEND or not lossy_columns(contract)
+    has_masked_double = any(field.personal and field.type == DOUBLE for field in contract.fields)
+    return contract.strategy is not Strategy.APPEND or not (
+        lossy_columns(contract) or has_masked_double
+    )
 
 
 def past_rows(session: Session, folder: Folder, day: date) -> PastRows:
@@ -72,6 +76,7 @@ def past_rows(session: Session, folder: Folder, day: date) -> PastRows:
     if not names:  # The folder has no file left, and silver has only its own columns.
         return PastRows(Layer.GOLD, f"SELECT * FROM {_TABLE}", ())
     files, caveats = _in_effect(ordered, day), _date_caveats(ordered, day)
+    is_whole = True
     if not files:
         query = f"SELECT {_listed(names)} FROM {_TABLE} WHERE false"
     elif contract.strategy is Strategy.APPEND:
@@ -85,7 +90,7 @@ def past_rows(session: Session, folder: Folder, day: date) -> PastRows:
                 f"{files[-1].name} has rejected rows. The table kept the earlier rows of their "
                 "keys, but those are missing here."
             )
-    return PastRows(Layer.SILVER, query, tuple(caveats), names)
+    return PastRows(Layer.SILVER, query, tuple(caveats), names, is_whole)
 
 
 def _ordered_files(session: Session, folder: Folder, contract: Contract) -> list[FolderFile]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy.orm import Session
 
 from lakedock.access import Actor
-from lakedock.errors import InvalidError
+from lakedock.errors import ConflictError, InvalidError
 from lakedock.names import FolderPath, Layer
 from lakedock.readers.reading_settings import ReadingSettings, merged
 from lakedock.registry.db import transaction
@@ -122,6 +122,8 @@ def start_download(
     """A query for every row, or for `limit` from `cursor` on. None while there is no table."""
     if (at := _locate(actor, selection, cursor)) is None:
         return None
+    if at.past and not at.past.is_whole:  # A file could not say so, as a page does.
+        raise ConflictError(f"{at.past.caveats[-1]} Choose another day, or use strategy: scd2.")
     # Sorting a whole table needs memory for all of it, so it is done only where an order is asked
     # for. Ties then fall as they do on a page.
     is_part = limit is not None or cursor is not None

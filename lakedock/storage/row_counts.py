@@ -33,7 +33,8 @@ def row_counts(layer: Layer, names: Collection[str]) -> dict[str, int]:
     counts = {name: 0 for name in names if name not in locations}
     with suppress(OSError):
         for name, location in locations.items():
-            counts[name] = _rows_at(location)
+            with suppress(FileNotFoundError):  # One damaged table must not hide the others.
+                counts[name] = _rows_at(location)
     return counts
 
 

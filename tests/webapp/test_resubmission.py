@@ -98,6 +98,18 @@ def test_a_reload_shows_the_same_token_which_is_not_stored_in_clear(site):
     assert copy.client.post("/account", data=data).status_code == 302
 
 
+def test_a_late_reload_shows_no_secret_and_makes_none(site, monkeypatch):
+    browser = site.person("analyst").browser()
+    data = filled(browser, "/account", "TokenForm", name="Notebook")
+    token = Html(browser.client.post("/account", data=data)).value_of("secret")
+    before = token_count(browser)
+    monkeypatch.setattr("webapp.resubmission._SECRET_SECONDS", 0)
+
+    page = browser.client.post("/account", data=data, follow_redirects=True).text
+
+    assert ("already done" in page, token in page, token_count(browser)) == (True, False, before)
+
+
 def test_a_reload_shows_the_same_invitation_which_still_works(site):
     browser, url = site.admin.browser(), "/admin/people/new"
     fields = {"email": f"{random_code()}@example.com", "role": "analyst", "vendor": ""}

@@ -40,20 +40,24 @@ def count_waiting(session: Session, folder: Folder) -> int:
 @in_transaction
 def cancel(session: Session, /, **codes: str) -> Reply:
     folder, form = open_folder(session, Action.CHANGE_FILE, codes), CancelForm()
+    waiting = select(File).filter_by(folder_id=folder.id, status=Status.UPLOADED)
     if form.is_valid():
-        ids = None if "all" in request.form else request.form.getlist("id", type=uuid.UUID)
-        if ids == []:
+        ids = request.form.getlist("id", type=uuid.UUID)
+        # "All" means those that waited when the page was drawn, and none that has come since.
+        if last := request.form.get("all", type=int):
+            ids = [file.id for file in session.scalars(waiting) if file.seq <= last]
+        if not (ids or last):
             form.add_error("Select the files to cancel.")
         else:
             cancelled = cancel_files(session, folder, ids, delete=form.delete.data)
-            message = _outcome(len(cancelled), len(set(ids or ())), form.delete.data)
+            message = _outcome(len(cancelled), len(set(ids)), form.delete.data)
             return success(message, folder_url("uploads.files", folder))
-    waiting = select(File).filter_by(folder_id=folder.id, status=Status.UPLOADED)
     return render(
         "files/cancel.html",
         folder=folder,
         form=form,
         page=page_of(session, waiting, File.seq),
+        last=session.scalar(waiting.with_only_columns(func.max(File.seq))),
         waiting=count_waiting(session, folder),
     )
 

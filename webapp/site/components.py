@@ -1,13 +1,15 @@
 """Serves the SQL page's editor and chart from the WebJars that the installer has checked."""
 
+import logging
 import os
 from functools import cache
-from zipfile import ZipFile
+from zipfile import ZipFile, is_zipfile
 
 from flask import Blueprint, Response, abort, request
 
 from webapp.auth import public
 
+log = logging.getLogger(__name__)
 pages = Blueprint("components", __name__)
 
 # Only these are served. The packages also hold demonstrations, which must not run as this site.
@@ -38,6 +40,9 @@ def component(filename: str) -> Response:
 def _contents() -> dict[str, bytes]:
     found: dict[str, bytes] = {}
     for path in filter(None, os.environ.get("LAKEDOCK_WEB_JARS", "").split(os.pathsep)):
+        if not is_zipfile(path):
+            log.error("LAKEDOCK_WEB_JARS names %s, which is no jar.", path)
+            continue
         with ZipFile(path) as jar:
             # A WebJar has its files below META-INF/resources/webjars/NAME/VERSION.
             inside = {name.split("/", 5)[-1]: name for name in jar.namelist()}

@@ -1,6 +1,7 @@
 """A folder's files page: uploading, the list of files, and a blank CSV template."""
 
 import hashlib
+from datetime import UTC, datetime, timedelta
 import uuid
 
 from flask import Blueprint, request, url_for
@@ -102,7 +103,8 @@ def _receive(folder: Folder, stream: UploadStream, form: UploadForm) -> File | N
     digest = hashlib.sha256()
     while chunk := stream.read(_CHUNK_BYTES):
         digest.update(chunk)
-    if digest.hexdigest() == namesake.sha256 and as_of in (None, namesake.as_of):
+    is_fresh = datetime.now(UTC) - namesake.uploaded_at < timedelta(minutes=1)
+    if is_fresh and digest.hexdigest() == namesake.sha256 and as_of in (None, namesake.as_of):
         return namesake  # It is the same upload again, as after a double click.
     form.ask_about(namesake)
     return None

@@ -7,7 +7,8 @@ import subprocess
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from lakedock_cli.stack.errors import StackError
+from lakedock_cli.console import say
+from lakedock_cli.stack.errors import DownloadError, StackError
 from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.install import conda, jars
 from lakedock_cli.stack.placement import uses_s3_warehouse
@@ -39,10 +40,17 @@ def install_for(
     if is_missing("LAKEDOCK_TRINO_DIR", "trino"):
         found["LAKEDOCK_TRINO_DIR"] = str(conda.install(conda.TRINO) / "opt" / "trino-server")
     if is_missing("LAKEDOCK_WEB_JARS", "web"):
-        java = Path(found.get("JAVA_HOME") or java_home())
-        paths = (jars.fetch(jar, java) for jar in (jars.ACE, jars.CHART_JS))
-        found["LAKEDOCK_WEB_JARS"] = os.pathsep.join(map(str, paths))
+        found["LAKEDOCK_WEB_JARS"] = os.pathsep.join(map(str, _web_jars()))
     return found
+
+
+def _web_jars() -> list[Path]:
+    """The site starts without them, since they only improve the SQL page."""
+    try:
+        return [jars.cached(jar) or jars.fetch(jar, java_home()) for jar in jars.WEB]
+    except DownloadError as error:
+        say(f"Warning: the SQL page has no editor or charts. {error.message}")
+        return []
 
 
 def java_home() -> Path:

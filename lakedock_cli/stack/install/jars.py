@@ -78,12 +78,19 @@ CHART_JS = Jar(
     "4.5.1",
     "b6b4fc2df4891eab4d304fb694721c3f29460e3dec9847b46a0d85d90dd3df91",
 )
+WEB = (ACE, CHART_JS)
+
+
+def cached(jar: Jar) -> Path | None:
+    """This takes no lock, since an image's cache may be read-only."""
+    path = cache_directory() / "jars" / jar.file_name
+    return path if _is_intact(path, jar) else None
 
 
 def fetch(jar: Jar, java_home: Path) -> Path:
     """The path of `jar`, which is downloaded unless the cache has it intact."""
     path = cache_directory() / "jars" / jar.file_name
-    if _is_intact(path, jar):  # This takes no lock, since an image's cache may be read-only.
+    if cached(jar):
         return path
     with locked(path.parent):
         if not _is_intact(path, jar):

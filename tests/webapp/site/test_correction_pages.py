@@ -138,7 +138,9 @@ def test_waiting_files_are_cancelled_from_the_files_page(site, folder, clerk):
     assert clerk.submit(url, "CancelForm", all="1", delete="y").status_code == 403
     clerk.submit(url, "CancelForm", id=ids[1])
     assert [f["status"] for f in files_of(site, folder)] == ["uploaded", "archived", "uploaded"]
-    done = clerk.submit(url, "CancelForm", all="1")
+    [shown] = [b["value"] for b in Html(clerk.get(url)).all("button") if b.get("name") == "all"]
+    site.upload(folder)  # It came after the page was drawn, and so is not among "all".
+    done = clerk.submit(url, "CancelForm", all=shown)
     assert "Cancelled and archived 2 files." in clerk.get(done.location).text
 
 
