@@ -1,8 +1,8 @@
 """A folder's files page: uploading, the list of files, and a blank CSV template."""
 
 import hashlib
-from datetime import UTC, datetime, timedelta
 import uuid
+from datetime import UTC, datetime, timedelta
 
 from flask import Blueprint, request, url_for
 from sqlalchemy import select
