@@ -23,7 +23,9 @@ class Ingestion:
         self, table: Table, reading: ReadingSettings, contract: Contract | None, history: History
     ) -> None:
         protection = protection_of(contract)
-        check_personal_columns(table.columns, protection)
+        # Columns that were guessed by their place could put a personal value in an unmasked one.
+        is_guessed = not table.has_header and reading.header_row != 0
+        check_personal_columns(() if is_guessed else table.columns, protection)
         self.columns = table.columns
         self.schema = table.schema
         self._table = table

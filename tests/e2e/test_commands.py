@@ -77,7 +77,7 @@ def test_sql_prints_exact_values_in_each_format(stack):
     remote = {"LAKEDOCK_URL": stack.url, "LAKEDOCK_TOKEN": stack.token}
 
     as_csv = stack.run("sql", query, "--format", "csv", **remote).stdout
-    assert as_csv == 's,n,d\n"-a,""b",9007199254740993,\n'
+    assert as_csv == 's,n,d\n"\'-a,""b",9007199254740993,\n'
     as_json = json.loads(stack.run("sql", query, "--format", "json").stdout)
     assert as_json["rows"] == [['-a,"b', 9007199254740993, None]]
     assert as_json["columns"][1] == {"name": "n", "type": "bigint"}

@@ -101,7 +101,10 @@ def test_a_weekly_roster_merged_and_then_overwritten(admin):
     assert select(admin, "gold", folder) == [[1, "red"], [2, "blue"]]
 
     cut_short = admin.upload(folder, "week3.csv", "member,team\n1,red\n")
-    assert (cut_short["status"], "max_delete_ratio" in cut_short["error"]) == ("failed", True)
+    assert (cut_short["status"], "the 40% that the contract" in cut_short["error"]) == (
+        "failed",
+        True,
+    )
     assert select(admin, "gold", folder) == [[1, "red"], [2, "blue"]]
 
     act(admin, folder, "archive", second)

@@ -37,7 +37,8 @@ def test_preview_needs_no_stack_and_no_key_and_leaves_nothing(tmp_path):
     files = {
         "a.csv": "email,day\nann@example.com,01/02/2024\n",
         "b.pdf": "%PDF-1.7\n",
-        "c.yaml": "model: {fields: [{name: email, type: string, pii: true, masking: partial}]}",
+        "c.yaml": "model: {fields: [{name: email, type: string, pii: true, masking: partial}]}"
+        "\nsource: {}",
     }
     for name, content in files.items():
         (here / name).write_text(content)
@@ -55,7 +56,7 @@ def test_preview_needs_no_stack_and_no_key_and_leaves_nothing(tmp_path):
     assert first["silver"] == [["a***@example.com", "2024-02-01"]]
     assert second["status"] == "quarantined"
     of_the_contract, of_the_key = done.stderr.splitlines()
-    assert of_the_contract.startswith("c.yaml: Line 1: ")
+    assert of_the_contract.startswith("c.yaml: Line 2: ")
     assert of_the_key.startswith("LAKELOGIC_PII_KEY is not set")
     assert sorted(path.name for path in here.iterdir()) == sorted(files)
     assert list(scratch.iterdir()) == []

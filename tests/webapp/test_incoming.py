@@ -31,7 +31,7 @@ ADDRESSES = {
     "/api/nothing": (404, "not_found"),
     "/api/vendors?q=%00": (422, "invalid"),
     "/api/vendors?limit=0": (422, "invalid"),
-    "/api/query": (405, "method_not_allowed"),
+    "/api/query/00000000-0000-0000-0000-000000000000": (405, "method_not_allowed"),
 }
 
 

@@ -3,6 +3,7 @@
 from lakedock.contracts.dialect import keys
 from lakedock.contracts.dialect.blocks import YamlEntry
 from lakedock.contracts.dialect.columns import FieldLookup
+from lakedock.contracts.dialect.lineage import RESERVED_COLUMNS
 from lakedock.contracts.model import Versioning
 from lakedock.readers.columns import snake_case
 from lakedock.types import DATE, TIMESTAMP
@@ -27,7 +28,7 @@ def history_columns(root: YamlEntry) -> dict[str, str]:
         if written := entry.one_line() or default:
             # LakeLogic's own examples name these with a leading underscore, as in `_sk`.
             name = "_" * written.startswith("_") + snake_case(written)
-            if not snake_case(written) or name in (*names.values(), *keys.RESERVED_COLUMNS):
+            if not snake_case(written) or name in (*names.values(), *RESERVED_COLUMNS):
                 entry.error(f"{entry.path} cannot be {written}. Give the column another name.")
             names[key] = name
     return names

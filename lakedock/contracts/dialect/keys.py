@@ -2,8 +2,6 @@
 
 from typing import get_args
 
-from lakedock import names
-from lakedock.contracts.expressions.terms import NOW
 from lakedock.contracts.model import LineageFact
 
 LAYERS = ("bronze", "silver", "gold")
@@ -67,12 +65,6 @@ DATASET_RULES = {
 
 MATERIALIZATION = ("strategy", "max_delete_ratio", "merge_keys", "scd2", "snapshot", "delete_when")
 SCD2 = ("track_columns", "timestamp_field")  # Besides the keys that name its columns.
-# A contract cannot give one of these names to a column that it adds.
-RESERVED_COLUMNS = frozenset(
-    {name.lower() for name in names.LINEAGE}
-    | {names.ERROR, names.ERRORS, names.SOURCE_INPUT, names.LAST_ROW_ID, names.ROW_KEY}
-    | {names.RETRACTS, NOW, *names.ICEBERG_COLUMNS}
-)
 SCHEMA_POLICY = ("unknown_fields", "evolution")
 SERVER = ("mode", "cast_to_string", "schema_policy", "schema_evolution", "allow_schema_drift")
 QUARANTINE = ("fail_on_quarantine", "enabled", "include_error_reason")

@@ -7,11 +7,18 @@ from typing import Literal
 from lakedock import names
 from lakedock.contracts.dialect import keys
 from lakedock.contracts.dialect.blocks import YamlEntry, first_set
+from lakedock.contracts.expressions.terms import NOW
 from lakedock.contracts.model import Lineage
 from lakedock.readers.columns import snake_case
 
 _NAME = re.compile(r"[a-z_][a-z0-9_]{0,127}")
 _STANDARD = frozenset(name.lower() for name in names.LINEAGE)
+# A contract cannot give one of these names to a column that it adds.
+RESERVED_COLUMNS = (
+    _STANDARD
+    | {names.ERROR, names.ERRORS, names.SOURCE_INPUT, names.LAST_ROW_ID, names.ROW_KEY}
+    | {names.RETRACTS, NOW, *names.ICEBERG_COLUMNS}
+)
 _BUILT_IN_COLUMNS = {"source_path": names.SOURCE_FILE, "timestamp": names.INGESTED_AT}
 _RUN_IDS: dict[str, Literal["run_id", "pipeline_run_id"]] = {
     "run_id": "run_id",
@@ -57,7 +64,7 @@ def read_lineage(own: YamlEntry, defaults: YamlEntry) -> tuple[Lineage, frozense
 def _reserve_name(name: str, entry: YamlEntry, taken: set[str]) -> str:
     if not _NAME.fullmatch(name):
         entry.error(f"{name} cannot name a column. Use plain letters, digits and underscores.")
-    elif name in taken or name in keys.RESERVED_COLUMNS:
+    elif name in taken or name in RESERVED_COLUMNS:
         entry.error(f"Another column is named {name}. Choose another name in {entry.path}.")
     taken.add(name)
     return name

@@ -51,7 +51,9 @@ def _is_whole_separator(guess: DialectGuess, usual: DialectGuess) -> bool:
         return False
     # `a,,b` has an empty column, unless that leaves rows uneven. No one means `a||b` so.
     gain = len(guess.fitting) - len(usual.fitting)
-    return len(set(mark)) > 1 or gain > 0 or (gain == 0 and part == "|")
+    if len(set(mark)) > 1:
+        return len(guess.fitting) * 2 > len(usual.fitting)
+    return gain > 0 or (gain == 0 and part == "|")
 
 
 def _is_separator(guess: DialectGuess, usual: DialectGuess, has_header: bool) -> bool:

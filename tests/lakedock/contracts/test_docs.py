@@ -10,7 +10,8 @@ from lakedock.contracts.expressions.functions import ALIASES, FUNCTIONS
 from lakedock.types import TYPES
 
 DOCS = Path(__file__).parents[3] / "docs"
-PAGES = (DOCS / "contracts.md").read_text() + (DOCS / "contract-rules.md").read_text()
+NAMES = ("contracts.md", "contract-rules.md", "history.md")
+PAGES = "".join((DOCS / name).read_text() for name in NAMES)
 IN_CODE = {word for span in re.findall(r"`([^`\n]+)`", PAGES) for word in re.findall(r"\w+", span)}
 TABLES = {name: table for name, table in vars(keys).items() if name.isupper() and name[0] != "_"}
 del TABLES["SYNONYMS"]  # These are mistakes.
@@ -35,4 +36,4 @@ def test_every_type_category_and_function_is_in_the_manual():
 
 def test_the_examples_load_without_a_warning():
     examples = re.findall(r"```yaml\n(.*?)```", PAGES, re.DOTALL)
-    assert [load_contract(text).warnings for text in examples] == [(), ()]
+    assert [load_contract(text).warnings for text in examples] == [(), (), ()]

@@ -58,9 +58,13 @@ def traces(folder, marker):
 
 
 def others(layer, folder, column, value):
-    """The rows that do not have this value, less the id of their file."""
+    """The rows that do not have this value, less what follows from their file's id."""
     rows = read_table(layer, folder.table).to_pylist()
-    kept = (row | {"_file_id": None} for row in rows if row[column] not in (value, str(value)))
+    kept = (
+        row | {"_file_id": None, "_row_key": None}
+        for row in rows
+        if row[column] not in (value, str(value))
+    )
     return sorted(kept, key=repr)
 
 

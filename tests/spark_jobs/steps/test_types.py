@@ -41,7 +41,8 @@ def test_emptied_folder_takes_any_columns_and_a_restore_must_then_fit(pipeline):
 
     assert pipeline.upload(folder, "city\nLeeds\n").status == "processed"
     restored = pipeline.do("restore", first)
-    assert (restored.status, restored.error_code) == ("failed", "other_columns")
+    assert restored.status == "archived"
+    assert "columns are not" in restored.notices[-1]["text"]
     assert read_table("gold", folder.table).to_pylist() == [{"city": "Leeds"}]
     assert read_table("bronze", folder.table).column_names[:2] == ["city", "_file_id"]
 
