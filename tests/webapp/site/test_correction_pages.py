@@ -149,6 +149,7 @@ def test_a_button_that_is_pressed_twice_acts_once(site, folder, button):
     file, admin = held(site, folder, "r 2025-02.csv", "older_file"), site.admin.browser()
     form_id = next(i["value"] for i in page_of(admin, file).all("input") if i["name"] == "form_id")
     url, fields = f"/files/{file['id']}/{button}", {"form_id": form_id, "as_of": "2025-02-01"}
+    fields["csrf_token"] = admin.csrf()  # Each page has a new one, but a double click has one page.
 
     answers = [admin.submit(url, **fields).status_code for _ in range(2)]
 
