@@ -53,6 +53,7 @@ x-lakedock: &lakedock
     LAKEDOCK_AIRFLOW_PASSWORD: ${AIRFLOW_PASSWORD:?run docker/make-secrets}
     LAKEDOCK_AIRFLOW_SECRET: ${AIRFLOW_SECRET:?run docker/make-secrets}
     LAKEDOCK_SECRET_KEY: ${SITE_SECRET:?run docker/make-secrets}
+    LAKEDOCK_ENCRYPTION_KEY: ${ENCRYPTION_KEY:?run docker/make-secrets}
     LAKELOGIC_PII_KEY: ${PII_KEY:?run docker/make-secrets}
     LAKELOGIC_PII_SALT: ${PII_SALT:?run docker/make-secrets}
 

@@ -5,9 +5,10 @@ import tempfile
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import AliasChoices, Field, SecretStr, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AliasChoices, Field, IPvAnyNetwork, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 # Engines disagree on how to escape any other character in a path.
 _S3_URL = re.compile(r"s3://[\w.-]+(/[\w.=-]+)*/?", re.ASCII)
@@ -34,6 +35,10 @@ class Settings(BaseSettings):
     trino_secret: SecretStr = SecretStr("")
     trino_rules_url: SecretStr = SecretStr("")  # The path of this URL is a secret.
     secret_key: SecretStr = SecretStr("")
+    encryption_key: SecretStr = SecretStr("")  # For the secrets that the registry holds.
+
+    # The inner networks that sources and webhooks may name.
+    outbound_allow: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
 
     # The site. Each proxy in front of it must set X-Forwarded-For, -Proto and -Host.
     trusted_proxies: int = Field(default=0, ge=0)
@@ -66,6 +71,11 @@ class Settings(BaseSettings):
     large_folder_rows: int = Field(default=100_000, gt=0)
     keep_snapshots_hours: float = Field(default=2, ge=1)
     log_error_details: bool = False  # The text of a library's error may quote a cell.
+
+    @field_validator("outbound_allow", mode="before")
+    @classmethod
+    def _split_networks(cls, networks: object) -> object:
+        return re.findall(r'[^\s,"\[\]]+', networks) if isinstance(networks, str) else networks
 
     @field_validator("raw_url", "warehouse_url")
     @classmethod

@@ -70,6 +70,7 @@ def local_settings(home: Home, ports: Mapping[str, str]) -> dict[str, str]:
         "LAKEDOCK_AIRFLOW_SECRET": home.secret("airflow"),
         "LAKEDOCK_AIRFLOW_DATABASE_URL": database("airflow", "psycopg2"),
         "LAKEDOCK_SECRET_KEY": home.secret("web"),
+        "LAKEDOCK_ENCRYPTION_KEY": home.secret("encryption_key"),
         "LAKELOGIC_PII_KEY": home.secret("pii_key"),
         "LAKELOGIC_PII_SALT": home.secret("pii_salt"),
     }

@@ -16,7 +16,7 @@ from tests.support.waiting import wait_for
 
 # What a second machine must be told in order to join the first.
 _SHARED = (
-    *("DATABASE_URL", "CATALOG_URL", "TRINO_URL", "TRINO_SECRET", "SECRET_KEY"),
+    *("DATABASE_URL", "CATALOG_URL", "TRINO_URL", "TRINO_SECRET", "SECRET_KEY", "ENCRYPTION_KEY"),
     *("AIRFLOW_URL", "AIRFLOW_PASSWORD"),
 )
 
