@@ -1,0 +1,1 @@
+"""Tells people and programs what has happened, and what has not."""
