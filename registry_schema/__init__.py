@@ -3,6 +3,7 @@
 from registry_schema.base import Base
 from registry_schema.changes import FileChanges
 from registry_schema.erasures import Erasure, ErasureFinding
+from registry_schema.events import Event, EventType
 from registry_schema.files import File, FileEvent, PendingUpload, Stage, Status
 from registry_schema.folders import ContractVersion, Folder, PiiKey, Project, Vendor
 from registry_schema.jobs import Job, JobKind, JobState, SharedValue

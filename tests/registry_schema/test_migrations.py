@@ -49,6 +49,8 @@ ROWS = {
     f"created_by) VALUES ({ID}, {ID}, 'email', false, '[]', '[]', 'ann')",
     "file_changes": f"(file_id, counts, rows) VALUES ({ID}, '{{}}', '[]')",
     "erasure_findings": f"(erasure_id, file_id, rows) VALUES ({ID}, {ID}, 2)",
+    "events": "(id, type, data, published, routed) "
+    f"VALUES ({ID}, 'file.failed', '{{}}', true, true)",
 }
 
 
