@@ -34,6 +34,7 @@ def click(page, name):
     main = page.get_by_role("main")
     button, link = (main.get_by_role(role, name=name, exact=True) for role in ("button", "link"))
     button.or_(link).click()
+    page.wait_for_load_state()  # A new page's scripts may yet replace its fields.
 
 
 def fill(page, **fields):

@@ -2,6 +2,7 @@
 
 
 def write_sql(page, sql):
+    page.locator(".sql-editor").wait_for()
     page.get_by_label("SQL", exact=True).press("ControlOrMeta+a")
     page.keyboard.press("Delete")
     page.keyboard.insert_text(sql)

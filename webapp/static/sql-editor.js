@@ -3,6 +3,7 @@
 const SCHEMAS = ["gold", "silver", "bronze", "quarantine"];
 
 const field = document.getElementById("sql");
+const wasTyping = document.activeElement === field; // On a slow line, this script comes late.
 let tables = {};
 
 // Ace then adds no style element, which the content security policy would refuse.
@@ -46,6 +47,11 @@ label.id = "sql-label";
 input.setAttribute("aria-labelledby", label.id);
 input.setAttribute("aria-describedby", field.getAttribute("aria-describedby"));
 input.ariaInvalid = field.ariaInvalid;
+if (wasTyping) {
+  const [start, end] = [field.selectionStart, field.selectionEnd].map((at) => editor.session.doc.indexToPosition(at));
+  editor.selection.setRange({ start, end });
+  editor.focus();
+}
 
 function getCompletions(_, session, position, prefix, offer) {
   const before = session.getLine(position.row).slice(0, position.column - prefix.length);

@@ -45,7 +45,7 @@ def test_the_editor_highlights_completes_and_draws(visit, admin):
     page = open_editor(visit, make_analyst(admin, folder.vendor).user)
     write_sql(page, "SELECT city, sum(id) AS total FROM ")
     for typed, offered in ((folder.vendor[:5], folder.table), (" GROUP BY ci", "city")):
-        page.keyboard.type(typed)
+        page.keyboard.insert_text(typed)  # At once, since Ace updates an open list after a delay.
         expect(page.locator(".ace_autocomplete")).to_contain_text(offered)
         page.keyboard.press("ArrowDown")
         page.keyboard.press("Enter")
@@ -65,6 +65,18 @@ def test_the_editor_highlights_completes_and_draws(visit, admin):
         click(page, "Download Excel")
     sheet = openpyxl.load_workbook(io.BytesIO(started.value.path().read_bytes())).active
     assert set(sheet.values) == {("city", "total"), ("Oslo", 3), ("Rome", 3)}
+
+
+def test_typing_that_began_before_the_editor_loaded_goes_on_in_it(visit, admin):
+    page, held = visit(admin.make_user("analyst").user), []
+    page.route("**/sql-editor.js*", lambda route: held.append(route))
+    page.goto("/new-view", wait_until="commit")
+    page.get_by_label("SQL", exact=True).fill("SELECT\n 2")
+    page.keyboard.press("ArrowLeft")
+    wait_for(lambda: page.evaluate("1") and held)[0].continue_()  # Playwright delivers in a call.
+    page.locator(".sql-editor").wait_for()
+    page.keyboard.insert_text("1")
+    assert sql_of(page) == "SELECT\n 12"
 
 
 def test_history_keeps_a_draft_and_a_query_is_cancelled_after_a_reload(visit, world, admin):

@@ -5,14 +5,10 @@ from playwright.sync_api import expect
 from tests.support.api import random_code
 from tests.support.browser import click
 from tests.support.dispatching import jobs_in_process
+from tests.support.sql_editor import write_sql
 from tests.support.views import SavedView
 
 SQL = "SELECT * FROM (VALUES ('Oslo', 5), (' Oslo', 5), ('Rome', 40)) t(store, qty) ORDER BY 2 DESC"
-
-
-def write(page, sql):
-    page.get_by_label("SQL", exact=True).press("ControlOrMeta+a")
-    page.keyboard.insert_text(sql)
 
 
 @jobs_in_process()
@@ -21,7 +17,7 @@ def test_an_author_is_asked_about_repeats_shares_and_is_warned_before_an_edit(vi
     page = visit(author.user, expected_errors=["status of 422"])
     page.goto("/new-view")
     page.get_by_label("Name", exact=True).fill(name)
-    write(page, SQL)
+    write_sql(page, SQL)
     click(page, "Save view")
     expect(page.get_by_role("alert")).to_contain_text("3 rows, with 1 repeat")
     expect(page.get_by_role("radio", checked=False)).to_have_count(2)
@@ -41,7 +37,7 @@ def test_an_author_is_asked_about_repeats_shares_and_is_warned_before_an_edit(vi
     expect(readers_page.locator("#notices")).to_contain_text(f"dropped by {name}")
 
     click(page, "Edit")
-    write(page, SQL.replace("qty", "n"))
+    write_sql(page, SQL.replace("qty", "n"))
     click(page, "Save changes")
     expect(page.get_by_role("alert")).to_contain_text(f"break a view of {reader.user['email']}")
     expect(page.get_by_role("radio", checked=False)).to_have_count(2)
