@@ -27,8 +27,8 @@ class NoSuchObjectError(NotFoundError):
 class ObjectRefusedError(NotFoundError):
     def __init__(self, key: str, cause: str) -> None:
         super().__init__(
-            f"The store does not give out {key} ({cause}). Ask an admin to check its storage class "
-            "and who may read it."
+            f"The store does not give out {key} ({cause}). Ask an admin to check its storage "
+            "class, its KMS key and who may read it."
         )
 
 

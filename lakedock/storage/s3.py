@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
 import boto3
 from botocore.config import Config
@@ -30,17 +30,21 @@ if TYPE_CHECKING:
 PART_SIZE = 8 * CHUNK  # An object has at most 10,000 parts.
 _PROBE = ".probe"
 # These errors can be permanent for one object. Retrying as for an outage would block its folder.
-_PERMANENT_ERRORS = ("AccessDenied", "InvalidObjectState")
+_PERMANENT_ERRORS = (
+    *("AccessDenied", "InvalidObjectState", "KMS.AccessDeniedException", "KMS.DisabledException"),
+    *("KMS.InvalidCiphertextException", "KMS.KMSInvalidStateException", "KMS.NotFoundException"),
+)
 
 
 class S3Store:
     def __init__(self, bucket: str, prefix: str, endpoint: str | None, region: str | None) -> None:
         self.bucket = bucket
         self.prefix = _as_directory(prefix)
+        # Many other stores refuse boto3's checksums, while Amazon's Object Lock demands them.
+        checksums: Literal["when_required"] | None = "when_required" if endpoint else None
         config = Config(
-            # Many S3-compatible stores refuse the checksums that boto3 sends by default.
-            request_checksum_calculation="when_required",
-            response_checksum_validation="when_required",
+            request_checksum_calculation=checksums,
+            response_checksum_validation=checksums,
             connect_timeout=5,
             retries={"mode": "standard", "total_max_attempts": 3},
             max_pool_connections=32,

@@ -11,7 +11,7 @@ from botocore.stub import Stubber
 
 from lakedock.errors import ConflictError, NotFoundError, UnavailableError
 from lakedock.storage.local import LocalStore
-from lakedock.storage.s3 import PART_SIZE
+from lakedock.storage.s3 import PART_SIZE, S3Store
 from tests.support.api import random_code
 from tests.support.disks import filled, small_disk
 from tests.support.seaweed import running_seaweed
@@ -43,6 +43,12 @@ def store(request, tmp_path, monkeypatch):
         monkeypatch.setattr(os, "O_TMPFILE", 0, raising=False)  # Opening with it then fails.
     (tmp_path / "raw").mkdir()
     return LocalStore(tmp_path / "raw")
+
+
+@pytest.fixture
+def static_keys(monkeypatch):
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_EC2_METADATA_DISABLED"):
+        monkeypatch.setenv(name, "true")
 
 
 def read(store, key):
@@ -163,17 +169,41 @@ def test_absent_bucket_fails_the_check(seaweed):
         seaweed.store("absent").check()
 
 
-@on_s3
 @pytest.mark.parametrize(
     ("code", "error"),
-    [("InvalidObjectState", NotFoundError), ("SlowDown", UnavailableError)],
+    [
+        ("InvalidObjectState", NotFoundError),
+        ("KMS.DisabledException", NotFoundError),
+        ("KMS.KMSInvalidStateException", NotFoundError),
+        ("KMS.ThrottlingException", UnavailableError),
+        ("SlowDown", UnavailableError),
+    ],
 )
-def test_archived_object_is_not_an_outage_to_wait_out(seaweed, code, error):
-    store = seaweed.store("plain", random_code())
-    with Stubber(store.client) as amazon:  # SeaweedFS has no storage classes.
+def test_an_object_that_stays_unreadable_is_not_an_outage_to_wait_out(static_keys, code, error):
+    store = S3Store("bucket", "", "http://127.0.0.1:1", "us-east-1")
+    with Stubber(store.client) as amazon:  # SeaweedFS has neither storage classes nor KMS.
         amazon.add_client_error("get_object", code)
         with pytest.raises(error, match=code):
             store.open("a")
+
+
+@on_s3
+@sizes
+def test_puts_for_amazon_carry_a_checksum(seaweed, content, static_keys, monkeypatch):
+    other, headers = seaweed.store("plain", random_code()), []
+    credentials = other.client._request_signer._credentials
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", credentials.access_key)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", credentials.secret_key)
+    # Only boto3 reads this variable, so the store takes SeaweedFS for Amazon.
+    monkeypatch.setenv("AWS_ENDPOINT_URL", other.client.meta.endpoint_url)
+    store = S3Store(other.bucket, other.prefix, None, "us-east-1")
+    for call in ("PutObject", "UploadPart"):
+        store.client.meta.events.register(
+            f"before-send.s3.{call}", lambda request, **_: headers.append(request.headers)
+        )
+    store.put("a", io.BytesIO(content))
+    assert read(store, "a") == content
+    assert {"x-amz-checksum-crc32" in sent for sent in headers} == {True}
 
 
 @on_s3
