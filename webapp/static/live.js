@@ -24,10 +24,12 @@ export async function refresh() {
     if (requestId !== newest) return; // A later request has overtaken this one.
     // The user is signed out or has lost access. Reload, so that the page says which.
     if (response.redirected || response.status === 404) return location.assign(location.href);
+    showUnreachable(response.status >= 500);
     const changed = [...document.querySelectorAll("[data-live]")].filter((part) => update(part, page));
     wait = changed.length ? MIN_WAIT : Math.min(wait * 1.2, MAX_WAIT);
   } catch {
     wait = MAX_WAIT; // The site is restarting, or the network is down.
+    showUnreachable(true);
   }
   watch();
 }
@@ -37,6 +39,10 @@ export function watch() {
   if (document.querySelector('[data-live="busy"]') && !document.hidden) {
     timer = setTimeout(refresh, wait);
   }
+}
+
+function showUnreachable(isUnreachable) {
+  document.getElementById("unreachable").hidden = !isUnreachable;
 }
 
 function update(part, page) {

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from prometheus_client.parser import text_string_to_metric_families
 
 from lakedock.access import audit
-from lakedock.registry.db import transaction
+from lakedock.registry.db import exclusive, transaction
 from registry_schema import FileEvent
 from tests.support.pipeline import settings_with
 from tests.support.site import refusal
@@ -30,6 +30,12 @@ def test_what_is_down_is_named_and_gives_503(site):
     ]
     assert refusal(listing) == (503, "unavailable")
     assert address not in health.text + listing.text
+
+
+def test_a_registry_without_a_dispatcher_is_unhealthy(site):
+    assert site.admin.api.get("/healthz?only=dispatcher").status_code == 503
+    with exclusive("dispatcher"):
+        assert site.admin.api.get("/healthz?only=dispatcher").status_code == 200
 
 
 def test_metrics_come_from_the_registry(site):
