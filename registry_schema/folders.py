@@ -17,6 +17,9 @@ class Vendor(Base):
     code: Mapped[str] = mapped_column(unique=True)
     name: Mapped[str]
     created_at: Mapped[Now]
+    # The row of a removed vendor, project or folder stays, for its history and to keep its code.
+    # A removal sets this on everything below what it names too.
+    removed_at: Mapped[datetime | None]
 
 
 class Project(Base):
@@ -28,6 +31,7 @@ class Project(Base):
     code: Mapped[str]
     name: Mapped[str]
     created_at: Mapped[Now]
+    removed_at: Mapped[datetime | None]
 
     vendor: Mapped[Vendor] = relationship(lazy="joined", innerjoin=True)
 
@@ -41,6 +45,9 @@ class Folder(Base):
     code: Mapped[str]
     name: Mapped[str]
     created_at: Mapped[Now]
+    removed_at: Mapped[datetime | None]
+    retention_days: Mapped[int | None]  # Its files are deleted this long after their upload.
+    legal_hold_at: Mapped[datetime | None]  # Since when nothing in it may be erased.
 
     reading: Mapped[dict[str, Any]] = mapped_column(default=dict)
     # The settings that each file takes as its own when it is first loaded.

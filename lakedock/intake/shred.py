@@ -65,7 +65,8 @@ def _freeze(session: Session, variable: str, actor: str) -> list[Folder]:
     keys.retire(session, variable)
     switching = _folders_switching_to(session, variable)
     using_key = keys.folders_by_secret(session).get(variable, [])
-    to_freeze = [folders.lock_folder(session, f.id) for f in using_key if f.frozen_at is None]
+    folders.check_no_legal_hold(folders.lock_folder(session, folder.id) for folder in using_key)
+    to_freeze = [folder for folder in using_key if folder.frozen_at is None]
     busy = {folder.path for folder in to_freeze if folders.is_busy(session, folder)} | switching
     if busy:
         raise ConflictError(

@@ -11,6 +11,8 @@ from lakedock.names import column_keys
 from lakedock.registry import folders, jobs
 from registry_schema import Erasure, ErasureFinding, File, Folder, Job, JobState
 
+IS_IN_FORCE = ~Erasure.dry_run & Erasure.lifted_at.is_(None)
+
 
 def key_of(erasure: Erasure) -> str:
     return column_keys([erasure.column])[erasure.column]
@@ -30,8 +32,13 @@ def in_force(session: Session, folder: Folder) -> Sequence[Erasure]:
     waits = exists().where(
         Job.erasure_id == Erasure.id, Job.folder_id == folder.id, Job.state.in_(jobs.OPEN)
     )
-    query = select(Erasure).filter_by(vendor_id=folder.project.vendor_id, dry_run=False)
-    return session.scalars(query.where(Erasure.lifted_at.is_(None), ~waits)).all()
+    query = select(Erasure).filter_by(vendor_id=folder.project.vendor_id)
+    return session.scalars(query.where(IS_IN_FORCE, ~waits)).all()
+
+
+def has_erased_people(session: Session, folder: Folder) -> bool:
+    of_vendor = exists().where(Erasure.vendor_id == folder.project.vendor_id, IS_IN_FORCE)
+    return bool(session.scalar(select(of_vendor)))
 
 
 def jobs_of(session: Session, erasure: Erasure) -> Sequence[Job]:

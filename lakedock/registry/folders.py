@@ -1,6 +1,7 @@
 """Vendors, projects and folders."""
 
 import uuid
+from collections.abc import Iterable
 
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
@@ -63,6 +64,7 @@ def find_folder(session: Session, path: FolderPath) -> Folder:
         .join(Project)
         .join(Vendor)
         .where(Vendor.code == path.vendor, Project.code == path.project, Folder.code == path.folder)
+        .where(Folder.removed_at.is_(None))
     )
     if not all(map(is_code, codes)) or (folder := session.scalar(query)) is None:
         raise NotFoundError("There is no such folder.")
@@ -79,11 +81,24 @@ def lock_folder(session: Session, folder_id: uuid.UUID) -> Folder:
 
 
 def check_not_frozen(folder: Folder) -> None:
+    """Raise unless the folder takes new work. It may have been removed since it was looked up."""
+    if folder.removed_at is not None:
+        raise NotFoundError("This folder has been removed.")
     if folder.frozen_at is not None:
         raise ConflictError(
             "This folder is frozen, because its key was shredded. It can be queried, and its "
             "files can be deleted. Use a new folder for new files.",
             code="frozen",
+        )
+
+
+def check_no_legal_hold(locked: Iterable[Folder]) -> None:
+    """Call this before anything in these folders is erased, with their locks."""
+    if held := sorted({folder.path for folder in locked if folder.legal_hold_at}):
+        raise ConflictError(
+            f"A legal hold is on {', '.join(held)}, so nothing there can be erased. An admin can "
+            "lift it in the folder's settings.",
+            code="legal_hold",
         )
 
 

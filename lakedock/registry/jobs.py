@@ -62,6 +62,14 @@ def finish(session: Session, job: Job, state: JobState = JobState.DONE) -> None:
     wake_dispatcher(session)
 
 
+def finish_for_file(session: Session, file: File) -> Job:
+    """End the file's open job before its time. A run that has begun stops at its next check."""
+    waiting = select(Job).where(Job.file_id == file.id, Job.state.in_(OPEN))
+    job = session.scalars(waiting.with_for_update()).one()
+    finish(session, job)
+    return job
+
+
 def checkpoint_of(job: Job) -> Checkpoint:
     return Checkpoint.model_validate(job.checkpoint)
 

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from lakedock.contracts import Contract
 from lakedock.contracts.protection import protection_of
 from lakedock.crypto.keys import SALT_VARIABLE, SecretError, SecretRef, fingerprint
+from lakedock.registry.erasures import IS_IN_FORCE
 from lakedock.registry.folders import contract_of
 from registry_schema import Erasure, Folder, PiiKey, Project
 
@@ -77,9 +78,11 @@ def folders_by_secret(session: Session) -> dict[str, list[Folder]]:
     for folder in session.scalars(query.execution_options(populate_existing=True)):
         for variable in protection_of(contract_of(session, folder)).variables:
             found[variable].append(folder)
-    erasing = select(Erasure.vendor_id).where(~Erasure.dry_run, Erasure.lifted_at.is_(None))
+    erasing = select(Erasure.vendor_id).where(IS_IN_FORCE)
     for folder in session.scalars(
-        select(Folder).join(Project).where(Project.vendor_id.in_(erasing))
+        select(Folder)
+        .join(Project)
+        .where(Project.vendor_id.in_(erasing), Folder.removed_at.is_(None))
     ):
         if folder not in found[SALT_VARIABLE]:
             found[SALT_VARIABLE].append(folder)
