@@ -65,6 +65,7 @@ def serve(airflow: Airflow) -> None:
         while True:
             if check := time.monotonic() >= next_check:
                 next_check = time.monotonic() + CHECK_SECONDS
+                connection.execute(select(1))  # The health check takes this as a sign of life.
             dispatch(airflow, check=check)
             list(listener.notifies(timeout=1, stop_after=1))
 

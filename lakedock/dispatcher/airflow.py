@@ -1,5 +1,7 @@
 """The few calls that Lakedock makes to Airflow's REST API."""
 
+import ssl
+from functools import cache
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
@@ -9,12 +11,20 @@ import httpx
 from lakedock.settings import Settings
 
 
+@cache
+def _authorities() -> ssl.SSLContext:
+    # Told to ignore the environment's proxies, httpx would ignore SSL_CERT_FILE too.
+    return ssl.create_default_context()
+
+
 class Airflow:
     """Every method raises httpx.HTTPError when Airflow cannot answer."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._http = httpx.Client(base_url=settings.airflow_url, timeout=20, trust_env=False)
+        self._http = httpx.Client(
+            base_url=settings.airflow_url, timeout=20, trust_env=False, verify=_authorities()
+        )
 
     def trigger(self, dag_id: str, run_id: str, conf: dict[str, str]) -> None:
         body = {"dag_run_id": run_id, "logical_date": None, "conf": conf}
