@@ -32,10 +32,12 @@ x-lakedock: &lakedock
     AWS_EC2_METADATA_DISABLED: "true"
     LAKEDOCK_BIND_ADDRESS: 0.0.0.0
     LAKEDOCK_WEB_PORT: "8000"
+    LAKEDOCK_SFTP_PORT: "2222"
     LAKEDOCK_AIRFLOW_PORT: "8080"
     LAKEDOCK_TRINO_PORT: "8081"
     LAKEDOCK_TRINO_RULES_PORT: "8082"
     LAKEDOCK_SPARK_PORT: "15002"
+    LAKEDOCK_SITE_URL: ${SITE_URL:-http://127.0.0.1:8000}
     LAKEDOCK_DATABASE_URL: postgresql+psycopg://registry:${REGISTRY_DATABASE_PASSWORD:?run docker/make-secrets}@postgres:5432/registry
     LAKEDOCK_CATALOG_URL: postgresql+psycopg://catalog:${CATALOG_DATABASE_PASSWORD:?run docker/make-secrets}@postgres:5432/catalog
     LAKEDOCK_AIRFLOW_DATABASE_URL: postgresql+psycopg2://airflow:${AIRFLOW_DATABASE_PASSWORD:?run docker/make-secrets}@postgres:5432/airflow
@@ -164,6 +166,19 @@ services:
     command: python -m lakedock_cli.stack.launch dispatcher
     depends_on: *prepared
     healthcheck: {<<: *probe, test: python /opt/lakedock/docker/probe.py dispatcher}
+
+  alerts:
+    <<: *lakedock
+    command: python -m lakedock_cli.stack.launch alerts
+    depends_on: *prepared
+    healthcheck: {<<: *probe, test: python /opt/lakedock/docker/probe.py alerts}
+
+  sftp:
+    <<: *lakedock
+    command: python -m lakedock_cli.stack.launch sftp
+    ports: ["${SFTP_BIND_ADDRESS:-127.0.0.1}:${SFTP_PORT:-2222}:2222"]
+    depends_on: *prepared
+    healthcheck: {<<: *probe, test: python /opt/lakedock/docker/probe.py sftp}
 
   web:
     <<: *lakedock

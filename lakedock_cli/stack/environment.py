@@ -60,6 +60,7 @@ def local_settings(home: Home, ports: Mapping[str, str]) -> dict[str, str]:
         "LAKEDOCK_RAW_URL": f"file://{home.path}/raw",
         "LAKEDOCK_WAREHOUSE_URL": f"file://{home.path}/warehouse",
         "LAKEDOCK_SCRATCH_DIR": str(home.path / "scratch"),
+        "LAKEDOCK_SITE_URL": site_url(ports),
         "LAKEDOCK_SPARK_URL": spark,
         "LAKEDOCK_TRINO_URL": f"http://{address('TRINO')}",
         "LAKEDOCK_TRINO_SECRET": home.secret("trino"),
@@ -84,6 +85,21 @@ def running_environment(home: Home) -> dict[str, str]:
 
 def site_url(environment: Mapping[str, str]) -> str:
     return f"http://127.0.0.1:{environment['LAKEDOCK_WEB_PORT']}"
+
+
+def sftp_listener(environment: Mapping[str, str]) -> tuple[str, str]:
+    """The address and port on which the SFTP server listens."""
+    address = environment.get("LAKEDOCK_SFTP_BIND_ADDRESS") or environment.get(
+        "LAKEDOCK_BIND_ADDRESS", "127.0.0.1"
+    )
+    return address, environment["LAKEDOCK_SFTP_PORT"]
+
+
+def sftp_url(environment: Mapping[str, str]) -> str:
+    """Where this machine reaches the SFTP server."""
+    address, port = sftp_listener(environment)
+    host = "127.0.0.1" if address == "0.0.0.0" else f"[{address}]" if ":" in address else address
+    return f"sftp://{host}:{port}"
 
 
 def apply_settings(environment: Mapping[str, str]) -> None:

@@ -13,7 +13,7 @@ import psycopg
 
 from lakedock.errors import LakedockError
 from lakedock.sql import trino
-from lakedock_cli.stack.environment import site_url
+from lakedock_cli.stack.environment import sftp_url, site_url
 from lakedock_cli.stack.errors import StackError
 
 Environment = Mapping[str, str]
@@ -85,9 +85,16 @@ def _scheduler(process: psutil.Process, environment: Environment) -> None:
         raise StackError("it has not started its workers")
 
 
-def _dispatcher(process: psutil.Process, environment: Environment) -> None:
+def _registry_listener(process: psutil.Process, environment: Environment) -> None:
     if not any(link.status == psutil.CONN_ESTABLISHED for link in process.net_connections()):
         raise StackError("it is not listening to the registry")
+
+
+def _sftp(process: psutil.Process, environment: Environment) -> None:
+    address = urlsplit(sftp_url(environment))
+    with socket.create_connection((address.hostname, address.port or 0), 15) as connection:
+        if not connection.recv(255).startswith(b"SSH-"):
+            raise StackError("it does not greet a client")
 
 
 def _web(process: psutil.Process, environment: Environment) -> None:
@@ -103,6 +110,8 @@ _PROBES: dict[str, Callable[[psutil.Process, Environment], None]] = {
     "airflow-api": _airflow_api,
     "dag-processor": partial(_heartbeat, "dag_processor"),
     "scheduler": _scheduler,
-    "dispatcher": _dispatcher,
+    "dispatcher": _registry_listener,
+    "alerts": _registry_listener,
+    "sftp": _sftp,
     "web": _web,
 }

@@ -18,6 +18,7 @@ from lakedock.errors import LakedockError
 from lakedock.settings import s3_region
 from lakedock_cli.stack import spark
 from lakedock_cli.stack.accounts import as_database_owner
+from lakedock_cli.stack.environment import sftp_listener
 from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.processes import end_processes
@@ -95,6 +96,11 @@ def _python(module: str) -> Callable[[Path, Environment], list[str]]:
     return lambda directory, environment: [sys.executable, "-m", module]
 
 
+def _sftp(directory: Path, environment: Environment) -> list[str]:
+    address, port = sftp_listener(environment)
+    return [sys.executable, "-m", "lakedock.inbox.sftp", address, port]
+
+
 def _web(directory: Path, environment: Environment) -> list[str]:
     return [
         *(sys.executable, "-m", "gunicorn", "webapp:create_app()"),
@@ -122,6 +128,8 @@ _COMMANDS = {
     # Its log server would listen on every interface.
     "scheduler": _airflow("scheduler", "--skip-serve-logs"),
     "dispatcher": _python("lakedock.dispatcher"),
+    "alerts": _python("lakedock.alerts"),
+    "sftp": _sftp,
     "web": _web,
     "prepare": _python("lakedock_cli.stack.prepare"),
     "airflow-migrate": _airflow("db", "migrate"),

@@ -29,6 +29,8 @@ SERVICES = {
         Service("dag-processor", None, "airflow", _AIRFLOW),
         Service("scheduler", None, "airflow", _AIRFLOW),
         Service("dispatcher"),
+        Service("alerts"),
+        Service("sftp", "LAKEDOCK_SFTP_PORT"),
         Service("web", "LAKEDOCK_WEB_PORT"),
     )
 }

@@ -132,7 +132,7 @@ def test_python_runs_on_both_workers(cluster):
 def test_second_machine_runs_only_what_has_no_address(cluster):
     services = cluster.second.status()["services"]
     assert {name: each["healthy"] for name, each in services.items()} == dict.fromkeys(
-        ("trino-rules", "dispatcher", "web"), True
+        ("trino-rules", "dispatcher", "alerts", "sftp", "web"), True
     )
     assert httpx.get(f"{cluster.second.url}/healthz", trust_env=False, timeout=30).is_success
 

@@ -14,6 +14,7 @@ from tests.support.compose import DOCKER, SERVICES, TEXT, interpolate, make_secr
 DOCKERFILE = (DOCKER / "Dockerfile").read_text()
 PROJECT = tomllib.loads((DOCKER.parent / "pyproject.toml").read_text())
 LAUNCH = "python -m lakedock_cli.stack.launch "
+PUBLISHED = ("web", "sftp", "airflow-api")
 each_service = pytest.mark.parametrize(("name", "service"), SERVICES.items(), ids=list(SERVICES))
 
 
@@ -45,8 +46,8 @@ def test_it_waits_for_what_can_be_waited_for(name, service):
 def test_it_has_no_privileges_and_is_closed_to_other_machines(name, service):
     assert service["cap_drop"] == ["ALL"]
     assert not {"user", "privileged", "cap_add", "network_mode", "pid"} & set(service)
-    assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
-    assert ("ports" in service) == (name in ("web", "airflow-api"))
+    assert all(interpolate(port, {}).startswith("127.0.0.1:") for port in service.get("ports", []))
+    assert ("ports" in service) == (name in PUBLISHED)
 
 
 def test_the_image_is_pinned_and_does_not_run_as_root():
@@ -96,7 +97,7 @@ def test_each_address_is_where_that_service_listens():
         if service.port_setting
     }
     assert set(re.findall(r"[@/]([a-z-]+):(\d+)", TEXT)) <= listening
-    for name in ("web", "airflow-api"):
+    for name in PUBLISHED:
         assert (name, SERVICES[name]["ports"][0].rpartition(":")[2]) in listening
 
 

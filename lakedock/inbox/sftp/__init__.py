@@ -1,0 +1,1 @@
+"""The SFTP server, to which vendors' programs send files."""

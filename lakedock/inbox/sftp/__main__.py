@@ -1,0 +1,28 @@
+"""The service: `python -m lakedock.inbox.sftp ADDRESS PORT`."""
+
+import asyncio
+import logging
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from lakedock.errors import LakedockError
+from lakedock.inbox.sftp.server import listen
+
+# Storing a large file holds a thread, and other clients must not wait for it.
+_THREADS = 16
+
+
+async def serve(address: str, port: int) -> None:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+    server = await listen(address, port)
+    logging.info("Listening on %s, port %d", address, port)
+    await server.wait_closed()
+
+
+if __name__ == "__main__":
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("asyncssh").setLevel(logging.WARNING)
+    try:
+        asyncio.run(serve(sys.argv[1], int(sys.argv[2])))
+    except LakedockError as error:
+        sys.exit(error.message)
