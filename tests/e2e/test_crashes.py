@@ -104,8 +104,9 @@ def folder(admin):
         ("task", "bronze", True),
         ("web worker", "bronze", False),
         ("dispatcher", "bronze", False),
-        ("scheduler", "silver", True),
-        ("postgres", "silver", False),  # The task may fail, or Spark may reconnect in time.
+        pytest.param("scheduler", "silver", True, marks=pytest.mark.deployment),
+        # The task may fail, or Spark may reconnect in time.
+        pytest.param("postgres", "silver", False, marks=pytest.mark.deployment),
         ("spark", "gold", True),
     ],
 )

@@ -103,7 +103,10 @@ def test_a_second_home_whose_service_will_not_start_leaves_the_first_alone(stack
 
 
 @pytest.mark.disruptive
-@pytest.mark.parametrize("service", ["web", "scheduler", "postgres"])
+@pytest.mark.parametrize(
+    "service",
+    ["web", *(pytest.param(s, marks=pytest.mark.deployment) for s in ("scheduler", "postgres"))],
+)
 def test_a_killed_service_comes_back_although_its_children_linger(stack, service):
     children = family_of(stack.pid(service))[1:]
     assert children
@@ -116,6 +119,7 @@ def test_a_killed_service_comes_back_although_its_children_linger(stack, service
     assert survivors(children) == []
 
 
+@pytest.mark.deployment
 @pytest.mark.disruptive
 def test_down_leaves_no_process_and_up_finds_the_same_data(stack, admin):
     folder = admin.make_folder()

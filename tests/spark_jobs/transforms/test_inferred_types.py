@@ -166,8 +166,9 @@ def test_any_header_names_a_column_and_becomes_its_comment(load):
     assert tuples(layers.gold) == [("v",) * len(headers)]
 
 
-def test_two_thousand_columns(load):
-    header = ",".join(f"c{number}" for number in range(2000))
-    row = ",".join(["7", " x", "1.5", "2024-01-31"] * 500)
+@pytest.mark.parametrize("fours", [75, pytest.param(500, marks=pytest.mark.soak)])
+def test_up_to_two_thousand_columns(load, fours):
+    header = ",".join(f"c{number}" for number in range(4 * fours))
+    row = ",".join(["7", " x", "1.5", "2024-01-31"] * fours)
     layers = load(f"{header}\n{row}\n{row}\n")
-    assert tuples(layers.gold) == [(7, "x", 1.5, date(2024, 1, 31)) * 500]
+    assert tuples(layers.gold) == [(7, "x", 1.5, date(2024, 1, 31)) * fours]
