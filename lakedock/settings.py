@@ -44,6 +44,11 @@ class Settings(BaseSettings):
     trusted_proxies: int = Field(default=0, ge=0)
     airflow_public_url: str = ""  # For admins' links, where it differs from `airflow_url`.
 
+    # The SFTP server, as the site tells vendors of it.
+    sftp_port: int = 22
+    sftp_public_host: str = ""  # By default, the site's own.
+    sftp_public_port: int | None = Field(default=None, gt=0, lt=65536)
+
     # Limits on a file.
     upload_max_mb: float = Field(
         default=500, gt=0, validation_alias=AliasChoices("UPLOAD_MAX_MB", "LAKEDOCK_UPLOAD_MAX_MB")

@@ -10,4 +10,6 @@ from registry_schema.jobs import Job, JobKind, JobState, SharedValue
 from registry_schema.people import AuditEntry, Grant, Role, Token, User
 from registry_schema.queries import RunningQuery
 from registry_schema.sign_ins import BrowserSession, FormSubmission, Invitation, PasswordAttempt
+from registry_schema.sources import ObjectState, Source, SourceObject
+from registry_schema.ssh_keys import SshKey
 from registry_schema.views import Repeats, View, ViewShare

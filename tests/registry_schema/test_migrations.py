@@ -31,6 +31,11 @@ ROWS = {
     "pii_keys": "(name, fingerprint) VALUES ('LAKELOGIC_PII_KEY', 'f')",
     "users": f"(id, email, role, groups, active) VALUES ({ID}, 'ann', 'admin', '[]', true)",
     "tokens": f"(id, user_id, name, sha256) VALUES ({ID}, {ID}, 'n', 'h')",
+    "ssh_keys": f"(id, user_id, name, public_key, fingerprint) VALUES ({ID}, {ID}, 'n', 'k', 'f')",
+    "sources": "(id, project_id, name, location, credentials, pattern, schedule, timezone, "
+    f"revision) VALUES ({ID}, {ID}, 'n', '{{}}', 'c', '*', '0 * * * *', 'UTC', 1)",
+    "source_objects": "(source_id, digest, name, size, state) "
+    f"VALUES ({ID}, 'h', 'a.csv', 9, 'taken')",
     "grants": f"(id, user_id, vendor_id) VALUES ({ID}, {ID}, {ID})",
     "audit_log": "(actor, action, outcome, detail) VALUES ('ann', 'query', 'ok', '{}')",
     "browser_sessions": f"(sha256, user_id, expires_at) VALUES ('h', {ID}, now())",
