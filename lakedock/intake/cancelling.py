@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session, SessionTransaction
 from lakedock.errors import LakedockError
 from lakedock.intake import pending
 from lakedock.registry import files, folders, jobs
-from registry_schema import Erasure, File, Folder, Job, JobKind, Status
+from lakedock.registry.erasures import has_erased_people
+from registry_schema import File, Folder, Job, JobKind, Status
 
 log = logging.getLogger(__name__)
 
@@ -38,26 +39,21 @@ def cancel(session: Session, file: File, to: Status, *, actor: str) -> Job:
 
     No table has its rows, so it ends at once. A run that has just begun stops at its first check.
     """
-    waiting = select(Job).where(Job.file_id == file.id, Job.state.in_(jobs.OPEN))
-    job = session.scalars(waiting.with_for_update()).one()
-    jobs.finish(session, job)
+    if to is Status.DELETING:
+        folders.check_no_legal_hold([file.folder])
+    job = jobs.finish_for_file(session, file)
     files.change_status(session, file, to, actor=actor, note="Cancelled before it was read.")
     if to is Status.DELETING:
         files.change_status(session, file, Status.DELETED, actor=actor)
         pending.abandon(session, file.key)
         _discard_after_commit(session, file.key)
-    elif _has_erased_people(session, file.folder):  # Its job leaves them out of the original.
+    elif has_erased_people(session, file.folder):  # Its job leaves them out of the original.
         return jobs.enqueue(
             session, JobKind.ARCHIVE, job.target, actor=actor, folder=file.folder, file=file
         )
     else:
         files.change_status(session, file, Status.ARCHIVED, actor=actor)
     return job
-
-
-def _has_erased_people(session: Session, folder: Folder) -> bool:
-    erasures = select(Erasure.id).filter_by(vendor_id=folder.project.vendor_id, dry_run=False)
-    return session.scalar(erasures.where(Erasure.lifted_at.is_(None)).limit(1)) is not None
 
 
 def _discard_after_commit(session: Session, key: str) -> None:

@@ -63,7 +63,7 @@ def _start(
 ) -> Erasure:
     # With every folder locked, each upload is either ahead of these jobs or sees the erasure.
     of_vendor = select(Folder.id).join(Project).where(Project.vendor_id == vendor.id)
-    ids = session.scalars(of_vendor.order_by(Folder.id)).all()
+    ids = session.scalars(of_vendor.where(Folder.removed_at.is_(None)).order_by(Folder.id)).all()
     locked = [folders.lock_folder(session, id) for id in ids]
     columns = {folder: erasures.known_columns(session, folder) for folder in locked}
     having = [folder for folder in locked if erasures.key_of(erasure) in columns[folder]]
@@ -83,6 +83,8 @@ def _start(
         if not folder.frozen_at
         and (folder in having or folder.id in unknown or folders.is_busy(session, folder))
     ]
+    if not dry_run:
+        folders.check_no_legal_hold(searched)
     erasure.vendor, erasure.dry_run, erasure.created_by = vendor, dry_run, actor
     erasure.frozen_folders = sorted(folder.path for folder in having if folder.frozen_at)
     erasure.folders_without_column = sorted(f.path for f in {*locked} - {*having, *searched})

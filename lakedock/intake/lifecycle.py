@@ -63,8 +63,7 @@ def archive_replaced(session: Session, old: File, new: File, *, run_id: str) -> 
     files.set_unloaded(session, old)
     note, actor = f"Replaced by file {new.id}.", new.uploaded_by
     if old.status is Status.PROCESSING:  # Its waiting run would bring its rows back.
-        waiting = select(Job).where(Job.file_id == old.id, Job.state.in_(jobs.OPEN))
-        jobs.finish(session, session.scalars(waiting.with_for_update()).one())
+        jobs.finish_for_file(session, old)
         files.change_status(session, old, Status.ARCHIVED, actor=actor, note=note, run_id=run_id)
     elif old.status in files.OUTCOMES:
         files.change_status(session, old, Status.ARCHIVING, actor=actor, note=note, run_id=run_id)
@@ -99,7 +98,9 @@ def _request(
 ) -> Job:
     folder = folders.lock_folder(session, file.folder_id)
     session.refresh(file)
-    if op is not DELETE:
+    if op is DELETE:
+        folders.check_no_legal_hold([folder])
+    else:
         folders.check_not_frozen(folder)
     if file.status is Status.UPLOADED and op in (ARCHIVE, DELETE):
         return cancel(session, file, op.to, actor=actor)

@@ -36,6 +36,8 @@ def screen(attempt: Attempt, file: File, state: FolderState, reading: ReadingSet
     pending.discard_copies(state.folder.path)
     with original_of(file, state, reading, attempt.scratch) as original:
         found = original.search(search)
+        if found.counts:
+            _refuse_under_legal_hold(attempt)
         copy = original.copy_without(found, file.id, attempt.scratch) if found.counts else None
     if copy and (file.first_processed_at or file.rows_rejected):
         # Its earlier rows are still in a report, in old snapshots or in views.
@@ -65,6 +67,17 @@ def screen(attempt: Attempt, file: File, state: FolderState, reading: ReadingSet
             )
     pending.discard_stale()  # Also if nothing was found, since an earlier try may have died here.
     return file
+
+
+def _refuse_under_legal_hold(attempt: Attempt) -> None:
+    with attempt.transaction() as session:
+        if attempt.file(session).folder.legal_hold_at:
+            raise FileError(
+                "The file shows a person whose data was erased, and a legal hold keeps it from "
+                "being changed. Send it again without that person, or ask an admin to reprocess "
+                "it once the hold is lifted.",
+                code="erased_person",
+            )
 
 
 def screen_and_remove_rows(attempt: Attempt) -> None:
