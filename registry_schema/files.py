@@ -10,6 +10,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from registry_schema.base import Base, Now, Serial, SerialKey, UuidKey
 from registry_schema.folders import Folder
+from registry_schema.inbox import Delivery
 
 
 class Status(StrEnum):
@@ -35,7 +36,11 @@ class Stage(StrEnum):
 
 class File(Base):
     __tablename__ = "files"
-    __table_args__ = (Index(None, "folder_id", "seq"), Index(None, "folder_id", "sha256"))
+    __table_args__ = (
+        Index(None, "folder_id", "seq"),
+        Index(None, "folder_id", "sha256"),
+        Index(None, "folder_id", "idempotency_key"),
+    )
 
     id: Mapped[UuidKey]
     seq: Mapped[Serial]  # Upload order. A copy takes that of the file that it replaces.
@@ -47,6 +52,10 @@ class File(Base):
     duplicate_of: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("files.id"))
     uploaded_by: Mapped[str]
     uploaded_at: Mapped[Now]
+    # What a retry of its upload is known by. An erasure can change `sha256`, but not these.
+    idempotency_key: Mapped[str | None]
+    sent_sha256: Mapped[str | None]
+    delivery_id: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("deliveries.id"), index=True)
     as_of: Mapped[date | None]  # Its business date, if it was given one.
     # The file that it was sent to correct, the `seq` of the one whose place in the order it took,
     # and the one that has taken its own place.
@@ -67,6 +76,8 @@ class File(Base):
     # Reading settings of its own, which outrank the folder's.
     reading: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     profile: Mapped[dict[str, Any] | None]  # Its columns and their types.
+    # Its members and sheets, if it has several, and why any is left out.
+    parts: Mapped[list[dict[str, Any]]] = mapped_column(default=list, server_default="[]")
     error: Mapped[str | None]
     error_code: Mapped[str | None]
     notices: Mapped[list[dict[str, Any]]] = mapped_column(default=list)
@@ -77,6 +88,7 @@ class File(Base):
     rows_rejected: Mapped[int] = mapped_column(BigInteger, default=0)
 
     folder: Mapped[Folder] = relationship()
+    delivery: Mapped[Delivery | None] = relationship()
 
     @property
     def rows_not_data(self) -> int:

@@ -4,9 +4,10 @@ import hashlib
 import logging
 import re
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
@@ -21,6 +22,7 @@ from lakedock.errors import (
     UnavailableError,
 )
 from lakedock.intake import pending
+from lakedock.intake.auditing import audit_file
 from lakedock.names import clean_file_name
 from lakedock.registry import files, folders, jobs
 from lakedock.registry.db import transaction
@@ -33,6 +35,7 @@ log = logging.getLogger(__name__)
 
 PROGRAM_EXTENSIONS = ("exe", "dll", "bat", "cmd", "com", "msi", "scr", "ps1", "vbs", "jar", "sh")
 MAX_NAME = 1000
+HTTP = "HTTP"  # The way in of the site and the API.
 
 
 def check_declared_size(size: int) -> None:
@@ -44,53 +47,88 @@ def check_declared_size(size: int) -> None:
         )
 
 
+class Stored(NamedTuple):
+    """An object in the raw bucket."""
+
+    key: str
+    size: int
+    sha256: str
+
+
 def receive(
     folder: Folder,
     name: str,
     stream: Readable,
     *,
     actor: str,
+    via: str = HTTP,
+    idempotency_key: str | None = None,
     as_of: date | None = None,
     replaces: uuid.UUID | Literal["none"] | None = None,
 ) -> File:
     """Store the original and queue its job, or leave nothing behind.
 
-    Unless `replaces` says which file it corrects, or "none", the setting `same_name` decides.
+    `via` names the way in, to follow "Sent by". A second call with the same `idempotency_key` and
+    content gives the first call's file. Unless `replaces` says which file it corrects, or "none",
+    the setting `same_name` decides.
     """
     folders.check_not_frozen(folder)
     if isinstance(replaces, uuid.UUID):
         with transaction() as session:
             _check_replaceable(session.get(File, replaces), folder)
+    name, id = accepted_name(name), uuid.uuid4()
+    with storing(folder.path, id, name, UploadBody(stream, name)) as sent, transaction() as session:
+        folder = folders.lock_folder(session, folder.id)
+        if idempotency_key and (earlier := _sent_with(session, folder, idempotency_key)):
+            check_same_content(earlier.sent_sha256, sent)
+            return earlier
+        file = File(id=id, name=name, uploaded_by=actor, as_of=as_of)
+        file.idempotency_key, file.sent_sha256 = idempotency_key, sent.sha256
+        register(session, folder, file, sent, via=via, replaces=replaces)
+    log.info("Accepted %d bytes for %s, file=%s", file.size, folder.path, id)
+    return file
+
+
+def accepted_name(sent: str) -> str:
     # PostgreSQL can hold neither NUL nor half a surrogate pair.
-    name = re.sub("[\0\ud800-\udfff]", "\ufffd", name)[-MAX_NAME:]
+    name = re.sub("[\0\ud800-\udfff]", "\ufffd", sent)[-MAX_NAME:]
     cleaned = clean_file_name(name)
     _refuse_programs(name, cleaned)
-    file_id = uuid.uuid4()
-    key = f"{folder.path}/{datetime.now(UTC):%Y/%m/%d}/{file_id}/{cleaned}"
-    body = _MeasuredStream(stream, name)
+    return name or cleaned
 
+
+@contextmanager
+def storing(prefix: str, id: uuid.UUID, name: str, stream: Readable) -> Iterator[Stored]:
+    """Store an object, and remove it after the block unless a transaction in it has claimed it."""
+    key = f"{prefix}/{datetime.now(UTC):%Y/%m/%d}/{id}/{clean_file_name(name)}"
+    body = _HashedStream(stream)
     pending.reserve(key)
     try:
         _store(key, body)
-        file = File(
-            id=file_id,
-            name=name or cleaned,
-            key=key,
-            size=body.size,
-            sha256=body.digest.hexdigest(),
-            uploaded_by=actor,
-            status=Status.UPLOADED,
-            as_of=as_of,
-        )
-        with transaction() as session:
-            _register(session, folder.id, file, replaces)
-    except BaseException:
-        # If this fails too, maintenance removes the original later.
+        yield Stored(key, body.size, body.digest.hexdigest())
+    finally:
+        # If this fails, maintenance removes the object later.
         with suppress(SQLAlchemyError, LakedockError):
             pending.discard(key)
-        raise
-    log.info("Accepted %d bytes for %s, file=%s", file.size, folder.path, file_id)
-    return file
+
+
+def claim(session: Session, stored: Stored) -> None:
+    if not pending.claim(session, stored.key):
+        raise ConflictError("The upload took too long and was discarded. Send the file again.")
+
+
+def check_same_content(earlier_sha256: str | None, stored: Stored) -> None:
+    if earlier_sha256 != stored.sha256:
+        raise ConflictError(
+            "This Idempotency-Key was used before, for a file with other content. Nothing was "
+            "stored. Give each file a key of its own, and repeat a key only to retry.",
+            code="idempotency_key_reused",
+        )
+
+
+def _sent_with(session: Session, folder: Folder, idempotency_key: str) -> File | None:
+    query = select(File).filter_by(folder_id=folder.id, idempotency_key=idempotency_key)
+    return session.scalar(query.order_by(File.seq).limit(1))
 
 
 def namesake_of(session: Session, folder: Folder, name: str) -> File | None:
@@ -133,13 +171,20 @@ def _refuse_programs(name: str, cleaned: str) -> None:
             )
 
 
-def _register(
-    session: Session, folder_id: uuid.UUID, file: File, replaces: uuid.UUID | str | None
+def register(
+    session: Session,
+    folder: Folder,
+    file: File,
+    stored: Stored,
+    *,
+    via: str,
+    replaces: uuid.UUID | str | None = None,
 ) -> None:
-    file.folder = folder = folders.lock_folder(session, folder_id)
+    """Add a new file, with `stored` as its original, and queue it. The folder must be locked."""
     folders.check_not_frozen(folder)
-    if not pending.claim(session, file.key):
-        raise ConflictError("The upload took too long and was discarded. Send the file again.")
+    claim(session, stored)
+    file.folder, file.status = folder, Status.UPLOADED
+    file.key, file.size, file.sha256 = stored
     if isinstance(replaces, uuid.UUID):
         file.replaces_id = replaces
     elif replaces is None and folders.reading_of(folder).same_name == "replace":
@@ -147,38 +192,52 @@ def _register(
         file.replaces_id = namesake.id if namesake else None
     file.duplicate_of = session.scalar(
         select(File.id)
-        .where(File.folder_id == folder_id, File.sha256 == file.sha256)
+        .where(File.folder_id == folder.id, File.sha256 == file.sha256)
         .where(File.status.not_in([Status.DELETING, Status.DELETED]))
         .order_by(File.seq)
         .limit(1)
     )
     session.add(file)
     session.flush()
-    note = f"Duplicate of file {file.duplicate_of}: same content." if file.duplicate_of else None
-    files.record_event(session, file, None, actor=file.uploaded_by, note=note)
+    notes = [] if via == HTTP else [f"Sent by {via}."]
+    if file.duplicate_of:
+        notes.append(f"Duplicate of file {file.duplicate_of}: same content.")
+    files.record_event(session, file, None, actor=file.uploaded_by, note=" ".join(notes) or None)
+    audit_file(session, file.uploaded_by, "file:upload", file, via=via)
     jobs.enqueue(
         session, JobKind.PROCESS, folder.table, actor=file.uploaded_by, folder=folder, file=file
     )
 
 
-class _MeasuredStream:
-    """Counts and hashes the bytes as they are read, and refuses an empty or oversized body."""
+class UploadBody:
+    """A sender's stream, which is refused if it is empty or too large."""
 
     def __init__(self, stream: Readable, name: str) -> None:
         self._stream = stream
         self._name = name
+        self._size = 0
+
+    def read(self, size: int, /) -> bytes:
+        chunk = self._stream.read(size)
+        self._size += len(chunk)
+        if self._size == 0:
+            raise InvalidError(
+                f"{self._name} is empty. Save it again, check that it holds your data, and upload "
+                "it once more.",
+                code="empty_file",
+            )
+        check_declared_size(self._size)
+        return chunk
+
+
+class _HashedStream:
+    def __init__(self, stream: Readable) -> None:
+        self._stream = stream
         self.size = 0
         self.digest = hashlib.sha256()
 
     def read(self, size: int, /) -> bytes:
         chunk = self._stream.read(size)
         self.size += len(chunk)
-        if self.size == 0:
-            raise InvalidError(
-                f"{self._name or 'The file'} is empty. Save it again, check that it holds your "
-                "data, and upload it once more.",
-                code="empty_file",
-            )
-        check_declared_size(self.size)
         self.digest.update(chunk)
         return chunk
