@@ -1,73 +1,43 @@
-"""The `lakedock` command."""
+"""The `lakedock` command: the light client's commands, and those that need the rest."""
 
-import errno
-import os
-from importlib import import_module
-
-import click
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from lakedock.errors import LakedockError
+from lakedock_cli.connecting import connect
+from lakedock_client import Json
+from lakedock_client.command_line import Distribution, command_for
+from lakedock_client.main import COMMANDS as CLIENT_COMMANDS
 
-# Command: (module in lakedock_cli.commands, name in it). A module is imported only when used.
 COMMANDS = {
-    "demo": ("demo", "demo"),
-    "up": ("stack", "up"),
-    "down": ("stack", "down"),
-    "restart": ("stack", "restart"),
-    "status": ("stack", "status"),
-    "logs": ("stack", "logs"),
-    "token": ("token", "token"),
-    "upload": ("upload", "upload"),
-    "sql": ("sql", "sql"),
-    "preview": ("preview", "preview"),
-    "verify": ("verify", "verify"),
-    "backup": ("backup", "backup"),
-    "restore": ("backup", "restore"),
-    "contract": ("contract", "contract"),
-    "pii": ("pii", "pii"),
-    "warehouse": ("warehouse", "warehouse"),
-    "export": ("export", "export"),
+    "demo": "lakedock_cli.commands.demo:demo",
+    "up": "lakedock_cli.commands.stack:up",
+    "down": "lakedock_cli.commands.stack:down",
+    "restart": "lakedock_cli.commands.stack:restart",
+    "status": "lakedock_cli.commands.stack:status",
+    "logs": "lakedock_cli.commands.stack:logs",
+    "token": "lakedock_cli.commands.token:token",
+    **CLIENT_COMMANDS,
+    "pii": "lakedock_cli.commands.pii:pii",  # This adds to the client's group.
+    "preview": "lakedock_cli.commands.preview:preview",
+    "verify": "lakedock_cli.commands.verify:verify",
+    "backup": "lakedock_cli.commands.backup:backup",
+    "restore": "lakedock_cli.commands.backup:restore",
+    "contract": "lakedock_cli.commands.contract:contract",
+    "warehouse": "lakedock_cli.commands.warehouse:warehouse",
+    "export": "lakedock_cli.commands.export:export",
 }
 
 
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+def _write_file(
+    style: str, columns: list[Json], batches: Iterable[list[list[Any]]]
+) -> Iterator[bytes]:
+    from lakedock.sql.result_files import FileFormat, file_chunks  # Arrow is slow to import.
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module, name = COMMANDS[cmd_name]
-        command: click.Command = getattr(import_module(f"lakedock_cli.commands.{module}"), name)
-        return command
-
-    def invoke(self, ctx: click.Context) -> object:
-        try:
-            return super().invoke(ctx)
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
-            raise
-        except Exception as error:
-            if os.environ.get("LAKEDOCK_TRACEBACK"):
-                raise
-            raise click.ClickException(_describe(error)) from error
+    return file_chunks(FileFormat(style), columns, batches)
 
 
-def _describe(error: Exception) -> str:
-    if isinstance(error, LakedockError):
-        return error.message
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        return "The disk is full. Make room, and try again."
-    cause = " ".join(str(error).splitlines()[:3])
-    return f"{type(error).__name__}: {cause}\nSet LAKEDOCK_TRACEBACK=1 to see where this arose."
-
-
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="lakedock")
-def main() -> None:
-    """Turn the files that vendors send into Iceberg tables that analysts can trust."""
-
+main = command_for(Distribution("lakedock", COMMANDS, connect, (LakedockError,), _write_file))
 
 if __name__ == "__main__":
     main(prog_name="lakedock")

@@ -14,7 +14,7 @@ from rich.text import Text
 from lakedock.readers import NOT_DATA_PREFIX
 from lakedock.schema import FolderColumn
 from lakedock.types import NumberType
-from lakedock_cli.tables import printable
+from lakedock_client.tables import printable
 from spark_jobs.standalone.preview import Preview
 
 _COLOURS = {"processed": "green", "failed": "red", "quarantined": "yellow"}

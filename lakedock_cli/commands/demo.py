@@ -7,13 +7,13 @@ from pathlib import Path
 
 import click
 
-from lakedock.errors import ConflictError
 from lakedock.names import FolderPath
-from lakedock_cli.client import Client, Json
+from lakedock_cli.connecting import local_client
 from lakedock_cli.console import say
 from lakedock_cli.stack.home import Home
-from lakedock_cli.tables import format_table
-from lakedock_cli.uploading import describe, ensure_folder, folder_url, follow, send
+from lakedock_client import Client, ConflictError, Json
+from lakedock_client.tables import format_table
+from lakedock_client.uploading import describe, ensure_destination, follow, send
 
 _SAMPLES = Path(__file__).parents[1] / "samples"
 _VENDOR, _PROJECT = "demo_orchards", "wholesale"
@@ -35,7 +35,7 @@ def demo() -> None:
 
     home = Home.current()
     environment = startup.up(home).environment
-    with Client.local(home) as client:
+    with local_client(home) as client:
         _load_samples(client)
         _add_people(client, home)
         for query in _QUERIES:
@@ -57,7 +57,7 @@ def _load_samples(client: Client) -> None:
     say("\nLoading the sample files")
     files = []
     for path, names in _FILES.items():
-        ensure_folder(client, path, ("Demo Orchards", "Wholesale", path.folder.title()))
+        ensure_destination(client, str(path), ("Demo Orchards", "Wholesale", path.folder.title()))
         files += [_send_once(client, path, _SAMPLES / name) for name in names]
     for file in follow(client, files):
         if file["status"] != "processed":
@@ -67,10 +67,10 @@ def _load_samples(client: Client) -> None:
 
 def _send_once(client: Client, path: FolderPath, source: Path) -> Json:
     sha256 = hashlib.sha256(source.read_bytes()).hexdigest()
-    for file in client.items(f"{folder_url(path)}/files"):
+    for file in client.items(f"/api/folders/{path}/files"):
         if file["sha256"] == sha256 and file["status"] in ("uploaded", "processing", "processed"):
             return file
-    return send(client, path, source)
+    return send(client, str(path), source)
 
 
 def _add_people(client: Client, home: Home) -> None:

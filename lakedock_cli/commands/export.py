@@ -8,11 +8,12 @@ from typing import IO, Any
 
 import click
 
-from lakedock.errors import InvalidError
+from lakedock.errors import InvalidError, LakedockError
 from lakedock.names import VIEW_PREFIX, FolderPath, Layer, is_code
 from lakedock.warehouse.export import write_export
-from lakedock_cli.client import Client
+from lakedock_cli.connecting import connect
 from lakedock_cli.console import byte_progress
+from lakedock_client import ClientError
 
 
 @click.command()
@@ -29,12 +30,15 @@ def export(source: str, out: Path) -> None:
     It reads with your own access, and personal data stays masked.
     """
     kind, name = _parse(source)
-    with Client.connect() as client, byte_progress() as progress:
+    with connect() as client, byte_progress() as progress:
 
         @contextmanager
         def open_layer(layer: Layer) -> Iterator[IO[bytes]]:
             path = f"/api/{kind}s/{name}/export"
-            with client.stream("GET", path, params={"layer": layer.value}) as response:
+            with (
+                _as_own_errors(),
+                client.stream("GET", path, params={"layer": layer.value}) as response,
+            ):
                 task = progress.add_task(layer, total=None)
 
                 def chunks() -> Iterator[bytes]:
@@ -52,6 +56,15 @@ def export(source: str, out: Path) -> None:
         else:
             click.echo(f"{entry['path']}: {entry['rows']:,} row{'s' * (entry['rows'] != 1)}")
     click.echo(f"Wrote {out / 'manifest.json'}")
+
+
+@contextmanager
+def _as_own_errors() -> Iterator[None]:
+    """The writer tells a layer without a table by the code of a LakedockError."""
+    try:
+        yield
+    except ClientError as error:
+        raise LakedockError(error.message, code=error.code) from error
 
 
 def _parse(source: str) -> tuple[str, str]:

@@ -1,50 +1,20 @@
 """`lakedock pii`: erasing one person, and the keys that protect personal data."""
 
-import sys
-
 import click
 from sqlalchemy import select
 
 from lakedock.access import audit
-from lakedock.errors import InvalidError
 from lakedock.intake import shred as shredding
 from lakedock.registry.db import transaction
 from lakedock.registry.keys import folders_by_secret
-from lakedock_cli.client import Client
-from lakedock_cli.erasing import receipt, run_erasure
 from lakedock_cli.stack import use_local_settings
+from lakedock_client.commands.pii import check_can_confirm, erase
 from registry_schema import PiiKey
 
 
-@click.group()
+@click.group(commands=[erase])
 def pii() -> None:
     """Erase one person, or list and shred the keys that protect personal data."""
-
-
-@pii.command()
-@click.argument("vendor")
-@click.argument("column")
-@click.argument("value", required=False)
-@click.option("--dry-run", is_flag=True, help="Count the person's rows, and change nothing.")
-@click.option("--yes", is_flag=True, help="Do not ask first. Without a terminal, this is required.")
-def erase(vendor: str, column: str, value: str | None, dry_run: bool, yes: bool) -> None:
-    """Erase the rows that have VALUE in COLUMN from all of VENDOR's files, now and in future.
-
-    Leave VALUE out to be asked for it, or to pipe it in. That keeps it out of the shell's history.
-    """
-    if not dry_run:
-        _check_can_confirm(yes)
-    if value is None:
-        value = click.prompt("Value", err=True) if sys.stdin.isatty() else sys.stdin.readline()
-    request = {"vendor": vendor, "column": column, "value": value}
-    with Client.connect() as client:
-        erasure = run_erasure(client, request | {"dryRun": dry_run or not yes})
-        if erasure["dryRun"] and not dry_run and erasure["state"] == "done":
-            click.echo(receipt(erasure))
-            click.confirm("Erase this person? This cannot be undone", abort=True)
-            erasure = run_erasure(client, request)
-    click.echo(receipt(erasure))
-    sys.exit(0 if erasure["state"] == "done" else 1)
 
 
 @pii.command()
@@ -71,7 +41,7 @@ def shred(key_name: str, yes: bool) -> None:
 
     KEY_NAME is a contract's pii_key, the key's environment variable, or `default`.
     """
-    _check_can_confirm(yes)
+    check_can_confirm(yes)
     use_local_settings()
     if not yes:
         with transaction() as session:
@@ -90,11 +60,3 @@ def shred(key_name: str, yes: bool) -> None:
         f"{done.variable} is retired, and Lakedock opens none of its tokens. To finish, remove it "
         "from every service's environment and destroy every copy of it."
     )
-
-
-def _check_can_confirm(yes: bool) -> None:
-    if not (yes or sys.stdin.isatty()):
-        raise InvalidError(
-            "This cannot be undone, and there is no terminal in which to ask you. Add --yes if "
-            "you are sure. Nothing was changed."
-        )

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from lakedock_cli.main import COMMANDS, main
-from lakedock_cli.tables import format_table
+from lakedock_client.tables import format_table
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
 

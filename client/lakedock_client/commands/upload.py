@@ -7,16 +7,16 @@ from pathlib import Path
 
 import click
 
-from lakedock.errors import InvalidError, NotFoundError, TooLargeError
-from lakedock.names import FolderPath
-from lakedock_cli.client import Client
-from lakedock_cli.console import say
-from lakedock_cli.tables import printable
-from lakedock_cli.uploading import describe, ensure_folder, folder_url, follow, send
+from lakedock_client.client import RETRY_SECONDS
+from lakedock_client.command_line import connect
+from lakedock_client.errors import InvalidError, NotFoundError, TooLargeError
+from lakedock_client.paths import LEVELS, destination_codes
+from lakedock_client.tables import printable
+from lakedock_client.uploading import describe, ensure_destination, exists, follow, send
 
 
 @click.command()
-@click.argument("folder", metavar="VENDOR/PROJECT/FOLDER")
+@click.argument("destination", metavar="VENDOR/PROJECT[/FOLDER]")
 @click.argument(
     "sources",
     nargs=-1,
@@ -33,36 +33,47 @@ from lakedock_cli.uploading import describe, ensure_folder, folder_url, follow, 
     type=click.DateTime(["%Y-%m-%d"]),
     help="The day of which the files speak, such as 2025-03-01.",
 )
+@click.option(
+    "--retry-for",
+    metavar="SECONDS",
+    type=click.IntRange(0),
+    default=RETRY_SECONDS,
+    show_default=True,
+    help="How long to keep trying while the server is unavailable.",
+)
 def upload(
-    folder: str,
+    destination: str,
     sources: tuple[Path, ...],
     create: bool,
     wait: bool,
     replaces: uuid.UUID | None,
     as_of: datetime | None,
+    retry_for: int,
 ) -> None:
-    """Send files to a folder, in the order given."""
+    """Send files to a folder or to a project's inbox, in the order given."""
     if replaces and len(sources) > 1:
         raise click.UsageError("With --replaces, send one file.")
-    given = {"replaces": replaces, "asOf": as_of and as_of.date()}
-    params = {name: str(value) for name, value in given.items() if value}
-    path = FolderPath.parse(folder)
-    with Client.connect() as client:
+    codes = destination_codes(destination)
+    with connect() as client:
+        client.retry_seconds = retry_for
         if create:
-            ensure_folder(client, path)
-        try:
-            client.get(folder_url(path))
-        except NotFoundError:
+            ensure_destination(client, destination)
+        elif not exists(client, codes):
             raise NotFoundError(
-                f"You have no folder {path}. Check the path, or add --create."
-            ) from None
+                f"You have no {LEVELS[len(codes) - 1]} {'/'.join(codes)}. Check the path, or add "
+                "--create."
+            )
 
         accepted = []
         for source in sources:
             try:
-                accepted.append(send(client, path, source, **params))
+                accepted.append(
+                    send(
+                        client, destination, source, replaces=replaces, as_of=as_of and as_of.date()
+                    )
+                )
             except (InvalidError, TooLargeError) as refusal:
-                say(printable(f"{source.name}: refused. {refusal.message}"))
+                click.echo(printable(f"{source.name}: refused. {refusal.message}"), err=True)
             else:
                 if not wait:
                     click.echo(describe(accepted[-1]))

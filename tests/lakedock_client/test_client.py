@@ -4,8 +4,7 @@ import pytest
 from werkzeug import Response
 from werkzeug.serving import make_server, make_ssl_devcert
 
-from lakedock.errors import UnavailableError
-from lakedock_cli.client import Client
+from lakedock_client import Client, ClientError
 
 
 @pytest.fixture
@@ -19,7 +18,7 @@ def site(tmp_path):
 
 def test_a_private_certificate_is_trusted_only_when_named(site, monkeypatch):
     url, certificate = site
-    with Client(url, "token") as client, pytest.raises(UnavailableError, match="CERTIFICATE"):
+    with Client(url, "token") as client, pytest.raises(ClientError, match="set SSL_CERT_FILE"):
         client.get("/")
     monkeypatch.setenv("SSL_CERT_FILE", certificate)
     with Client(url, "token") as client:

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
@@ -10,12 +10,12 @@ from typing import Any
 
 import click
 
-from lakedock.errors import InvalidError
-from lakedock.sql.result_files import FileFormat, file_chunks
-from lakedock_cli.client import Client, Json
-from lakedock_cli.console import say
-from lakedock_cli.tables import format_table
+from lakedock_client.client import Client, Json
+from lakedock_client.command_line import connect, distribution
+from lakedock_client.errors import InvalidError
+from lakedock_client.tables import format_table
 
+_FILE_FORMATS = ("csv", "xlsx", "parquet")
 _TABLE_ROWS = 1000
 _BATCH_ROWS = 1000
 
@@ -27,7 +27,7 @@ Rows = Iterator[list[Any]]
 @click.option(
     "--format",
     "style",
-    type=click.Choice(["table", "json", *map(str, FileFormat)]),
+    type=click.Choice(["table", "json", *_FILE_FORMATS]),
     default="table",
     show_default=True,
     help="CSV puts a ' before text that a spreadsheet would run. xlsx and parquet are exact.",
@@ -44,12 +44,30 @@ Rows = Iterator[list[Any]]
 )
 def sql(query: str, style: str, limit: int | None, out: Path | None) -> None:
     """Run one read-only statement. With - as QUERY, read it from standard input."""
-    if style in (FileFormat.XLSX, FileFormat.PARQUET) and not out and sys.stdout.isatty():
+    if style in ("xlsx", "parquet") and not out and sys.stdout.isatty():
         raise click.UsageError(f"A terminal cannot show {style}. Add --out result.{style}.")
     if limit is None and style == "table":
         limit = _TABLE_ROWS
     text = sys.stdin.read() if query == "-" else query
-    with Client.connect() as client, closing(client.query(text)) as pages:
+    by_server = style in _FILE_FORMATS and not distribution().write_file
+    if by_server and limit is not None:
+        raise click.UsageError(f"For {style} from the light client, put LIMIT in the query.")
+    with connect() as client:
+        chunks = _download(client, text, style) if by_server else _run(client, text, style, limit)
+        with closing(chunks):
+            if out:
+                _write_whole(out, chunks)
+            else:
+                sys.stdout.buffer.writelines(chunks)
+
+
+def _download(client: Client, text: str, style: str) -> Generator[bytes]:
+    with client.stream("POST", "/api/query", params={"format": style}, json={"sql": text}) as file:
+        yield from file.iter_bytes()
+
+
+def _run(client: Client, text: str, style: str, limit: int | None) -> Generator[bytes]:
+    with closing(client.query(text)) as pages:
         # Trino names the columns before it has run anything, so an early error prints nothing.
         columns: list[Json] = []
         first_rows = []
@@ -58,11 +76,7 @@ def sql(query: str, style: str, limit: int | None, out: Path | None) -> None:
             if first_rows:
                 break
         rows = chain(first_rows, (row for page in pages for row in page.rows))
-        chunks = _chunks(style, columns, rows, limit)
-        if out:
-            _write_whole(out, chunks)
-        else:
-            sys.stdout.buffer.writelines(chunks)
+        yield from _chunks(style, columns, rows, limit)
 
 
 def _chunks(style: str, columns: list[Json], rows: Rows, limit: int | None) -> Iterator[bytes]:
@@ -71,15 +85,15 @@ def _chunks(style: str, columns: list[Json], rows: Rows, limit: int | None) -> I
         yield _table(columns, list(shown)).encode()
     elif style == "json":
         yield from map(str.encode, _json_rows(columns, shown))
-    else:
+    elif write_file := distribution().write_file:
         batches = iter(lambda: list(islice(shown, _BATCH_ROWS)), [])
-        yield from file_chunks(FileFormat(style), columns, batches)
+        yield from write_file(style, columns, batches)
     truncated = next(rows, None) is not None
     if style == "json":
         yield f'], "truncated": {json.dumps(truncated)}}}\n'.encode()
     if truncated:
         sys.stdout.flush()
-        say(f"Only the first {limit:,} rows are shown. Raise --limit for more.")
+        click.echo(f"Only the first {limit:,} rows are shown. Raise --limit for more.", err=True)
 
 
 def _table(columns: list[Json], rows: list[list[Any]]) -> str:
