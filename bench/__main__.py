@@ -14,7 +14,7 @@ from bench.report import BenchError, show
 from bench.scenarios import SCENARIOS, Bench
 from bench.stack import running_stack
 from lakedock.errors import LakedockError
-from lakedock_cli.client import Client
+from lakedock_cli.connecting import local_client
 from lakedock_cli.stack.home import Home
 
 _FAILURES = (BenchError, LakedockError, httpx.HTTPError)
@@ -35,7 +35,7 @@ def main(names: tuple[str, ...], repeats: int | None) -> None:
         directory.chmod(0o711)  # Under root, PostgreSQL's own account must pass through.
         home = Home(directory / "home")
         try:
-            with running_stack(home), Client.local(home) as client:
+            with running_stack(home), local_client(home) as client:
                 bench = Bench(home, client, directory)
                 _describe_start(home)
                 bench.warm_up()

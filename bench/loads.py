@@ -10,9 +10,9 @@ from bench.memory import Usage, watch_memory
 from bench.orders import Orders
 from bench.report import BenchError, require_counts
 from lakedock.names import FolderPath
-from lakedock_cli.client import Client, Json
 from lakedock_cli.stack.home import Home
-from lakedock_cli.uploading import ensure_folder, folder_url
+from lakedock_client import Client, Json
+from lakedock_client.uploading import ensure_destination
 
 VENDOR = "bench"
 
@@ -73,26 +73,28 @@ class Loader:
 
     def new_folder(self, contract: str | None = None) -> FolderPath:
         folder = FolderPath(VENDOR, "sales", f"orders{next(self._numbers)}")
-        ensure_folder(self._client, folder)
+        ensure_destination(self._client, str(folder))
         if contract:
-            url = folder_url(folder)
+            url = f"/api/folders/{folder}"
             self._client.request("PUT", f"{url}/contract", content=contract)
             self._wait_idle(folder)
             self._client.request("GET", f"{url}/contract")  # Raises unless it is in effect.
         return folder
 
     def rebuild(self, folder: FolderPath) -> None:
-        self._client.request("PATCH", folder_url(folder), json={"reading": {"delimiter": ","}})
+        self._client.request(
+            "PATCH", f"/api/folders/{folder}", json={"reading": {"delimiter": ","}}
+        )
         self._wait_idle(folder)
 
     def _wait_idle(self, folder: FolderPath) -> None:
-        _wait(lambda: not self._client.get(folder_url(folder))["busy"])
+        _wait(lambda: not self._client.get(f"/api/folders/{folder}")["busy"])
         time.sleep(_SETTLE_SECONDS)
 
     def upload(self, folder: FolderPath, orders: Orders) -> Json:
         with orders.path.open("rb") as stream:
             files = {"file": (orders.path.name, stream)}
-            sent = self._client.request("POST", f"{folder_url(folder)}/files", files=files)
+            sent = self._client.request("POST", f"/api/folders/{folder}/files", files=files)
         return dict(sent.json())
 
     def is_processed(self, file: Json) -> bool:

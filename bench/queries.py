@@ -12,8 +12,8 @@ import jwt
 from bench.loads import VENDOR
 from bench.report import BenchError
 from lakedock.names import CATALOG
-from lakedock_cli.client import Client
 from lakedock_cli.stack.home import Home
+from lakedock_client import Client
 
 _ANALYST = "analyst@lakedock.example"
 

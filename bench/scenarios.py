@@ -15,8 +15,8 @@ from bench.peers.layers import TYPES
 from bench.peers.timing import PEERS, PeerLoad, time_peer
 from bench.queries import analyst_routes, time_queries
 from bench.report import require_counts, show, show_sizes, show_target, show_times
-from lakedock_cli.client import Client
 from lakedock_cli.stack.home import Home
+from lakedock_client import Client
 
 _MASKS = {"email": "encrypt", "customer_id": "hash", "zip": "partial"}
 _WARM_UP = (SMALL, SMALL, MEDIUM // 4, SMALL, SMALL, SMALL)
