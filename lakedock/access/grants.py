@@ -1,6 +1,7 @@
-"""Analysts' rights to read a project, or a vendor with all its future projects."""
+"""Analysts' rights to read a folder, or a project or vendor with all that it will hold."""
 
 import uuid
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -9,10 +10,10 @@ from lakedock.access import audit
 from lakedock.access.policy import not_found
 from lakedock.access.views import sync_view_access
 from lakedock.errors import ConflictError, InvalidError
-from registry_schema import Grant, Project, Role, User, Vendor
+from registry_schema import Folder, Grant, Project, Role, User, Vendor
 
 
-def add_grant(session: Session, user: User, scope: Vendor | Project, *, by: str) -> Grant:
+def add_grant(session: Session, user: User, scope: Vendor | Project | Folder, *, by: str) -> Grant:
     # Lock the user, so that two requests cannot add the same grant. Revoking one would leave the
     # other.
     session.refresh(user, with_for_update={"of": User, "key_share": True})
@@ -21,11 +22,14 @@ def add_grant(session: Session, user: User, scope: Vendor | Project, *, by: str)
             f"Grants are for analysts, and {user.email} has the {user.role} role.",
             code="not_an_analyst",
         )
-    vendor, project = (scope, None) if isinstance(scope, Vendor) else (scope.vendor, scope)
-    same = select(Grant.id).filter_by(user_id=user.id, vendor=vendor, project=project)
+    folder, above = (scope, scope.project) if isinstance(scope, Folder) else (None, scope)
+    vendor, project = (above, None) if isinstance(above, Vendor) else (above.vendor, above)
+    same = select(Grant.id).filter_by(
+        user_id=user.id, vendor=vendor, project=project, folder=folder
+    )
     if session.scalar(same):
         raise ConflictError(f"{user.email} has this grant already.", code="duplicate_grant")
-    grant = Grant(user_id=user.id, vendor=vendor, project=project)
+    grant = Grant(user_id=user.id, vendor=vendor, project=project, folder=folder)
     session.add(grant)
     session.flush()
     _record(session, by, "grant:add", user, grant)
@@ -44,8 +48,25 @@ def revoke_grant(session: Session, grant_id: uuid.UUID, *, by: str) -> Grant:
     return grant
 
 
-def _record(session: Session, by: str, action: str, user: User, grant: Grant) -> None:
-    project = grant.project.code if grant.project else None
-    audit.record(
-        session, by, action, audit.OK, user=user.email, vendor=grant.vendor.code, project=project
-    )
+def grants_of(session: Session, user: User) -> Sequence[Grant]:
+    found = select(Grant).filter_by(user_id=user.id).order_by(Grant.created_at)
+    return session.scalars(found).all()
+
+
+def drop_grants(session: Session, grants: Iterable[Grant], *, by: str, reason: str) -> None:
+    """Revoke grants as part of a wider change. The caller then syncs the views' access."""
+    for grant in grants:
+        _record(session, by, "grant:revoke", session.get_one(User, grant.user_id), grant, reason)
+        session.delete(grant)
+    session.flush()
+
+
+def _record(
+    session: Session, by: str, action: str, user: User, grant: Grant, reason: str | None = None
+) -> None:
+    detail = {"vendor": grant.vendor.code, "project": grant.project.code if grant.project else None}
+    if grant.folder:
+        detail["folder"] = grant.folder.path
+    if reason:
+        detail["reason"] = reason
+    audit.record(session, by, action, audit.OK, user=user.email, **detail)

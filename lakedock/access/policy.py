@@ -1,12 +1,13 @@
 """The access policy, shared by the pages, the API and SQL.
 
 A role decides what someone may do. Their vendor, or their grants, decide what they can see.
+A token's scopes narrow both.
 """
 
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Select, exists, or_, select, true
-from sqlalchemy.orm import Session, contains_eager
+from sqlalchemy import ColumnElement, Select, exists, func, or_, select, true
+from sqlalchemy.orm import InstrumentedAttribute, Session, contains_eager
 
 from lakedock.access.actor import Actor
 from lakedock.access.views import ViewAccess
@@ -18,7 +19,8 @@ from registry_schema import ContractVersion, File, Folder, Grant, Job, Project, 
 
 
 class Action(StrEnum):
-    READ = "dataset:read"  # Its description, files, rows and rejected rows.
+    DESCRIBE = "dataset:describe"  # Its description, and its files' names, statuses and events.
+    READ = "dataset:read"  # Its rows and rejected rows, and all else that shows a cell.
     QUERY = "sql:query"
     SAVE_VIEW = "view:save"
     CREATE_FOLDER = "folder:create"
@@ -36,7 +38,7 @@ class Action(StrEnum):
     OVERSEE = "system:oversee"  # The audit log, and the files of all vendors.
 
 
-_EVERYONE = {Action.READ, Action.MANAGE_OWN_ACCOUNT}
+_EVERYONE = {Action.DESCRIBE, Action.READ, Action.MANAGE_OWN_ACCOUNT}
 ACTIONS = {
     Role.VENDOR: _EVERYONE
     | {
@@ -51,12 +53,19 @@ ACTIONS = {
     Role.ADMIN: set(Action),
 }
 
+# A scoped token can do nothing else, so a new action is closed to it.
+_UPLOAD_SCOPE = {Action.DESCRIBE, Action.UPLOAD}
+_READ_SCOPE = {Action.DESCRIBE, Action.READ, Action.QUERY}
+
+_COVERS_PROJECT = or_(Grant.project_id.is_(None), Grant.project_id == Project.id)
+_COVERS_FOLDER = or_(Grant.folder_id.is_(None), Grant.folder_id == Folder.id)
+
 Resource = Vendor | Project | Folder | File | User
 
 
 def may(actor: Actor, action: Action) -> bool:
-    """Whether the role allows `action` at all. Pages ask this before they show a control."""
-    return action in ACTIONS[actor.role]
+    """Whether role and token allow `action` at all. Pages ask this before they show a control."""
+    return action in ACTIONS[actor.role] and (actor.scopes is None or bool(_scope(actor, action)))
 
 
 def require(
@@ -66,16 +75,23 @@ def require(
     if resource is not None and not _can_see(session, actor, resource):
         raise not_found(type(resource).__name__.lower())
     require_role(actor, action)
+    if actor.scopes and resource is not None and action is not Action.DESCRIBE:
+        # No scope covers a whole project, so none covers its inbox.
+        target = resource.folder if isinstance(resource, File) else resource
+        if not isinstance(target, Folder) or target.table not in _scope(actor, action):
+            raise _out_of_scope(action)
     if action is Action.SET_READING and isinstance(resource, Folder | File):
         folder = resource.folder if isinstance(resource, File) else resource
         _require_no_personal_fields(session, actor, folder)
 
 
 def require_role(actor: Actor, action: Action) -> None:
-    if not may(actor, action):
+    if action not in ACTIONS[actor.role]:
         raise ForbiddenError(
             f"The {actor.role} role cannot do this ({action}). Ask an admin if you need it done."
         )
+    if not may(actor, action):
+        raise _out_of_scope(action)
 
 
 def not_found(kind: str) -> NotFoundError:
@@ -92,16 +108,14 @@ def readable_folders(session: Session, actor: Actor) -> frozenset[str]:
         select(Vendor.code, Project.code, Folder.code)
         .join_from(Folder, Project)
         .join(Vendor)
-        .where(_sees_project(actor))
+        .where(_sees_folder(actor))
     )
-    return frozenset(FolderPath(*row).table for row in session.execute(codes))
+    tables = (FolderPath(*row).table for row in session.execute(codes))
+    return frozenset(filter(actor.has_read_scope, tables))
 
 
 def visible_vendors(actor: Actor) -> Select[Vendor]:
-    if actor.role is Role.ANALYST:
-        granted = exists().where(Grant.user_id == actor.id, Grant.vendor_id == Vendor.id)
-        return select(Vendor).where(granted)
-    return select(Vendor).where(true() if actor.is_admin else Vendor.code == actor.vendor)
+    return select(Vendor).where(_sees(actor, [Vendor.code]))
 
 
 def visible_projects(actor: Actor) -> Select[Project]:
@@ -121,18 +135,40 @@ def visible_folders(actor: Actor) -> Select[Folder]:
         .join(Folder.project)
         .join(Project.vendor)
         .options(contains_eager(Folder.project).contains_eager(Project.vendor))
-        .where(_sees_project(actor))
+        .where(_sees_folder(actor))
     )
 
 
 def _sees_project(actor: Actor) -> ColumnElement[bool]:
+    return _sees(actor, [Vendor.code, Project.code], _COVERS_PROJECT)
+
+
+def _sees_folder(actor: Actor) -> ColumnElement[bool]:
+    return _sees(actor, [Vendor.code, Project.code, Folder.code], _COVERS_PROJECT, _COVERS_FOLDER)
+
+
+def _sees(
+    actor: Actor, codes: list[InstrumentedAttribute[str]], *covers: ColumnElement[bool]
+) -> ColumnElement[bool]:
+    """Whoever sees a folder also sees its project and its vendor, but not their other folders."""
+    seen = true() if actor.role is Role.ADMIN else Vendor.code == actor.vendor
     if actor.role is Role.ANALYST:
-        return exists().where(
-            Grant.user_id == actor.id,
-            Grant.vendor_id == Project.vendor_id,
-            or_(Grant.project_id.is_(None), Grant.project_id == Project.id),
-        )
-    return true() if actor.is_admin else Vendor.code == actor.vendor
+        seen = exists().where(Grant.user_id == actor.id, Grant.vendor_id == Vendor.id, *covers)
+    if actor.scopes is None:
+        return seen
+    paths = (table.split("__")[: len(codes)] for table in _scope(actor, Action.DESCRIBE))
+    return seen & func.concat_ws("/", *codes).in_(sorted({"/".join(path) for path in paths}))
+
+
+def _scope(actor: Actor, action: Action) -> frozenset[str]:
+    """The tables to which a scoped token may do `action`."""
+    assert actor.scopes
+    uploads = actor.scopes.uploads if action in _UPLOAD_SCOPE else frozenset()
+    return uploads | (actor.scopes.reads if action in _READ_SCOPE else frozenset())
+
+
+def _out_of_scope(action: Action) -> ForbiddenError:
+    return ForbiddenError(f"This token's scopes do not cover this ({action}). Use another token.")
 
 
 def _can_see(session: Session, actor: Actor, resource: Resource) -> bool:
@@ -144,7 +180,7 @@ def _can_see(session: Session, actor: Actor, resource: Resource) -> bool:
         case File():
             return _can_see(session, actor, resource.folder)
         case Folder():
-            return _can_see(session, actor, resource.project)
+            found = visible_folders(actor).where(Folder.id == resource.id).exists()
         case Project():
             found = visible_projects(actor).where(Project.id == resource.id).exists()
         case Vendor():

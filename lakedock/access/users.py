@@ -37,8 +37,13 @@ def reload_actor(session: Session, actor: Actor) -> Actor:
     user = session.get(User, actor.id, populate_existing=True)
     if user is None or not user.active:
         raise NotSignedInError("Your account has been switched off.")
-    if actor.credential and not _credential_is_valid(session, actor.credential):
-        raise NotSignedInError("Your token has been revoked, or your session has ended.")
+    if actor.token_id:
+        token = session.get(Token, actor.token_id, populate_existing=True)
+        if token is None or token.revoked_at or token.has_expired:
+            raise NotSignedInError("Your token has been revoked, or has expired.")
+        return Actor.with_token(user, token)
+    if actor.credential and not _session_is_open(session, actor.credential):
+        raise NotSignedInError("Your session has ended.")
     return Actor.of(user, actor.credential)
 
 
@@ -129,12 +134,11 @@ def set_password(session: Session, user: User, password: str, *, by: str) -> Non
     audit.record(session, by, "user:set_password", audit.OK, user=user.email)
 
 
-def _credential_is_valid(session: Session, credential: str) -> bool:
-    token = exists().where(Token.sha256 == credential, Token.revoked_at.is_(None))
+def _session_is_open(session: Session, credential: str) -> bool:
     browser = exists().where(
         BrowserSession.sha256 == credential, BrowserSession.expires_at > func.now()
     )
-    return bool(session.scalar(select(token | browser)))
+    return bool(session.scalar(select(browser)))
 
 
 def _end_sign_ins(session: Session, user: User) -> None:

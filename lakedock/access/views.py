@@ -11,7 +11,7 @@ from lakedock.access.actor import Actor
 from lakedock.names import VIEW_PREFIX
 from lakedock.registry import jobs
 from lakedock.registry.views import Graph, has_build, is_view, live_views, lock_graph, request_build
-from registry_schema import Grant, Project, Role, User, Vendor, View, ViewShare
+from registry_schema import Folder, Grant, Project, Role, User, Vendor, View, ViewShare
 
 BLOCKED = (
     "The view's owner is switched off, or may no longer read one of its sources. It builds again "
@@ -28,9 +28,12 @@ NEVER_BUILT = "The view has no tables, because its first build failed. Its page 
 
 def visible_views(actor: Actor) -> Select[View]:
     """The views that `ViewAccess.sees`, as a query that can be searched and paged."""
+    views = live_views()
+    if actor.scopes:
+        views = views.where((VIEW_PREFIX + View.name).in_(sorted(actor.scopes.reads)))
     if actor.role is not Role.ANALYST:
-        return live_views().where(true() if actor.is_admin else false())
-    return live_views().where((View.owner_id == actor.id) | _is_shared_with(actor))
+        return views.where(true() if actor.role is Role.ADMIN else false())
+    return views.where((View.owner_id == actor.id) | _is_shared_with(actor))
 
 
 class ViewAccess:
@@ -67,7 +70,9 @@ class ViewAccess:
         return cls(session, Graph(views), actor)
 
     def sees(self, user: User | Actor, view: View) -> bool:
-        return may_change(user, view) or any(self._shares_for(user, view))
+        if isinstance(user, Actor) and not user.has_read_scope(view.table):
+            return False
+        return _controls(user, view) or any(self._shares_for(user, view))
 
     def seen_by(self, user: User | Actor) -> list[View]:
         return [view for view in self.graph.views.values() if self.sees(user, view)]
@@ -125,7 +130,7 @@ class ViewAccess:
     def _may_read(self, user: User | Actor, table: str) -> bool:
         if not is_view(table):
             prefixes = tuple(self._prefixes.get(user.id, ()))
-            return user.role is Role.ADMIN or table.startswith(prefixes)
+            return user.role is Role.ADMIN or f"{table}__".startswith(prefixes)
         view = self.graph.views.get(table)
         return view is not None and self.sees(user, view) and table not in self._blocked
 
@@ -139,7 +144,11 @@ class ViewAccess:
                     yield share
 
 
-def may_change(user: User | Actor, view: View) -> bool:
+def may_change(actor: Actor, view: View) -> bool:
+    return actor.scopes is None and _controls(actor, view)
+
+
+def _controls(user: User | Actor, view: View) -> bool:
     return user.role is Role.ADMIN or (user.role is Role.ANALYST and view.owner_id == user.id)
 
 
@@ -160,30 +169,34 @@ def sync_view_access(session: Session) -> ViewAccess:
 
 
 def _granted_prefixes(session: Session, users: set[uuid.UUID] | None) -> dict[uuid.UUID, list[str]]:
-    """The table name prefixes that each analyst's grants cover.
+    """The prefixes of `TABLE__` that each analyst's grants cover.
 
-    A prefix cannot match another vendor or project, since no code has two underscores in a row.
+    A prefix cannot match another vendor, project or folder, since no code has two underscores in a
+    row.
     """
     prefixes = defaultdict(list)
     grants = (
-        select(Grant.user_id, Vendor.code, Project.code)
+        select(Grant.user_id, Vendor.code, Project.code, Folder.code)
         .join_from(Grant, Vendor, Vendor.id == Grant.vendor_id)
         .outerjoin(Project, Project.id == Grant.project_id)
+        .outerjoin(Folder, Folder.id == Grant.folder_id)
         .where(true() if users is None else Grant.user_id.in_(users))
     )
-    for user, vendor, project in session.execute(grants):
-        prefixes[user].append(f"{vendor}__{project}__" if project else f"{vendor}__")
+    for user, *codes in session.execute(grants):
+        prefixes[user].append("".join(f"{code}__" for code in codes if code))
     return prefixes
 
 
 def _is_shared_with(actor: Actor) -> ColumnElement[bool]:
     needed = func.jsonb_array_elements_text(View.holds.concat(View.sources)).table_valued("value")
-    prefix = func.concat(Vendor.code, "__", Project.code + "__")
+    prefix = func.concat(Vendor.code, "__", Project.code + "__", Folder.code + "__")
     is_granted = (
         select(Grant.id)
         .join(Vendor, Vendor.id == Grant.vendor_id)
         .outerjoin(Project, Project.id == Grant.project_id)
-        .where(Grant.user_id == actor.id, func.starts_with(needed.c.value, prefix))
+        .outerjoin(Folder, Folder.id == Grant.folder_id)
+        .where(Grant.user_id == actor.id)
+        .where(func.starts_with(func.concat(needed.c.value, "__"), prefix))
         .correlate(needed)
         .exists()
     )

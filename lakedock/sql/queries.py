@@ -74,7 +74,7 @@ class Query:
     ) -> Self:
         context = replace(
             context or Context(actor.email),
-            user=actor.email,
+            user=trino_rules.user_of(actor),
             properties={"query_max_run_time": f"{get_settings().query_max_seconds}s"},
         )
         query_id = query_id or uuid.uuid4()

@@ -62,9 +62,13 @@ def admit(
 
 
 def queries_of(session: Session, actor: Actor) -> Sequence[RunningQuery]:
-    """The user's running queries, oldest first."""
-    found = select(RunningQuery).where(_is_running(actor))
-    return session.scalars(found.order_by(RunningQuery.started_at)).all()
+    """The user's running queries, oldest first. A scoped token sees those of its tables."""
+    found = select(RunningQuery).where(_is_running(actor)).order_by(RunningQuery.started_at)
+    return [
+        query
+        for query in session.scalars(found)
+        if all(actor.has_read_scope(name.rpartition(".")[2]) for name in query.tables)
+    ]
 
 
 def tables_of(session: Session, query_id: uuid.UUID, actor: Actor) -> frozenset[TableName]:

@@ -7,18 +7,32 @@ bug cannot defeat all three. The first rule that matches decides, and no match m
 import re
 import threading
 import time
+import uuid
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from cachetools import LRUCache
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from lakedock.access import Actor
 from lakedock.access.views import ViewAccess
 from lakedock.names import CATALOG, STAGING, Layer
 from lakedock.sql import sessions
 from lakedock.sql.trino import SYSTEM_USER
-from registry_schema import Grant, Job, JobKind, JobState, Project, Role, User, Vendor, View
+from registry_schema import (
+    Folder,
+    Grant,
+    Job,
+    JobKind,
+    JobState,
+    Project,
+    Role,
+    Token,
+    User,
+    Vendor,
+    View,
+)
 
 # This catalog has the same tables as `lake`, but is writable. Only view builds may use it.
 PIPELINE_CATALOG = "pipeline"
@@ -54,6 +68,7 @@ def generate(session: Session) -> dict[str, list[Rule]]:
             _read_rule(SYSTEM_USER, [".*"]),
             _deny_rule(views.graph.views.keys() - open_views),
             *(_read_rule(email, tables) for email, tables in patterns.items()),
+            *_token_rules(session, patterns),
             *(
                 _read_rule(builder_user(view.table), patterns[view.owner.email])
                 for view in building
@@ -71,6 +86,11 @@ def generate(session: Session) -> dict[str, list[Rule]]:
         "impersonation": [],
         "system_information": [],
     }
+
+
+def user_of(actor: Actor) -> str:
+    """The Trino user that runs the actor's queries. A scoped token has one of its own."""
+    return _token_user(actor.email, actor.token_id) if actor.scopes else actor.email
 
 
 def builder_user(view_table: str) -> str:
@@ -99,16 +119,34 @@ def _table_patterns(session: Session) -> dict[str, list[str]]:
     for email, role, vendor in session.execute(users.where(User.role != Role.ANALYST)):
         patterns[email].append(".*" if role is Role.ADMIN else f"{vendor}__{_ANY_NAME}")
     grants = (
-        select(User.email, Vendor.code, Project.code)
+        select(User.email, Vendor.code, Project.code, Folder.code)
         .join_from(Grant, User)
         .join(Vendor, Vendor.id == Grant.vendor_id)
         .outerjoin(Project, Project.id == Grant.project_id)
+        .outerjoin(Folder, Folder.id == Grant.folder_id)
         .where(User.active, User.role == Role.ANALYST)
     )
     # No code holds two underscores in a row, so `acme__` cannot match `acme_two`.
-    for email, vendor, project in session.execute(grants):
-        patterns[email].append("__".join(filter(None, (vendor, project, _ANY_NAME))))
+    for email, vendor, project, folder in session.execute(grants):
+        patterns[email].append("__".join(filter(None, (vendor, project, folder or _ANY_NAME))))
     return patterns
+
+
+def _token_rules(session: Session, patterns: dict[str, list[str]]) -> Iterator[Rule]:
+    """A scoped token reads the tables that both its scopes and its user's patterns name."""
+    tokens = select(User.email, Token.id, Token.scopes).join_from(Token, User)
+    is_live = Token.revoked_at.is_(None) & (Token.expires_at > func.now()).is_not(False)
+    for email, token_id, scopes in session.execute(
+        tokens.where(User.active, is_live, Token.scopes.is_not(None))
+    ):
+        named = (scope.removeprefix("read:") for scope in scopes or () if scope.startswith("read:"))
+        allowed = "|".join(patterns.get(email, ()))
+        if tables := [table for table in named if re.fullmatch(allowed, table)]:
+            yield _read_rule(_token_user(email, token_id), tables)
+
+
+def _token_user(email: str, token_id: uuid.UUID | None) -> str:
+    return f"{email}:{token_id}"  # No address holds a colon.
 
 
 def _building(session: Session, views: ViewAccess) -> list[View]:

@@ -163,7 +163,9 @@ def invite_user(path: ById) -> Response:
 def list_tokens(path: ById, query: Paging) -> Response:
     """List a user's working tokens. Only admins can list those of others."""
     with transaction() as session:
-        rows = tokens.live_tokens(user_for(session, actor(), Action.MANAGE_OWN_ACCOUNT, path.id))
+        rows = tokens.unrevoked_tokens(
+            user_for(session, actor(), Action.MANAGE_OWN_ACCOUNT, path.id)
+        )
         page = page_of(
             session, rows, Token.created_at, Token.id, cursor=query.cursor, limit=query.limit
         )

@@ -133,7 +133,9 @@ def token_section(session: Session, user: User, form: TokenForm) -> dict[str, An
         secret = tokens.issue_token(session, user, check_name(form.name.data), by=actor().email)
         form.name.data = ""
         took_effect()
-    page = page_of(session, tokens.live_tokens(user), Token.created_at, Token.id, descending=True)
+    page = page_of(
+        session, tokens.unrevoked_tokens(user), Token.created_at, Token.id, descending=True
+    )
     return {"token_form": form, "new_token": secret, "tokens": page}
 
 
