@@ -76,3 +76,7 @@ class TrinoDownError(UnavailableError):
             "The query engine (Trino) is not available. Try again in a minute, and tell an "
             "admin if this goes on."
         )
+
+
+class CatalogDownError(TrinoDownError):
+    """Trino runs, but cannot use the Iceberg catalog's database."""

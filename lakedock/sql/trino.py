@@ -20,12 +20,20 @@ import urllib3
 from lakedock.errors import LakedockError
 from lakedock.names import CATALOG
 from lakedock.settings import get_settings
-from lakedock.sql.errors import CancelledError, DeniedError, QueryError, TrinoDownError
+from lakedock.sql.errors import (
+    CancelledError,
+    CatalogDownError,
+    DeniedError,
+    QueryError,
+    TrinoDownError,
+)
 
 log = logging.getLogger(__name__)
 
 # This user reads the whole lake, for health checks. No person can have the name, since it has no @.
 SYSTEM_USER = "lakedock:system"
+# This catalog has the same tables as `lake`, but is writable. Only view builds may use it.
+PIPELINE_CATALOG = "pipeline"
 
 Row = list[Any]
 
@@ -34,7 +42,10 @@ _TRANSIENT_ERRORS = {"SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "NO_NODES_AVA
 
 # Trino has no error name for failing to reach its rules or its catalog, so we look for these
 # classes in its stack trace.
-_OUTAGE_CLASSES = ("HttpBasedAccessControlRulesProvider", "org.postgresql.util.PSQLException")
+_OUTAGES = {
+    "HttpBasedAccessControlRulesProvider": TrinoDownError,
+    "org.postgresql.util.PSQLException": CatalogDownError,
+}
 
 
 @dataclass(frozen=True)
@@ -143,8 +154,9 @@ def run(sql: str, context: Context) -> list[Row]:
 
 
 def check() -> None:
-    """Raise unless Trino, its rules and its catalog all answer."""
-    run("SELECT count(*) FROM information_schema.schemata", Context(SYSTEM_USER))
+    """Raise unless Trino, its rules and both its catalogs answer."""
+    lists = (f"TABLE {name}.information_schema.schemata" for name in (CATALOG, PIPELINE_CATALOG))
+    run(" UNION ALL ".join(lists), Context(SYSTEM_USER))
 
 
 def _auth_header(user: str) -> dict[str, str]:
@@ -223,8 +235,9 @@ def _error(failure: dict[str, Any], query_id: str) -> LakedockError:
         return QueryError(failure.get("message") or name, name, shown)
     # Other errors' messages hold the servers' addresses and paths, so they are not passed on.
     log.warning("Query %s failed inside Trino: %s%s", query_id, name, _causes(failure))
-    if any(part in str(failure.get("failureInfo")) for part in _OUTAGE_CLASSES):
-        return TrinoDownError()
+    for java_class, outage in _OUTAGES.items():
+        if java_class in str(failure.get("failureInfo")):
+            return outage()
     message = f"Trino could not finish the query ({name}). Try again, or give an admin its id"
     return QueryError(f"{message}: {query_id}.", name, shown)
 

@@ -19,7 +19,7 @@ from lakedock.access import Actor
 from lakedock.access.views import ViewAccess
 from lakedock.names import CATALOG, STAGING, Layer
 from lakedock.sql import sessions
-from lakedock.sql.trino import SYSTEM_USER
+from lakedock.sql.trino import PIPELINE_CATALOG, SYSTEM_USER
 from registry_schema import (
     Folder,
     Grant,
@@ -34,8 +34,6 @@ from registry_schema import (
     View,
 )
 
-# This catalog has the same tables as `lake`, but is writable. Only view builds may use it.
-PIPELINE_CATALOG = "pipeline"
 # How long Trino keeps the rules (`security.refresh-period` in conf/trino).
 REFRESH_SECONDS = 0.25
 
