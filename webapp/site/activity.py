@@ -8,7 +8,7 @@ from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Session, contains_eager, defer
 
 from lakedock.access import Action, require
-from lakedock.health import check_health
+from lakedock.health import find_problems
 from lakedock.registry import jobs
 from lakedock.registry.files import SETTLED
 from registry_schema import AuditEntry, File, Folder, Job, Project, Status, Vendor
@@ -68,7 +68,7 @@ def files(session: Session) -> Reply:
 def services(session: Session) -> Reply:
     require(session, actor(), Action.OVERSEE)
     page = page_of(session, select(Job).where(Job.state.in_(jobs.OPEN)), Job.seq)
-    return render("admin/services.html", health=check_health(), page=page)
+    return render("admin/services.html", problems=find_problems(), page=page)
 
 
 @pages.get("/audit")
