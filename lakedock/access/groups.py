@@ -27,7 +27,9 @@ def groups_in_use(session: Session) -> dict[str, Group]:
     def called(name: str) -> Group:
         return groups.setdefault(name.casefold(), Group(name))
 
-    with_contracts = select(Folder).where(Folder.contract_version.is_not(None))
+    with_contracts = select(Folder).where(
+        Folder.contract_version.is_not(None), Folder.removed_at.is_(None)
+    )
     for folder in session.scalars(with_contracts.order_by(Folder.created_at)):
         contract = contract_of(session, folder)
         for column, personal in contract.personal_fields.items() if contract else ():

@@ -7,7 +7,7 @@ A token's scopes narrow both.
 from enum import StrEnum
 
 from sqlalchemy import ColumnElement, Select, exists, func, or_, select, true
-from sqlalchemy.orm import InstrumentedAttribute, Session, contains_eager
+from sqlalchemy.orm import Session, contains_eager
 
 from lakedock.access.actor import Actor
 from lakedock.access.views import ViewAccess
@@ -115,7 +115,7 @@ def readable_folders(session: Session, actor: Actor) -> frozenset[str]:
 
 
 def visible_vendors(actor: Actor) -> Select[Vendor]:
-    return select(Vendor).where(_sees(actor, [Vendor.code]))
+    return select(Vendor).where(_sees(actor, [Vendor]))
 
 
 def visible_projects(actor: Actor) -> Select[Project]:
@@ -140,22 +140,24 @@ def visible_folders(actor: Actor) -> Select[Folder]:
 
 
 def _sees_project(actor: Actor) -> ColumnElement[bool]:
-    return _sees(actor, [Vendor.code, Project.code], _COVERS_PROJECT)
+    return _sees(actor, [Vendor, Project], _COVERS_PROJECT)
 
 
 def _sees_folder(actor: Actor) -> ColumnElement[bool]:
-    return _sees(actor, [Vendor.code, Project.code, Folder.code], _COVERS_PROJECT, _COVERS_FOLDER)
+    return _sees(actor, [Vendor, Project, Folder], _COVERS_PROJECT, _COVERS_FOLDER)
 
 
 def _sees(
-    actor: Actor, codes: list[InstrumentedAttribute[str]], *covers: ColumnElement[bool]
+    actor: Actor, levels: list[type[Vendor | Project | Folder]], *covers: ColumnElement[bool]
 ) -> ColumnElement[bool]:
     """Whoever sees a folder also sees its project and its vendor, but not their other folders."""
     seen = true() if actor.role is Role.ADMIN else Vendor.code == actor.vendor
     if actor.role is Role.ANALYST:
         seen = exists().where(Grant.user_id == actor.id, Grant.vendor_id == Vendor.id, *covers)
+    seen &= levels[-1].removed_at.is_(None)
     if actor.scopes is None:
         return seen
+    codes = [level.code for level in levels]
     paths = (table.split("__")[: len(codes)] for table in _scope(actor, Action.DESCRIBE))
     return seen & func.concat_ws("/", *codes).in_(sorted({"/".join(path) for path in paths}))
 
@@ -172,13 +174,13 @@ def _out_of_scope(action: Action) -> ForbiddenError:
 
 
 def _can_see(session: Session, actor: Actor, resource: Resource) -> bool:
-    if actor.is_admin:
-        return True
     match resource:
         case User():
-            return resource.id == actor.id
+            return actor.is_admin or resource.id == actor.id
         case File():
             return _can_see(session, actor, resource.folder)
+        case _ if actor.is_admin:
+            return resource.removed_at is None
         case Folder():
             found = visible_folders(actor).where(Folder.id == resource.id).exists()
         case Project():

@@ -169,7 +169,7 @@ def _vendor_of(session: Session, role: Role, code: str | None) -> Vendor | None:
                 code="invalid_vendor",
             )
         return None
-    vendor = session.scalar(select(Vendor).where(Vendor.code == code))
+    vendor = session.scalar(select(Vendor).where(Vendor.code == code, Vendor.removed_at.is_(None)))
     if vendor is None:
         raise InvalidError(
             "Give the code of the vendor that this user works for. It must exist already.",

@@ -64,7 +64,7 @@ def generate(session: Session) -> dict[str, list[Rule]]:
         "schemas": [],
         "tables": [
             _read_rule(SYSTEM_USER, [".*"]),
-            _deny_rule(views.graph.views.keys() - open_views),
+            _deny_rule(views.graph.views.keys() - open_views | _removed_tables(session)),
             *(_read_rule(email, tables) for email, tables in patterns.items()),
             *_token_rules(session, patterns),
             *(
@@ -145,6 +145,13 @@ def _token_rules(session: Session, patterns: dict[str, list[str]]) -> Iterator[R
 
 def _token_user(email: str, token_id: uuid.UUID | None) -> str:
     return f"{email}:{token_id}"  # No address holds a colon.
+
+
+def _removed_tables(session: Session) -> set[str]:
+    """Their rows are closed at once, although a job erases them only later."""
+    table = func.concat_ws("__", Vendor.code, Project.code, Folder.code)
+    folders = select(table).select_from(Folder).join(Project).join(Vendor)
+    return set(session.scalars(folders.where(Folder.removed_at.is_not(None))))
 
 
 def _building(session: Session, views: ViewAccess) -> list[View]:
