@@ -1,5 +1,7 @@
 """Forms that show validation errors and Lakedock's own errors beside the field they concern."""
 
+import hashlib
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -71,6 +73,40 @@ class Form(wtforms.Form):  # type: ignore[misc]
         return [*general, *((field.id, message) for field in self for message in field.errors)]
 
 
+class EditForm(Form):
+    """A form that saves over a record. It is refused if the record has changed since it was shown.
+
+    The record is taken to be the form's starting values. Pass `record` where they are not.
+    """
+
+    # A refused form shows the record as it is now, except in these fields of long text.
+    keeps_typed: tuple[str, ...] = ()
+
+    def __init__(self, record: object = None, /, **values: object) -> None:
+        super().__init__(**values)
+        self._values = values
+        state = json.dumps(values if record is None else record, sort_keys=True, default=str)
+        self.record_version = hashlib.sha256(state.encode()).hexdigest()[:32]
+
+    def is_valid(self) -> bool:
+        shown = request.form.get("record_version", self.record_version)
+        if not self.sent or shown == self.record_version:
+            return super().is_valid()
+        self.process(data=self._values | {name: self[name].data for name in self.keeps_typed})
+        for field in self:
+            field.raw_data = None  # Some fields would show this in place of their data.
+        self.status = 409
+        advice = (
+            "Your text is kept below, and saving it again replaces theirs."
+            if self.keeps_typed
+            else "It is now shown as they left it. Make your change again."
+        )
+        self.add_error(
+            f"Someone changed this after you opened the page, so nothing was saved. {advice}"
+        )
+        return False
+
+
 def validator(check: Callable[[str], object]) -> Callable[[Form, Field], None]:
     """Make a WTForms validator from a function that raises InvalidError."""
 
@@ -113,5 +149,5 @@ class ForgetForm(Form):
     setting = StringField(validators=[AnyOf(SETTING_LABELS, "Choose an answer to forget.")])
 
 
-class RenameForm(Form):
+class RenameForm(EditForm):
     new_name = name_field()

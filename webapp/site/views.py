@@ -22,7 +22,7 @@ from webapp.auth import actor
 from webapp.paging import matching
 from webapp.site import lineage, stats
 from webapp.site.base import GET_POST, Reply, in_transaction, page_of, render, search, success
-from webapp.site.forms import Form, code_field
+from webapp.site.forms import EditForm, Form, code_field
 from webapp.site.rows import render_rows
 from webapp.site.sql import sql_field
 
@@ -57,7 +57,7 @@ class WarningForm(Form):
             )
 
 
-class ViewForm(WarningForm):
+class ViewFields(WarningForm):
     sql = sql_field(12)
     repeats = RadioField(
         "Repeated rows",
@@ -73,7 +73,11 @@ class ViewForm(WarningForm):
         return Repeats(self.repeats.data) if self.repeats.raw_data and self.repeats.data else None
 
 
-class NewViewForm(ViewForm):
+class ViewForm(EditForm, ViewFields):
+    keeps_typed = ("sql",)
+
+
+class NewViewForm(ViewFields):
     name = code_field("view", "Name")
 
 
@@ -82,7 +86,7 @@ class ShareForm(Form):
     group = SelectField("Or everyone in a group", default="")
 
 
-class OwnerForm(WarningForm):
+class OwnerForm(EditForm, WarningForm):
     owner = EmailField(
         "Email address",
         [DataRequired("Enter an email address.")],
