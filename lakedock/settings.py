@@ -44,6 +44,18 @@ class Settings(BaseSettings):
     trusted_proxies: int = Field(default=0, ge=0)
     airflow_public_url: str = ""  # For admins' links, where it differs from `airflow_url`.
 
+    # Single sign-on by OpenID Connect. It is off without an issuer.
+    oidc_issuer: str = ""
+    oidc_client_id: str = ""
+    oidc_client_secret: SecretStr = SecretStr("")
+    oidc_scopes: str = "openid email profile"
+    oidc_verified_claim: str = "email_verified"
+    oidc_groups_claim: str = "groups"
+    # Each maps a value of that claim: the first to a role, the second to a security group.
+    oidc_roles: dict[str, Annotated[str, Field(pattern=r"^(admin|analyst|vendor:\w+)$")]] = {}
+    oidc_groups: dict[str, str] = {}
+    staff_passwords: bool = True  # It can be turned off only with single sign-on.
+
     # The SFTP server, as the site tells vendors of it.
     sftp_port: int = 22
     sftp_public_host: str = ""  # By default, the site's own.
@@ -94,6 +106,15 @@ class Settings(BaseSettings):
     def _check_task_logs(cls, url: str) -> str:
         if url and not _S3_URL.fullmatch(url):
             raise ValueError(f"give {_S3_FORM}")
+        return url
+
+    @field_validator("oidc_issuer")
+    @classmethod
+    def _check_issuer(cls, url: str) -> str:
+        if url and not re.fullmatch(
+            r"(https://[^/\s]+|http://(127\.0\.0\.1|localhost)(:\d+)?)(/\S*)?", url
+        ):
+            raise ValueError("give the provider's issuer, as https://HOST[/PATH]")
         return url
 
     @field_validator("s3_endpoint")
