@@ -49,6 +49,8 @@ class Code(StrEnum):
     FOREIGN_KEY_UNCHECKED = auto()
     CONFLICTING_KEYS = auto()
     EARLIER_FILE = auto()
+    FAR_SMALLER = auto()
+    BLANK_COLUMN = auto()
     NOT_REPROCESSED = auto()
     OTHER = auto()  # Stored before notices had codes.
 

@@ -12,7 +12,8 @@ from lakedock.schema.ordering import OLDER_FILE
 from registry_schema import File, Job, Status
 
 SHRINKS_TOO_MUCH = "shrinks_too_much"
-HOLDS = frozenset({OLDER_FILE, SHRINKS_TOO_MUCH})
+UNUSUAL_SIZE = "unusual_size"
+HOLDS = frozenset({OLDER_FILE, SHRINKS_TOO_MUCH, UNUSUAL_SIZE})
 
 
 def is_held(file: File) -> bool:

@@ -145,10 +145,10 @@ def find_parents(session: Session, state: FolderState) -> dict[str, tuple[Folder
     names = {key.contract for key in state.contract.foreign_keys} if state.contract else set()
     if not names:
         return {}
-    same_vendor = Project.vendor_id == state.folder.project.vendor_id
+    of_vendor = select(Folder).join(Project).filter_by(vendor_id=state.folder.project.vendor_id)
     candidates = [
         (folder, folders.contract_of(session, folder))
-        for folder in session.scalars(select(Folder).join(Project).where(same_vendor))
+        for folder in session.scalars(of_vendor.where(Folder.removed_at.is_(None)))
     ]
     parents = {}
     for name in sorted(names):

@@ -3,9 +3,11 @@
 import functools
 import logging
 from collections.abc import Callable
+from datetime import UTC, datetime
 
 from sqlalchemy.orm import Session
 
+from lakedock.alerts.expectations import record_delivery
 from lakedock.errors import FileError, UnsupportedTypeError
 from lakedock.intake.holds import HOLDS
 from lakedock.notices import Code, Notice
@@ -20,6 +22,7 @@ from spark_jobs.steps.remove import remove_report, withdraw
 
 log = logging.getLogger(__name__)
 
+_GAVE_UP = "gave_up"
 _NOT_REPROCESSED = "Reprocessing did not finish, so the earlier rows were kept."
 _NOT_RESTORED = "The file could not be restored, so it stays archived."
 
@@ -70,7 +73,7 @@ def undo(attempt: Attempt) -> None:
 
 
 def give_up(attempt: Attempt) -> None:
-    _fail(attempt, jobs.failure_message(attempt.checkpoint.last_failure), "gave_up")
+    _fail(attempt, jobs.failure_message(attempt.checkpoint.last_failure), _GAVE_UP)
 
 
 def is_restore(attempt: Attempt, file: File) -> bool:
@@ -107,5 +110,7 @@ def finish(
 ) -> None:
     file = attempt.file(session)
     files.change_status(session, file, status, actor=jobs.SYSTEM, note=note, run_id=attempt.run_id)
+    if file.error_code != _GAVE_UP:  # That failure is ours, and not the vendor's.
+        record_delivery(session, file, datetime.now(UTC))
     attempt.job.request = {}  # Its settings can repeat cells, and only the file's copy is erased.
     attempt.finish(session, state)

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
+from lakedock.alerts.expectations import Comparison
 from lakedock.contracts import Strategy
 from lakedock.contracts.protection import protection_of
 from lakedock.errors import FileError
-from lakedock.intake.holds import SHRINKS_TOO_MUCH
+from lakedock.intake.holds import SHRINKS_TOO_MUCH, UNUSUAL_SIZE
 from lakedock.names import Layer
 from lakedock.notices import Code, Notice
 from lakedock.readers.reading_settings import merged
@@ -68,6 +69,10 @@ def bronze(attempt: Attempt) -> None:
     check_date(folder_file, state.reading)
     if not (file.first_processed_at or state.replaced or OLDER_FILE in file.accepted):
         check_not_older(folder_file.id, state.ordered, state.reading, state.contract)
+    with attempt.transaction() as session:
+        comparison = Comparison.load(session, attempt.file(session), profile)
+    if not (file.first_processed_at or UNUSUAL_SIZE in file.accepted):
+        comparison.check_size()
     staging.commit()
     if reads_differently:
         _check_staged(attempt, state, folder_file)
@@ -78,7 +83,7 @@ def bronze(attempt: Attempt) -> None:
         file.profile, file.reading = profile.model_dump(mode="json"), own
         checkpoint.reads_differently |= reads_differently
         checkpoint.bronze_written = True
-        checkpoint.reading_notices = (*profile.notices, *notices)
+        checkpoint.reading_notices = (*profile.notices, *notices, *comparison.notices())
     layers.write_bronze(attempt, state, folder_file.id)
 
 

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from lakedock import intake
 from lakedock.access import Action, file_for
+from lakedock.intake.holds import SHRINKS_TOO_MUCH, UNUSUAL_SIZE
 from lakedock.registry import folders
 from lakedock.schema.name_dates import dates_in_name
 from lakedock.schema.ordering import OLDER_FILE
@@ -21,6 +22,11 @@ from webapp.site.base import Reply, in_transaction, success
 pages = Blueprint("holds", __name__)
 
 _FILE = "/files/<uuid:id>"
+_EFFECTS = {
+    OLDER_FILE: "It then overrides the files of a later date.",
+    SHRINKS_TOO_MUCH: "The table then shrinks.",
+    UNUSUAL_SIZE: "Its rows are then loaded, and later files are compared with it too.",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Hold:
     dates: list[date]  # Those that its name can mean, if a date is what it needs.
     may_order_all: bool
     may_be_accepted: bool
+    effect: str  # Of letting it in.
 
 
 def hold_of(file: File) -> Hold | None:
@@ -36,7 +43,8 @@ def hold_of(file: File) -> Hold | None:
         return None
     reading = folders.reading_of(file.folder)
     dates = sorted(dates_in_name(file.name, reading.date_order)) if needs_date else []
-    return Hold(dates, len(dates) == 1 and reading.as_of != "name", intake.is_held(file))
+    may_order_all = len(dates) == 1 and reading.as_of != "name"
+    return Hold(dates, may_order_all, intake.is_held(file), _EFFECTS.get(str(file.error_code), ""))
 
 
 @pages.post(f"{_FILE}/date")

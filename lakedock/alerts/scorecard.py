@@ -1,0 +1,150 @@
+"""A vendor's record over some days: punctuality, rejected rows and corrections."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass, field
+from datetime import date, datetime, timedelta
+from typing import Self
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from registry_schema import Folder
+from registry_schema.deliveries import (
+    Delivery,
+    DeliveryKind,
+    DeliveryPeriod,
+    Expectation,
+    Punctuality,
+)
+
+USUAL_DAYS = 90
+MOST_DAYS = 366
+
+
+@dataclass(frozen=True)
+class Figures:
+    # Of periods.
+    on_time: int = 0
+    late: int = 0
+    missed: int = 0
+    # Of files. The three that follow are among `files`.
+    files: int = 0
+    failed: int = 0
+    corrections: int = 0
+    duplicates: int = 0
+    # Of the files that were processed.
+    rows: int = 0
+    rejected: int = 0
+
+    @property
+    def expected(self) -> int:
+        return self.on_time + self.late + self.missed
+
+    @property
+    def punctuality(self) -> float | None:
+        return self.on_time / self.expected if self.expected else None
+
+    @property
+    def rejected_share(self) -> float | None:
+        return self.rejected / self.rows if self.rows else None
+
+    @classmethod
+    def sum(cls, parts: Iterable[Self]) -> Self:
+        return cls(*map(sum, zip(*map(astuple, parts), strict=True)))
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    first_day: date
+    last_day: date
+    expectations: Mapping[uuid.UUID, Expectation]
+    by_day: Mapping[date, Figures] = field(repr=False)  # It has the span before too.
+    by_folder: Mapping[uuid.UUID, Figures]
+
+    @classmethod
+    def load(cls, session: Session, folders: Sequence[Folder], days: int, now: datetime) -> Self:
+        ids = [folder.id for folder in folders]
+        expected = session.scalars(select(Expectation).where(Expectation.folder_id.in_(ids)))
+        expectations = {each.folder_id: each for each in expected}
+        zones = {expectations[id].timezone if id in expectations else "UTC" for id in ids}
+        today = max(now.astimezone(ZoneInfo(zone)).date() for zone in zones or {"UTC"})
+        found = _daily_figures(session, ids, today - timedelta(2 * days - 1))
+        # A day can lie ahead if it was counted in a time zone that the folder no longer has.
+        last_day = max([today, *(day for _, day, _ in found)])
+        first_day = last_day - timedelta(days - 1)
+
+        by_day, by_folder = defaultdict(list), defaultdict(list)
+        for folder_id, day, figures in found:
+            by_day[day].append(figures)
+            if day >= first_day:
+                by_folder[folder_id].append(figures)
+        return cls(
+            first_day,
+            last_day,
+            expectations,
+            {day: Figures.sum(parts) for day, parts in by_day.items()},
+            {id: Figures.sum(by_folder[id]) for id in ids},
+        )
+
+    @property
+    def days(self) -> list[date]:
+        length = (self.last_day - self.first_day).days + 1
+        return [self.first_day + timedelta(offset) for offset in range(length)]
+
+    @property
+    def total(self) -> Figures:
+        return self._over(self.days)
+
+    @property
+    def before(self) -> Figures:
+        """Of as many days before the first."""
+        days = self.days
+        return self._over(day - timedelta(len(days)) for day in days)
+
+    @property
+    def weeks(self) -> dict[date, Figures]:
+        """By the Monday that starts each. The first and last hold only the card's own days."""
+        weeks = defaultdict(list)
+        for day in self.days:
+            weeks[day - timedelta(day.weekday())].append(day)
+        return {monday: self._over(days) for monday, days in weeks.items()}
+
+    def on(self, day: date) -> Figures:
+        return self.by_day.get(day, Figures())
+
+    def _over(self, days: Iterable[date]) -> Figures:
+        return Figures.sum(map(self.on, days))
+
+
+def _daily_figures(
+    session: Session, folder_ids: Sequence[uuid.UUID], since: date
+) -> list[tuple[uuid.UUID, date, Figures]]:
+    period, count = DeliveryPeriod, func.count()
+    periods = (
+        select(period.folder_id, period.day)
+        .add_columns(*(count.filter(period.outcome == each).label(each) for each in Punctuality))
+        .where(period.folder_id.in_(folder_ids), period.day >= since, period.outcome.is_not(None))
+        .group_by(period.folder_id, period.day)
+    )
+    deliveries = (
+        select(Delivery.folder_id, Delivery.day)
+        .add_columns(
+            count.label("files"),
+            count.filter(Delivery.failed).label("failed"),
+            count.filter(Delivery.kind == DeliveryKind.CORRECTION).label("corrections"),
+            count.filter(Delivery.kind == DeliveryKind.DUPLICATE).label("duplicates"),
+            func.sum(Delivery.rows).label("rows"),
+            func.sum(Delivery.rejected).label("rejected"),
+        )
+        .where(Delivery.folder_id.in_(folder_ids), Delivery.day >= since)
+        .group_by(Delivery.folder_id, Delivery.day)
+    )
+    found = []
+    for row in (*session.execute(periods), *session.execute(deliveries)):
+        folder_id, day, *counts = row
+        figures = Figures(**dict(zip(row._fields[2:], map(int, counts), strict=True)))
+        found.append((folder_id, day, figures))
+    return found
