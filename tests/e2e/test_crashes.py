@@ -130,6 +130,18 @@ def test_load_survives_a_kill(stack, admin, folder, victim, step, ends_the_task)
     assert breaches_of(folder) == []
 
 
+@pytest.mark.deployment
+def test_trino_recovers_when_only_its_idle_connections_are_dropped(stack, admin, folder):
+    pid = stack.pid("trino")
+    ports = [link.laddr.port for link in psutil.Process(pid).net_connections("tcp")]
+    drop = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE client_port = ANY(%s)"
+    with psycopg.connect(plain_url(stack.env["LAKEDOCK_CATALOG_URL"])) as catalog:
+        assert catalog.execute(drop, [ports]).rowcount >= 2  # One for each catalog.
+    wait_for(lambda: stack.pid("trino") != pid, what="Trino to be restarted")
+    stack.wait_healthy()
+    assert admin.sql(f"SELECT count(*) FROM gold.{folder.table} WHERE batch = 'first'") == [[ROWS]]
+
+
 def test_erasure_survives_a_kill(stack, admin):
     folder, marker = admin.make_folder(), random_code("person")
     admin.upload(folder, "people.csv", f"name,n\n{marker},1\nBob,2\n")
