@@ -55,3 +55,15 @@ class Event(Base):
     folder: Mapped[Folder | None] = relationship(lazy="selectin")
     file: Mapped[File | None] = relationship(lazy="selectin")
     view: Mapped[View | None] = relationship(lazy="selectin")
+
+
+class EarlierColumns(Base):
+    """A folder's columns as they were before the job in hand. The row goes when the job ends."""
+
+    __tablename__ = "earlier_columns"
+
+    folder_id: Mapped[uuid.UUID] = mapped_column(
+        ForeignKey("folders.id", ondelete="CASCADE"), primary_key=True
+    )
+    columns: Mapped[list[dict[str, Any]]]  # Each has its `name` and `type`.
+    personal: Mapped[list[str]]  # Those that looked personal.
