@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AliasChoices, Field, IPvAnyNetwork, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -42,6 +42,7 @@ class Settings(BaseSettings):
 
     # The site. Each proxy in front of it must set X-Forwarded-For, -Proto and -Host.
     trusted_proxies: int = Field(default=0, ge=0)
+    site_url: str = ""  # For the links in emails and webhooks.
     airflow_public_url: str = ""  # For admins' links, where it differs from `airflow_url`.
 
     # Single sign-on by OpenID Connect. It is off without an issuer.
@@ -55,6 +56,15 @@ class Settings(BaseSettings):
     oidc_roles: dict[str, Annotated[str, Field(pattern=r"^(admin|analyst|vendor:\w+)$")]] = {}
     oidc_groups: dict[str, str] = {}
     staff_passwords: bool = True  # It can be turned off only with single sign-on.
+
+    # Email. It is off without a host.
+    smtp_host: str = ""
+    smtp_port: int | None = Field(default=None, gt=0, lt=65536)
+    smtp_security: Literal["starttls", "tls", "none"] = "starttls"
+    smtp_user: str = ""
+    smtp_password: SecretStr = SecretStr("")
+    smtp_from: str = Field(default="", pattern=r"^(|[!-~]+@[!-~]+|[^<>\r\n]*<[!-~]+@[!-~]+>)$")
+    email_interval_seconds: float = Field(default=600, ge=0)  # Between one person's alerts.
 
     # The SFTP server, as the site tells vendors of it.
     sftp_port: int = 22
@@ -117,7 +127,7 @@ class Settings(BaseSettings):
             raise ValueError("give the provider's issuer, as https://HOST[/PATH]")
         return url
 
-    @field_validator("s3_endpoint")
+    @field_validator("s3_endpoint", "site_url")
     @classmethod
     def _check_endpoint(cls, url: str) -> str:
         if url and not re.fullmatch(r"https?://[^/\s]+/?", url):

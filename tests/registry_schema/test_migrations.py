@@ -56,6 +56,14 @@ ROWS = {
     "erasure_findings": f"(erasure_id, file_id, rows) VALUES ({ID}, {ID}, 2)",
     "events": "(id, type, data, published, routed) "
     f"VALUES ({ID}, 'file.failed', '{{}}', true, true)",
+    "earlier_columns": f"(folder_id, columns, personal) VALUES ({ID}, '[]', '[]')",
+    "webhooks": "(id, url, events, format, secret, created_by) "
+    f"VALUES ({ID}, 'u', '[]', 'json', 's', 'ann')",
+    "webhook_deliveries": f"(id, webhook_id, state, failures) VALUES ({ID}, {ID}, 'pending', 0)",
+    "webhook_attempts": f"(delivery_id, milliseconds) VALUES ({ID}, 9)",
+    "notifications": f"(user_id, event_id, read, email_pending) VALUES ({ID}, {ID}, false, true)",
+    "recipients": f"(user_id) VALUES ({ID})",
+    "invitation_emails": "(sha256, failures) VALUES ('h', 0)",
 }
 
 
