@@ -5,13 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from datetime import date, datetime, timedelta
-from typing import Self
+from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, defer
 
-from registry_schema import Folder
+from lakedock.access import Action, Actor, vendor_for
+from lakedock.access.policy import not_found, visible_folders
+from lakedock.alerts.expectations import Standing
+from registry_schema import Folder, Project, Vendor
 from registry_schema.deliveries import (
     Delivery,
     DeliveryKind,
@@ -56,23 +59,45 @@ class Figures:
         return cls(*map(sum, zip(*map(astuple, parts), strict=True)))
 
 
+class FolderRecord(NamedTuple):
+    folder: Folder
+    figures: Figures
+    standing: Standing | None
+
+
 @dataclass(frozen=True)
 class Scorecard:
+    vendor: Vendor
     first_day: date
     last_day: date
-    expectations: Mapping[uuid.UUID, Expectation]
+    folders: Sequence[FolderRecord]
     by_day: Mapping[date, Figures] = field(repr=False)  # It has the span before too.
-    by_folder: Mapping[uuid.UUID, Figures]
 
     @classmethod
-    def load(cls, session: Session, folders: Sequence[Folder], days: int, now: datetime) -> Self:
+    def load(
+        cls,
+        session: Session,
+        actor: Actor,
+        vendor_code: str,
+        days: int,
+        now: datetime,
+        only: str | None = None,
+    ) -> Self:
+        """Of the vendor's folders that `actor` sees, or `only` one of them, as PROJECT/FOLDER."""
+        vendor = vendor_for(session, actor, Action.READ, vendor_code)
+        seen = visible_folders(actor).where(Vendor.id == vendor.id).options(defer(Folder.schema))
+        if only:
+            seen = seen.where(func.concat_ws("/", Project.code, Folder.code) == only)
+        folders = session.scalars(seen.order_by(Project.code, Folder.code)).all()
+        if only and not folders:
+            raise not_found("folder")
         ids = [folder.id for folder in folders]
         expected = session.scalars(select(Expectation).where(Expectation.folder_id.in_(ids)))
         expectations = {each.folder_id: each for each in expected}
-        zones = {expectations[id].timezone if id in expectations else "UTC" for id in ids}
-        today = max(now.astimezone(ZoneInfo(zone)).date() for zone in zones or {"UTC"})
+        zones = {each.timezone for each in expectations.values()} or {"UTC"}
+        today = max(now.astimezone(ZoneInfo(zone)).date() for zone in zones)
         found = _daily_figures(session, ids, today - timedelta(2 * days - 1))
-        # A day can lie ahead if it was counted in a time zone that the folder no longer has.
+        # A day can lie ahead if it was counted in another time zone.
         last_day = max([today, *(day for _, day, _ in found)])
         first_day = last_day - timedelta(days - 1)
 
@@ -81,13 +106,16 @@ class Scorecard:
             by_day[day].append(figures)
             if day >= first_day:
                 by_folder[folder_id].append(figures)
-        return cls(
-            first_day,
-            last_day,
-            expectations,
-            {day: Figures.sum(parts) for day, parts in by_day.items()},
-            {id: Figures.sum(by_folder[id]) for id in ids},
-        )
+        records = [
+            FolderRecord(
+                folder,
+                Figures.sum(by_folder[folder.id]),
+                Standing.of(session, expectations.get(folder.id)),
+            )
+            for folder in folders
+        ]
+        totals = {day: Figures.sum(parts) for day, parts in by_day.items()}
+        return cls(vendor, first_day, last_day, records, totals)
 
     @property
     def days(self) -> list[date]:

@@ -26,6 +26,7 @@ from registry_schema.deliveries import DeliveryPeriod, Expectation, Punctuality
 log = logging.getLogger(__name__)
 
 _TAKES_FILES = Folder.frozen_at.is_(None) & Folder.removed_at.is_(None)
+IS_LATE = Expectation.late_since.is_not(None) & _TAKES_FILES
 
 
 def judge_all(now: datetime) -> None:
@@ -82,8 +83,7 @@ def judge(
 def late_among(candidates: Select[Folder]) -> Select[Folder, Expectation]:
     """The late ones of these folders, the longest overdue first."""
     late = candidates.add_columns(Expectation).join(Expectation, Expectation.folder_id == Folder.id)
-    late = late.where(Expectation.late_since.is_not(None), _TAKES_FILES)
-    return late.order_by(Expectation.late_since, Folder.id)
+    return late.where(IS_LATE).order_by(Expectation.late_since, Folder.id)
 
 
 def _improve(period: DeliveryPeriod, arrival: Arrival | None, now: datetime) -> None:
