@@ -54,10 +54,10 @@ class DeliveryKind(StrEnum):
     DUPLICATE = "duplicate"
 
 
-class Delivery(Base):
+class DeliveryRecord(Base):
     """How a file fared. A file's own counts are cleared when it is replaced or removed."""
 
-    __tablename__ = "deliveries"
+    __tablename__ = "delivery_records"
     __table_args__ = (Index(None, "folder_id", "day"), Index(None, "folder_id", "counts_at"))
 
     id: Mapped[SerialKey]

@@ -16,9 +16,9 @@ from lakedock.access.policy import not_found, visible_folders
 from lakedock.alerts.expectations import Standing
 from registry_schema import Folder, Project, Vendor
 from registry_schema.deliveries import (
-    Delivery,
     DeliveryKind,
     DeliveryPeriod,
+    DeliveryRecord,
     Expectation,
     Punctuality,
 )
@@ -158,17 +158,17 @@ def _daily_figures(
         .group_by(period.folder_id, period.day)
     )
     deliveries = (
-        select(Delivery.folder_id, Delivery.day)
+        select(DeliveryRecord.folder_id, DeliveryRecord.day)
         .add_columns(
             count.label("files"),
-            count.filter(Delivery.failed).label("failed"),
-            count.filter(Delivery.kind == DeliveryKind.CORRECTION).label("corrections"),
-            count.filter(Delivery.kind == DeliveryKind.DUPLICATE).label("duplicates"),
-            func.sum(Delivery.rows).label("rows"),
-            func.sum(Delivery.rejected).label("rejected"),
+            count.filter(DeliveryRecord.failed).label("failed"),
+            count.filter(DeliveryRecord.kind == DeliveryKind.CORRECTION).label("corrections"),
+            count.filter(DeliveryRecord.kind == DeliveryKind.DUPLICATE).label("duplicates"),
+            func.sum(DeliveryRecord.rows).label("rows"),
+            func.sum(DeliveryRecord.rejected).label("rejected"),
         )
-        .where(Delivery.folder_id.in_(folder_ids), Delivery.day >= since)
-        .group_by(Delivery.folder_id, Delivery.day)
+        .where(DeliveryRecord.folder_id.in_(folder_ids), DeliveryRecord.day >= since)
+        .group_by(DeliveryRecord.folder_id, DeliveryRecord.day)
     )
     found = []
     for row in (*session.execute(periods), *session.execute(deliveries)):

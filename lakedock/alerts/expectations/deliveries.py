@@ -12,15 +12,15 @@ from lakedock.contracts import Strategy
 from lakedock.registry import folders
 from lakedock.schema.name_dates import dates_in_name
 from registry_schema import File
-from registry_schema.deliveries import Delivery, DeliveryKind, Expectation
+from registry_schema.deliveries import DeliveryKind, DeliveryRecord, Expectation
 
 
 def record_delivery(session: Session, file: File, now: datetime) -> None:
     """Call this in the transaction that ends a file's load, once it is processed or has failed."""
-    delivery = session.scalar(select(Delivery).filter_by(file_seq=file.seq))
+    delivery = session.scalar(select(DeliveryRecord).filter_by(file_seq=file.seq))
     if delivery is None:
         day = file.uploaded_at.astimezone(zone_of(session, file.folder_id)).date()
-        delivery = Delivery(
+        delivery = DeliveryRecord(
             folder_id=file.folder_id,
             file_seq=file.seq,
             sent_at=file.uploaded_at,

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from lakedock.alerts.expectations.schedule import Schedule
 from registry_schema import File
-from registry_schema.deliveries import Delivery, DeliveryPeriod, Expectation, Punctuality
+from registry_schema.deliveries import DeliveryPeriod, DeliveryRecord, Expectation, Punctuality
 
 _HABIT_PERIODS = 10
 
@@ -66,13 +66,13 @@ def arrival_in(
     until = max(period.deadline, following.opens_at) if following else period.deadline
     was_taken_back = ~File.loaded & File.replaced_by_id.is_(None)
     found = (
-        select(Delivery.sent_at, File.id)
-        .outerjoin(File, File.seq == Delivery.file_seq)
-        .where(Delivery.folder_id == period.folder_id)
-        .where(Delivery.counts_at >= period.opens_at, Delivery.counts_at < until)
+        select(DeliveryRecord.sent_at, File.id)
+        .outerjoin(File, File.seq == DeliveryRecord.file_seq)
+        .where(DeliveryRecord.folder_id == period.folder_id)
+        .where(DeliveryRecord.counts_at >= period.opens_at, DeliveryRecord.counts_at < until)
         .where((was_taken_back & (File.updated_at < period.deadline)).is_not(True))
     )
-    row = session.execute(found.order_by(Delivery.sent_at).limit(1)).first()
+    row = session.execute(found.order_by(DeliveryRecord.sent_at).limit(1)).first()
     return Arrival(*row) if row else None
 
 

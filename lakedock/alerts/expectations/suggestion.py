@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from lakedock.alerts.expectations.schedule import EVERY_DAY, LAST_DAY, Pattern, Schedule
 from registry_schema import Folder
-from registry_schema.deliveries import Delivery
+from registry_schema.deliveries import DeliveryRecord
 
 _STUDIED_FILES = 200
 _STUDIED_DAYS = 30
@@ -30,10 +30,12 @@ class Suggestion(NamedTuple):
 
 
 def suggest(session: Session, folder: Folder, timezone: str) -> Suggestion | None:
-    counted = select(Delivery.counts_at).where(
-        Delivery.folder_id == folder.id, Delivery.counts_at.is_not(None)
+    counted = select(DeliveryRecord.counts_at).where(
+        DeliveryRecord.folder_id == folder.id, DeliveryRecord.counts_at.is_not(None)
     )
-    newest = session.scalars(counted.order_by(Delivery.counts_at.desc()).limit(_STUDIED_FILES))
+    newest = session.scalars(
+        counted.order_by(DeliveryRecord.counts_at.desc()).limit(_STUDIED_FILES)
+    )
     return suggest_from(sorted(filter(None, newest)), timezone)
 
 

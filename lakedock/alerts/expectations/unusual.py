@@ -19,7 +19,7 @@ from lakedock.schema.ordering import business_date
 from lakedock.schema.wording import counted
 from lakedock.types import FileProfile
 from registry_schema import File
-from registry_schema.deliveries import Delivery, DeliveryKind, Expectation
+from registry_schema.deliveries import DeliveryKind, DeliveryRecord, Expectation
 
 RECENT_FILES = 7
 FEWEST_FILES = 3  # The median of fewer is one file's word.
@@ -153,8 +153,8 @@ def _earlier_files(session: Session, file: File) -> Sequence[File]:
     successor = aliased(File)
     has_new_edition = exists().where(
         successor.id == File.replaced_by_id,
-        Delivery.file_seq == successor.seq,
-        Delivery.kind == DeliveryKind.NEW,
+        DeliveryRecord.file_seq == successor.seq,
+        DeliveryRecord.kind == DeliveryKind.NEW,
     )
     earlier = select(File).where(
         File.folder_id == file.folder_id,

@@ -32,7 +32,7 @@ def upgrade() -> None:
         sa.Index(None, "folder_id", "day"),
     )
     op.create_table(
-        "deliveries",
+        "delivery_records",
         sa.Column("id", sa.BigInteger(), sa.Identity(), primary_key=True),
         sa.Column("folder_id", sa.Uuid(), sa.ForeignKey("folders.id"), nullable=False),
         sa.Column("file_seq", sa.BigInteger(), unique=True),
@@ -49,8 +49,8 @@ def upgrade() -> None:
     # Earlier files make up the first history. Those that have left the tables have no counts.
     op.execute(
         """
-        INSERT INTO deliveries (folder_id, file_seq, kind, sent_at, day, counts_at, failed, rows,
-            rejected)
+        INSERT INTO delivery_records (folder_id, file_seq, kind, sent_at, day, counts_at, failed,
+            rows, rejected)
         SELECT folder_id, seq, kind, uploaded_at, (uploaded_at AT TIME ZONE 'UTC')::date,
             CASE WHEN kind = 'new' AND NOT failed THEN uploaded_at END, failed,
             CASE WHEN loaded THEN greatest(rows_read - not_data, 0) ELSE 0 END,

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from lakedock.names import Layer
 from lakedock.registry.db import transaction
-from registry_schema.deliveries import Delivery
+from registry_schema.deliveries import DeliveryRecord
 from tests.support.deliveries import Timeline
 from tests.support.pipeline import read_table
 
@@ -34,6 +34,6 @@ def test_a_small_file_is_held_until_it_is_let_in_and_then_ends_the_lateness(pipe
     assert read_table(Layer.GOLD, folder.table).num_rows == 124
     assert timeline.told == ["late", "recovered"]
     with transaction() as session:
-        recorded = select(Delivery.rows, Delivery.rejected, Delivery.failed)
-        found = session.execute(recorded.filter_by(folder_id=folder.id).order_by(Delivery.id))
+        recorded = select(DeliveryRecord.rows, DeliveryRecord.rejected, DeliveryRecord.failed)
+        found = session.execute(recorded.filter_by(folder_id=folder.id).order_by(DeliveryRecord.id))
         assert found.all() == [(41, 1, False)] * 3 + [(4, 0, False)]
