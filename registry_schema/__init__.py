@@ -2,6 +2,7 @@
 
 from registry_schema.base import Base
 from registry_schema.changes import FileChanges
+from registry_schema.deliveries import DeliveryPeriod, DeliveryRecord, Expectation
 from registry_schema.erasures import Erasure, ErasureFinding
 from registry_schema.events import EarlierColumns, Event, EventType
 from registry_schema.files import File, FileEvent, PendingUpload, Stage, Status

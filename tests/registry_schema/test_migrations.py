@@ -52,6 +52,11 @@ ROWS = {
     f"VALUES ({ID}, {ID}, {ID}, '[]', 'ann')",
     "erasures": '(id, vendor_id, "column", dry_run, folders_without_column, frozen_folders, '
     f"created_by) VALUES ({ID}, {ID}, 'email', false, '[]', '[]', 'ann')",
+    "expectations": f"(folder_id, timezone, grace_minutes) VALUES ({ID}, 'UTC', 0)",
+    "delivery_periods": "(folder_id, due_at, day, opens_at, deadline) "
+    f"VALUES ({ID}, now(), now(), now(), now())",
+    "delivery_records": "(folder_id, kind, sent_at, day, failed, rows, rejected) "
+    f"VALUES ({ID}, 'new', now(), now(), false, 2, 0)",
     "file_changes": f"(file_id, counts, rows) VALUES ({ID}, '{{}}', '[]')",
     "erasure_findings": f"(erasure_id, file_id, rows) VALUES ({ID}, {ID}, 2)",
     "events": "(id, type, data, published, routed) "
