@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from lakedock.registry import jobs
+from lakedock.registry.events import fail_view
 from lakedock.registry.views import Graph, is_view, live_views, load_graph, request_build, view_of
 from lakedock.settings import get_settings
 from registry_schema import Job, JobKind, View
@@ -51,5 +52,5 @@ class BuildDelays:
 def give_up(session: Session, job: Job, error: str) -> None:
     """Record the error of a build that is abandoned because a service kept failing."""
     if view := view_of(session, job.target):
-        view.error = error
+        fail_view(session, view, error)
         job.result = job.result | {"view": str(view.id), "error": error}

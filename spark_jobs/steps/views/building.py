@@ -9,13 +9,14 @@ from lakedock.access import Actor, audit
 from lakedock.access.views import BLOCKED, ViewAccess, sync_view_access
 from lakedock.errors import ForbiddenError, InvalidError, TooLargeError
 from lakedock.names import STAGING, Layer
+from lakedock.registry.events import emit, fail_view
 from lakedock.registry.views import is_view, lock_graph, view_of
 from lakedock.sql import personal, trino_rules
 from lakedock.sql.errors import MaskedColumnError, QueryError
 from lakedock.sql.rights import Rights
 from lakedock.views import query, runs
 from lakedock.views.state import record_view
-from registry_schema import JobState, Repeats, View
+from registry_schema import EventType, JobState, Repeats, View
 from spark_jobs.steps.attempt import Attempt
 from spark_jobs.steps.layers import drop_staging
 from spark_jobs.steps.views.erasing import clear_leftovers
@@ -111,6 +112,7 @@ def _write(attempt: Attempt, built: View, run: runs.ViewRun) -> None:
         attempt.record(rows=rows, repeats_dropped=staged - rows)
         attempt.finish(session)
         runs.record_built(session, view, [*earlier, run], columns)
+        emit(session, EventType.VIEW_BUILT, view, rows=rows)
         record_view(session, built.owner.email, "view:build", built, audit.OK)
 
 
@@ -120,7 +122,7 @@ def _fail(session: Session, attempt: Attempt, built: View, error: str) -> None:
     view = session.get_one(View, built.id)
     # Keep no error for SQL that has since been edited, or for a view that is only blocked.
     if view.version == built.version and not is_blocked:
-        view.error = error
+        fail_view(session, view, error)
     attempt.record(error=BLOCKED if is_blocked else error)
     attempt.finish(session, JobState.FAILED)
     record_view(
