@@ -47,6 +47,7 @@ SHARING_PAGES   = (401, 403, 403, OK,  403, 404, OK)
 FOLDER = "/folders/<vendor>/<project>/<folder>"
 FILE, USER, VIEW = "/files/<id>", "/users/<id>", "/views/<name>"
 NAMED = {"name": SECRET_NAME}
+NO_WEBHOOK = {"id": "unknown", "delivery": "unknown"}
 PROJECT = {"vendor": "{vendor}", "code": "main", **NAMED}
 
 # Who is let in, the status that they get, and what the request needs.
@@ -118,6 +119,17 @@ ROUTES = {
     "GET /api/erasures/<id>": (ADMIN, 200, {"id": "search"}),
     "DELETE /api/erasures/<id>": (ADMIN, 204, {"id": "search"}),
     "GET /api/audit": (ADMIN, 200),
+    "GET /api/events": (SIGNED_IN, 200),
+    "GET /api/notifications": (SIGNED_IN, 200),
+    "POST /api/notifications/read": (SIGNED_IN, 204, {"json": {"upTo": 0}}),
+    "GET,PATCH /api/notifications/choices": (SIGNED_IN, 200, {"json": {"choices": {}}}),
+    "GET /api/webhooks": (ADMIN, 200),
+    "POST /api/webhooks": (ADMIN, 422, {"json": {"url": ""}}),
+    "DELETE /api/webhooks/<id>": (ADMIN, 404, NO_WEBHOOK),
+    "POST /api/webhooks/<id>/test": (ADMIN, 404, NO_WEBHOOK),
+    "POST /api/webhooks/<id>/resend": (ADMIN, 404, NO_WEBHOOK),
+    "GET /api/webhooks/<id>/deliveries": (ADMIN, 404, NO_WEBHOOK),
+    "POST /api/webhooks/<id>/deliveries/<delivery>/resend": (ADMIN, 404, NO_WEBHOOK),
     "POST /api/query": (QUERIERS, 200, {"json": {"sql": "SELECT 1"}}),
     "GET /api/query": (QUERIERS, 200),
     "DELETE /api/query/<id>": (QUERIERS, 404, {"id": "unknown"}),
@@ -188,6 +200,17 @@ ROUTES = {
     "POST /admin/erasures/<id>/lift": (ADMIN, 303, {"id": "search"}),
     "GET /admin/services": (ADMIN, 200),
     "GET /admin/audit": (ADMIN, 200),
+    "GET,POST /forgot-password": (PUBLIC, 200),
+    "GET,POST /notifications": (SIGNED_IN, 200),
+    "GET,POST /notifications/choices": (SIGNED_IN, 200),
+    "GET /admin/alerts": (ADMIN, 200),
+    "POST /admin/alerts/test-email": (ADMIN, 409),
+    "GET,POST /admin/webhooks/new": (ADMIN, 200),
+    "GET /admin/webhooks/<id>": (ADMIN, 404, NO_WEBHOOK),
+    "POST /admin/webhooks/<id>/test": (ADMIN, 404, NO_WEBHOOK),
+    "POST /admin/webhooks/<id>/resend": (ADMIN, 404, NO_WEBHOOK),
+    "POST /admin/webhooks/<id>/delete": (ADMIN, 404, NO_WEBHOOK),
+    "POST /admin/webhooks/<id>/deliveries/<delivery>/resend": (ADMIN, 404, NO_WEBHOOK),
     "GET,POST /admin/vendors": (ADMIN, 200),
     "GET,POST /admin/vendors/<code>": (ADMIN, 200, {"code": "vendor"}),
     "GET,POST /admin/vendors/<vendor>/<code>": (ADMIN, 200, {"code": "project"}),
@@ -332,7 +355,8 @@ def test_what_is_not_yours_answers_as_if_it_did_not_exist(world, route):
 )
 def test_a_cookie_without_its_csrf_token_changes_nothing(world, route):
     method, rule = route.split()
-    values = world.values | {"move": "archive", "token": world.values["unknown"]}
+    values = world.values | {"delivery": world.values["unknown"]}
+    values |= {"move": "archive", "token": world.values["unknown"]}
     url = re.sub(r"<(\w+)>", lambda match: values.get(match[1], "any"), rule)
     data = upload_of("a.csv", b"city\nRome\n") if url.endswith("/files") else {"form": "Form"}
 

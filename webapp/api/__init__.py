@@ -11,6 +11,7 @@ from webapp.api import (
     changes,
     contracts,
     erasures,
+    events,
     expectations,
     exports,
     files,
@@ -25,6 +26,7 @@ from webapp.api import (
     scorecards,
     users,
     views,
+    webhooks,
 )
 from webapp.auth import public
 from webapp.errors import raise_invalid
@@ -42,6 +44,8 @@ BLUEPRINTS = [
     users.api,
     grants.api,
     audit.api,
+    events.api,
+    webhooks.api,
     query.api,
     rows.api,
     views.api,

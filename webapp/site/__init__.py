@@ -9,6 +9,7 @@ from webapp.incoming import check_storable
 from webapp.site import (
     account,
     activity,
+    alerts,
     cancelling,
     contracts,
     datasets,
@@ -17,6 +18,7 @@ from webapp.site import (
     formatting,
     hierarchy,
     holds,
+    notifications,
     people,
     rows,
     settings,
@@ -41,6 +43,8 @@ BLUEPRINTS = [
     hierarchy.pages,
     people.pages,
     erasures.pages,
+    notifications.pages,
+    alerts.pages,
 ]
 
 
