@@ -7,10 +7,23 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lakedock.access import audit
-from lakedock.access.policy import not_found
+from lakedock.access.actor import Actor
+from lakedock.access.lookup import folder_for, project_for, vendor_for
+from lakedock.access.policy import Action, not_found
 from lakedock.access.views import sync_view_access
 from lakedock.errors import ConflictError, InvalidError
+from lakedock.names import FolderPath
 from registry_schema import Folder, Grant, Project, Role, User, Vendor
+
+
+def find_scope(session: Session, admin: Actor, codes: Sequence[str]) -> Vendor | Project | Folder:
+    """The vendor, project or folder that one, two or three codes name."""
+    match codes:
+        case [vendor]:
+            return vendor_for(session, admin, Action.MANAGE_PEOPLE, vendor)
+        case [vendor, project]:
+            return project_for(session, admin, Action.MANAGE_PEOPLE, vendor, project)
+    return folder_for(session, admin, Action.MANAGE_PEOPLE, FolderPath(*codes))
 
 
 def add_grant(session: Session, user: User, scope: Vendor | Project | Folder, *, by: str) -> Grant:

@@ -8,7 +8,13 @@ from sqlalchemy.orm import Session
 from lakedock.access import audit
 from lakedock.access.actor import Actor
 from lakedock.access.credentials import digest, new_secret, password_matches
-from lakedock.access.users import MAX_EMAIL_LENGTH, normalize_email, set_password
+from lakedock.access.users import (
+    MAX_EMAIL_LENGTH,
+    check_may_have_password,
+    normalize_email,
+    set_password,
+    why_no_password,
+)
 from lakedock.errors import ConflictError, LakedockError, NotFoundError, NotSignedInError
 from lakedock.registry.db import lock_until_commit, transaction
 from registry_schema import BrowserSession, Invitation, PasswordAttempt, User
@@ -45,7 +51,8 @@ def check_password(email: str, password: str, address: str, *, action: str = "si
             f"There have been too many wrong passwords. Try again in {THROTTLE_MINUTES} minutes."
         )
 
-    matches = password_matches(user.password_hash if user and user.active else None, password)
+    stored = user.password_hash if user and user.active and not why_no_password(user) else None
+    matches = password_matches(stored, password)
     with transaction() as session:
         audit.record(session, who, action, audit.OK if matches else audit.REFUSED, address=address)
         if user and matches:
@@ -99,6 +106,7 @@ def invite(session: Session, user: User, *, by: str) -> str:
     session.refresh(user, with_for_update={"of": User, "key_share": True})
     if not user.active:
         raise ConflictError(f"{user.email} is switched off. Make them active first.")
+    check_may_have_password(user)
     session.execute(delete(Invitation).filter_by(user_id=user.id))
     secret = new_secret()
     expires_at = func.now() + INVITATION_TTL

@@ -19,6 +19,7 @@ from registry_schema import Token, User
 _PREFIX = "ldk_"  # Lets people and secret scanners tell what a stray token is for.
 # A busy token's last use is written only this often, so that reading costs no write.
 _USE_PRECISION = timedelta(minutes=1)
+_LAST_YEAR = 9998  # A later time may have no date in UTC.
 
 
 def issue_token(
@@ -33,12 +34,16 @@ def issue_token(
     """Return the token's text, which can never be shown again."""
     if expires_at and expires_at <= datetime.now(UTC):
         raise InvalidError("Choose an expiry in the future.", code="invalid_expiry")
+    if expires_at and expires_at.year > _LAST_YEAR:
+        raise InvalidError(
+            "For a token that never expires, leave the expiry out.", code="invalid_expiry"
+        )
     secret = _PREFIX + new_secret()
     token = Token(
         user_id=user.id,
         name=name,
         sha256=digest(secret),
-        expires_at=expires_at,
+        expires_at=expires_at and expires_at.astimezone(UTC),
         scopes=None if scopes is None else _checked_scopes(session, user, scopes),
     )
     session.add(token)

@@ -10,11 +10,13 @@ from sqlalchemy.orm import Session
 from lakedock.access import audit
 from lakedock.access.actor import Actor
 from lakedock.access.credentials import hash_password
+from lakedock.access.grants import drop_grants, grants_of
 from lakedock.access.groups import checked_groups
-from lakedock.access.views import sync_view_access
+from lakedock.access.views import ViewAccess, sync_view_access
 from lakedock.errors import ConflictError, InvalidError, NotFoundError, NotSignedInError
 from lakedock.registry.db import lock_until_commit
-from registry_schema import BrowserSession, Grant, Invitation, Role, Token, User, Vendor
+from lakedock.settings import get_settings
+from registry_schema import BrowserSession, Invitation, Role, Token, User, Vendor
 
 MAX_EMAIL_LENGTH = 254
 # An address also names its user to Trino, in headers and in rule files.
@@ -52,6 +54,39 @@ def first_admin(session: Session) -> User | None:
     return session.scalar(admins.order_by(User.created_at).limit(1))
 
 
+def why_no_password(user: User) -> str | None:
+    """The reason why this user may not have or use a password, if there is one."""
+    settings = get_settings()
+    if user.service_account:
+        return f"{user.email} is a service account, which cannot sign in. Make it a token."
+    if settings.oidc_issuer and not settings.staff_passwords and user.role is not Role.VENDOR:
+        return "Admins and analysts have no password here. They use single sign-on."
+    return None
+
+
+def check_may_have_password(user: User) -> None:
+    if reason := why_no_password(user):
+        raise ConflictError(reason, code="no_password")
+
+
+def is_linked(user: User) -> bool:
+    """Whether they have signed in through the present provider."""
+    return user.oidc_issuer == get_settings().oidc_issuer
+
+
+def can_sign_in(user: User) -> bool:
+    """Someone who is only invited, or has yet to try single sign-on, may never get in."""
+    has_password = user.password_hash is not None and not why_no_password(user)
+    return user.active and (has_password or is_linked(user))
+
+
+def lock_user(session: Session, user: User) -> None:
+    """Reload `user`, whom nobody else can then change until the transaction ends."""
+    # It is one lock for all users, or two admins could each remove the other.
+    lock_until_commit(session, "users")
+    session.refresh(user)
+
+
 def create_user(
     session: Session,
     *,
@@ -61,6 +96,7 @@ def create_user(
     vendor: str | None = None,
     groups: Iterable[str] = (),
     active: bool = True,
+    service_account: bool = False,
     by: str = audit.LOCAL_ACTOR,
 ) -> User:
     """`vendor` is a code. With no password, the user signs in only after an invitation."""
@@ -70,8 +106,11 @@ def create_user(
         vendor=_vendor_of(session, Role(role), vendor),
         groups=checked_groups(groups),
         active=active,
+        service_account=service_account,
         password_hash=None if password is None else hash_password(password),
     )
+    if service_account and password is not None:
+        check_may_have_password(user)
     try:
         with session.begin_nested():
             session.add(user)
@@ -79,7 +118,8 @@ def create_user(
         raise ConflictError(
             f"{user.email} already has an account.", code="duplicate_email"
         ) from None
-    audit.record(session, by, "user:create", audit.OK, **_audit_fields(user))
+    detail = _audit_fields(user) | ({"service_account": True} if service_account else {})
+    audit.record_for(session, _reach(session, user), by, "user:create", audit.OK, detail)
     return user
 
 
@@ -95,10 +135,8 @@ def update_user(
     active: bool | None = None,
 ) -> None:
     """Change what is given. A user who stops being an analyst loses their grants."""
-    # One change at a time, or two admins could each remove the other.
-    lock_until_commit(session, "users")
-    session.refresh(user)
-    before = _audit_fields(user)
+    lock_user(session, user)
+    before, reach_before = _audit_fields(user), _reach(session, user)
     role = role or user.role
     if vendor is None and role is Role.VENDOR and user.vendor:
         vendor = user.vendor.code
@@ -114,23 +152,25 @@ def update_user(
     except IntegrityError:
         raise ConflictError(f"{email} already has an account.", code="duplicate_email") from None
     if role is not Role.ANALYST:
-        session.execute(delete(Grant).where(Grant.user_id == user.id))
+        drop_grants(session, grants_of(session, user), by=by, reason="Their role changed")
     if not user.active:
-        _end_sign_ins(session, user)
+        end_sign_ins(session, user)
     after = _audit_fields(user)
     if any(after[key] != before[key] for key in ("user", "role", "vendor")):
         # Withdraw the invitation, since it was sent to another address or for another kind of
         # account.
         session.execute(delete(Invitation).where(Invitation.user_id == user.id))
     if after != before:
-        audit.record(session, by, "user:update", audit.OK, **after, before=before)
+        reach = reach_before | _reach(session, user)
+        audit.record_for(session, reach, by, "user:update", audit.OK, after | {"before": before})
         sync_view_access(session)
 
 
 def set_password(session: Session, user: User, password: str, *, by: str) -> None:
     """Also signs the user out of every browser, and withdraws their invitation."""
+    check_may_have_password(user)
     user.password_hash = hash_password(password)
-    _end_sign_ins(session, user)
+    end_sign_ins(session, user)
     audit.record(session, by, "user:set_password", audit.OK, user=user.email)
 
 
@@ -141,17 +181,30 @@ def _session_is_open(session: Session, credential: str) -> bool:
     return bool(session.scalar(select(browser)))
 
 
-def _end_sign_ins(session: Session, user: User) -> None:
+def end_sign_ins(session: Session, user: User) -> None:
     session.execute(delete(BrowserSession).where(BrowserSession.user_id == user.id))
     session.execute(delete(Invitation).where(Invitation.user_id == user.id))
 
 
 def _require_another_admin(session: Session, user: User) -> None:
-    others = exists().where(User.role == Role.ADMIN, User.active, User.id != user.id)
-    if not session.scalar(select(others)):
+    others = select(User).where(User.role == Role.ADMIN, User.id != user.id)
+    if not any(map(can_sign_in, session.scalars(others))):
         raise ConflictError(
-            "This is the only active admin. Make another user an admin first.", code="last_admin"
+            f"No admin but {user.email} can sign in. Make another user an admin first, and wait "
+            "until they have signed in or set their password.",
+            code="last_admin",
         )
+
+
+def _reach(session: Session, user: User) -> set[str]:
+    """What the user can read, as the audit log files it. A change to them concerns all of it."""
+    if user.role is Role.ADMIN:
+        return {audit.EVERY_DATASET}
+    if user.vendor:
+        return {user.vendor.code}
+    actor = Actor.of(user)
+    views = {view.table for view in ViewAccess.of(session, actor).seen_by(actor)}
+    return views | {"__".join(grant.codes) for grant in grants_of(session, user)}
 
 
 def _checked_email(email: str) -> str:

@@ -8,7 +8,8 @@ from flask import Response
 from pydantic import Field
 from sqlalchemy import select
 
-from lakedock.access import Action, grants, project_for, user_for, vendor_for
+from lakedock.access import Action, grants, user_for
+from lakedock.errors import InvalidError
 from lakedock.registry.db import transaction
 from registry_schema import Grant
 from webapp.api.base import (
@@ -32,6 +33,7 @@ class NewGrant(JsonBody):
     user: uuid.UUID
     vendor: str
     project: str | None = Field(None, description="None means all projects, future ones too.")
+    folder: str | None = Field(None, description="None means all folders, future ones too.")
 
 
 class GrantSearch(Paging):
@@ -43,6 +45,7 @@ class GrantOut(Model):
     user: uuid.UUID
     vendor: str
     project: str | None
+    folder: str | None
     created_at: datetime
 
     @classmethod
@@ -52,6 +55,7 @@ class GrantOut(Model):
             user=grant.user_id,
             vendor=grant.vendor.code,
             project=grant.project.code if grant.project else None,
+            folder=grant.folder.code if grant.folder else None,
             created_at=grant.created_at,
         )
 
@@ -71,14 +75,13 @@ def list_grants(query: GrantSearch) -> Response:
 @api.post("/grants", responses={201: GrantOut})
 @requires(Action.MANAGE_PEOPLE)
 def add_grant(body: NewGrant) -> Response:
-    """Let an analyst read a project, or a whole vendor."""
+    """Let an analyst read a folder, a project, or a whole vendor."""
+    if body.folder is not None and body.project is None:
+        raise InvalidError("Give the `project` that holds this folder.")
+    codes = [code for code in (body.vendor, body.project, body.folder) if code is not None]
     with transaction() as session:
         user = user_for(session, actor(), Action.MANAGE_PEOPLE, body.user)
-        scope = (
-            vendor_for(session, actor(), Action.MANAGE_PEOPLE, body.vendor)
-            if body.project is None
-            else project_for(session, actor(), Action.MANAGE_PEOPLE, body.vendor, body.project)
-        )
+        scope = grants.find_scope(session, actor(), codes)
         return respond(GrantOut.of(grants.add_grant(session, user, scope, by=actor().email)), 201)
 
 

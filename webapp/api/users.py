@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import Self
 
 from flask import Response, url_for
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 from sqlalchemy import select
 
-from lakedock.access import Action, sign_in, tokens, user_for, users
+from lakedock.access import Action, sign_in, sso, tokens, user_for, users
 from lakedock.access.groups import groups_in_use
 from lakedock.registry.db import transaction
 from lakedock.registry.folders import check_name
@@ -40,6 +40,7 @@ class NewUser(JsonBody):
     vendor: str | None = Field(None, description="A vendor's code, for the role `vendor` only.")
     groups: list[str] = Field([], description="Security groups, for reading personal fields.")
     active: bool = True
+    service_account: bool = Field(False, description="For a program. It cannot sign in.")
 
 
 class UserChange(JsonBody):
@@ -51,6 +52,10 @@ class UserChange(JsonBody):
     active: bool | None = None
 
 
+class UserSearch(SearchParams):
+    vendor: str | None = Field(None, description="Only the people of the vendor with this code.")
+
+
 class UserOut(Model):
     id: uuid.UUID
     email: str
@@ -58,6 +63,8 @@ class UserOut(Model):
     vendor: str | None
     groups: list[str]
     active: bool
+    service_account: bool
+    sso: bool = Field(description="Whether they are linked to the provider of single sign-on.")
     created_at: datetime
 
     @classmethod
@@ -69,6 +76,8 @@ class UserOut(Model):
             vendor=user.vendor.code if user.vendor else None,
             groups=user.groups,
             active=user.active,
+            service_account=user.service_account,
+            sso=users.is_linked(user),
             created_at=user.created_at,
         )
 
@@ -81,6 +90,13 @@ class GroupOut(Model):
 
 class NewToken(JsonBody):
     name: str = Field(description="What it is for.")
+    expires_at: AwareDatetime | None = Field(None, description="None means never.")
+    scopes: list[str] | None = Field(
+        None,
+        description="Each is `upload:VENDOR/PROJECT/FOLDER` or `read:TABLE`. None means all that "
+        "its user may do.",
+        examples=[["read:acme__sales__orders"]],
+    )
 
 
 class ByToken(ById):
@@ -91,6 +107,9 @@ class TokenOut(Model):
     id: uuid.UUID
     name: str
     created_at: datetime
+    expires_at: datetime | None
+    scopes: list[str] | None
+    last_used_at: datetime | None = Field(description="To the minute.")
 
 
 class IssuedToken(TokenOut):
@@ -110,9 +129,11 @@ def get_me() -> Response:
 
 @api.get("/users", responses={200: Listing[UserOut]})
 @requires(Action.MANAGE_PEOPLE)
-def list_users(query: SearchParams) -> Response:
+def list_users(query: UserSearch) -> Response:
     """List users by address."""
     rows = select(User).where(matching(query.q, User.email))
+    if query.vendor is not None:
+        rows = rows.where(User.vendor.has(code=query.vendor))
     with transaction() as session:
         page = page_of(session, rows, User.email, cursor=query.cursor, limit=query.limit)
         return listing(map(UserOut.of, page.items), page.next)
@@ -132,7 +153,7 @@ def list_groups() -> Response:
 def create_user(body: NewUser) -> Response:
     """Add a user."""
     with transaction() as session:
-        user = users.create_user(session, **body.model_dump(), by=actor().email)
+        user = users.create_user(session, **dict(body), by=actor().email)
         return respond(UserOut.of(user), 201)
 
 
@@ -159,9 +180,19 @@ def invite_user(path: ById) -> Response:
     return respond(InvitationOut(url=url), 201)
 
 
+@api.delete(f"{USER}/sso", responses={204: None})
+@requires(Action.MANAGE_PEOPLE)
+def unlink_user(path: ById) -> Response:
+    """Forget who the user is to the provider. Their next single sign-on goes by their address."""
+    with transaction() as session:
+        user = user_for(session, actor(), Action.MANAGE_PEOPLE, path.id)
+        sso.unlink(session, user, by=actor().email)
+    return Response(status=204)
+
+
 @api.get(f"{USER}/tokens", responses={200: Listing[TokenOut]})
 def list_tokens(path: ById, query: Paging) -> Response:
-    """List a user's working tokens. Only admins can list those of others."""
+    """List a user's tokens, with those that have expired. Only admins can list those of others."""
     with transaction() as session:
         rows = tokens.unrevoked_tokens(
             user_for(session, actor(), Action.MANAGE_OWN_ACCOUNT, path.id)
@@ -178,9 +209,18 @@ def issue_token(path: ById, body: NewToken) -> Response:
     """Make a token for yourself or, as an admin, for anyone."""
     with transaction() as session:
         user = user_for(session, actor(), Action.MANAGE_OWN_ACCOUNT, path.id)
-        secret = tokens.issue_token(session, user, check_name(body.name), by=actor().email)
-        row = tokens.find_token(session, user, secret)
-    issued = IssuedToken(id=row.id, name=row.name, created_at=row.created_at, token=secret)
+        secret = tokens.issue_token(
+            session,
+            user,
+            check_name(body.name),
+            by=actor().email,
+            expires_at=tokens.expiry_allowed_to(actor(), user, body.expires_at),
+            scopes=body.scopes,
+        )
+        row = TokenOut.model_validate(
+            tokens.find_token(session, user, secret), from_attributes=True
+        )
+    issued = IssuedToken(**dict(row), token=secret)
     return respond(issued, 201)
 
 
