@@ -47,14 +47,12 @@ class Drawing(NamedTuple):
     def picture(self) -> Picture:
         """Raise FileError if the file cannot be read."""
         picture = self._draw()
-        if not self.protection:
-            return picture
-        if not may(actor(), Action.READ_ORIGINAL):
-            return self._masked(picture)
+        is_masked = not may(actor(), Action.READ_ORIGINAL)
+        action = "file:view_original" if self.protection and not is_masked else "file:view"
         with transaction() as session:
             detail = {"file": self.file.id, "folder": self.folder}
-            audit.record(session, actor().email, "file:view_original", audit.OK, **detail)
-        return picture
+            audit.record(session, actor().email, action, audit.OK, **detail)
+        return self._masked(picture) if self.protection and is_masked else picture
 
     def _draw(self) -> Picture:
         if not _DRAWING.acquire(timeout=_WAIT_SECONDS):

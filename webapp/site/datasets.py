@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, defer
 from wtforms import SelectField
 
 from lakedock import views
-from lakedock.access import Action, project_for, require
+from lakedock.access import Action, hierarchy, project_for, require
 from lakedock.access.policy import may, visible_folders, visible_projects
 from lakedock.names import Layer
 from lakedock.registry import folders
@@ -31,7 +31,7 @@ from webapp.site.base import (
     search,
     success,
 )
-from webapp.site.forms import Form, code_field, name_field
+from webapp.site.forms import Form, code_field, name_field, with_code
 from webapp.site.remedies import RemedyForm, for_lookalike
 
 pages = Blueprint("datasets", __name__)
@@ -78,12 +78,15 @@ def new_folder(session: Session) -> Reply:
     form = FolderForm(project=request.args.get("project"))
     projects = session.scalars(visible_projects(actor()).order_by(Vendor.name, Project.name))
     form.project.choices = {
-        f"{each.vendor.code}/{each.code}": f"{each.vendor.name} / {each.name}" for each in projects
+        f"{each.vendor.code}/{each.code}": f"{with_code(each.vendor)} / {each.name}"
+        for each in projects
     }
     if form.is_valid():
         project = project_for(session, actor(), Action.CREATE_FOLDER, *form.project.data.split("/"))
         with form.catch_errors(session, fallback="code"):
-            folder = folders.create_folder(session, project, form.code.data, form.name.data)
+            folder = hierarchy.create_folder(
+                session, project, form.code.data, form.name.data, by=actor().email
+            )
             return success("The folder is ready for files.", folder_url("uploads.files", folder))
     return render("folders/new.html", form=form)
 

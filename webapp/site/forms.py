@@ -16,6 +16,7 @@ from lakedock.errors import ConflictError, InvalidError, NotSignedInError, TooLa
 from lakedock.names import check_code
 from lakedock.registry.folders import check_name
 from lakedock.sql.errors import RefusedError, TrinoDownError
+from registry_schema import Vendor
 from webapp.errors import status_of
 from webapp.site.wording import SETTING_LABELS
 
@@ -126,6 +127,11 @@ def trimmed(text: str | None) -> str:
 def with_plain_line_ends(text: str | None) -> str:
     """Browsers send each line end of a text area as CRLF."""
     return (text or "").replace("\r\n", "\n")
+
+
+def with_code(vendor: Vendor) -> str:
+    """A vendor's label in a list. Two vendors can have the same name."""
+    return f"{vendor.name} ({vendor.code})"
 
 
 def name_field(label: str = "Name", description: str = "") -> Field:

@@ -12,7 +12,7 @@ from wtforms.validators import NumberRange, Optional
 from lakedock.errors import InvalidError
 from lakedock.readers import ReadingSettings
 from lakedock.types import type_named
-from webapp.site.forms import Form, trimmed, validator
+from webapp.site.forms import EditForm, trimmed, validator
 from webapp.site.wording import (
     DELIMITER_NAMES,
     NO_QUOTE,
@@ -89,7 +89,7 @@ def _type_field(column: str, given: str | None) -> Field:
     return SelectField(column, choices={"": "Work it out"} | labels, default=given or "")
 
 
-class ReadingForm(Form):
+class ReadingForm(EditForm):
     date_order = _choice("date_order")
     decimal = _choice("decimal")
     first_year = IntegerField(
