@@ -2,6 +2,7 @@
 
 from datetime import UTC, date, datetime
 
+import pytest
 from chispa import assert_df_equality
 
 from spark_jobs.transforms import validate
