@@ -11,7 +11,7 @@ from lakedock.alerts.expectations import record_delivery
 from lakedock.errors import FileError, UnsupportedTypeError
 from lakedock.intake.holds import HOLDS
 from lakedock.notices import Code, Notice
-from lakedock.registry import files, jobs
+from lakedock.registry import events, files, jobs
 from lakedock.registry.checkpoints import Fault
 from registry_schema import File, Folder, JobState, Status
 from spark_jobs.lake.staging import Staging
@@ -110,6 +110,8 @@ def finish(
 ) -> None:
     file = attempt.file(session)
     files.change_status(session, file, status, actor=jobs.SYSTEM, note=note, run_id=attempt.run_id)
+    if state is JobState.DONE or status in (Status.FAILED, Status.QUARANTINED):
+        events.emit_outcome(session, file)
     if file.error_code != _GAVE_UP:  # That failure is ours, and not the vendor's.
         record_delivery(session, file, datetime.now(UTC))
     attempt.job.request = {}  # Its settings can repeat cells, and only the file's copy is erased.
