@@ -30,7 +30,7 @@ def set_expectation(
     now: datetime,
 ) -> Expectation:
     schedule = schedule and " ".join(schedule.split())
-    _check(schedule, timezone, grace_minutes, rows_within, now)
+    check_expectation(schedule, timezone, grace_minutes, rows_within, now)
     folders.check_not_frozen(folders.lock_folder(session, folder.id))
     judge(session, folder.id, now)
     expectation = session.get(Expectation, folder.id) or Expectation(folder_id=folder.id)
@@ -76,7 +76,7 @@ def _stop_waiting(session: Session, expectation: Expectation) -> None:
     session.execute(delete(DeliveryPeriod).filter_by(folder_id=expectation.folder_id, outcome=None))
 
 
-def _check(
+def check_expectation(
     schedule: str | None, timezone: str, grace: int, rows_within: float | None, now: datetime
 ) -> None:
     if schedule is None and rows_within is None:
