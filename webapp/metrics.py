@@ -9,13 +9,15 @@ from sqlalchemy.orm import Session
 from sqlalchemy.sql.functions import Function
 
 from lakedock.access import audit
+from lakedock.alerts import backlog
+from lakedock.alerts.expectations import IS_LATE
 from lakedock.errors import ConflictError
 from lakedock.registry import jobs
 from lakedock.registry.db import transaction
 from lakedock.sql.errors import TooManyQueriesError
 from lakedock.sql.queries import Purpose
 from lakedock.views.saving import SAVE_AUDIT_ACTION
-from registry_schema import AuditEntry, File, FileEvent, Job, JobState, Stage, Status
+from registry_schema import AuditEntry, Expectation, File, FileEvent, Job, JobState, Stage, Status
 
 _RECENT_EVENTS = 5000
 _QUANTILES = (0.5, 0.95, 1.0)
@@ -24,7 +26,7 @@ _QUANTILES = (0.5, 0.95, 1.0)
 class RegistryMetrics(Collector):
     def collect(self) -> Iterator[Metric]:
         with transaction() as session:
-            for read in (_files, _jobs, _oldest_job, _stage_times, _refused_queries):
+            for read in _READERS:
                 yield read(session)
 
 
@@ -89,3 +91,24 @@ def _refused_queries(session: Session) -> Metric:
         "Queries that one of the three locks refused.",
         session.execute(refused).scalar_one(),
     )
+
+
+def _late(session: Session) -> Metric:
+    late = select(func.count()).select_from(Expectation).join(Expectation.folder).where(IS_LATE)
+    return GaugeMetricFamily(
+        "lakedock_late_folders",
+        "Folders whose expected file has not come.",
+        session.execute(late).scalar_one(),
+    )
+
+
+def _undelivered(session: Session) -> Metric:
+    metric = GaugeMetricFamily(
+        "lakedock_undelivered_events", "Events that have not been delivered.", labels=["channel"]
+    )
+    for channel, count in backlog.undelivered(session).items():
+        metric.add_metric([channel], count)
+    return metric
+
+
+_READERS = (_files, _jobs, _oldest_job, _stage_times, _refused_queries, _late, _undelivered)

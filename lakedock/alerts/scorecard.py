@@ -4,7 +4,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
@@ -59,6 +59,12 @@ class Figures:
         return cls(*map(sum, zip(*map(astuple, parts), strict=True)))
 
 
+class _Daily(NamedTuple):
+    folder_id: uuid.UUID
+    day: date
+    figures: Figures
+
+
 class FolderRecord(NamedTuple):
     folder: Folder
     figures: Figures
@@ -94,11 +100,8 @@ class Scorecard:
         ids = [folder.id for folder in folders]
         expected = session.scalars(select(Expectation).where(Expectation.folder_id.in_(ids)))
         expectations = {each.folder_id: each for each in expected}
-        zones = {each.timezone for each in expectations.values()} or {"UTC"}
-        today = max(now.astimezone(ZoneInfo(zone)).date() for zone in zones)
-        found = _daily_figures(session, ids, today - timedelta(2 * days - 1))
-        # A day can lie ahead if it was counted in another time zone.
-        last_day = max([today, *(day for _, day, _ in found)])
+        found = _daily_figures(session, ids, now.date() - timedelta(2 * days + 1))
+        last_day = _last_day(now, (each.timezone for each in expectations.values()), found)
         first_day = last_day - timedelta(days - 1)
 
         by_day, by_folder = defaultdict(list), defaultdict(list)
@@ -140,6 +143,11 @@ class Scorecard:
             weeks[day - timedelta(day.weekday())].append(day)
         return {monday: self._over(days) for monday, days in weeks.items()}
 
+    @property
+    def months(self) -> list[date]:
+        """The first day of each that the card has a day of."""
+        return sorted({day.replace(day=1) for day in self.days})
+
     def on(self, day: date) -> Figures:
         return self.by_day.get(day, Figures())
 
@@ -147,9 +155,35 @@ class Scorecard:
         return Figures.sum(map(self.on, days))
 
 
-def _daily_figures(
-    session: Session, folder_ids: Sequence[uuid.UUID], since: date
-) -> list[tuple[uuid.UUID, date, Figures]]:
+def compare_vendors(
+    session: Session, actor: Actor, vendors: Sequence[Vendor], days: int, now: datetime
+) -> dict[uuid.UUID, Figures]:
+    """Each vendor's total, as its own scorecard for so many days has it."""
+    ids = [vendor.id for vendor in vendors]
+    seen = visible_folders(actor).where(Vendor.id.in_(ids))
+    zoned = seen.outerjoin(Expectation, Expectation.folder_id == Folder.id)
+    rows = session.execute(zoned.with_only_columns(Folder.id, Vendor.id, Expectation.timezone))
+    vendor_of, zones = {}, defaultdict(set)
+    for folder_id, vendor_id, zone in rows:
+        vendor_of[folder_id] = vendor_id
+        zones[vendor_id].add(zone)
+    found = defaultdict(list)
+    for each in _daily_figures(session, list(vendor_of), now.date() - timedelta(days + 1)):
+        found[vendor_of[each.folder_id]].append(each)
+    totals = {}
+    for id in ids:
+        first_day = _last_day(now, zones[id], found[id]) - timedelta(days - 1)
+        totals[id] = Figures.sum(each.figures for each in found[id] if each.day >= first_day)
+    return totals
+
+
+def _last_day(now: datetime, zones: Iterable[str | None], found: Iterable[_Daily]) -> date:
+    """Today, where the schedules are. A day can lie ahead if it was counted in another zone."""
+    todays = [now.astimezone(ZoneInfo(zone)).date() for zone in zones if zone]
+    return max([*(todays or [now.astimezone(UTC).date()]), *(each.day for each in found)])
+
+
+def _daily_figures(session: Session, folder_ids: Sequence[uuid.UUID], since: date) -> list[_Daily]:
     period, count = DeliveryPeriod, func.count()
     periods = (
         select(period.folder_id, period.day)
@@ -174,5 +208,5 @@ def _daily_figures(
     for row in (*session.execute(periods), *session.execute(deliveries)):
         folder_id, day, *counts = row
         figures = Figures(**dict(zip(row._fields[2:], map(int, counts), strict=True)))
-        found.append((folder_id, day, figures))
+        found.append(_Daily(folder_id, day, figures))
     return found

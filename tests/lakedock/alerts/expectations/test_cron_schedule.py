@@ -38,7 +38,7 @@ def test_times_fall_due_once_across_changes_of_the_clocks(cron, start, times):
         ("0 9 5 * *", "day 5 of each month by 09:00"),
         ("0 9 L * *", "the last day of each month by 09:00"),
         ("0 9 * * 1#1", "by 09:00 on the first Monday of the month"),
-        ("*/15 * * * *", "every 15 minutes"),
+        ("*/15 * * * *", "every 15th minute of every hour"),
     ],
 )
 def test_a_schedule_in_words(cron, words):

@@ -46,7 +46,7 @@ SIZES = {  # The earlier files, the new one, whether it is held, and whether it 
     "a weekday as small as a Saturday": (WEEK * 3 + WEEK[:2], 100, True, True),
     "a tenth of a Saturday": (WEEK * 3 + WEEK[:5], 10, True, True),
     "big Monday": (BIG_MONDAY * 3, 3100, False, False),
-    "Monday as small as other days": (BIG_MONDAY * 3, 1000, True, False),
+    "Monday as small as other days": (BIG_MONDAY * 3, 1000, True, True),
 }
 
 
