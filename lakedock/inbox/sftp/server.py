@@ -1,17 +1,144 @@
-"""The listener, and what an SSH connection may do."""
+"""The listener, and what an SSH connection may do: sign in, and open SFTP sessions."""
 
+import asyncio
 import logging
+from collections import defaultdict
+from typing import Literal
 
 import asyncssh
+from asyncssh.constants import FXP_CLOSE
+from asyncssh.packet import SSHPacket
+from asyncssh.sftp import SFTPServerHandler
+from asyncssh.stream import SSHServerStreamSession
 
+from lakedock.access.users import normalize_email
+from lakedock.errors import LakedockError
+from lakedock.inbox.sftp import sign_in
 from lakedock.inbox.sftp.host_keys import HostKey, add_host_key, host_keys
+from lakedock.inbox.sftp.operations import Operations
+from lakedock.inbox.sftp.sign_in import Credential
+from lakedock.inbox.sftp.spool import Spool
 from lakedock.registry import db
 
 log = logging.getLogger(__name__)
 
+_EXTENSIONS = (b"posix-rename@openssh.com", b"fsync@openssh.com", b"limits@openssh.com")
+
 
 async def listen(address: str, port: int) -> asyncssh.SSHAcceptor:
-    return await asyncssh.listen(address, port, server_host_keys=_own_keys(), gss_host=None)
+    spools: dict[str, Spool] = defaultdict(Spool)
+    return await asyncssh.listen(
+        address,
+        port,
+        server_factory=lambda: _Connection(spools),
+        server_host_keys=_own_keys(),
+        server_version="Lakedock",
+        gss_host=None,
+        x509_trusted_certs=None,
+        agent_forwarding=False,
+        allow_pty=False,
+        encoding=None,
+        login_timeout=60,
+        max_auth_tries=12,  # An agent offers each key that it has.
+        max_startups=500,
+        per_source_max_startups=50,
+        keepalive_interval=60,  # This ends the connections of clients that have vanished.
+    )
+
+
+class _Connection(asyncssh.SSHServer):
+    """The base class refuses every kind of forwarding."""
+
+    def __init__(self, spools: dict[str, Spool]) -> None:
+        self._spools = spools
+        # A key is accepted before its signature is checked, so this counts only once signed in.
+        self._accepted: Credential | None = None
+        self._signed_in: Credential | None = None
+        self._offered_key: Credential | None = None
+
+    def connection_made(self, conn: asyncssh.SSHServerConnection) -> None:
+        self._connection = conn
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self._offered_key:
+            loop = asyncio.get_running_loop()
+            loop.run_in_executor(None, sign_in.note_refused_keys, self._offered_key)
+
+    def public_key_auth_supported(self) -> bool:
+        return True
+
+    def password_auth_supported(self) -> bool:
+        return True
+
+    async def validate_public_key(self, username: str, key: asyncssh.SSHKey) -> bool:
+        self._offered_key = credential = self._credential(username, "key", key.get_fingerprint())
+        is_valid = await asyncio.to_thread(sign_in.is_valid, credential)
+        self._accepted = credential if is_valid else None
+        return is_valid
+
+    async def validate_password(self, username: str, password: str) -> bool:
+        credential = self._credential(username, "token", password.strip())
+        try:
+            await asyncio.to_thread(sign_in.check_token, credential)
+        except LakedockError as error:
+            self._connection.send_auth_banner(f"{error.message}\n")
+            return False
+        self._accepted = credential
+        return True
+
+    async def auth_completed(self) -> None:
+        assert self._accepted
+        self._signed_in, self._offered_key = self._accepted, None
+        await asyncio.to_thread(sign_in.note_sign_in, self._accepted)
+
+    def session_requested(self) -> "_Session":
+        assert self._signed_in
+        return _Session(self._signed_in, self._spools[self._signed_in.email])
+
+    def _credential(self, username: str, method: Literal["key", "token"], value: str) -> Credential:
+        address = self._connection.get_extra_info("peername")[0]
+        return Credential(normalize_email(username), address, method, value)
+
+
+class _Session(SSHServerStreamSession[bytes]):
+    """Given no handler for them, the base class refuses a shell and commands."""
+
+    def __init__(self, credential: Credential, spool: Spool) -> None:
+        super().__init__(None)
+        self._credential, self._spool = credential, spool
+
+    def subsystem_requested(self, subsystem: str) -> bool:
+        return subsystem == "sftp"
+
+    def session_started(self) -> None:
+        channel = self._chan
+        assert isinstance(channel, asyncssh.SSHServerChannel)
+        assert self._conn
+        operations = Operations(channel, self._credential, self._spool)
+        streams = asyncssh.SSHReader(self, channel), asyncssh.SSHWriter(self, channel)
+        self._conn.create_task(_Requests(operations, *streams, sftp_version=3).run())
+
+
+class _Requests(SFTPServerHandler):
+    """AsyncSSH closes a lost connection's files with the call that it makes for a client's close.
+
+    This tells the two apart. If it ever stopped being called, no file would count as closed.
+    """
+
+    _server: Operations
+    _extensions = [each for each in SFTPServerHandler._extensions if each[0] in _EXTENSIONS]  # noqa: RUF012
+    _packet_handlers = {  # noqa: RUF012
+        request: handler
+        for request, handler in SFTPServerHandler._packet_handlers.items()
+        if isinstance(request, int) or request in _EXTENSIONS
+    }
+
+    async def _process_packet(self, pkttype: int, pktid: int, packet: SSHPacket) -> None:
+        self._server.is_asked_to_close = pkttype == FXP_CLOSE
+        try:
+            await super()._process_packet(pkttype, pktid, packet)
+        finally:
+            self._server.is_asked_to_close = False
 
 
 def _own_keys() -> list[asyncssh.SSHKey]:
