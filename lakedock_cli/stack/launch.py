@@ -83,7 +83,8 @@ def _s3_connection(environment: Environment) -> str:
         "endpoint_url": endpoint or None,
         "region_name": s3_region(environment, endpoint),
         "config_kwargs": {
-            "request_checksum_calculation": "when_required",
+            # Many other stores refuse boto3's checksums, while Amazon's Object Lock demands them.
+            **({"request_checksum_calculation": "when_required"} if endpoint else {}),
             # A task is not over until its log is sent, so an outage must not hold it for long.
             "connect_timeout": 5,
             "retries": {"total_max_attempts": 2},
