@@ -28,6 +28,7 @@ class Source(Base):
     pattern: Mapped[str]
     schedule: Mapped[str]
     timezone: Mapped[str]
+    settle_seconds: Mapped[int]  # How long a file must stay unchanged before it is taken.
     revision: Mapped[int] = mapped_column(default=1)  # Counts the changes to its settings.
     created_at: Mapped[Now]
 
