@@ -26,7 +26,7 @@ _IVY_MODULE = """<ivy-module version="2.0" xmlns:m="maven">
   <dependencies>
     <dependency org="{group}" name="{artifact}" rev="{version}" transitive="false"
                 conf="default->runtime">
-      <artifact name="{artifact}" type="jar" {classifier_attribute}/>
+      <artifact name="{artifact}" type="{extension}" {classifier_attribute}/>
     </dependency>
   </dependencies>
 </ivy-module>
@@ -40,10 +40,12 @@ class Jar:
     version: str
     sha256: str
     classifier: str = ""
+    extension: str = "jar"
 
     @property
     def file_name(self) -> str:
-        return "-".join(filter(None, (self.artifact, self.version, self.classifier))) + ".jar"
+        stem = "-".join(filter(None, (self.artifact, self.version, self.classifier)))
+        return f"{stem}.{self.extension}"
 
 
 ICEBERG = Jar(
@@ -110,7 +112,7 @@ def _download(jar: Jar, java_home: Path, scratch: Path) -> Path:
     attribute = f'm:classifier="{jar.classifier}"' if jar.classifier else ""
     module = _IVY_MODULE.format(**asdict(jar), classifier_attribute=attribute)
     (scratch / "ivy.xml").write_text(module)
-    command += ["-ivy", "ivy.xml", "-retrieve", "[artifact]-[revision](-[classifier]).jar"]
+    command += ["-ivy", "ivy.xml", "-retrieve", "[artifact]-[revision](-[classifier]).[ext]"]
     done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace")
     path = scratch / jar.file_name
     if not path.exists():
