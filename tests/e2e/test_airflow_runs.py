@@ -106,6 +106,6 @@ def test_maintenance_takes_its_turn_through_airflow(airflow, loaded):
 def test_every_dag_is_loaded_and_maintenance_is_scheduled(airflow):
     assert airflow.call("GET", "/api/v2/importErrors")["import_errors"] == []
     dags = {dag["dag_id"]: dag for dag in airflow.call("GET", "/api/v2/dags")["dags"]}
-    assert set(dags) == {*DAGS.values(), "maintain_lake"}
+    assert set(dags) == {*DAGS.values(), "maintain_lake", "poll_source"}
     assert not any(dag["is_paused"] for dag in dags.values())
     assert dags["maintain_lake"]["timetable_summary"] == "0 * * * *"

@@ -103,6 +103,17 @@ ROUTES = {
     f"GET /api{USER}/tokens": (OWNER, 200, {"id": "owner"}),
     f"POST /api{USER}/tokens": (OWNER, 201, {"id": "owner", "json": {"name": "more"}}),
     f"DELETE /api{USER}/tokens/<token>": (OWNER, 204, {"id": "owner", "token": "new_token"}),
+    f"GET /api{USER}/ssh-keys": (OWNER, 200, {"id": "owner"}),
+    f"POST /api{USER}/ssh-keys": (OWNER, 422, {"id": "owner", "json": {"publicKey": "", **NAMED}}),
+    f"DELETE /api{USER}/ssh-keys/<key>": (OWNER, 404, {"id": "owner", "key": "unknown"}),
+    "GET /api/sftp": (SIGNED_IN, 200),
+    "GET /api/sources": (ADMIN, 200),
+    "POST /api/sources": (ADMIN, 422, {"json": {}}),
+    "GET /api/sources/<id>": (ADMIN, 404, {"id": "unknown"}),
+    "PATCH /api/sources/<id>": (ADMIN, 404, {"id": "unknown", "json": {}}),
+    "DELETE /api/sources/<id>": (ADMIN, 404, {"id": "unknown"}),
+    "POST /api/sources/<id>/poll": (ADMIN, 404, {"id": "unknown"}),
+    "GET /api/sources/<id>/files": (ADMIN, 404, {"id": "unknown"}),
     "GET /api/grants": (ADMIN, 200),
     "POST /api/grants": (
         ADMIN,
@@ -203,6 +214,13 @@ ROUTES = {
     "GET /admin/erasures/<id>": (ADMIN, 200, {"id": "search"}),
     "POST /admin/erasures/<id>/confirm": (ADMIN, 404, {"id": "unknown"}),
     "POST /admin/erasures/<id>/lift": (ADMIN, 303, {"id": "search"}),
+    f"GET,POST {USER}/ssh-keys": (OWNER, 200, {"id": "owner"}),
+    f"POST {USER}/ssh-keys/<key>/revoke": (OWNER, 404, {"id": "owner", "key": "unknown"}),
+    "GET /admin/sources": (ADMIN, 200),
+    "GET,POST /admin/sources/new": (ADMIN, 200),
+    "GET /admin/sources/<id>": (ADMIN, 404, {"id": "unknown"}),
+    "GET,POST /admin/sources/<id>/edit": (ADMIN, 404, {"id": "unknown"}),
+    "POST /admin/sources/<id>/<move>": (ADMIN, 404, {"id": "unknown", "move": "poll"}),
     "GET /admin/services": (ADMIN, 200),
     "GET /admin/audit": (ADMIN, 200),
     "GET,POST /forgot-password": (PUBLIC, 200),
@@ -362,6 +380,7 @@ def test_a_cookie_without_its_csrf_token_changes_nothing(world, route):
     method, rule = route.split()
     values = world.values | {"delivery": world.values["unknown"]}
     values |= {"move": "archive", "token": world.values["unknown"]}
+    values |= {"key": values["unknown"]} | ({"move": "poll"} if "/sources/" in rule else {})
     url = re.sub(r"<(\w+)>", lambda match: values.get(match[1], "any"), rule)
     data = upload_of("a.csv", b"city\nRome\n") if url.endswith("/files") else {"form": "Form"}
 

@@ -25,7 +25,9 @@ from webapp.site import (
     rows,
     scorecards,
     settings,
+    sources,
     sql,
+    ssh_keys,
     uploads,
     views,
 )
@@ -49,6 +51,8 @@ BLUEPRINTS = [
     hierarchy.pages,
     people.pages,
     erasures.pages,
+    sources.pages,
+    ssh_keys.pages,
     notifications.pages,
     alerts.pages,
 ]
