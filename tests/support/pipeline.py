@@ -127,7 +127,7 @@ class Pipeline(Registry):
         with db.transaction() as session:
             job = intake.set_reading(session, folder, ReadingSettings(**settings), actor=ACTOR)
         self.drain(folder)
-        return self.fresh(job)
+        return job and self.fresh(job)
 
     def drain(self, folder):
         while job := self.next_job(folder):
