@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from lakedock.errors import FileError
 from lakedock.ingest import ingest
 from lakedock.names import ERRORS, FILE_ID, ROW_ID, STAGING, Layer
-from lakedock.registry import files
+from lakedock.registry import column_events, files
 from lakedock.registry.db import transaction
 from lakedock.registry.keys import check_keys
 from lakedock.schema import FolderFile, History
@@ -190,6 +190,7 @@ def write_silver(
             files.set_counts(file, **counts(by_id[str(file.id)], validation, kept))
         session.execute(delete(FileChanges).where(FileChanges.file_id.in_(by_id)))
         folder = session.get_one(Folder, state.folder.id)
+        column_events.remember_columns(session, folder)
         folder.schema, folder.silver_is_stale = state.schema.model_dump(mode="json"), False
         columns = (each for file in state.files for each in file.profile.by_key.items())
         folder.email_keys = sorted({key for key, column in columns if column.has_emails})
@@ -238,4 +239,5 @@ def drop_staging(attempt: Attempt) -> None:
 def announce_change(session: Session, folder: Folder) -> None:
     """Call in the transaction that ends a job which changed the folder's rows."""
     folder.refreshed_at = func.clock_timestamp()
+    column_events.report_columns(session, folder)
     source_changed(session, folder.table)

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from lakedock import intake
 from lakedock.intake import pending
 from lakedock.names import ERRORS, Layer
-from lakedock.registry import files, jobs
+from lakedock.registry import column_events, files, jobs
 from lakedock.storage import raw_store
 from registry_schema import File, Folder, Status
 from spark_jobs.lake.erasure import erase_history
@@ -80,6 +80,7 @@ def withdraw(attempt: Attempt, file: File, *, keep_report: bool = False) -> None
     tables.empty(Layer.GOLD)
     with attempt.transaction() as session:
         folder = session.get_one(Folder, file.folder_id)
+        column_events.remember_columns(session, folder)
         folder.schema, folder.silver_is_stale = None, False
 
 
@@ -111,6 +112,8 @@ def erase(attempt: Attempt) -> None:
     """Remove every trace of the rows that the folder's tables no longer hold."""
     erase_history(attempt.job.target, attempt.fence)
     erase_downstream(attempt)
+    with attempt.transaction() as session:
+        column_events.erase_former_columns(session, attempt.job.folder_id)
 
 
 def forget_content(session: Session, file: File) -> None:
