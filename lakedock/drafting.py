@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lakedock.contracts.drafts import DraftField, write_draft
+from lakedock.contracts.drafts import DraftField, extend_draft, write_draft
 from lakedock.contracts.model import Contract
 from lakedock.contracts.name_hints import Meaning, is_identifier, personal_meaning
 from lakedock.contracts.unmarked import unmarked_personal
@@ -30,28 +30,32 @@ _MINUS = "[-(\u2212\uff08\uff0d]"
 
 
 def infer_contract(
-    dataset: str,
-    columns: Sequence[FolderColumn],
-    current: Contract | None = None,
-    email_keys: Collection[str] = (),
+    dataset: str, columns: Sequence[FolderColumn], email_keys: Collection[str] = ()
 ) -> str:
-    """Draft a contract for a folder's columns. It keeps what `current` marks as personal or not."""
-    personal = current.personal_fields if current else {}
-    plain = {field.name for field in current.fields if field.not_personal} if current else set()
-    meanings = unmarked_personal((column.name for column in columns), email_keys, current)
-    fields = [
-        DraftField(
-            column.name,
-            column.header,
-            column.rule_type if column.name in personal else column.type,
-            meaning=meanings.get(column.name),
-            personal=personal.get(column.name),
-            not_personal=column.name in plain,
-        )
+    """Draft a contract for the columns of a folder that has none."""
+    return write_draft(dataset, _fields_of(columns, email_keys, None))
+
+
+def extend_contract(
+    text: str, current: Contract, columns: Sequence[FolderColumn], email_keys: Collection[str] = ()
+) -> str:
+    """Add what the contract in effect leaves unsaid of the columns. `current` is `text`, loaded."""
+    return extend_draft(text, _fields_of(columns, email_keys, current))
+
+
+def _fields_of(
+    columns: Sequence[FolderColumn], email_keys: Collection[str], current: Contract | None
+) -> list[DraftField]:
+    # A guessed mask would make the rows of different keys look alike.
+    key = current.primary_key if current else ()
+    meanings = unmarked_personal(
+        (c.name for c in columns if c.name not in key), email_keys, current
+    )
+    return [
+        DraftField(column.name, column.header, column.rule_type, meaning=meanings.get(column.name))
         for column in columns
         if column.in_silver or column.name in meanings  # Bronze has the others in clear too.
     ]
-    return write_draft(dataset, fields, pii_key=current.pii_key if current else None)
 
 
 def infer_from_file(path: Path, settings: ReadingSettings | None = None) -> str:

@@ -2,8 +2,9 @@
 
 import hashlib
 import tempfile
+import time
 import uuid
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from lakedock.errors import ConflictError, FileError
 from lakedock.names import ERROR, INGESTED_AT, SOURCE_INPUT, STAGING, Layer
 from lakedock.readers.table import READER_VERSION
 from lakedock.registry import db, files, folders
-from lakedock.storage import raw_store
+from lakedock.storage import raw_store, warehouse_store
 from lakedock.storage.base import CHUNK, NoSuchObjectError
 from lakedock.types import FileProfile
 from registry_schema import File, Folder, Status
@@ -72,12 +73,40 @@ class FolderBusyError(ConflictError):
         super().__init__("The laws hold only while a folder has no work waiting.")
 
 
+def verify_when_idle(
+    chosen: Sequence[Folder], patience: float, on_wait: Callable[[Sequence[Folder]], None]
+) -> Iterator[tuple[Folder, list[Finding] | None]]:
+    """The idle folders come first. One that is still busy `patience` seconds later gives None."""
+    deadline = None
+    while True:
+        busy = []
+        for folder in chosen:
+            try:
+                yield folder, verify_folder(folder)
+            except FolderBusyError:
+                busy.append(folder)
+        if busy and deadline is None:
+            deadline = time.monotonic() + patience
+            on_wait(busy)
+        if not busy or time.monotonic() >= (deadline or 0):
+            yield from ((folder, None) for folder in busy)
+            return
+        chosen = busy
+        time.sleep(0.5)
+
+
 def verify_folder(folder: Folder) -> list[Finding]:
     """Jobs that arrive meanwhile wait until this is done."""
+    with db.transaction() as session:
+        if folders.is_busy(session, folder):  # Its job may hold the lock for hours.
+            raise FolderBusyError
     with db.exclusive(folder.table):
         with db.transaction() as session:
-            if folders.is_busy(session, folders.lock_folder(session, folder.id)):
+            folder = folders.lock_folder(session, folder.id)
+            if folders.is_busy(session, folder):
                 raise FolderBusyError
+            if folder.removed_at:
+                return list(_check_removed(folder))
             state = FolderState.load(session, folder.id)
             query = select(File).where(File.folder_id == folder.id).order_by(File.seq)
             all_files = session.scalars(query).all()
@@ -93,6 +122,14 @@ def verify_folder(folder: Folder) -> list[Finding]:
             *_check_content(tables, state, [] if originals else all_files),
             *originals,
         ]
+
+
+def _check_removed(folder: Folder) -> Iterator[Violation]:
+    for schema in (*Layer, STAGING):
+        if any(warehouse_store().list(f"{schema}/{folder.table}")):
+            yield Violation(1, f"The folder was removed, but its {schema} table has objects.")
+    if any(raw_store().list(folder.path)):
+        yield Violation(4, "The folder was removed, and its originals should have been erased.")
 
 
 def _check_owners(

@@ -5,30 +5,18 @@ from typing import Any
 
 from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lakedock import intake
 from lakedock.access import Action, require
 from lakedock.errors import ForbiddenError
+from lakedock.intake.rebuilds import requested_reading as requested_reading
 from lakedock.readers import ReadingSettings
 from lakedock.readers.reading_settings import merged
-from lakedock.registry import folders, jobs
-from registry_schema import File, Folder, Job, JobKind
+from lakedock.registry import folders
+from registry_schema import File, Folder, Job
 from webapp.auth import actor
 from webapp.errors import raise_invalid
-
-
-def requested_reading(session: Session, folder: Folder) -> dict[str, Any]:
-    """The reading settings that were last requested, even if their rebuild has not finished."""
-    waiting = session.scalar(
-        select(Job)
-        .where(Job.target == folder.table, Job.state.in_(jobs.OPEN), Job.kind == JobKind.REBUILD)
-        .where(Job.request.has_key("reading"))
-        .order_by(Job.seq.desc())
-        .limit(1)
-    )
-    return dict(waiting.request["reading"] if waiting else folder.reading)
 
 
 def may_change_reading(session: Session, folder: Folder) -> bool:
@@ -39,8 +27,8 @@ def may_change_reading(session: Session, folder: Folder) -> bool:
     return folder.frozen_at is None
 
 
-def change_reading(session: Session, folder: Folder, changes: Mapping[str, Any]) -> Job:
-    """Queue the rebuild that applies `changes`. None returns a setting to detection."""
+def change_reading(session: Session, folder: Folder, changes: Mapping[str, Any]) -> Job | None:
+    """Queue the rebuild that applies `changes`, if one is needed. None removes a setting."""
     _lock_and_require(session, folder)
     wanted = requested_reading(session, folder) | _in_snake_case(changes)
     known = ReadingSettings.model_fields
@@ -53,7 +41,7 @@ def change_reading(session: Session, folder: Folder, changes: Mapping[str, Any])
     return intake.set_reading(session, folder, reading, actor=actor().email)
 
 
-def add_to_reading(session: Session, folder: Folder, additions: Mapping[str, Any]) -> Job:
+def add_to_reading(session: Session, folder: Folder, additions: Mapping[str, Any]) -> Job | None:
     """As `change_reading`, but a list or a mapping adds to the present one."""
     _lock_and_require(session, folder)
     return change_reading(session, folder, merged(requested_reading(session, folder), additions))

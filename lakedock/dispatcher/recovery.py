@@ -7,6 +7,8 @@ from datetime import timedelta
 from sqlalchemy import func
 from sqlalchemy.orm import Session
 
+from lakedock.access import audit
+from lakedock.intake.rebuilds import audit_outcome
 from lakedock.registry import files, folders, jobs
 from lakedock.views import schedule
 from registry_schema import File, Job, JobKind, JobState
@@ -62,6 +64,7 @@ def _give_up(session: Session, job: Job) -> None:
     if job.kind is JobKind.REBUILD:
         problem = {"file": None, "name": None, "error": error}
         job.result = {"applied": False, "problems": [problem], "changes": []}
+        audit_outcome(session, job, audit.FAILED)
     elif job.kind is JobKind.ERASE:
         job.result = {"error": error}
     elif job.kind is JobKind.BUILD_VIEW:

@@ -1,7 +1,7 @@
 """Vendors, projects and folders."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
@@ -138,3 +138,20 @@ def contract_of(session: Session, folder: Folder, version: int | None = None) ->
         return None
     stored = session.get_one(ContractVersion, (folder.id, version))
     return load_contract(stored.text, stored.system_text)
+
+
+def children_of(session: Session, parent: Folder, names: Set[str]) -> list[Folder]:
+    """The vendor's other folders that have a foreign key which points to one of these names."""
+    others = (
+        select(Folder)
+        .join(Project)
+        .where(Project.vendor_id == parent.project.vendor_id, Folder.id != parent.id)
+        .where(Folder.removed_at.is_(None))
+        .order_by(Project.code, Folder.code)
+    )
+    return [
+        folder
+        for folder in (session.scalars(others) if names else ())
+        if (contract := contract_of(session, folder))
+        and any(key.contract in names for key in contract.foreign_keys)
+    ]

@@ -11,7 +11,7 @@ from lakedock.registry.db import transaction
 from registry_schema import File
 from spark_jobs.lake.tables import Tables, of_files
 from spark_jobs.steps.folder_state import FolderState
-from spark_jobs.transforms import Plan, to_gold
+from spark_jobs.transforms import Plan, Validation, to_gold
 from spark_jobs.transforms.presence import rejected_keys
 
 
@@ -21,38 +21,48 @@ class Inputs(NamedTuple):
     plan: Plan  # Its files are those of `silver`.
 
 
-def gold_of(tables: Tables, state: FolderState, plan: Plan) -> DataFrame:
-    silver, rejected, plan = inputs_of_gold(tables, state, plan)
+def gold_of(
+    tables: Tables, state: FolderState, plan: Plan, trial: Validation | None = None
+) -> DataFrame:
+    """The rows of a `trial` stand in for silver and quarantine."""
+    silver, rejected, plan = inputs_of_gold(tables, state, plan, trial)
     return to_gold(silver, plan, rejected, of_one_file=len(plan.files) == 1)
 
 
-def inputs_of_gold(tables: Tables, state: FolderState, plan: Plan) -> Inputs:
+def inputs_of_gold(
+    tables: Tables, state: FolderState, plan: Plan, trial: Validation | None = None
+) -> Inputs:
     contract = plan.contract
     if not (contract.snapshot or contract.strategy is Strategy.OVERWRITE):
-        return Inputs(tables.read(Layer.SILVER), None, plan)
-    return inputs_from(tables, state, plan, 0 if contract.history else len(plan.files) - 1)
+        return Inputs(trial.silver if trial else tables.read(Layer.SILVER), None, plan)
+    return inputs_from(tables, state, plan, 0 if contract.history else len(plan.files) - 1, trial)
 
 
-def inputs_from(tables: Tables, state: FolderState, plan: Plan, place: int) -> Inputs:
+def inputs_from(
+    tables: Tables, state: FolderState, plan: Plan, place: int, trial: Validation | None = None
+) -> Inputs:
     """The files from this place on, and any before it whose rows stand in for rejected ones."""
-    faulty = _files_with_rejected_rows(state, plan)
+    faulty = _files_with_rejected_rows(state, plan, trial)
     while place > 0 and plan.files[place].id in faulty:
         place -= 1
     plan = plan.with_files(plan.files[place:])
-    silver = tables.read(Layer.SILVER).where(of_files(file.id for file in plan.files))
+    silver = trial.silver if trial else tables.read(Layer.SILVER)
+    silver = silver.where(of_files(file.id for file in plan.files))
     with_rejects = [file for file in plan.files if file.id in faulty]
     if not with_rejects or len(plan.files) == 1:
         return Inputs(silver, None, plan)
-    quarantine = tables.read(Layer.QUARANTINE)
+    quarantine = trial.quarantine if trial else tables.read(Layer.QUARANTINE)
     rejected = rejected_keys(quarantine, plan, with_rejects, has_secrets=not state.is_frozen)
     return Inputs(silver, rejected, plan)
 
 
-def _files_with_rejected_rows(state: FolderState, plan: Plan) -> set[str]:
+def _files_with_rejected_rows(state: FolderState, plan: Plan, trial: Validation | None) -> set[str]:
     contract = plan.contract
     is_masked = not contract.personal_fields.keys().isdisjoint(contract.primary_key)
     if not contract.has_comparable_key or (is_masked and state.is_frozen):
         return set()
+    if trial:
+        return {file_id for file_id, outcome in trial.outcomes.items() if outcome.rejected}
     query = select(File).where(File.folder_id == state.folder.id, File.rows_rejected > 0)
     with transaction() as session:
         return {str(file.id) for file in session.scalars(query) if file.rows_faulty}

@@ -4,113 +4,29 @@
 rules into effect in one transaction, and from there the job can only go forward.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from lakedock import intake
-from lakedock.contracts import load_contract
+from lakedock.access import audit
+from lakedock.contracts import Contract, load_contract
 from lakedock.contracts.mask_changes import weakened_masks
 from lakedock.contracts.protection import protection_of
-from lakedock.errors import ConflictError, FileError, InvalidError
-from lakedock.intake.person_search import PersonSearch
+from lakedock.errors import FileError
+from lakedock.intake.rebuilds import audit_outcome
 from lakedock.names import FILE_ID, Layer
-from lakedock.notices import Notice
 from lakedock.readers import ReadingSettings
 from lakedock.readers.reading_settings import changed_keys
 from lakedock.registry import files, folders, jobs
-from lakedock.registry.keys import check_keys
-from lakedock.schema import FolderFile, admit
-from lakedock.schema.ordering import check_date
+from lakedock.registry.views import load_graph
 from registry_schema import File, Folder, JobState, Status
-from spark_jobs.lake.staging import Staging
-from spark_jobs.steps import erasure, layers
+from spark_jobs.steps import layers
 from spark_jobs.steps.attempt import Attempt
-from spark_jobs.steps.folder_state import FolderState, as_folder_file
+from spark_jobs.steps.dry_run import DryRun
+from spark_jobs.steps.folder_state import FolderState
 from spark_jobs.steps.remove import erase
-from spark_jobs.transforms import check_rules
-
-
-class _DryRun:
-    """What the new rules would make of each processed file."""
-
-    def __init__(self, attempt: Attempt, state: FolderState, loaded: Sequence[File]) -> None:
-        self.attempt = attempt
-        self.state = state
-        self.loaded = {str(file.id): file for file in loaded}
-        self.notices: dict[str, list[Notice]] = {}
-        self.problems: list[dict[str, Any]] = []
-        self.changes: list[dict[str, Any]] = []
-
-    def run(self) -> None:
-        try:
-            with self.attempt.transaction() as session:
-                folders.check_not_frozen(session.get_one(Folder, self.state.folder.id))
-                check_keys(session, self.state.contract)
-                # Other settings may find a person where the earlier ones saw none.
-                is_reread = "reading" in self.attempt.job.request
-                erased = erasure.search_in_force(session, self.state) if is_reread else None
-            self._read(erased)
-            if self.state.contract and not self.problems:
-                check_rules(self.attempt.tables.spark, self.state.contract, self.state.schema)
-            if self.loaded and not self.problems:
-                self._validate()
-        except (InvalidError, ConflictError) as error:
-            self._refuse(None, error.message)
-
-    def _read(self, erased: PersonSearch | None) -> None:
-        staging = Staging(self.attempt.job.target)
-        admitted: list[FolderFile] = []
-        for file in self.loaded.values():
-            try:
-                if erased:
-                    reading = self.state.reading_with(file.reading)
-                    erasure.refuse_if_erased(self.attempt, erased, file, self.state, reading)
-                profile = layers.stage(staging, file, self.state, self.attempt.scratch)
-                folder_file = as_folder_file(file, profile)
-                check_date(folder_file, self.state.reading)
-                notices = admit(
-                    folder_file, admitted, self.state.contract, self.state.reading, entering=True
-                )
-            except FileError as error:
-                self._refuse(file, error.message)
-            else:
-                self.notices[folder_file.id] = [*profile.notices, *notices]
-                admitted.append(folder_file)
-                # Later files follow this one as it is read now.
-                self.state = self.state.including(folder_file)
-        staging.commit()
-        self.state = replace(self.state, files=admitted)
-
-    def _validate(self) -> None:
-        tables, state = self.attempt.tables, self.state
-        plan = layers.plan_of(self.attempt, state)
-        bronze = layers.staged_bronze(tables, plan)
-        with layers.validate_rows(
-            tables, state, plan, state.files, running=state.files, bronze=bronze
-        ) as validation:
-            kept = layers.rows_by_file(validation.silver)
-            for folder_file in state.files:
-                file, outcome = self.loaded[folder_file.id], validation.outcomes[folder_file.id]
-                self.notices[folder_file.id] += outcome.notices
-                before, after = files.counts_of(file), layers.counts(folder_file, validation, kept)
-                if failure := outcome.failure:
-                    self._refuse(file, failure)
-                elif before != after:
-                    change = {
-                        "file": folder_file.id,
-                        "name": file.name,
-                        "before": before,
-                        "after": after,
-                    }
-                    self.changes.append(change)
-
-    def _refuse(self, file: File | None, error: str) -> None:
-        named = {"file": str(file.id), "name": file.name} if file else {"file": None, "name": None}
-        self.problems.append(named | {"error": error})
 
 
 def check(attempt: Attempt) -> None:
@@ -119,20 +35,31 @@ def check(attempt: Attempt) -> None:
         old = FolderState.load(session, attempt.job.folder_id)
         query = select(File).where(File.folder_id == old.folder.id, File.loaded).order_by(File.seq)
         loaded = session.scalars(query).all()
-    if "contract" in request:
-        new = replace(old, contract=load_contract(request["contract"], request["system"]))
-    else:
+    if "reading" in request:
         new = replace(old, reading=ReadingSettings.model_validate(request["reading"]))
+    elif request["contract"] is None:
+        new = replace(old, contract=None)
+    else:
+        new = replace(old, contract=load_contract(request["contract"], request["system"]))
 
-    dry_run = _DryRun(attempt, new, loaded)
+    dry_run = DryRun(attempt, new, loaded)
     dry_run.run()
     applies = not dry_run.problems and not request.get("dry_run")
     if not applies:
         layers.drop_staging(attempt)
     with attempt.transaction() as session:
-        attempt.record(applied=applies, problems=dry_run.problems, changes=dry_run.changes)
-        if warnings := weakened_masks(old.contract, new.contract):
-            attempt.record(warnings=warnings)
+        graph = load_graph(session)
+        attempt.record(
+            applied=applies,
+            problems=dry_run.problems,
+            changes=dry_run.changes,
+            gold=dry_run.gold,
+            columns=dry_run.columns,
+            views=sorted(graph.views[table].name for table in graph.downstream(old.folder.table)),
+            warnings=_warnings(session, old, new.contract) if "contract" in request else [],
+            weakensMasks=bool(weakened_masks(old.contract, new.contract)),
+        )
+        audit_outcome(session, attempt.job, audit.OK if applies else audit.REFUSED)
         if applies:
             _apply(session, attempt, dry_run)
             with jobs.updating_checkpoint(attempt.job) as checkpoint:
@@ -176,6 +103,9 @@ def gold(attempt: Attempt) -> None:
         folder = session.get_one(Folder, state.folder.id)
         if state.files or attempt.checkpoint.must_erase:
             layers.announce_change(session, folder)
+        if before := attempt.job.result.get("gold"):  # An upgrade's rebuild has had no check.
+            after = attempt.tables.last_commit(Layer.GOLD, "total-records")
+            attempt.record(gold=before | {"after": after})
         if "reading" in attempt.job.request and folder.frozen_at is None:
             _retry_failed_files(session, attempt)
         attempt.finish(session)
@@ -184,6 +114,16 @@ def gold(attempt: Attempt) -> None:
 def _load(attempt: Attempt) -> FolderState:
     with attempt.transaction() as session:
         return FolderState.load(session, attempt.job.folder_id)
+
+
+def _warnings(session: Session, old: FolderState, new: Contract | None) -> list[str]:
+    lost = (old.contract.known_as if old.contract else set()) - (new.known_as if new else set())
+    orphaned = [
+        f"A foreign key of {child.path} points here by a name that only the old contract has, so "
+        f"that folder's new files will fail. Name {old.folder.table} in its contract."
+        for child in folders.children_of(session, old.folder, lost)
+    ]
+    return [*weakened_masks(old.contract, new), *orphaned, *map(str, new.warnings if new else ())]
 
 
 def _forget_unloaded_files(session: Session, folder: Folder) -> None:
@@ -195,10 +135,10 @@ def _forget_unloaded_files(session: Session, folder: Folder) -> None:
     jobs.erase_rebuild_errors(session, folder.id)
 
 
-def _apply(session: Session, attempt: Attempt, dry_run: _DryRun) -> None:
+def _apply(session: Session, attempt: Attempt, dry_run: DryRun) -> None:
     folder, request = session.get_one(Folder, attempt.job.folder_id), attempt.job.request
     if "contract" in request:
-        folder.contract_version = request["version"]
+        folder.contract_version = request.get("version")
     else:
         changed = changed_keys(folder.reading, request["reading"])
         folder.reading = request["reading"]

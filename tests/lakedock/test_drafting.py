@@ -6,7 +6,7 @@ import pytest
 
 from lakedock.contracts import load_contract
 from lakedock.contracts.name_hints import personal_meaning
-from lakedock.drafting import infer_contract, infer_from_file
+from lakedock.drafting import extend_contract, infer_from_file
 from lakedock.ingest import ingest
 from lakedock.readers import ReadingSettings
 from lakedock.schema import FolderColumn
@@ -71,18 +71,53 @@ def test_a_draft_for_a_folder_keeps_masked_what_is_masked():
     field = (
         "name: note, pii: true, masking: partial, masking_format: '{last2}', security_groups: [g]"
     )
-    current = load_contract(with_fields(field, rest="pii_key: acme"))
+    current = load_contract(text := with_fields(field, rest="pii_key: acme"))
     columns = [
         FolderColumn(key=name, name=name, header=name, type=kind, rule_type=kind, comment=name)
         for name, kind in (("note", "string"), ("email", "string"), ("total", "decimal(9,2)"))
     ]
-    draft = load_contract(infer_contract("orders", columns, current))
+    draft = load_contract(extend_contract(text, current, columns))
     assert draft.personal_fields.keys() == {"note", "email"}
     assert (draft.personal_fields["note"], draft.pii_key) == (
         current.personal_fields["note"],
         "ACME",
     )
     assert str(field_of(draft, "total").type) == "decimal(9,2)"
+
+
+KEYED = """
+primary_key: [email]  # It looks personal.
+materialization: {strategy: merge}
+schema_policy: {unknown_fields: allow}
+model:
+  fields:
+    - {name: Email}
+    - {name: price, type: decimal(9,2), min: 0.50}
+    - {name: code, accepted_values: [007, NO, 12:30, "a, b", 'null']}
+quality:
+  row_rules: [{name: cheap, sql: "price < 100"}]
+  dataset_rules: [{unique: email}]
+"""
+
+
+def test_a_draft_for_a_folder_keeps_the_key_and_the_rules_in_effect():
+    types = {"email": "string", "price": "decimal(9,2)", "code": "string", "n": "bigint"}
+    columns = [
+        FolderColumn(key=name, name=name, header=name, type=kind, rule_type=kind, comment=name)
+        for name, kind in types.items()
+    ]
+    current = load_contract(KEYED)
+    draft = load_contract(text := extend_contract(KEYED, current, columns))
+
+    assert {field.name: str(field.type) for field in draft.fields} == types
+    assert (draft.primary_key, draft.strategy, draft.policy) == (
+        ("email",),
+        "merge",
+        current.policy,
+    )
+    assert (draft.rules, draft.dataset_rules) == (current.rules, current.dataset_rules)
+    assert len(draft.rules) == 4
+    assert extend_contract(commented := f"{text}# Mine", draft, columns) == commented
 
 
 @pytest.mark.skipif(not REAL.is_dir(), reason="needs ../shared/inputs")

@@ -9,7 +9,7 @@ from lakedock.registry.db import transaction
 from lakedock.storage import raw_store
 from lakedock.storage.catalog import find_table
 from registry_schema import File
-from spark_jobs.verify import FolderBusyError, ReadsDifferently, verify_folder
+from spark_jobs.verify import FolderBusyError, ReadsDifferently, verify_folder, verify_when_idle
 from tests.support.saving import as_xlsx
 
 CONTENT = "item,n\na,1\na,1\nb,2\n"
@@ -96,3 +96,12 @@ def test_busy_folder_is_not_judged(pipeline):
     pipeline.receive(folder, CONTENT)
     with pytest.raises(FolderBusyError):
         verify_folder(folder)
+
+
+def test_a_busy_folder_is_waited_for_but_not_for_ever(pipeline):
+    busy, idle = pipeline.make_folder(), pipeline.make_folder()
+    file = pipeline.receive(busy, CONTENT)
+    assert list(verify_when_idle([busy, idle], 0, print)) == [(idle, []), (busy, None)]
+    assert list(verify_when_idle([busy], 60, lambda _: pipeline.ask("archive", file))) == [
+        (busy, [])
+    ]

@@ -13,6 +13,8 @@ from lakedock.access import Action, folder_for
 from lakedock.contracts import load_contract
 from lakedock.contracts.mask_changes import weakened_masks
 from lakedock.errors import NotFoundError
+from lakedock.intake import rebuilds
+from lakedock.intake.rebuilds import VersionState
 from lakedock.registry import folders
 from lakedock.registry.db import transaction
 from registry_schema import ContractVersion, Folder
@@ -47,21 +49,26 @@ class DryRunParam(Model):
 
 class ContractJob(JobOut):
     version: int | None = Field(None, description="The number that this version was given.")
+    unchanged: bool = Field(
+        False, description="The folder has this contract, or waits for it. This is that job."
+    )
     warnings: list[str] = Field([], description="What loads, but deserves a look.")
 
 
 class VersionOut(Model):
     version: int
     in_effect: bool
+    state: VersionState
     job: uuid.UUID = Field(description="The rebuild whose result says whether it was applied.")
     created_by: str
     created_at: datetime
 
     @classmethod
-    def of(cls, stored: ContractVersion, folder: Folder) -> Self:
+    def of(cls, stored: ContractVersion, folder: Folder, state: VersionState) -> Self:
         return cls(
             version=stored.version,
             in_effect=stored.version == folder.contract_version,
+            state=state,
             job=stored.job_id,
             created_by=stored.created_by,
             created_at=stored.created_at,
@@ -90,20 +97,34 @@ def set_contract(path: ByFolder, query: DryRunParam) -> Response:
     """Set a contract, or try one.
 
     It takes effect only if no processed file would fail under it. Follow the job to find out.
+    An unchanged contract makes no version and no rebuild.
     """
     with transaction() as session:
         folder = folder_for(session, actor(), Action.MANAGE_CONTRACT, path.codes)
     check_storable(text := body_text())
     with transaction() as session:
+        same = rebuilds.same_version(session, folder, text)
         job = intake.set_contract(session, folder, text, actor=actor().email, dry_run=query.dry_run)
         accepted = ContractJob.of(job)
         in_effect = folders.contract_of(session, folder)
-    accepted.version = job.request.get("version")
-    contract = load_contract(text, job.request["system"])
+    accepted.version, accepted.unchanged = job.request.get("version"), same is not None
+    contract = load_contract(text, job.request.get("system"))
     accepted.warnings = [*weakened_masks(in_effect, contract), *map(str, contract.warnings)]
-    response = respond(accepted, 202)
-    response.location = url_for("api_jobs.get_job", id=job.id)
-    return response
+    return _accepted(accepted)
+
+
+@api.delete(f"{FOLDER}/contract", responses={202: ContractJob})
+def remove_contract(path: ByFolder, query: DryRunParam) -> Response:
+    """Go back to no contract, or try that. Its versions are kept.
+
+    It takes effect only if no processed file would fail without it. Follow the job to find out.
+    """
+    with transaction() as session:
+        folder = folder_for(session, actor(), Action.MANAGE_CONTRACT, path.codes)
+        job = rebuilds.remove_contract(session, folder, actor=actor().email, dry_run=query.dry_run)
+        accepted = ContractJob.of(job)
+        accepted.warnings = weakened_masks(folders.contract_of(session, folder), None)
+    return _accepted(accepted)
 
 
 @api.get(f"{FOLDER}/contract/versions", responses={200: Listing[VersionOut]})
@@ -119,4 +140,12 @@ def list_contract_versions(path: ByFolder, query: Paging) -> Response:
             limit=query.limit,
             descending=True,
         )
-        return listing((VersionOut.of(stored, folder) for stored in page.items), page.next)
+        states = rebuilds.version_states(session, folder, page.items)
+        versions = (VersionOut.of(each, folder, states[each.version]) for each in page.items)
+        return listing(versions, page.next)
+
+
+def _accepted(job: ContractJob) -> Response:
+    response = respond(job, 202)
+    response.location = url_for("api_jobs.get_job", id=job.id)
+    return response

@@ -25,8 +25,9 @@ class JobOut(Model):
     dry_run: bool
     result: dict[str, Any] = Field(
         description="Of a rebuild that has ended: `applied`, `problems` (the files that would "
-        "fail), `changes` (each file's counts before and after) and, if it weakens a mask, "
-        "`warnings`."
+        "fail), `changes` (each file's counts before and after), `gold` (its rows before and "
+        "after), `columns` (gold's types that change), `warnings`, `weakensMasks` and, for an "
+        "admin, `views` (those that read the folder)."
     )
     created_at: datetime
     finished_at: datetime | None
@@ -34,13 +35,15 @@ class JobOut(Model):
     @classmethod
     def of(cls, job: Job) -> Self:
         is_shown = job.kind is JobKind.REBUILD and job.state not in OPEN
+        hidden = () if actor().is_admin else ("views",)  # Views are private.
+        result = {key: value for key, value in job.result.items() if key not in hidden}
         return cls(
             id=job.id,
             kind=job.kind,
             table=job.target,
             state=job.state,
             dry_run=job.request.get("dry_run", False),
-            result=job.result if is_shown else {},
+            result=result if is_shown else {},
             created_at=job.created_at,
             finished_at=job.finished_at,
         )

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from lakedock.access import Action
 from lakedock.access.lookup import job_for
 from lakedock.access.policy import not_found
+from lakedock.intake.rebuilds import requested_reading
 from lakedock.registry import folders, jobs
 from lakedock.schema import declared_types
 from registry_schema import Folder, JobKind
@@ -16,7 +17,6 @@ from webapp.reading_settings import (
     change_new_file_reading,
     change_reading,
     may_change_reading,
-    requested_reading,
 )
 from webapp.site.base import FOLDER, GET_POST, Reply, in_transaction, open_folder, render, success
 from webapp.site.forms import ForgetForm, RenameForm
@@ -36,8 +36,9 @@ def settings(session: Session, /, **codes: str) -> Reply:
         return success("The folder is renamed.", request.path)
     if reading.is_valid():
         with reading.catch_errors(session):
-            job = change_reading(session, folder, reading.changes())
-            return redirect(url_for(".rebuild", id=job.id), 303)
+            if job := change_reading(session, folder, reading.changes()):
+                return redirect(url_for(".rebuild", id=job.id), 303)
+            return success("These settings are in effect already.", request.path)
     if forget.is_valid():
         with forget.catch_errors(session):
             change_new_file_reading(session, folder, {forget.setting.data: None})

@@ -28,7 +28,7 @@ def read_fields(
             item.error("Write each field as a block, such as {name: order_id, type: string}.")
             continue
         written = item["name"].one_line()
-        entry = replace(item, node=_rejoin_type(item.node), path=written or "field", in_field=True)
+        entry = replace(item, node=rejoin_type(item.node), path=written or "field", in_field=True)
         entry.block(keys.FIELD, keys.FIELD_NOT_RUN)
         field = _read_field(entry, snake_case(written or ""))
         if not written or not field.name:
@@ -47,7 +47,7 @@ def read_fields(
     return fields
 
 
-def _rejoin_type(node: YamlNode) -> YamlNode:
+def rejoin_type(node: YamlNode) -> YamlNode:
     """Rejoin a type such as decimal(10,2), which YAML splits at its comma inside braces."""
     members = dict(node.value) if isinstance(node.value, dict) else {}
     for key, after in pairwise(list(members)):

@@ -144,7 +144,24 @@ def test_every_version_of_a_contract_is_kept_and_a_dry_run_is_not_one(site):
     assert [(each["version"], each["inEffect"]) for each in versions] == [(2, False), (1, False)]
     assert api.get(f"{url}?version=1").text == PERSONAL + "\nlinks: []"
     assert refusal(api.get(url)) == (404, "no_contract")
-    assert site.audit(action="contract:set")[0]["detail"]["version"] == 2
+    assert [each["state"] for each in versions] == ["waiting", "waiting"]
+
+
+def test_what_is_unchanged_makes_no_version_and_no_rebuild(site):
+    folder, api = site.folder(), site.admin.api
+    url = f"{folder.url}/contract"
+    assert refusal(api.delete(url)) == (404, "no_contract")
+    same = api.patch(folder.url, json={"reading": {"decimal": None, "repeats": "drop"}}).json
+    assert (same["job"], same["busy"]) == (None, False)
+
+    first, again = api.put(url, data=PERSONAL).json, api.put(url, data=PERSONAL + "\r\n").json
+    assert (first["unchanged"], again["unchanged"]) == (False, True)
+    assert (again["id"], again["version"]) == (first["id"], 1)
+
+    assert api.delete(url).json["id"] == api.delete(url).json["id"] != first["id"]
+    assert api.put(url, data=PERSONAL).json["version"] == 2
+    changes = [api.patch(folder.url, json={"reading": {"decimal": ","}}) for _ in range(2)]
+    assert changes[0].json["job"] == changes[1].json["job"] is not None
 
 
 def test_a_faulty_contract_gets_every_problem_with_its_line(site):
