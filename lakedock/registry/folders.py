@@ -102,11 +102,6 @@ def check_no_legal_hold(locked: Iterable[Folder]) -> None:
         )
 
 
-def rename_folder(folder: Folder, name: str) -> None:
-    check_not_frozen(folder)
-    folder.name = check_name(name)
-
-
 def is_busy(session: Session, folder: Folder) -> bool:
     return jobs.has_work(session, folder.table)
 

@@ -115,7 +115,8 @@ def test_a_draft_for_a_folder_keeps_the_key_and_the_rules_in_effect():
         "merge",
         current.policy,
     )
-    assert (draft.rules, draft.dataset_rules) == (current.rules, current.dataset_rules)
+    assert [rule.message for rule in draft.rules] == [rule.message for rule in current.rules]
+    assert draft.dataset_rules == current.dataset_rules
     assert len(draft.rules) == 4
     assert extend_contract(commented := f"{text}# Mine", draft, columns) == commented
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lakedock.access import Action, folder_for, project_for
+from lakedock.access import Action, folder_for, hierarchy, project_for
 from lakedock.access.policy import visible_folders
 from lakedock.readers import ReadingSettings
 from lakedock.registry import folders, jobs
@@ -135,7 +135,7 @@ def create_folder(body: NewFolder) -> Response:
     """Add a folder to a project."""
     with transaction() as session:
         project = project_for(session, actor(), Action.CREATE_FOLDER, body.vendor, body.project)
-        folder = folders.create_folder(session, project, body.code, body.name)
+        folder = hierarchy.create_folder(session, project, body.code, body.name, by=actor().email)
         return respond(FolderOut.of(session, folder, busy=False), 201)
 
 
@@ -143,7 +143,7 @@ def create_folder(body: NewFolder) -> Response:
 def get_folder(path: ByFolder) -> Response:
     """Read a folder's columns and settings, and whether it is busy."""
     with transaction() as session:
-        folder = folder_for(session, actor(), Action.READ, path.codes)
+        folder = folder_for(session, actor(), Action.DESCRIBE, path.codes)
         return respond(FolderOut.of(session, folder, busy=_busy_then_refresh(session, folder)))
 
 
@@ -162,7 +162,7 @@ def change_folder(path: ByFolder, body: FolderChange) -> Response:
             change_new_file_reading(session, folder, body.new_file_reading)
         job = None if body.reading is None else change_reading(session, folder, body.reading)
         if body.name is not None:
-            folders.rename_folder(folder, body.name)
+            hierarchy.rename(session, folder, body.name, by=actor().email)
         changed = ChangedFolder.of(session, folder, busy=folders.is_busy(session, folder))
         changed.job = job.id if job else None
         return respond(changed)

@@ -6,9 +6,8 @@ from typing import Self
 from flask import Response
 from pydantic import Field
 
-from lakedock.access import Action, project_for, vendor_for
+from lakedock.access import Action, hierarchy, project_for, vendor_for
 from lakedock.access.policy import visible_projects, visible_vendors
-from lakedock.registry import folders
 from lakedock.registry.db import transaction
 from registry_schema import Project, Vendor
 from webapp.api.base import (
@@ -98,7 +97,8 @@ def list_vendors(query: SearchParams) -> Response:
 def create_vendor(body: Named) -> Response:
     """Add a vendor."""
     with transaction() as session:
-        return respond(VendorOut.of(folders.create_vendor(session, body.code, body.name)), 201)
+        vendor = hierarchy.create_vendor(session, body.code, body.name, by=actor().email)
+        return respond(VendorOut.of(vendor), 201)
 
 
 @api.patch("/vendors/<vendor>", responses={200: VendorOut})
@@ -108,7 +108,7 @@ def rename_vendor(path: ByVendor, body: Renaming) -> Response:
     with transaction() as session:
         vendor = vendor_for(session, actor(), Action.MANAGE_HIERARCHY, path.vendor)
         body.check_unchanged(code=path.vendor)
-        vendor.name = folders.check_name(body.name)
+        hierarchy.rename(session, vendor, body.name, by=actor().email)
         return respond(VendorOut.of(vendor))
 
 
@@ -131,7 +131,7 @@ def create_project(body: NewProject) -> Response:
     """Add a project to a vendor."""
     with transaction() as session:
         vendor = vendor_for(session, actor(), Action.MANAGE_HIERARCHY, body.vendor)
-        project = folders.create_project(session, vendor, body.code, body.name)
+        project = hierarchy.create_project(session, vendor, body.code, body.name, by=actor().email)
         return respond(ProjectOut.of(project), 201)
 
 
@@ -142,5 +142,5 @@ def rename_project(path: ByProject, body: ProjectRenaming) -> Response:
     with transaction() as session:
         project = project_for(session, actor(), Action.MANAGE_HIERARCHY, path.vendor, path.project)
         body.check_unchanged(vendor=path.vendor, code=path.project)
-        project.name = folders.check_name(body.name)
+        hierarchy.rename(session, project, body.name, by=actor().email)
         return respond(ProjectOut.of(project))

@@ -1,7 +1,7 @@
 """Writing a folder's contract: check it, try it, apply it."""
 
 from flask import Blueprint, redirect, request, url_for
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 from wtforms import TextAreaField
 from wtforms.validators import DataRequired
@@ -60,7 +60,8 @@ class ContractForm(EditForm):
 @in_transaction
 def contract(session: Session, /, **codes: str) -> Reply:
     folder = open_folder(session, Action.MANAGE_CONTRACT, codes)
-    form = ContractForm([folder.contract_version], text=_starting_text(session, folder))
+    newest = select(func.max(ContractVersion.version)).filter_by(folder_id=folder.id)
+    form = ContractForm([session.scalar(newest)], text=_starting_text(session, folder))
     remove_form = RemoveContractForm()
     checked = form.load() if form.is_valid() else None
     weakened = weakened_masks(folders.contract_of(session, folder), checked) if checked else []

@@ -7,8 +7,7 @@ from flask import Blueprint, request, url_for
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from lakedock.access import Action, project_for, require, vendor_for
-from lakedock.registry import folders
+from lakedock.access import Action, hierarchy, project_for, require, vendor_for
 from registry_schema import Folder, Project, User, Vendor
 from webapp.auth import actor
 from webapp.paging import Key, matching
@@ -35,7 +34,9 @@ def vendors(session: Session) -> Reply:
     form = VendorForm()
     if form.is_valid():
         with form.catch_errors(session, fallback="code"):
-            added = folders.create_vendor(session, form.code.data, form.name.data)
+            added = hierarchy.create_vendor(
+                session, form.code.data, form.name.data, by=actor().email
+            )
             return success("The vendor is added. Give it a project.", _vendor_url(added))
     rows = select(Vendor).where(matching(search(), Vendor.code, Vendor.name))
     page = page_of(session, rows, Vendor.code)
@@ -55,11 +56,13 @@ def vendor(session: Session, code: str) -> Reply:
     found = vendor_for(session, actor(), Action.MANAGE_HIERARCHY, code)
     form, rename_form = ProjectForm(), RenameForm(new_name=found.name)
     if rename_form.is_valid():
-        found.name = folders.check_name(rename_form.new_name.data)
+        hierarchy.rename(session, found, rename_form.new_name.data, by=actor().email)
         return success("The vendor is renamed.", request.path)
     if form.is_valid():
         with form.catch_errors(session, fallback="code"):
-            folders.create_project(session, found, form.code.data, form.name.data)
+            hierarchy.create_project(
+                session, found, form.code.data, form.name.data, by=actor().email
+            )
             return success("The project is added.", request.path)
     rows = select(Project).filter_by(vendor_id=found.id)
     page = page_of(
@@ -82,7 +85,7 @@ def project(session: Session, vendor: str, code: str) -> Reply:
     found = project_for(session, actor(), Action.MANAGE_HIERARCHY, vendor, code)
     rename_form = RenameForm(new_name=found.name)
     if rename_form.is_valid():
-        found.name = folders.check_name(rename_form.new_name.data)
+        hierarchy.rename(session, found, rename_form.new_name.data, by=actor().email)
         return success("The project is renamed.", _vendor_url(found.vendor))
     return render("admin/project.html", project=found, rename_form=rename_form)
 

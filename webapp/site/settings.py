@@ -5,7 +5,7 @@ import uuid
 from flask import Blueprint, redirect, request, url_for
 from sqlalchemy.orm import Session
 
-from lakedock.access import Action
+from lakedock.access import Action, hierarchy
 from lakedock.access.lookup import job_for
 from lakedock.access.policy import not_found
 from lakedock.intake.rebuilds import requested_reading
@@ -32,7 +32,7 @@ def settings(session: Session, /, **codes: str) -> Reply:
     rename_form, forget = RenameForm(new_name=folder.name), ForgetForm()
     reading = ReadingForm.of(requested_reading(session, folder), _untyped_columns(session, folder))
     if rename_form.is_valid():
-        folders.rename_folder(folder, rename_form.new_name.data)
+        hierarchy.rename(session, folder, rename_form.new_name.data, by=actor().email)
         return success("The folder is renamed.", request.path)
     if reading.is_valid():
         with reading.catch_errors(session):
