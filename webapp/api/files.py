@@ -151,7 +151,7 @@ class EventOut(Model):
 def list_files(path: ByFolder, query: FileSearch) -> Response:
     """List a folder's files in upload order."""
     with transaction() as session:
-        folder = folder_for(session, actor(), Action.READ, path.codes)
+        folder = folder_for(session, actor(), Action.DESCRIBE, path.codes)
         rows = select(File).where(File.folder_id == folder.id, matching(query.q, File.name))
         if query.status is not None:
             rows = rows.where(File.status == query.status)
@@ -181,7 +181,7 @@ def upload_file(path: ByFolder, query: UploadParams) -> Response:
 def find_namesake(path: ByFolder, query: ByName) -> Response:
     """List the latest file of this name that is loaded or waiting, if there is one."""
     with transaction() as session:
-        folder = folder_for(session, actor(), Action.READ, path.codes)
+        folder = folder_for(session, actor(), Action.DESCRIBE, path.codes)
         found = intake.namesake_of(session, folder, query.name)
         return listing([FileOut.of(found)] if found else [], None)
 
@@ -199,7 +199,7 @@ def cancel_files(path: ByFolder, body: Cancellation) -> Response:
 def get_file(path: ById) -> Response:
     """Read a file's status, counts, notices and error."""
     with transaction() as session:
-        return respond(FileOut.of(file_for(session, actor(), Action.READ, path.id)))
+        return respond(FileOut.of(file_for(session, actor(), Action.DESCRIBE, path.id)))
 
 
 @api.patch(FILE, responses={202: FileOut})
@@ -221,7 +221,7 @@ def change_file(path: ById, body: FileChange) -> Response:
 def list_events(path: ById, query: Paging) -> Response:
     """List each change of a file's status or stage, oldest first."""
     with transaction() as session:
-        file = file_for(session, actor(), Action.READ, path.id)
+        file = file_for(session, actor(), Action.DESCRIBE, path.id)
         rows = select(FileEvent).where(FileEvent.file_id == file.id)
         page = page_of(session, rows, FileEvent.id, cursor=query.cursor, limit=query.limit)
         events = (EventOut.model_validate(e, from_attributes=True) for e in page.items)
