@@ -16,8 +16,22 @@ from lakedock.errors import InvalidError, TooLargeError
 
 _CHUNK = 256 * 1024
 _MAX_OVERHEAD = 16 * 1024  # The most that boundaries, headers and other fields may add to a file.
+_LONGEST_KEY = 255
 _NO_FILE = "Choose a file to upload. Programs send it as the multipart field `file`."
 _BROKEN_OFF = "The upload broke off before its end, so nothing was stored. Send the file again."
+
+
+def idempotency_key() -> str | None:
+    """The request's Idempotency-Key. Keys of other ways in cannot be forged with it."""
+    if (key := request.headers.get("Idempotency-Key")) is None:
+        return None
+    key = key.strip().strip('"')
+    if not (0 < len(key) <= _LONGEST_KEY and key.isascii() and key.isprintable()):
+        raise InvalidError(
+            f"An Idempotency-Key is 1 to {_LONGEST_KEY} ASCII characters, such as a UUID.",
+            code="invalid_idempotency_key",
+        )
+    return f"http {key}"
 
 
 @dataclass(frozen=True)

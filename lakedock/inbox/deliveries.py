@@ -5,6 +5,7 @@ import uuid
 from sqlalchemy import select
 
 from lakedock.intake import upload
+from lakedock.intake.signatures import verified_content
 from lakedock.registry.db import lock_until_commit, transaction
 from lakedock.storage import Readable
 from registry_schema import Project
@@ -25,6 +26,7 @@ def receive(
     prefix = f"{project.vendor.code}/{project.code}/_inbox"
     with (
         upload.storing(prefix, id, name, upload.UploadBody(stream, name)) as sent,
+        verified_content(project, sent.key, actor),
         transaction() as session,
     ):
         lock_until_commit(session, f"inbox {project.id}")

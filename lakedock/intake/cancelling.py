@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session, SessionTransaction
 
 from lakedock.errors import LakedockError
 from lakedock.intake import pending
+from lakedock.intake.auditing import audit_file
 from lakedock.registry import files, folders, jobs
 from lakedock.registry.erasures import has_erased_people
 from registry_schema import File, Folder, Job, JobKind, Status
@@ -43,6 +44,7 @@ def cancel(session: Session, file: File, to: Status, *, actor: str) -> Job:
         folders.check_no_legal_hold([file.folder])
     job = jobs.finish_for_file(session, file)
     files.change_status(session, file, to, actor=actor, note="Cancelled before it was read.")
+    audit_file(session, actor, "file:delete" if to is Status.DELETING else "file:archive", file)
     if to is Status.DELETING:
         files.change_status(session, file, Status.DELETED, actor=actor)
         pending.abandon(session, file.key)

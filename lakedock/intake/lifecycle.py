@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from lakedock.access import audit
 from lakedock.errors import ConflictError
+from lakedock.intake.auditing import audit_file
 from lakedock.intake.cancelling import cancel
 from lakedock.registry import files, folders, jobs
 from lakedock.schema.admission import column_changes
@@ -20,16 +21,23 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Operation:
+    action: str  # For the audit log.
     verb: str  # In the past tense, for messages.
     allowed_from: Set[Status]
     to: Status
     kind: JobKind
 
 
-REPROCESS = Operation("reprocessed", files.OUTCOMES, Status.PROCESSING, JobKind.PROCESS)
-ARCHIVE = Operation("archived", files.OUTCOMES, Status.ARCHIVING, JobKind.ARCHIVE)
-RESTORE = Operation("restored", {Status.ARCHIVED}, Status.PROCESSING, JobKind.PROCESS)
-DELETE = Operation("deleted", files.OUTCOMES | {Status.ARCHIVED}, Status.DELETING, JobKind.DELETE)
+REPROCESS = Operation(
+    "file:reprocess", "reprocessed", files.OUTCOMES, Status.PROCESSING, JobKind.PROCESS
+)
+ARCHIVE = Operation("file:archive", "archived", files.OUTCOMES, Status.ARCHIVING, JobKind.ARCHIVE)
+RESTORE = Operation(
+    "file:restore", "restored", {Status.ARCHIVED}, Status.PROCESSING, JobKind.PROCESS
+)
+DELETE = Operation(
+    "file:delete", "deleted", files.OUTCOMES | {Status.ARCHIVED}, Status.DELETING, JobKind.DELETE
+)
 
 
 def reprocess(
@@ -107,6 +115,7 @@ def _request(
     if file.status not in op.allowed_from:
         raise ConflictError(_refusal(file.status, op), code="wrong_status")
     files.change_status(session, file, op.to, actor=actor, note=note, run_id=run_id)
+    audit_file(session, actor, op.action, file)
     log.info("Asked to be %s: file=%s", op.verb, file.id)
     return jobs.enqueue(session, op.kind, folder.table, actor=actor, folder=folder, file=file)
 

@@ -13,6 +13,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
+from lakedock.crypto import pgp
 from lakedock.errors import (
     ConflictError,
     InvalidError,
@@ -23,6 +24,7 @@ from lakedock.errors import (
 )
 from lakedock.intake import pending
 from lakedock.intake.auditing import audit_file
+from lakedock.intake.signatures import check_signature
 from lakedock.names import clean_file_name
 from lakedock.registry import files, folders, jobs
 from lakedock.registry.db import transaction
@@ -77,14 +79,16 @@ def receive(
         with transaction() as session:
             _check_replaceable(session.get(File, replaces), folder)
     name, id = accepted_name(name), uuid.uuid4()
-    with storing(folder.path, id, name, UploadBody(stream, name)) as sent, transaction() as session:
-        folder = folders.lock_folder(session, folder.id)
-        if idempotency_key and (earlier := _sent_with(session, folder, idempotency_key)):
-            check_same_content(earlier.sent_sha256, sent)
-            return earlier
-        file = File(id=id, name=name, uploaded_by=actor, as_of=as_of)
-        file.idempotency_key, file.sent_sha256 = idempotency_key, sent.sha256
-        register(session, folder, file, sent, via=via, replaces=replaces)
+    with storing(folder.path, id, name, UploadBody(stream, name)) as sent:
+        check_signature(folder.project, sent.key, actor)
+        with transaction() as session:
+            folder = folders.lock_folder(session, folder.id)
+            if idempotency_key and (earlier := _sent_with(session, folder, idempotency_key)):
+                check_same_content(earlier.sent_sha256, sent)
+                return earlier
+            file = File(id=id, name=name, uploaded_by=actor, as_of=as_of)
+            file.idempotency_key, file.sent_sha256 = idempotency_key, sent.sha256
+            register(session, folder, file, sent, via=via, replaces=replaces)
     log.info("Accepted %d bytes for %s, file=%s", file.size, folder.path, id)
     return file
 
@@ -161,7 +165,7 @@ def _store(key: str, body: Readable) -> None:
 
 
 def _refuse_programs(name: str, cleaned: str) -> None:
-    for spelling in (re.sub(r"[\s.]+\Z", "", name), cleaned):
+    for spelling in (re.sub(r"[\s.]+\Z", "", name), cleaned, pgp.SUFFIX.sub("", cleaned)):
         _, dot, extension = spelling.lower().rpartition(".")
         if dot and extension in PROGRAM_EXTENSIONS:
             raise InvalidError(

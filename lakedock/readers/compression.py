@@ -5,12 +5,14 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 from typing import IO, cast
 
 from isal import igzip, isal_zlib
 
+from lakedock.crypto import pgp
 from lakedock.errors import FileError, UnsupportedTypeError
 from lakedock.notices import Code, Notices
 from lakedock.readers import limits
@@ -37,6 +39,7 @@ _GZIP_ERRORS = (igzip.BadGzipFile, cast(type[Exception], isal_zlib.error), EOFEr
 
 def unpack(content: Content, notices: Notices) -> Content:
     """Return the content inside any gzip or zip layers, after checking its unpacked size."""
+    content = replace(content, name=pgp.SUFFIX.sub("", content.name))
     for _ in range(_MOST_LAYERS):
         if content.head.startswith(_GZIP_MAGIC):
             name = re.sub(r"\.gz(ip)?$", "", content.name, flags=re.IGNORECASE)

@@ -46,7 +46,7 @@ from webapp.auth import actor
 from webapp.downloads import attachment
 from webapp.paging import matching, page_of
 from webapp.reading_settings import change_file_reading
-from webapp.uploads import UploadStream
+from webapp.uploads import UploadStream, idempotency_key
 
 api = blueprint("files")
 
@@ -54,6 +54,7 @@ _CHUNK_BYTES = 256 * 1024
 _DATE: dict[str, Any] = {"format": "date"}
 _FILE_FIELD = {"file": {"type": "string", "format": "binary"}}
 _UPLOAD = {"schema": {"type": "object", "properties": _FILE_FIELD, "required": ["file"]}}
+UPLOAD_BODY = {"required": True, "content": {"multipart/form-data": _UPLOAD}}
 
 
 class FileSearch(SearchParams):
@@ -159,20 +160,25 @@ def list_files(path: ByFolder, query: FileSearch) -> Response:
         return listing(map(FileOut.of, page.items), page.next)
 
 
-@api.post(
-    f"{FOLDER}/files",
-    request_body={"required": True, "content": {"multipart/form-data": _UPLOAD}},
-    responses={202: FileOut},
-)
+@api.post(f"{FOLDER}/files", request_body=UPLOAD_BODY, responses={202: FileOut})
 def upload_file(path: ByFolder, query: UploadParams) -> Response:
-    """Upload one file. It is stored at once, and processed in its turn."""
+    """Upload one file. It is stored at once, and processed in its turn.
+
+    A retry with the same `Idempotency-Key` header and content gives the first try's file.
+    """
     with transaction() as session:
         folder = folder_for(session, actor(), Action.UPLOAD, path.codes)
     as_of = None if query.as_of is None else corrections.parse_business_date(query.as_of)
     replaces = None if query.replaces is None else corrections.parse_replaces(query.replaces)
-    upload = UploadStream()
+    key, upload = idempotency_key(), UploadStream()
     file = intake.receive(
-        folder, upload.name, upload, actor=actor().email, as_of=as_of, replaces=replaces
+        folder,
+        upload.name,
+        upload,
+        actor=actor().email,
+        idempotency_key=key,
+        as_of=as_of,
+        replaces=replaces,
     )
     return respond(FileOut.of(file), 202)
 
