@@ -56,8 +56,11 @@ def request_reset(session: Session, email: str, address: str) -> None:
     recent = select(InvitationEmail).join(Invitation).where(Invitation.user_id == user.id)
     if session.scalar(recent.where(InvitationEmail.created_at > func.now() - RESET_INTERVAL)):
         return
+    try:
+        secret = sign_in.invite(session, user, by=SYSTEM)
+    except LakedockError:  # They must use single sign-on.
+        return
     audit.record(session, user.email, "password:forgot", audit.OK, address=address)
-    secret = sign_in.invite(session, user, by=SYSTEM)
     session.get_one(Invitation, digest(secret)).expires_at = func.now() + RESET_TTL
     email_invitation(session, secret, by=None)
 

@@ -52,7 +52,8 @@ _REASONS = {
 
 def describe(event: Event, files: int = 1) -> str:
     """One line of text. With `files`, it stands for so many like events of one folder."""
-    return one_line(_sentence(event, files))
+    # A mail program would make a link of a file's name that is a web address.
+    return one_line(_sentence(event, files)).replace("://", ": //")
 
 
 def one_line(text: str) -> str:

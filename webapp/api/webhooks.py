@@ -33,7 +33,7 @@ WEBHOOK = "/webhooks/<uuid:id>"
 
 
 class NewWebhook(JsonBody):
-    url: str = Field(examples=["https://example.com/hook"])
+    url: str = Field(description="An http or https address.")
     events: list[EventType] = Field(list(EventType), description="By default, every type.")
     format: WebhookFormat = WebhookFormat.JSON
 
