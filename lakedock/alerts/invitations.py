@@ -71,7 +71,8 @@ def next_due(session: Session) -> datetime | None:
 
 
 def send_due(now: datetime) -> None:
-    due = WAITING.add_columns(Invitation, User).join(User).where(InvitationEmail.due_at <= now)
+    due = WAITING.add_columns(Invitation, User).join_from(Invitation, User)
+    due = due.where(InvitationEmail.due_at <= now)
     with transaction() as session:
         rows = session.execute(due.order_by(InvitationEmail.due_at)).all()
     for email, invitation, user in rows:

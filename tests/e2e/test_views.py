@@ -102,6 +102,7 @@ def test_types_then_a_failed_query_then_an_empty_result_then_deletion(analyst):
 
     view.edit(f"SELECT n, 'a' AS word {NUMBERS} WHERE n < 0")
     assert view.settle().get()["error"] is None
+    assert view.events() == ["view.built", "view.failed", "view.built"]
     for layer in ("bronze", "silver", "gold"):
         page = checked(analyst.get(f"{view.url}/rows", params={"layer": layer}), 200)
         assert ([column["name"] for column in page["columns"]][:2], page["rows"]) == (

@@ -110,6 +110,7 @@ def test_access_follows_the_owners_grant(admin, world):
     granted = grant(admin, owner, world.folder)
     assert on_top.settle().rows() == [["one"]]
     assert len(view.builds()) == 2
+    assert view.events() == ["view.built", "view.blocked", "view.built"]
     cursor = checked(owner.get(f"{view.url}/rows", params={"limit": 1}), 200)["next"]
 
     revoke(admin, granted)

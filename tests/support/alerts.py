@@ -27,7 +27,10 @@ def end_load(file, code=None, rejected=0):
 
 
 def fail_file(site, folder, name="file.csv", code="other_columns"):
-    return end_load(site.upload(folder, name), code)
+    file = site.upload(folder)
+    with transaction() as session:  # The test client cannot send a name with a line break.
+        session.get_one(File, file["id"]).name = name
+    return end_load(file, code)
 
 
 def failed_view(owner, folder):

@@ -34,6 +34,11 @@ class SavedView:
     def builds(self):
         return checked(self.api.get(f"{self.url}/builds"), 200)["items"]
 
+    def events(self):
+        """The types of its events, oldest first."""
+        latest = checked(self.api.get("/api/events?newestFirst=true&limit=1000"), 200)["items"]
+        return [each["type"] for each in latest[::-1] if each["data"].get("view") == self.name]
+
     def is_busy(self):
         return self.get()["status"] in ("queued", "building")
 

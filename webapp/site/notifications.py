@@ -61,7 +61,7 @@ def index(session: Session) -> Reply:
 def choose(session: Session) -> Reply:
     user, recipient = session.get_one(User, actor().id), session.get(Recipient, actor().id)
     chosen = choices.choices_of(user, recipient)
-    options = [(channel.value, label) for channel, label in _CHANNELS.items()]
+    options = {channel.value: label for channel, label in _CHANNELS.items()}
     fields = {each.name: RadioField(wording.LABELS[each], choices=options) for each in chosen}
     form_class = type("ChoicesForm", (EditForm,), fields)
     form = form_class(**{each.name: channel.value for each, channel in chosen.items()})

@@ -19,7 +19,7 @@ def events_in(folder):
 
 
 def test_outcomes_and_columns_are_reported_and_a_deleted_files_names_erased(pipeline):
-    folder = pipeline.make_folder(CONTRACT + "schema_policy: {evolution: allow}")
+    folder = pipeline.make_folder(CONTRACT)
     pipeline.upload(folder, "id,city\n1,Oslo\nx,Rome\n")
     pipeline.upload(folder, b"%PDF-1.4\n\0", "a.pdf")
     wider = pipeline.upload(folder, "id,city,email\n2,Bern,ann@example.com\n")

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 import trustme
-from sqlalchemy import func, inspect, update
+from sqlalchemy import func, inspect
 
 from lakedock.alerts import backlog
 from lakedock.registry import events
@@ -115,9 +115,7 @@ def test_access_and_choices_count_as_they_are_when_the_email_is_sent(site, folde
     ids=["line breaks", "markup", "unicode breaks", "encoded word", "address"],
 )
 def test_a_files_name_stays_text(site, folder, mail, name, shown):
-    end_load(site.upload(folder, name="a.csv"), "cut_off")
-    with transaction() as session:
-        session.execute(update(File).values(name=name))
+    fail_file(site, folder, name)
     send_all()
 
     ((recipients, message),) = mail.messages
