@@ -1,5 +1,6 @@
 """What needs an admin, across vendors: late folders, and files that are held, failed or stuck."""
 
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -52,11 +53,12 @@ class Attention:
         kind = case(*((is_of_kind, name) for name, is_of_kind in KINDS.items())).label("kind")
         may_be_one = File.status.in_({*NEED_ATTENTION, *(set(Status) - SETTLED)})
         of_kind = select(File.id, File.seq, kind).where(may_be_one).subquery().c
+        place = func.row_number().over(partition_by=of_kind.kind, order_by=of_kind.seq.desc())
         ranked = select(
             of_kind.id,
             of_kind.kind,
-            func.count().over(of_kind.kind).label("total"),
-            func.row_number().over(of_kind.kind, of_kind.seq.desc()).label("place"),
+            func.count().over(partition_by=of_kind.kind).label("total"),
+            place.label("place"),
         ).subquery()
         folder = joinedload(File.folder)
         newest = (
@@ -73,6 +75,11 @@ class Attention:
             files[name].append(file)
             counts[name] = total
         return cls(late, files, counts)
+
+
+def late_ids(session: Session, folders: Sequence[Folder]) -> set[uuid.UUID]:
+    late = select(Folder.id).join(Expectation).where(expectations.IS_LATE)
+    return set(session.scalars(late.where(Folder.id.in_([folder.id for folder in folders]))))
 
 
 @pages.get("/admin")

@@ -69,17 +69,15 @@ def _check_cron(cron: str) -> None:
 
 
 class ExpectationForm(EditForm):
-    repeats = RadioField("When is a file due?", choices=list(_KINDS.items()))
+    repeats = RadioField("When is a file due?", choices=_KINDS)
     weekdays = SelectMultipleField(
         "Days",
         [_only_for("weekly"), _given("Choose at least one day.")],
-        choices=list(enumerate(calendar.day_name)),
+        choices=dict(enumerate(calendar.day_name)),
         coerce=int,
         option_widget=CheckboxInput(),
     )
-    day_of_month = SelectField(
-        "Day of the month", [_only_for("monthly")], choices=list(_DAYS_OF_MONTH.items())
-    )
+    day_of_month = SelectField("Day of the month", [_only_for("monthly")], choices=_DAYS_OF_MONTH)
     at = TimeField("By", [_only_for("weekly", "monthly"), _given("Enter a time, such as 06:00.")])
     cron = StringField(
         "Cron schedule",

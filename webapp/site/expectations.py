@@ -77,8 +77,8 @@ def remove(session: Session, /, **codes: str) -> Reply:
 
 @pages.app_template_global()
 def standing_of(folder: Folder) -> expectations.Standing | None:
-    session = object_session(folder)
-    assert session
+    if (session := object_session(folder)) is None:  # As on the page that refuses an upload.
+        return None
     return expectations.Standing.of(session, session.get(Expectation, folder.id))
 
 
