@@ -9,6 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
 from lakedock.dispatcher.airflow import Airflow
+from lakedock.dispatcher.polls import start_polls
 from lakedock.dispatcher.queue import claim_jobs
 from lakedock.dispatcher.recovery import recover
 from lakedock.registry import db, jobs
@@ -67,6 +68,8 @@ def serve(airflow: Airflow) -> None:
                 next_check = time.monotonic() + CHECK_SECONDS
                 connection.execute(select(1))  # The health check takes this as a sign of life.
             dispatch(airflow, check=check)
+            if check:
+                start_polls(airflow)
             list(listener.notifies(timeout=1, stop_after=1))
 
 
