@@ -18,6 +18,7 @@ from lakedock.names import ERRORS, FILE_ID, ROW_ID, STAGING, Layer
 from lakedock.registry import column_events, files
 from lakedock.registry.db import transaction
 from lakedock.registry.keys import check_keys
+from lakedock.registry.pgp_keys import original_in_clear
 from lakedock.schema import FolderFile, History
 from lakedock.storage import raw_store
 from lakedock.types import FileProfile
@@ -74,7 +75,8 @@ def checked_original(file: File, scratch: Path) -> Iterator[Path]:
                     "from a backup, or upload the file again.",
                     code="original_changed",
                 )
-        yield path
+        with original_in_clear(file, path, scratch) as plain:
+            yield plain
 
 
 def staged_bronze(tables: Tables, plan: Plan) -> DataFrame:
