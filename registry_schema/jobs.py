@@ -9,6 +9,7 @@ from sqlalchemy import ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from registry_schema.base import Base, Now, Serial, UuidKey
+from registry_schema.removals import Removal
 
 
 class JobKind(StrEnum):
@@ -18,6 +19,7 @@ class JobKind(StrEnum):
     CLEAN_UP = "clean_up"  # What a `process` job becomes when it cannot finish.
     REBUILD = "rebuild"
     ERASE = "erase"  # One person, in one folder.
+    REMOVE = "remove"  # A whole folder, or a project's inbox.
     BUILD_VIEW = "build_view"
     MAINTAIN = "maintain"
 
@@ -44,6 +46,7 @@ class Job(Base):
     folder_id: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("folders.id"), index=True)
     file_id: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("files.id"), index=True)
     erasure_id: Mapped[uuid.UUID | None] = mapped_column(ForeignKey("erasures.id"), index=True)
+    removal_id: Mapped[uuid.UUID | None] = mapped_column(ForeignKey(Removal.id), index=True)
     actor: Mapped[str]
     request: Mapped[dict[str, Any]] = mapped_column(default=dict)
     result: Mapped[dict[str, Any]] = mapped_column(default=dict)  # What users are shown.

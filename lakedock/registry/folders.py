@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterable, Set
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -35,15 +35,25 @@ def create_vendor(session: Session, code: str, name: str) -> Vendor:
 
 
 def create_project(session: Session, vendor: Vendor, code: str, name: str) -> Project:
+    _check_not_removed(session, vendor)
     project = Project(vendor=vendor, code=check_code(code, "project"), name=check_name(name))
     _add(session, project, "project")
     return project
 
 
 def create_folder(session: Session, project: Project, code: str, name: str) -> Folder:
+    _check_not_removed(session, project)
     folder = Folder(project=project, code=check_code(code, "folder"), name=check_name(name))
     _add(session, folder, "folder")
     return folder
+
+
+def _check_not_removed(session: Session, parent: Vendor | Project) -> None:
+    """The lock keeps a removal from missing what is being added."""
+    kind = type(parent)
+    removed_at = select(kind.removed_at).where(kind.id == parent.id).with_for_update(read=True)
+    if session.scalar(removed_at):
+        raise NotFoundError(f"This {kind.__name__.lower()} has been removed.")
 
 
 def _add(session: Session, row: Vendor | Project | Folder, kind: str) -> None:
@@ -52,7 +62,8 @@ def _add(session: Session, row: Vendor | Project | Folder, kind: str) -> None:
             session.add(row)
     except IntegrityError:
         raise ConflictError(
-            f"There is already a {kind} with the code {row.code}. Choose another code.",
+            f"There is already a {kind} with the code {row.code}, or there was one. A code is "
+            "never used twice, so choose another.",
             code="code_taken",
         ) from None
 
@@ -100,6 +111,13 @@ def check_no_legal_hold(locked: Iterable[Folder]) -> None:
             "lift it in the folder's settings.",
             code="legal_hold",
         )
+
+
+def removed_tables(session: Session) -> set[str]:
+    """Their rows are closed at once, although a job erases them only later."""
+    table = func.concat_ws("__", Vendor.code, Project.code, Folder.code)
+    tables = select(table).select_from(Folder).join(Project).join(Vendor)
+    return set(session.scalars(tables.where(Folder.removed_at.is_not(None))))
 
 
 def is_busy(session: Session, folder: Folder) -> bool:

@@ -23,6 +23,7 @@ DAGS = {
     JobKind.ARCHIVE: "remove_file",
     JobKind.DELETE: "remove_file",
     JobKind.CLEAN_UP: "remove_file",
+    JobKind.REMOVE: "remove_file",
     JobKind.REBUILD: "rebuild_folder",
     JobKind.ERASE: "erase_person",
     JobKind.BUILD_VIEW: "build_view",
