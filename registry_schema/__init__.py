@@ -11,6 +11,7 @@ from registry_schema.jobs import Job, JobKind, JobState, SharedValue
 from registry_schema.notifications import InvitationEmail, Notification, Recipient
 from registry_schema.people import AuditEntry, Grant, Role, Token, User
 from registry_schema.queries import RunningQuery
+from registry_schema.removals import Removal
 from registry_schema.sign_ins import BrowserSession, FormSubmission, Invitation, PasswordAttempt
 from registry_schema.sources import ObjectState, Source, SourceObject
 from registry_schema.ssh_keys import SshKey

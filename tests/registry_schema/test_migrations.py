@@ -25,6 +25,7 @@ ROWS = {
     "jobs": "(id, kind, target, actor, request, result, state, steps_done, runs, clear_number, "
     "attempt, failures) "
     f"VALUES ({ID}, 'process', 't', 'ann', '{{}}', '{{}}', 'running', 1, 1, 0, 2, 0)",
+    "removals": f"(id, path, inventory, created_by) VALUES ({ID}, 'acme', '{{}}', 'ann')",
     "shared_values": "(name, value) VALUES ('n', 'v')",
     "contract_versions": "(folder_id, version, text, system_text, job_id, created_by) "
     f"VALUES ({ID}, 1, 'dataset: orders', '', {ID}, 'ann')",
