@@ -8,9 +8,10 @@ import signal
 from dataclasses import dataclass
 
 from tests.support.api import PATIENCE, Folder, checked
+from tests.support.saving import as_xlsx
 from tests.support.waiting import wait_for
 
-PEOPLE, ORDERS, STOCK, CLAIMS, PAYMENTS, PRICES, LOADING, REBUILDING = FOLDERS = [
+PEOPLE, ORDERS, STOCK, CLAIMS, PAYMENTS, PRICES, SHEETS, LOADING, REBUILDING = FOLDERS = [
     Folder("acme", "main", code)
     for code in (
         "people",
@@ -19,6 +20,7 @@ PEOPLE, ORDERS, STOCK, CLAIMS, PAYMENTS, PRICES, LOADING, REBUILDING = FOLDERS =
         "claims",
         "payments",
         "prices",
+        "sheets",
         "loading",
         "rebuilding",
     )
@@ -78,6 +80,8 @@ FILES = {
     "tuesday.csv": (PAYMENTS, "name,paid\nAnn,50\nCat,50\n"),
     # With so few letters to go by, detection would take this for another code page.
     "western.csv": (PRICES, "item,n\n£5,1\n".encode("cp1252")),
+    # The first release loaded one sheet of a workbook.
+    "months.xlsx": (SHEETS, as_xlsx([["id", "n"], [1, 10]], February=[["id", "n"], [2, 20]])),
     "first.csv": (LOADING, "id\n1\n"),
     "ids.csv": (REBUILDING, "id\n1\n2\n3\n"),
 }

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.api import Api, checked
+from tests.support.saving import as_xlsx
 from tests.upgrade import sample_lake
 from tests.upgrade.checkout import REPOSITORY, Checkout, extract
 from tests.upgrade.sample_lake import (
@@ -20,6 +21,7 @@ from tests.upgrade.sample_lake import (
     PEOPLE,
     PRICES,
     REBUILDING,
+    SHEETS,
     VIEW,
 )
 
@@ -192,6 +194,22 @@ def test_reading_a_file_again_retypes_no_column(released, upgraded):
     assert not any(notice["code"] in ("other", "not_reprocessed") for notice in file["notices"])
     after = checked(admin.post("/api/query", json={"sql": f"SELECT * FROM {table}"}), 200)
     assert {"columns": after["columns"], "rows": sorted(after["rows"], key=repr)} == before
+
+
+def test_a_stored_workbook_gains_no_sheet_but_a_new_one_loads_them_all(released, upgraded):
+    admin, ids = upgraded.admin, f"SELECT id FROM gold.{SHEETS.table} ORDER BY id"
+    checked(admin.post(f"/api/files/{released.sample.file_ids['months.xlsx']}/reprocess"), 202)
+    admin.wait_idle(SHEETS)
+    assert admin.sql(ids) == [[1]]
+
+    workbook = as_xlsx([["id", "n"], [3, 30]], April=[["id", "n"], [4, 40]])
+    assert admin.upload(SHEETS, "spring.xlsx", workbook)["status"] == "processed"
+    assert admin.sql(ids) == [[1], [3], [4]]
+
+
+def test_an_earlier_vendor_gets_a_pgp_key(upgraded):
+    key = upgraded.vendor.get("/api/vendors/acme/pgp-key").raise_for_status().text
+    assert key.startswith("-----BEGIN PGP PUBLIC KEY BLOCK-----")
 
 
 def test_new_work_builds_on_what_was_stored(released, upgraded):
