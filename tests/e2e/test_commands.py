@@ -24,6 +24,14 @@ def test_demo_prints_stages_gold_rows_and_sign_ins(demo, stack):
         assert re.search(rf"{role}@lakedock.example +\S{{20}}", demo.stdout)
 
 
+def test_demo_has_a_late_folder_a_scorecard_and_the_address_of_sftp(demo, stack, admin):
+    assert "wholesale/stock is late: a file is expected weekdays by 06:00, Chicago" in demo.stdout
+    assert f"sftp://127.0.0.1:{stack.env['LAKEDOCK_SFTP_PORT']}" in demo.stdout
+    history = admin.get("/api/vendors/demo_orchards/scorecard").json()["folders"][0]
+    assert [history[key] for key in ("late", "missed", "corrections")] == [5, 2, 5]
+    assert history["onTime"] > 50
+
+
 def test_demo_again_changes_nothing(demo, stack, admin):
     assert stack.run("demo").stdout == demo.stdout
     files = admin.get("/api/folders/demo_orchards/wholesale/deliveries/files").json()["items"]

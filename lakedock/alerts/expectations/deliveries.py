@@ -8,7 +8,6 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from lakedock.alerts.expectations.judging import judge
-from lakedock.contracts import Strategy
 from lakedock.registry import folders
 from lakedock.schema.name_dates import dates_in_name
 from registry_schema import File
@@ -46,27 +45,23 @@ def zone_of(session: Session, folder_id: uuid.UUID) -> ZoneInfo:
 
 def _classify(session: Session, file: File) -> tuple[DeliveryKind, datetime | None]:
     """What the file is, and the moment whose period it can fill."""
-    if _repeats_a_file(session, file):
-        return DeliveryKind.DUPLICATE, None
     first = file
     while corrected := _corrected_by(session, first):
         if corrected.first_processed_at:
             return DeliveryKind.CORRECTION, None
         first = corrected
-    return DeliveryKind.NEW if first is file else DeliveryKind.CORRECTION, first.uploaded_at
+    if first is not file:
+        return DeliveryKind.CORRECTION, first.uploaded_at
+    kind = DeliveryKind.DUPLICATE if _repeats_a_file(session, file) else DeliveryKind.NEW
+    return kind, file.uploaded_at
 
 
 def _repeats_a_file(session: Session, file: File) -> bool:
-    """A list that has not changed, or a file that says there is nothing new, is no repeat."""
-    if file.duplicate_of is None or (file.loaded and file.rows_read == file.rows_not_data):
-        return False
-    contract = folders.contract_of(session, file.folder)
-    if contract and (contract.snapshot or contract.strategy is Strategy.OVERWRITE):
-        return False
+    """Sending again a file that failed, or was taken back, is no repeat."""
     same_content = exists().where(
         File.folder_id == file.folder_id,
         File.sha256 == file.sha256,
-        File.id != file.id,
+        File.seq < file.seq,
         File.first_processed_at.is_not(None),
         File.loaded | File.replaced_by_id.is_not(None),
     )

@@ -42,7 +42,7 @@ class Pattern:
     def __str__(self) -> str:
         if self.day_of_month:
             day = "the last day" if self.day_of_month == LAST_DAY else f"day {self.day_of_month}"
-            return f"{day} of each month by {self.at:%H:%M}"
+            return f"on {day} of each month by {self.at:%H:%M}"
         *others, last = (f"{calendar.day_name[day]}s" for day in self.weekdays)
         days = f"{', '.join(others)} and {last}" if others else last
         days = {EVERY_DAY: "every day", WEEKDAYS: "weekdays"}.get(tuple(self.weekdays), days)

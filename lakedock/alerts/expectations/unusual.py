@@ -154,7 +154,7 @@ def _earlier_files(session: Session, file: File) -> Sequence[File]:
     has_new_edition = exists().where(
         successor.id == File.replaced_by_id,
         DeliveryRecord.file_seq == successor.seq,
-        DeliveryRecord.kind == DeliveryKind.NEW,
+        DeliveryRecord.kind != DeliveryKind.CORRECTION,
     )
     earlier = select(File).where(
         File.folder_id == file.folder_id,

@@ -21,8 +21,8 @@ def vendor(site, registry):
     """Its first folder is due each day by 06:00, and its second at no set time."""
     daily = Timeline(registry).expect(at(7, 12))
     first = daily.send(at(6, 5), rows=100, rejected=3, content="a\n1\n")  # On time.
-    daily.send(at(5, 5), rows=100, rejected=3, content="a\n1\n")  # A duplicate, so missed.
-    daily.send(at(4, 5), error="bad_file")
+    daily.send(at(6, 5.5), rows=100, rejected=3, content="a\n1\n")  # A duplicate.
+    daily.send(at(4, 5), error="bad_file")  # The day before was missed.
     daily.send(at(4, 8), rows=200)  # Late.
     daily.send(at(3, 5), rows=300, rejected=2)  # On time.
     daily.send(at(3, 5.5), rows=100, replaces=first.id)  # A correction.
@@ -83,7 +83,7 @@ def test_the_pages_show_the_same_figures(site, vendor):
     assert marked == ["good", "bad", "warn", "good", "good", "bad"]
 
     table = Html(site.admin.browser().get(f"/admin/scorecards?days=30&q={vendor.code}"))
-    assert table.text.endswith("Vendor 50% 1 2 8 1 1.0% 1")
+    assert table.text.endswith("Vendor 50% 1 2 8 1 1 1.0% 1")
 
 
 def test_a_vendor_with_no_past_has_a_scorecard(site):

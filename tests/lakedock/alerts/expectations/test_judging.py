@@ -73,18 +73,17 @@ def test_a_held_file_that_is_let_in_counts_from_when_it_was_sent(daily):
     assert daily.late_since == utc("03-04 06:00")
 
 
-def test_a_duplicate_a_reprocess_and_a_correction_deliver_nothing(daily):
-    first = daily.send("03-03 05:00", content="a\n1\n")
-    daily.send("03-04 05:00", content="a\n1\n")
+def test_a_reprocess_and_a_correction_deliver_nothing(daily):
+    first = daily.send("03-03 05:00")
     daily.finish(daily.change(first, status=Status.PROCESSING), "03-04 05:10")
     daily.send("03-04 05:20", replaces=first.id)
     daily.judge("03-04 06:00")
     assert daily.outcomes == ["on_time", "missed"]
 
 
-def test_a_file_that_says_there_is_nothing_new_can_repeat(daily):
+def test_a_list_that_has_not_changed_is_a_delivery(daily):
     for day in (3, 4):
-        daily.send(f"03-0{day} 05:00", content="a\n", rows=0)
+        daily.send(f"03-0{day} 05:00", content="a\n1\n")
     daily.judge("03-04 06:00")
     assert daily.outcomes == ["on_time", "on_time"]
 
