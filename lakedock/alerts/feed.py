@@ -3,6 +3,7 @@
 import uuid
 from typing import Any
 
+from pydantic_core import to_jsonable_python
 from sqlalchemy import ColumnElement
 
 from lakedock.access import Actor
@@ -47,7 +48,7 @@ def body_of(event: Event) -> dict[str, Any]:
         "id": str(event.id),
         "seq": event.seq,
         "type": event.type.value,
-        "timestamp": event.at.isoformat(),
+        "timestamp": to_jsonable_python(event.at),
         "message": describe(event),
         "url": link_to(path_of(event)),
         "data": event.data | about,

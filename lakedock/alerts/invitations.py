@@ -29,7 +29,7 @@ _PURPOSE = "invitation"
 
 WAITING = (
     select(InvitationEmail)
-    .join(Invitation)
+    .join_from(InvitationEmail, Invitation)
     .where(InvitationEmail.secret.is_not(None), Invitation.expires_at > func.now())
 )
 

@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 import httpx
+from pydantic_core import to_jsonable_python
 
 from lakedock.alerts import feed, webhooks
 from lakedock.alerts.wording import link_to
@@ -28,7 +29,7 @@ def body_of(delivery: WebhookDelivery) -> dict[str, Any]:
     return {
         "id": str(delivery.id),
         "type": TEST_TYPE,
-        "timestamp": delivery.created_at.isoformat(),
+        "timestamp": to_jsonable_python(delivery.created_at),
         "message": "This is a test from Lakedock.",
         "url": link_to(f"/admin/webhooks/{delivery.webhook_id}"),
         "data": {},

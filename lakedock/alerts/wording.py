@@ -66,11 +66,11 @@ def path_of(event: Event, files: int = 1) -> str:
         return f"/views/{event.view.name}"
     if event.file and files == 1:
         return f"/files/{event.file.id}"
-    if event.folder:
-        has_files = event.file or event.type is EventType.DELIVERY_LATE
-        return f"/folders/{event.folder.path}{'/files' if has_files else ''}"
-    assert event.project
-    return f"/admin/vendors/{event.project.vendor.code}/{event.project.code}"
+    if event.type is EventType.SOURCE_FAILED:
+        return f"/admin/sources/{event.data['source']}"
+    assert event.folder
+    has_files = event.file or event.type is EventType.DELIVERY_LATE
+    return f"/folders/{event.folder.path}{'/files' if has_files else ''}"
 
 
 def link_to(path: str) -> str | None:
@@ -107,7 +107,8 @@ def _sentence(event: Event, files: int) -> str:
             columns = listed(data["columns"])
             return f"{place} has columns that look personal and are not masked: {columns}."
         case EventType.SOURCE_FAILED:
-            return f"Files for {place} could not be picked up from their source."
+            which = "Some files" if data["code"] == "file_refused" else "Files"
+            return f"{which} for {place} could not be picked up from {data['name']}."
         case EventType.VIEW_BUILT:
             return f"The view {place} was built, and has {counted(data['rows'], 'row')}."
         case EventType.VIEW_FAILED:

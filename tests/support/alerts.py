@@ -55,7 +55,8 @@ def one_of_each(site, folder, analyst):
         changes = {"added": ["email"], "removed": [], "retyped": ["qty"]}
         events.emit(session, EventType.FOLDER_COLUMNS_CHANGED, row, **changes)
         events.emit(session, EventType.FOLDER_LOOKS_PERSONAL, row, columns=["email"])
-        events.emit(session, EventType.SOURCE_FAILED, row.project)
+        source = {"source": row.id, "name": "Their server", "code": "unavailable"}
+        events.emit(session, EventType.SOURCE_FAILED, row.project, **source)
         events.emit(session, EventType.VIEW_BUILT, view, rows=3)
         events.emit(session, EventType.VIEW_BLOCKED, view)
 
