@@ -37,6 +37,7 @@ async def listen(address: str, port: int) -> asyncssh.SSHAcceptor:
         x509_trusted_certs=None,
         agent_forwarding=False,
         allow_pty=False,
+        line_editor=False,
         encoding=None,
         login_timeout=60,
         max_auth_tries=12,  # An agent offers each key that it has.
