@@ -52,6 +52,7 @@ class Stack:
         """Start every service, or `only` postgres, spark or both."""
         names = ("OTHER", "SHRED")
         keys = {f"LAKELOGIC_PII_KEY_TEST_{name}": secrets.token_hex(32) for name in names}
+        keys["LAKEDOCK_OUTBOUND_ALLOW"] = "127.0.0.1"  # Where tests serve sources.
         command = ("tests.support.partial_up", *only) if only else ("lakedock_cli.main", "up")
         run_module(*command, home=home, cwd=ROOT, LAKEDOCK_SPARK_JAVA_OPTIONS=QUICK_JAVA, **keys)
         return cls.attach(home)
