@@ -10,8 +10,9 @@ from sqlalchemy.orm import Session, defer, lazyload
 from lakedock.access.actor import Actor
 from lakedock.names import VIEW_PREFIX
 from lakedock.registry import jobs
+from lakedock.registry.events import emit
 from lakedock.registry.views import Graph, has_build, is_view, live_views, lock_graph, request_build
-from registry_schema import Folder, Grant, Project, Role, User, Vendor, View, ViewShare
+from registry_schema import EventType, Folder, Grant, Project, Role, User, Vendor, View, ViewShare
 
 BLOCKED = (
     "The view's owner is switched off, or may no longer read one of its sources. It builds again "
@@ -164,6 +165,8 @@ def sync_view_access(session: Session) -> ViewAccess:
             is_blocked or view.error or has_build(session, table)
         ):
             request_build(session, table, actor=jobs.SYSTEM, reason="Access to a kept run ended")
+        if is_blocked and not view.was_blocked:
+            emit(session, EventType.VIEW_BLOCKED, view)
         view.was_blocked = is_blocked
     return access
 
