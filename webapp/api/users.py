@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from lakedock.access import Action, sign_in, sso, tokens, user_for, users
 from lakedock.access.groups import groups_in_use
+from lakedock.alerts.invitations import email_invitation
 from lakedock.registry.db import transaction
 from lakedock.registry.folders import check_name
 from registry_schema import Role, Token, User
@@ -118,6 +119,7 @@ class IssuedToken(TokenOut):
 
 class InvitationOut(Model):
     url: str = Field(description="Lets its holder set the user's password, once, within 7 days.")
+    emailed: bool = Field(description="Whether the user is also sent it by email.")
 
 
 @api.get("/me", responses={200: UserOut})
@@ -176,8 +178,9 @@ def invite_user(path: ById) -> Response:
     with transaction() as session:
         user = user_for(session, actor(), Action.MANAGE_PEOPLE, path.id)
         secret = sign_in.invite(session, user, by=actor().email)
+        emailed = email_invitation(session, secret, by=actor().email)
     url = url_for("account.accept_invitation", secret=secret, _external=True)
-    return respond(InvitationOut(url=url), 201)
+    return respond(InvitationOut(url=url, emailed=emailed), 201)
 
 
 @api.delete(f"{USER}/sso", responses={204: None})

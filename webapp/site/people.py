@@ -28,6 +28,7 @@ from lakedock.access import (
 )
 from lakedock.access.groups import Group, groups_in_use
 from lakedock.access.policy import require_role
+from lakedock.alerts.invitations import email_invitation
 from lakedock.schema.wording import counted
 from registry_schema import Grant, Project, Role, User, Vendor
 from webapp.auth import actor
@@ -194,6 +195,7 @@ def _scope(session: Session, choice: str) -> Vendor | Project:
 
 def _render_invitation(session: Session, user: User) -> Reply:
     secret = sign_in.invite(session, user, by=actor().email)
+    email_invitation(session, secret, by=actor().email)
     took_effect()
     link = url_for("account.accept_invitation", secret=secret, _external=True)
     return render("admin/invitation.html", user=user, link=link, days=sign_in.INVITATION_TTL.days)
