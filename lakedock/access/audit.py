@@ -54,21 +54,23 @@ def record_for(
     )
 
 
-def concerns(dataset: str) -> ColumnElement[bool]:
-    """True for the entries about a folder or view, or about a project or vendor as its whole.
-
-    `dataset` is a table, with or without its layer, or a folder's path.
-    """
+def table_of(dataset: str) -> str:
+    """`dataset` is a table, with or without its layer, or a folder's path."""
     table = dataset.strip().lower().rpartition(".")[2].replace("/", "__")
-    if path := FolderPath.from_table(table):
-        wider = [f"{path.vendor}__{path.project}", path.vendor]
-    elif is_view(table) and is_code(table.removeprefix(VIEW_PREFIX)):
-        wider = []
-    else:
+    is_a_view = is_view(table) and is_code(table.removeprefix(VIEW_PREFIX))
+    if not (is_a_view or FolderPath.from_table(table)):
         raise InvalidError(
             "Name a dataset by its table, such as acme__sales__orders or view__totals.",
             code="invalid_dataset",
         )
+    return table
+
+
+def concerns(dataset: str) -> ColumnElement[bool]:
+    """True for the entries about a folder or view, or about a project or vendor as its whole."""
+    table = table_of(dataset)
+    path = FolderPath.from_table(table)
+    wider = [f"{path.vendor}__{path.project}", path.vendor] if path else []
     found: ColumnElement[bool] = AuditEntry.datasets.has_any(array([table, *wider, EVERY_DATASET]))
     return found
 

@@ -78,11 +78,14 @@ class RunningOut(Model):
 
 
 def json_or_csv(model: type[Model]) -> dict[str, Any]:
-    # The column schema is inlined, because flask-openapi would not resolve a reference to it.
+    return json_or_files(model, "columns", *MEDIA_TYPES.values())
+
+
+def json_or_files(model: type[Model], list_field: str, *media_types: str) -> dict[str, Any]:
+    # The items' schema is inlined, because flask-openapi would not resolve a reference to it.
     schema = model.model_json_schema(mode="serialization")
-    schema["properties"]["columns"]["items"] = schema.pop("$defs")[ColumnOut.__name__]
-    files = content(*MEDIA_TYPES.values())["content"]
-    return {"content": {"application/json": {"schema": schema}, **files}}
+    [schema["properties"][list_field]["items"]] = schema.pop("$defs").values()
+    return {"content": {"application/json": {"schema": schema}, **content(*media_types)["content"]}}
 
 
 @api.post("/query", responses={200: json_or_csv(QueryOut)})

@@ -1,7 +1,6 @@
 """Signing in and out, invitations, and a user's own password and tokens."""
 
 import uuid
-from typing import Any
 
 import flask
 from flask import Blueprint, redirect, request, url_for
@@ -14,12 +13,11 @@ from lakedock.access import Action, Actor, tokens, user_for, users
 from lakedock.access import sign_in as sign_ins
 from lakedock.access.credentials import MIN_PASSWORD_LENGTH
 from lakedock.registry.db import transaction
-from lakedock.registry.folders import check_name
-from registry_schema import Token, User
+from registry_schema import User
 from webapp.auth import SessionUser, actor, public
-from webapp.resubmission import took_effect
-from webapp.site.base import GET_POST, Reply, in_transaction, local_url, page_of, render, success
-from webapp.site.forms import Form, name_field
+from webapp.site.base import GET_POST, Reply, in_transaction, local_url, render, success
+from webapp.site.forms import Form
+from webapp.site.token_form import token_section
 
 pages = Blueprint("account", __name__)
 
@@ -56,19 +54,15 @@ class ChangePasswordForm(NewPasswordForm):
     )
 
 
-class TokenForm(Form):
-    name = name_field("Token name", "What it is for, such as nightly upload.")
-
-
 @pages.route("/sign-in", methods=GET_POST)
 @public
 def sign_in() -> Reply:
     form = SignInForm()
     if form.is_valid():
         with form.catch_errors(fallback="password"):
-            user = sign_ins.check_password(form.email.data, form.password.data, _address())
+            user = sign_ins.check_password(form.email.data, form.password.data, remote_address())
             with transaction() as session:
-                _start_session(session, user)
+                start_session(session, user)
             return redirect(local_url(request.args.get("next"), url_for("datasets.home")), 303)
     return render("account/sign_in.html", form=form)
 
@@ -91,7 +85,7 @@ def accept_invitation(session: Session, secret: str) -> Reply:
     if form.is_valid():
         with form.catch_errors(session, fallback="password"):
             sign_ins.accept_invitation(session, secret, form.password.data)
-            _start_session(session, user)
+            start_session(session, user)
             return success("Your password is set. Welcome.", url_for("datasets.home"))
     return render("account/invitation.html", form=form, user=user)
 
@@ -100,20 +94,21 @@ def accept_invitation(session: Session, secret: str) -> Reply:
 @in_transaction
 def account(session: Session) -> Reply:
     user = session.get_one(User, actor().id)
-    password_form, token_form = ChangePasswordForm(), TokenForm()
+    password_form = ChangePasswordForm()
     if password_form.is_valid():
         with password_form.catch_errors(session, fallback="current", invalid_password="password"):
             sign_ins.check_password(
-                user.email, password_form.current.data, _address(), action="password:confirm"
+                user.email, password_form.current.data, remote_address(), action="password:confirm"
             )
             users.set_password(session, user, password_form.password.data, by=user.email)
-            _start_session(session, user)
+            start_session(session, user)
             return success("Your password is changed. Other browsers are signed out.", request.path)
     return render(
         "account/account.html",
         user=user,
         password_form=password_form,
-        **token_section(session, user, token_form),
+        has_password=user.password_hash and not users.why_no_password(user),
+        **token_section(session, user),
     )
 
 
@@ -126,23 +121,10 @@ def revoke_token(session: Session, id: uuid.UUID, token: uuid.UUID) -> Reply:
     return success("The token is revoked.", back)
 
 
-def token_section(session: Session, user: User, form: TokenForm) -> dict[str, Any]:
-    """Create a token if `form` was submitted, and return the context for parts/tokens.html."""
-    secret = None
-    if form.is_valid():
-        secret = tokens.issue_token(session, user, check_name(form.name.data), by=actor().email)
-        form.name.data = ""
-        took_effect()
-    page = page_of(
-        session, tokens.unrevoked_tokens(user), Token.created_at, Token.id, descending=True
-    )
-    return {"token_form": form, "new_token": secret, "tokens": page}
-
-
-def _start_session(session: Session, user: User) -> None:
+def start_session(session: Session, user: User) -> None:
     flask.session.clear()  # Nothing from before the sign-in is trusted, the CSRF token included.
     login_user(SessionUser(sign_ins.open_session(session, user), Actor.of(user)))
 
 
-def _address() -> str:
+def remote_address() -> str:
     return request.remote_addr or "unknown"

@@ -1,19 +1,24 @@
 """What an admin watches: files that failed or are stuck, the services, and the audit log."""
 
 from datetime import timedelta
+from typing import Any
 
-from flask import Blueprint, request
+from flask import Blueprint, request, url_for
+from pydantic import ValidationError
 from sqlalchemy import ColumnElement, exists, func, select, true
 from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Session, contains_eager, defer
 
 from lakedock.access import Action, require
+from lakedock.access.audit_words import in_words
+from lakedock.errors import InvalidError
 from lakedock.health import find_problems
 from lakedock.registry import jobs
 from lakedock.registry.files import SETTLED
 from registry_schema import AuditEntry, File, Folder, Job, Project, Status, Vendor
-from webapp.api.audit import entries_matching
+from webapp.api.audit import AuditSearch
 from webapp.auth import actor
+from webapp.errors import raise_invalid
 from webapp.paging import matching
 from webapp.site.base import Reply, in_transaction, page_of, render, search
 from webapp.site.stats import NEED_ATTENTION
@@ -21,6 +26,7 @@ from webapp.site.stats import NEED_ATTENTION
 pages = Blueprint("activity", __name__, url_prefix="/admin")
 
 STUCK_MINUTES = 10
+_AUDIT_FILTERS = ("q", "dataset", "from", "to", "kind")
 
 
 @pages.get("/files")
@@ -75,8 +81,25 @@ def services(session: Session) -> Reply:
 @in_transaction
 def audit(session: Session) -> Reply:
     require(session, actor(), Action.OVERSEE)
-    page = page_of(session, entries_matching(search()), AuditEntry.id, descending=True)
-    return render("admin/audit.html", page=page)
+    sent: dict[str, Any] = {
+        name: request.args[name] for name in _AUDIT_FILTERS if request.args.get(name)
+    }
+    context: dict[str, Any] = {
+        "in_words": in_words,
+        "download_url": url_for("api_audit.list_audit", format="csv", bom="true", **sent),
+    }
+    try:
+        page = page_of(session, _audit_search(sent).entries(), AuditEntry.id, descending=True)
+    except InvalidError as error:
+        return render("admin/audit.html", problem=error, **context)
+    return render("admin/audit.html", page=page, **context)
+
+
+def _audit_search(sent: dict[str, Any]) -> AuditSearch:
+    try:
+        return AuditSearch.model_validate(sent)
+    except ValidationError as error:
+        raise_invalid(error)
 
 
 def _is_stuck() -> ColumnElement[bool]:

@@ -152,7 +152,7 @@ def test_an_admin_sets_up_people_applies_a_contract_and_runs_a_failed_file_again
     analyst = accept(visit, page)
     expect(analyst.get_by_text("Nothing is shared with you yet")).to_be_visible()
     click(page, "Choose what they can read")
-    page.get_by_label("Give access to").select_option(label=f"Shop {code}: Sales")
+    page.get_by_label("Give access to").select_option(label=f"Shop {code} ({code}): Sales")
     click(page, "Grant access")
     expect(page.get_by_text("Access is granted.")).to_be_visible()
 

@@ -17,7 +17,7 @@ def tables_of(api):
     return {item["table"] for item in api.get("/api/folders").json["items"]}
 
 
-def grant_folder(site, person, folder, **changes):
+def grant_folder(site, person, folder, /, **changes):
     body = {"user": person.id, "vendor": folder.vendor, "project": "main", "folder": folder.code}
     return site.admin.api.post("/api/grants", json=body | changes)
 
