@@ -58,7 +58,10 @@ def test_reads_count_through_originals_and_through_the_views_of_the_time(site):
     file = site.upload(folder)
     site.admin.api.get(f"/api/files/{file['id']}/original", buffered=True)
     with transaction() as session:
-        view = View(name=name, owner_id=site.admin.id, sql="SELECT 1", holds=[folder.table])
+        view = View(
+            name=name, owner_id=site.admin.id, sql="SELECT 1", sources=[], auto_refresh=False
+        )
+        view.holds = [folder.table]
         session.add(view)
     record("ann", "query", tables=[f"lake.gold.view__{name}"])
     record("ann", "query", tables=[f"lake.gold.{folder.table}_two"])
