@@ -28,6 +28,7 @@ from webapp.site import (
     settings,
     sources,
     sql,
+    sso,
     ssh_keys,
     uploads,
     views,
@@ -35,6 +36,7 @@ from webapp.site import (
 
 BLUEPRINTS = [
     account.pages,
+    sso.pages,
     datasets.pages,
     uploads.pages,
     files.pages,
