@@ -38,9 +38,9 @@ def _registry() -> None:
         session.execute(select(1))
 
 
-def _dispatcher() -> None:
+def _leader(service: str) -> None:
     with transaction() as session:
-        if not session.scalar(_LEADER_IS_AWAKE, {"key": lock_key("dispatcher")}):
+        if not session.scalar(_LEADER_IS_AWAKE, {"key": lock_key(service)}):
             raise StoppedError("Stopped")
 
 
@@ -73,7 +73,8 @@ CHECKS: dict[str, Callable[[], None]] = {
     "registry": _registry,
     "raw": lambda: raw_store().check(),
     "warehouse": lambda: warehouse_store().check(),
-    "dispatcher": _dispatcher,
+    "dispatcher": lambda: _leader("dispatcher"),
+    "alerts": lambda: _leader("alerts"),
     "airflow": _airflow,
     "dags": _dags,
     "spark": _spark,

@@ -53,7 +53,8 @@ def test_health_covers_each_dependency(stack):
         response = httpx.get(f"{stack.url}/healthz", timeout=60, trust_env=False)
         return response.status_code == 200 and response.json()
 
-    names = ("registry", "raw", "warehouse", "dispatcher", "airflow", "dags", "spark", "trino")
+    names = ("registry", "raw", "warehouse", "dispatcher", "alerts")
+    names += ("airflow", "dags", "spark", "trino")
     assert wait_for(healthy)["checks"] == dict.fromkeys(names, True)
 
 
