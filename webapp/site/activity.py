@@ -1,11 +1,10 @@
 """What an admin watches: files that failed or are stuck, the services, and the audit log."""
 
-from datetime import timedelta
 from typing import Any
 
 from flask import Blueprint, request, url_for
 from pydantic import ValidationError
-from sqlalchemy import ColumnElement, exists, func, select, true
+from sqlalchemy import func, select, true
 from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import Session, contains_eager, defer
 
@@ -15,17 +14,16 @@ from lakedock.errors import InvalidError
 from lakedock.health import find_problems
 from lakedock.registry import jobs
 from lakedock.registry.files import SETTLED
-from registry_schema import AuditEntry, File, Folder, Job, Project, Status, Vendor
+from registry_schema import AuditEntry, File, Folder, Job, Project, Vendor
 from webapp.api.audit import AuditSearch
 from webapp.auth import actor
 from webapp.errors import raise_invalid
 from webapp.paging import matching
+from webapp.site.attention import KINDS, STUCK_MINUTES
 from webapp.site.base import Reply, in_transaction, page_of, render, search
-from webapp.site.stats import NEED_ATTENTION
 
 pages = Blueprint("activity", __name__, url_prefix="/admin")
 
-STUCK_MINUTES = 10
 _AUDIT_FILTERS = ("q", "dataset", "from", "to", "kind")
 
 
@@ -33,10 +31,9 @@ _AUDIT_FILTERS = ("q", "dataset", "from", "to", "kind")
 @in_transaction
 def files(session: Session) -> Reply:
     require(session, actor(), Action.OVERSEE)
-    kinds = {"recent": true(), "failed": File.status.in_(NEED_ATTENTION), "stuck": _is_stuck()}
+    kinds = {"recent": true(), **KINDS}
     counts = {
-        kind: session.scalar(select(func.count(File.id)).where(kinds[kind]))
-        for kind in ("failed", "stuck")
+        kind: session.scalar(select(func.count(File.id)).where(kinds[kind])) for kind in KINDS
     }
     shown = request.args.get("show", "")
     shown = shown if shown in kinds else "recent"
@@ -100,12 +97,3 @@ def _audit_search(sent: dict[str, Any]) -> AuditSearch:
         return AuditSearch.model_validate(sent)
     except ValidationError as error:
         raise_invalid(error)
-
-
-def _is_stuck() -> ColumnElement[bool]:
-    """A file is stuck if it is unfinished, and is being retried or has long been unchanged."""
-    is_old = File.updated_at < func.now() - timedelta(minutes=STUCK_MINUTES)
-    is_retried = exists().where(
-        Job.file_id == File.id, Job.state.in_(jobs.OPEN), Job.last_failure.is_not(None)
-    )
-    return File.status.in_(set(Status) - SETTLED) & (is_old | is_retried)

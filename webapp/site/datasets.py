@@ -19,6 +19,7 @@ from webapp.auth import actor
 from webapp.paging import matching
 from webapp.reading_settings import may_change_reading, requested_reading
 from webapp.site import lineage, stats
+from webapp.site.attention import Attention, late_ids
 from webapp.site.base import (
     FOLDER,
     GET_POST,
@@ -62,9 +63,12 @@ def home(session: Session) -> Reply:
     if project := request.args.get("project"):
         rows = rows.where(Project.code == project)
     page = page_of(session, rows, Vendor.code, Project.code, Folder.code)
+    is_first_page = may(actor(), Action.OVERSEE) and not any(request.args.values())
     return render(
         "folders/list.html",
         page=page,
+        attention=Attention.load(session) if is_first_page else None,
+        late=late_ids(session, page.items),
         totals=stats.totals_of(session, page.items),
         gold_rows=row_counts(Layer.GOLD, [each.table for each in page.items]),
         unmarked={each.id: folders.looks_personal(session, each) for each in page.items if is_told},
