@@ -41,7 +41,7 @@ class SearchForm(Form):
 def search(session: Session) -> Reply:
     require(session, actor(), Action.DELETE_FILE)
     form = SearchForm()
-    vendors = session.scalars(select(Vendor).order_by(Vendor.name))
+    vendors = session.scalars(select(Vendor).filter_by(removed_at=None).order_by(Vendor.name))
     form.vendor.choices = [("", "Choose"), *((v.code, f"{v.name} ({v.code})") for v in vendors)]
     if form.is_valid():
         vendor = vendor_for(session, actor(), Action.DELETE_FILE, form.vendor.data)
