@@ -11,6 +11,7 @@ from lakedock.access.actor import Actor
 from lakedock.names import VIEW_PREFIX
 from lakedock.registry import jobs
 from lakedock.registry.events import emit
+from lakedock.registry.folders import removed_tables
 from lakedock.registry.views import Graph, has_build, is_view, live_views, lock_graph, request_build
 from registry_schema import EventType, Folder, Grant, Project, Role, User, Vendor, View, ViewShare
 
@@ -45,6 +46,7 @@ class ViewAccess:
         self.graph = graph
         self._shares: dict[uuid.UUID, list[ViewShare]] = defaultdict(list)
         self._prefixes: dict[uuid.UUID, list[str]] = {}
+        self._removed = removed_tables(session)
         if views := graph.views.values():
             users = None if reader is None else {reader.id, *(view.owner_id for view in views)}
             self._prefixes = _granted_prefixes(session, users)
@@ -129,6 +131,8 @@ class ViewAccess:
                 yield from ((each.email, table) for each in analysts if self.sees(each, view))
 
     def _may_read(self, user: User | Actor, table: str) -> bool:
+        if table in self._removed:
+            return False
         if not is_view(table):
             prefixes = tuple(self._prefixes.get(user.id, ()))
             return user.role is Role.ADMIN or f"{table}__".startswith(prefixes)

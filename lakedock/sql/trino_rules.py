@@ -18,6 +18,7 @@ from sqlalchemy.orm import Session
 from lakedock.access import Actor
 from lakedock.access.views import ViewAccess
 from lakedock.names import CATALOG, STAGING, Layer
+from lakedock.registry.folders import removed_tables
 from lakedock.sql import sessions
 from lakedock.sql.trino import PIPELINE_CATALOG, SYSTEM_USER
 from registry_schema import (
@@ -64,7 +65,7 @@ def generate(session: Session) -> dict[str, list[Rule]]:
         "schemas": [],
         "tables": [
             _read_rule(SYSTEM_USER, [".*"]),
-            _deny_rule(views.graph.views.keys() - open_views | _removed_tables(session)),
+            _deny_rule(views.graph.views.keys() - open_views | removed_tables(session)),
             *(_read_rule(email, tables) for email, tables in patterns.items()),
             *_token_rules(session, patterns),
             *(
@@ -145,13 +146,6 @@ def _token_rules(session: Session, patterns: dict[str, list[str]]) -> Iterator[R
 
 def _token_user(email: str, token_id: uuid.UUID | None) -> str:
     return f"{email}:{token_id}"  # No address holds a colon.
-
-
-def _removed_tables(session: Session) -> set[str]:
-    """Their rows are closed at once, although a job erases them only later."""
-    table = func.concat_ws("__", Vendor.code, Project.code, Folder.code)
-    folders = select(table).select_from(Folder).join(Project).join(Vendor)
-    return set(session.scalars(folders.where(Folder.removed_at.is_not(None))))
 
 
 def _building(session: Session, views: ViewAccess) -> list[View]:

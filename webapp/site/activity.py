@@ -44,7 +44,7 @@ def files(session: Session) -> Reply:
         .join(File.folder)
         .join(Folder.project)
         .join(Project.vendor)
-        .where(kinds[shown], matching(search(), *names))
+        .where(kinds[shown], Folder.removed_at.is_(None), matching(search(), *names))
         .options(defer(File.profile), folder.defer(Folder.schema))
         .options(folder.contains_eager(Folder.project).contains_eager(Project.vendor))
     )
