@@ -20,6 +20,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="LAKEDOCK_", populate_by_name=True, frozen=True)
 
     # Where things are. The local stack fills these in.
+    home: Path | None = None
     database_url: SecretStr = SecretStr("")
     catalog_url: SecretStr = SecretStr("")
     raw_url: str = ""
