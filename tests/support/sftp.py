@@ -45,6 +45,11 @@ class OpenSsh:
         return self.run("sftp", "-b", "-", "127.0.0.1", input="\n".join(commands) + "\n")
 
     def run(self, program, *arguments, input=""):
+        with self.start(program, *arguments) as process:
+            output = process.communicate(input, timeout=600)
+        return subprocess.CompletedProcess(process.args, process.returncode, *output)
+
+    def start(self, program, *arguments):
         options = {
             "Port": self._port,
             "User": self._email,
@@ -56,9 +61,8 @@ class OpenSsh:
             "StrictHostKeyChecking": "yes",
         }
         command = [program, "-F", "none", *(f"-o{k}={v}" for k, v in options.items()), *arguments]
-        return subprocess.run(
-            command, input=input, cwd=self.directory, capture_output=True, text=True, timeout=600
-        )
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen(command, cwd=self.directory, text=True, **pipes)
 
 
 @contextmanager

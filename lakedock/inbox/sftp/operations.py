@@ -102,7 +102,7 @@ class Operations(asyncssh.SFTPServer):
 
     @_operation
     async def open(self, path: bytes, pflags: int, attrs: SFTPAttrs) -> Upload:
-        parsed, self._refused = parse_path(path), None
+        parsed, self._refused, self._said = parse_path(path), None, ""
         if not pflags & asyncssh.FXF_WRITE:
             await self._entry(parsed)
             raise ForbiddenError(_NO_DOWNLOADS)
@@ -165,6 +165,7 @@ class Operations(asyncssh.SFTPServer):
     async def rename(self, oldpath: bytes, newpath: bytes) -> None:
         old, new = parse_path(oldpath), parse_path(newpath)
         await self._entry(old)
+        await self._check(old)
         await self._check(new)
         if (upload := self._spool.take(old)) is None:
             raise ForbiddenError(
@@ -180,6 +181,7 @@ class Operations(asyncssh.SFTPServer):
     async def remove(self, path: bytes) -> None:
         parsed = parse_path(path)
         await self._entry(parsed)
+        await self._check(parsed)
         # WinSCP removes last time's file before it gives the new one that name.
         makes_way = any(
             held[:-1] == parsed[:-1] and held[-1].startswith(f"{parsed[-1]}.")
@@ -233,6 +235,7 @@ class Operations(asyncssh.SFTPServer):
     async def _finish(self, upload: Upload) -> None:
         try:
             with _spoiling(upload):
+                upload.check_not_interrupted()
                 if is_temporary(upload.path[-1]):
                     await self._check(upload.path)
                     self._spool.hold(upload)

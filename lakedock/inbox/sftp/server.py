@@ -8,7 +8,7 @@ from typing import Literal
 import asyncssh
 from asyncssh.constants import FXP_CLOSE
 from asyncssh.packet import SSHPacket
-from asyncssh.sftp import SFTPServerHandler
+from asyncssh.sftp import SFTPLimits, SFTPServerHandler
 from asyncssh.stream import SSHServerStreamSession
 
 from lakedock.access.users import normalize_email
@@ -17,12 +17,13 @@ from lakedock.inbox.sftp import sign_in
 from lakedock.inbox.sftp.host_keys import HostKey, add_host_key, host_keys
 from lakedock.inbox.sftp.operations import Operations
 from lakedock.inbox.sftp.sign_in import Credential
-from lakedock.inbox.sftp.spool import Spool
+from lakedock.inbox.sftp.spool import BLOCK, MAX_UNFINISHED, Spool
 from lakedock.registry import db
 
 log = logging.getLogger(__name__)
 
-_EXTENSIONS = (b"posix-rename@openssh.com", b"fsync@openssh.com", b"limits@openssh.com")
+_LIMITS = b"limits@openssh.com"
+_EXTENSIONS = (b"posix-rename@openssh.com", b"fsync@openssh.com", _LIMITS)
 
 
 async def listen(address: str, port: int) -> asyncssh.SSHAcceptor:
@@ -128,11 +129,16 @@ class _Requests(SFTPServerHandler):
 
     _server: Operations
     _extensions = [each for each in SFTPServerHandler._extensions if each[0] in _EXTENSIONS]  # noqa: RUF012
-    _packet_handlers = {  # noqa: RUF012
+
+    async def _process_limits(self, packet: SSHPacket) -> SFTPLimits:
+        usual = await super()._process_limits(packet)
+        return SFTPLimits(usual.max_packet_len, usual.max_read_len, BLOCK, MAX_UNFINISHED)
+
+    _packet_handlers = {
         request: handler
         for request, handler in SFTPServerHandler._packet_handlers.items()
         if isinstance(request, int) or request in _EXTENSIONS
-    }
+    } | {_LIMITS: _process_limits}
 
     async def _process_packet(self, pkttype: int, pktid: int, packet: SSHPacket) -> None:
         self._server.is_asked_to_close = pkttype == FXP_CLOSE

@@ -39,9 +39,13 @@ class Credential:
 
 
 def is_valid(credential: Credential) -> bool:
+    with transaction() as session:
+        return _is_valid(session, credential)
+
+
+def _is_valid(session: Session, credential: Credential) -> bool:
     try:
-        with transaction() as session:
-            credential.actor(session)
+        credential.actor(session)
     except NotSignedInError:
         return False
     return True
@@ -50,7 +54,7 @@ def is_valid(credential: Credential) -> bool:
 def check_token(credential: Credential) -> None:
     with transaction() as session:
         failures = _count_failures(session, credential)
-        valid = failures < TRIES_FROM_ONE_ADDRESS and is_valid(credential)
+        valid = failures < TRIES_FROM_ONE_ADDRESS and _is_valid(session, credential)
         if not valid:
             _add_failure(session, credential, failures)
     if failures >= TRIES_FROM_ONE_ADDRESS:

@@ -15,6 +15,8 @@ from lakedock.storage.base import disk_errors
 
 KEEP_SECONDS = 3600
 MAX_UNFINISHED = 100
+# Clients are asked to write blocks of this size. It is a prime, so few files end where one does.
+BLOCK = 261_101
 _MAX_UNFINISHED_SIZE = 10  # This is a multiple of the largest upload.
 _MAX_PIECES = 100_000
 
@@ -28,6 +30,7 @@ class Upload:
         self.modified = time.time()
         self.appends = False
         self.failure: LakedockError | None = None  # Clients close a file after a failed write too.
+        self._wrote_whole_block = False
         self._filled = 0  # Every byte before this offset has come.
         self._ahead: list[tuple[int, int]] = []  # A heap of the pieces beyond the first gap.
         scratch = get_settings().scratch_dir
@@ -46,6 +49,7 @@ class Upload:
             self._file.write(data)
             self._file.flush()
         self.size, self.modified = max(self.size, end), time.time()
+        self._wrote_whole_block = len(data) == BLOCK
         heapq.heappush(self._ahead, (start, end))
         while self._ahead and self._ahead[0][0] <= self._filled:
             self._filled = max(self._filled, heapq.heappop(self._ahead)[1])
@@ -56,6 +60,15 @@ class Upload:
             os.ftruncate(self._file.fileno(), size)
         self.size, self._filled = size, min(self._filled, size)
         self._ahead = sorted((start, min(end, size)) for start, end in self._ahead if start < size)
+
+    def check_not_interrupted(self) -> None:
+        """On Ctrl-C, OpenSSH stops after a block and closes the file as if it were whole."""
+        if self._wrote_whole_block and self.size % BLOCK == 0:
+            raise InvalidError(
+                f"The transfer of {self.path[-1]} seems to have been interrupted, so none of it is "
+                f"loaded. Send it again. If it really has {self.size:,} bytes, compress it or use "
+                "`sftp -B 32768`."
+            )
 
     def content(self) -> BinaryIO:
         if self._filled < self.size:

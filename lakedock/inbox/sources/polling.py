@@ -100,12 +100,16 @@ class _Poll:
             )
         unchanged_since = self._note(found, remote.has_true_times)
         deadline = time.monotonic() + TURN_SECONDS
+        oldest_unsettled: datetime | None = None
         for file in sorted(map(found.__getitem__, unchanged_since), key=_age):
+            if oldest_unsettled and file.modified > oldest_unsettled:
+                return  # Newer files wait their turn. One that still grows soon becomes the newest.
             if time.monotonic() > deadline:
                 self._come_back(datetime.now(UTC))
                 return
             if (settled_at := unchanged_since[file.digest] + self._settle) > listed_at:
                 self._come_back(settled_at)
+                oldest_unsettled = file.modified
             else:
                 self._take(remote, file)
 

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import urllib3
 from botocore.awsrequest import AWSPreparedRequest, AWSResponse
 from botocore.exceptions import BotoCoreError, ClientError
+from botocore.parsers import ResponseParserError
 from urllib3.exceptions import HTTPError, SSLError
 
 from lakedock.errors import UnavailableError
@@ -152,6 +153,10 @@ def _s3_errors(action: str) -> Iterator[None]:
         advice = _ADVICE.get(code, "Check the source's settings.")
         raise UnavailableError(
             f"The store did not let Lakedock {action} ({code}). {advice}", code="remote_refused"
+        ) from None
+    except ResponseParserError:
+        raise UnavailableError(
+            "What answers there is not an S3 store. Check the endpoint.", code="remote_refused"
         ) from None
     except (BotoCoreError, HTTPError) as error:
         if isinstance(getattr(error, "reason", error), SSLError):

@@ -1,9 +1,12 @@
 import io
 import random
+import signal
+from unittest import mock
 
 import pytest
 from sqlalchemy import select
 
+from lakedock.inbox.sftp.spool import BLOCK, Upload
 from lakedock.registry.db import transaction
 from registry_schema.inbox import Delivery
 from tests.support.pipeline import settings_with
@@ -57,6 +60,27 @@ def test_a_broken_off_transfer_loads_nothing(vendor, caplog):
         file.write(CSV)
     wait_for(lambda: "broke off" in caplog.text, 30)
     assert names(vendor) == []
+
+
+def test_openssh_loads_nothing_after_ctrl_c(vendor):
+    (vendor.openssh.directory / "long.csv").write_bytes(CSV * 5_000_000)
+    (vendor.openssh.directory / "job").write_text("put long.csv /main/data/\n")
+    with (
+        mock.patch.object(Upload, "write", autospec=True, side_effect=Upload.write) as write,
+        vendor.openssh.start("sftp", "-l", "4000", "-b", "job", "127.0.0.1") as slowly,
+    ):
+        wait_for(lambda: write.called, 60, 0.05)
+        slowly.send_signal(signal.SIGINT)
+        assert "interrupted" in slowly.communicate()[1]
+    assert slowly.returncode == 1
+    assert names(vendor) == []
+
+
+def test_a_file_that_ends_with_a_block_can_be_sent_as_the_refusal_says(vendor):
+    (vendor.openssh.directory / "a.csv").write_bytes(b"\n" * BLOCK)
+    assert "sftp -B 32768" in vendor.openssh.sftp("put a.csv /main/data/").stderr
+    vendor.openssh.run("sftp", "-B", "32768", "-b", "-", "127.0.0.1", input="put a.csv /main/data/")
+    assert [each["size"] for each in vendor.files()] == [BLOCK]
 
 
 def test_pieces_may_come_in_any_order_but_none_may_be_missing(vendor):

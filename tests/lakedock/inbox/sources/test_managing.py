@@ -39,7 +39,10 @@ BAD = {
     "no keys, which would mean the machine's": ({"location": S3, "credentials": {}}, "needs an"),
     "a blank key": ({"location": S3, "credentials": KEYS | {"accessKeyId": " "}}, "needs an"),
     "a URL for a bucket": ({"location": S3 | {"bucket": "s3://theirs"}}, "name alone"),
-    "a path in the endpoint": ({"location": S3 | {"endpoint": "http://a@127.0.0.1/c"}}, "https://HOST"),
+    "a path in the endpoint": (
+        {"location": S3 | {"endpoint": "http://a@127.0.0.1/c"}},
+        "https://HOST",
+    ),
     "a host in the region": ({"location": S3 | {"region": "a.example/"}}, "such as eu-west-1"),
     "dots in the prefix": ({"location": S3 | {"prefix": "a/../b"}}, "without . or .."),
     "no private key": ({"credentials": {"privateKey": "words"}}, "whole private key"),
@@ -77,8 +80,12 @@ def test_a_removed_folders_source_is_gone(site, server):
 def test_an_admin_adds_changes_and_pauses_a_source_on_its_pages(site, server):
     browser, new = site.admin.browser(), "/admin/sources/new?kind=sftp"
     fields = {
-        "name": "<b>Exports</b>", "place": site.folder().path, "password": server.password,
-        "host": "127.0.0.1", "port": server.port, "username": "lakedock",
+        "name": "<b>Exports</b>",
+        "place": site.folder().path,
+        "password": server.password,
+        "host": "127.0.0.1",
+        "port": server.port,
+        "username": "lakedock",
         "host_key": server.host_key.get_fingerprint(),
     }
 

@@ -63,6 +63,26 @@ def test_a_growing_file_waits_and_is_looked_at_again_soon(server, add):
     assert source.loaded() == [("a.csv", "n\n1\n2\n")]
 
 
+def test_a_newer_file_waits_for_an_older_one_that_came_later(server, add):
+    source = add()
+    write(server, "new.csv", "n\n2\n", 2)
+    source.poll()
+    source.let_settle()
+    write(server, "old.csv", "n\n1\n", 1)
+    source.poll_twice()
+    assert [name for name, _ in source.loaded()] == ["old.csv", "new.csv"]
+
+
+def test_a_file_that_keeps_growing_holds_up_no_other(server, add):
+    source = add()
+    write(server, "whole.csv", "n\n1\n", 2)
+    for day in (1, 3):
+        source.let_settle()
+        write(server, "growing.csv", "n\n" * day, day)
+        source.poll()
+    assert source.seen() == {"whole.csv": "taken", "growing.csv": "waiting"}
+
+
 def test_a_file_that_grows_while_it_is_read_is_left(server, add):
     source = add()
     write(server, "a.csv", "n\n1\n")
