@@ -1,11 +1,14 @@
-"""Pick-up from a real S3 store through Airflow's hook, by a poller in a process of its own."""
+"""Pick-up from a real S3 store. The DAG's task runs in a process of its own, and no job runs."""
 
 import os
 import subprocess
 import sys
 
 import pytest
+from sqlalchemy import select
 
+from lakedock.registry.db import transaction
+from registry_schema import Job
 from tests.support.pipeline import settings_with
 from tests.support.seaweed import running_seaweed
 from tests.support.sources import AddedSource
@@ -15,11 +18,9 @@ from tests.webapp.conftest import site  # noqa: F401
 pytestmark = pytest.mark.deployment
 
 POLLER = """
-import sys, uuid
-from dags.s3_hook import source_hook
-from lakedock.inbox.sources.polling import poll
-for id in sys.argv[1:]:
-    poll(uuid.UUID(id), source_hook)
+import sys
+from dags.poll_source import poll
+poll.function({"source_id": sys.argv[1]})
 """
 
 
@@ -39,8 +40,12 @@ def add(site, seaweed):  # noqa: F811
         key = seaweed.settings["AWS_ACCESS_KEY_ID"]
         where = {"kind": "s3", "bucket": bucket, "prefix": prefix, "endpoint": seaweed.endpoint}
         body = {
-            "vendor": folder.vendor, "project": folder.project, "folder": folder.code,
-            "name": "Bucket", "location": where, "settleSeconds": 1,
+            "vendor": folder.vendor,
+            "project": folder.project,
+            "folder": folder.code,
+            "name": "Bucket",
+            "location": where,
+            "settleSeconds": 1,
             "credentials": {"accessKeyId": key, "secretAccessKey": secret},
         }
         return AddedSource(site, folder, body)
@@ -52,8 +57,8 @@ def add(site, seaweed):  # noqa: F811
 def start_poller(seaweed, tmp_path):
     """Its machine has working keys for the store, which no source may use."""
     environment = {**os.environ, **seaweed.settings, "AIRFLOW_HOME": str(tmp_path)}
-    return lambda *sources: subprocess.Popen(
-        [sys.executable, "-c", POLLER, *(str(source.id) for source in sources)], env=environment
+    return lambda source: subprocess.Popen(
+        [sys.executable, "-c", POLLER, str(source.id)], env=environment
     )
 
 
@@ -76,6 +81,9 @@ def test_200_objects_each_load_once_although_the_poller_is_killed(seaweed, add, 
         assert progress <= taken() < 200
     assert [each.wait() for each in (start_poller(source), start_poller(source))] == [0, 0]
     assert source.loaded() == objects
+    with transaction() as session:
+        queued = session.scalars(select(Job.file_id)).all()
+    assert len(queued) == len(set(queued)) == 200
 
     client.put_object(Bucket="plain", Key=f"many/{objects[0][0]}", Body="n\nagain\n")
     wait_for(lambda: start_poller(source).wait() != 0 or len(source.loaded()) > 200)
@@ -85,7 +93,7 @@ def test_200_objects_each_load_once_although_the_poller_is_killed(seaweed, add, 
 
 def test_wrong_settings_fail_with_advice_and_the_machines_keys_are_not_tried(add, start_poller):
     wrong_secret, no_bucket = add("many", secret="wrong"), add("", bucket="missing")
-    assert start_poller(wrong_secret, no_bucket).wait() == 0
+    assert [start_poller(each).wait() for each in (wrong_secret, no_bucket)] == [1, 1]
     assert "Check the secret access key" in wrong_secret.read()["lastError"]
     assert "Check the bucket's name" in no_bucket.read()["lastError"]
     assert wrong_secret.loaded() == []
