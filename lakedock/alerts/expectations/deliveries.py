@@ -34,8 +34,8 @@ def record_delivery(session: Session, file: File, now: datetime) -> None:
         delivery.rows = file.rows_read - file.rows_not_data if file.loaded else 0
         delivery.rejected = file.rows_faulty if file.loaded else 0
     session.add(delivery)
-    if is_news:
-        judge(session, file.folder_id, now, since=delivery.counts_at)
+    # A file that is restored is no news, but the folder may be late for lack of it.
+    judge(session, file.folder_id, now, since=delivery.counts_at if is_news else None)
 
 
 def zone_of(session: Session, folder_id: uuid.UUID) -> ZoneInfo:

@@ -13,6 +13,7 @@ from lakedock.alerts.expectations.periods import (
     add_periods,
     arrival_in,
     changeable_periods,
+    claim,
     last_period,
     leave_time_for,
 )
@@ -71,6 +72,8 @@ def judge(
                 unreported.append(period)
         if arrival is None:
             continue
+        if following and following.outcome is None:
+            claim(arrival, period, following)
         _report_late(session, expectation, unreported)
         if newest_judged is None or period.due_at >= newest_judged:
             _report_recovery(session, expectation, arrival)

@@ -17,6 +17,7 @@ _HABIT_PERIODS = 10
 
 class Arrival(NamedTuple):
     sent_at: datetime
+    counts_at: datetime
     file_id: uuid.UUID | None
 
 
@@ -26,12 +27,14 @@ def add_periods(session: Session, expectation: Expectation, after: datetime, now
         return
     grace, previous = timedelta(minutes=expectation.grace_minutes), None
     for due_at in schedule.times_after(after):
+        previous = previous or schedule.time_before(due_at)
         session.add(
             DeliveryPeriod(
                 folder_id=expectation.folder_id,
                 due_at=due_at,
                 day=due_at.astimezone(schedule.zone).date(),
-                opens_at=(previous or schedule.time_before(due_at)) + grace,
+                # A long grace must not take the next period's punctual file from it.
+                opens_at=previous + min(grace, (due_at - previous) / 2),
                 deadline=due_at + grace,
             )
         )
@@ -66,7 +69,7 @@ def arrival_in(
     until = max(period.deadline, following.opens_at) if following else period.deadline
     was_taken_back = ~File.loaded & File.replaced_by_id.is_(None)
     found = (
-        select(DeliveryRecord.sent_at, File.id)
+        select(DeliveryRecord.sent_at, DeliveryRecord.counts_at, File.id)
         .outerjoin(File, File.seq == DeliveryRecord.file_seq)
         .where(DeliveryRecord.folder_id == period.folder_id)
         .where(DeliveryRecord.counts_at >= period.opens_at, DeliveryRecord.counts_at < until)
@@ -74,6 +77,12 @@ def arrival_in(
     )
     row = session.execute(found.order_by(DeliveryRecord.sent_at).limit(1)).first()
     return Arrival(*row) if row else None
+
+
+def claim(arrival: Arrival, period: DeliveryPeriod, following: DeliveryPeriod) -> None:
+    """A long grace makes two periods overlap, and one file must not fill both."""
+    if period.due_at < following.opens_at <= arrival.counts_at:
+        following.opens_at = arrival.counts_at + timedelta.resolution
 
 
 def leave_time_for(session: Session, missed: DeliveryPeriod, following: DeliveryPeriod) -> None:

@@ -56,6 +56,22 @@ def test_a_file_within_the_grace_is_on_time(daily):
     assert (daily.outcomes, daily.told) == (["on_time"], [])
 
 
+@pytest.mark.parametrize("hours", [24, 72])
+def test_a_long_grace_does_not_make_a_punctual_vendor_late(registry, hours):
+    weekdays = Timeline(registry).expect("03-02 12:00", "0 6 * * 1-5", grace_minutes=hours * 60)
+    for day in range(3, 8):
+        weekdays.send(f"03-0{day} 05:30")
+    weekdays.judge("03-10 06:00")
+    assert (weekdays.outcomes, weekdays.told) == (["on_time"] * 5, [])
+
+
+def test_a_file_in_a_long_grace_fills_one_period_only(daily):
+    daily.expect("03-02 12:00", "0 6 * * 1-5", grace_minutes=24 * 60).judge("03-03 06:00")
+    daily.send("03-03 23:00")
+    daily.judge("03-04 06:00", "03-05 06:00")
+    assert daily.outcomes == ["on_time", "missed"]
+
+
 @pytest.mark.parametrize(("error", "outcome"), [(None, "on_time"), ("bad_file", "missed")])
 def test_a_file_that_came_in_time_is_waited_for(daily, error, outcome):
     file = daily.upload("03-03 05:59")
@@ -112,6 +128,14 @@ def test_a_deleted_file_counts_only_if_it_was_there_at_the_deadline(daily, at, o
     daily.take_back(daily.send("03-03 05:00"), at)
     daily.judge("03-03 07:00")
     assert daily.outcomes == [outcome]
+
+
+def test_restoring_the_missing_file_ends_the_lateness(daily):
+    file = daily.send("03-03 05:00")
+    daily.take_back(file, "03-03 05:30")
+    daily.judge("03-03 06:00")
+    daily.finish(file, "03-03 07:00")
+    assert (daily.told, daily.late_since) == (["late", "recovered"], None)
 
 
 def test_downtime_makes_one_event_and_judges_every_period(daily):
