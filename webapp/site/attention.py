@@ -1,4 +1,4 @@
-"""What needs an admin, across vendors: late folders, and files that are held, failed or stuck."""
+"""What needs an admin, across vendors: all that is late, held, failed or stuck."""
 
 import uuid
 from collections.abc import Mapping, Sequence
@@ -13,10 +13,12 @@ from sqlalchemy.orm import Session, defer, joinedload
 from lakedock.access import Action, require
 from lakedock.access.policy import visible_folders
 from lakedock.alerts import expectations
+from lakedock.inbox.sources.records import live_sources
 from lakedock.intake.holds import HOLDS
 from lakedock.registry import jobs
 from lakedock.registry.files import SETTLED
 from registry_schema import Expectation, File, Folder, Job, Project, Status
+from registry_schema.sources import Source
 from webapp.auth import actor
 from webapp.site.base import Reply, in_transaction, render
 from webapp.site.stats import NEED_ATTENTION
@@ -44,6 +46,7 @@ KINDS = {
 class Attention:
     late: Sequence[Row[Folder, Expectation]]  # The longest overdue first.
     files: Mapping[str, Sequence[File]]  # The newest few of each kind.
+    sources: Sequence[Source]  # Those that are failing.
     counts: Mapping[str, int]
 
     @classmethod
@@ -74,7 +77,11 @@ class Attention:
         for file, name, total in session.execute(newest):
             files[name].append(file)
             counts[name] = total
-        return cls(late, files, counts)
+        polled = live_sources().where(Source.next_poll_at.is_not(None)).order_by(Source.name)
+        sources = [each for each in session.scalars(polled) if each.is_failing]
+        if sources:  # Many sites have none, so only a fault earns them a place.
+            counts["failing"] = len(sources)
+        return cls(late, files, sources, counts)
 
 
 def late_ids(session: Session, folders: Sequence[Folder]) -> set[uuid.UUID]:

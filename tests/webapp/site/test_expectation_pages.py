@@ -3,6 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from lakedock.alerts.expectations import judge_all
+from lakedock.registry.db import transaction
+from registry_schema.sources import Source
 from tests.support.deliveries import Timeline, utc
 from tests.support.site import Html, page_url
 
@@ -101,3 +103,19 @@ def test_the_admins_first_page_has_what_is_late_held_failed_and_stuck(site, regi
     vendor = site.person("vendor", vendor=late.codes[0]).browser()
     assert "This folder is late" in vendor.get(page_url(late, "files")).text
     assert "held file" not in vendor.get("/").text
+
+
+def test_a_failing_source_needs_an_admin_until_it_is_paused(registry, browser):
+    folder, now = registry.make_folder(), datetime.now(UTC)
+    with transaction() as session:
+        source = Source(project_id=folder.project_id, name="Nightly", location={}, credentials="")
+        source.pattern, source.schedule, source.timezone = "*", "0 * * * *", "UTC"
+        source.settle_seconds, source.next_poll_at = 0, now
+        source.last_error_at, source.last_error = now, "The server did not answer."
+        session.add(source)
+    assert "1 failing source Vendor: Nightly" in Html(browser.get("/")).text
+    assert "The server did not answer." in browser.get("/admin").text
+
+    with transaction() as session:
+        session.get_one(Source, source.id).next_poll_at = None
+    assert "failing source" not in Html(browser.get("/")).text
