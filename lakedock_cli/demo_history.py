@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import takewhile
 
+from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from lakedock.access.audit import LOCAL_ACTOR
@@ -14,7 +15,7 @@ from lakedock.alerts.expectations.periods import last_period
 from lakedock.names import FolderPath
 from lakedock.registry import folders
 from lakedock.registry.db import transaction
-from registry_schema import Folder
+from registry_schema import Event, EventType, Folder
 from registry_schema.deliveries import DeliveryKind, DeliveryRecord
 
 _SCHEDULE = Schedule("0 6 * * 1-5", "America/Chicago")
@@ -31,6 +32,9 @@ def add_history(busy: FolderPath, late: FolderPath, now: datetime) -> None:
         if _start_expecting(session, folder, now - _PAST):
             session.add_all(_deliveries(folder, now))
             judge(session, folder.id, now)
+            # Nobody is to be told of a lateness that never was.
+            made_up = Event.type.in_([EventType.DELIVERY_LATE, EventType.DELIVERY_RECOVERED])
+            session.execute(delete(Event).where(Event.folder_id == folder.id, made_up))
         folder = folders.find_folder(session, late)
         if _start_expecting(session, folder, two_due_ago - timedelta(minutes=1)):
             judge(session, folder.id, now)

@@ -63,6 +63,7 @@ class DeliveryRecord(Base):
     id: Mapped[SerialKey]
     folder_id: Mapped[uuid.UUID] = mapped_column(ForeignKey("folders.id"))
     # The file's `seq` and not its id, since an erasure's copy takes over the one but not the other.
+    # Null for the deliveries that the demo makes up.
     file_seq: Mapped[int | None] = mapped_column(BigInteger, unique=True)
     kind: Mapped[DeliveryKind]
     sent_at: Mapped[datetime]

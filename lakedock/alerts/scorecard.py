@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session, defer
 
 from lakedock.access import Action, Actor, vendor_for
@@ -78,6 +78,7 @@ class Scorecard:
     last_day: date
     folders: Sequence[FolderRecord]
     by_day: Mapping[date, Figures] = field(repr=False)  # It has the span before too.
+    has_demo_data: bool
 
     @classmethod
     def load(
@@ -118,7 +119,7 @@ class Scorecard:
             for folder in folders
         ]
         totals = {day: Figures.sum(parts) for day, parts in by_day.items()}
-        return cls(vendor, first_day, last_day, records, totals)
+        return cls(vendor, first_day, last_day, records, totals, _has_demo_data(session, ids))
 
     @property
     def days(self) -> list[date]:
@@ -175,6 +176,13 @@ def compare_vendors(
         first_day = _last_day(now, zones[id], found[id]) - timedelta(days - 1)
         totals[id] = Figures.sum(each.figures for each in found[id] if each.day >= first_day)
     return totals
+
+
+def _has_demo_data(session: Session, folder_ids: Sequence[uuid.UUID]) -> bool:
+    made_up = exists().where(
+        DeliveryRecord.folder_id.in_(folder_ids), DeliveryRecord.file_seq.is_(None)
+    )
+    return bool(session.scalar(select(made_up)))
 
 
 def _last_day(now: datetime, zones: Iterable[str | None], found: Iterable[_Daily]) -> date:

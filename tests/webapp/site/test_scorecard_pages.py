@@ -6,6 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from lakedock.alerts.expectations import judge_all
+from lakedock.names import FolderPath
+from lakedock_cli.demo_history import add_history
 from tests.support.deliveries import Timeline
 from tests.support.site import Html
 
@@ -84,6 +86,23 @@ def test_the_pages_show_the_same_figures(site, vendor):
 
     table = Html(site.admin.browser().get(f"/admin/scorecards?days=30&q={vendor.code}"))
     assert table.text.endswith("Vendor 50% 1 2 8 1 1 1.0% 1")
+
+
+def test_the_demos_past_is_marked_and_nobody_is_told_of_it(site, registry, vendor):
+    busy = Timeline(registry)
+    late = Timeline(registry, registry.make_folder(beside=busy.folder))
+    add_history(*(FolderPath.parse(each.folder.path) for each in (busy, late)), datetime.now(UTC))
+    assert (busy.told, busy.late_since, late.told) == ([], None, ["late"])
+
+    browser = site.admin.browser()
+    assert "This is demo data" in browser.get(f"/vendors/{busy.folder.codes[0]}/scorecard").text
+    assert "This is demo data" not in browser.get(f"/vendors/{vendor.code}/scorecard").text
+
+
+def test_a_vendor_sees_no_other_vendors_scorecard(registry, vendor):
+    url = f"/vendors/{registry.make_folder().codes[0]}/scorecard"
+    assert vendor.user.api.get(f"/api{url}").status_code == 404
+    assert vendor.user.browser().get(url).status_code == 404
 
 
 def test_a_vendor_with_no_past_has_a_scorecard(site):
