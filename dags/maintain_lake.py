@@ -1,6 +1,7 @@
 """Every hour, queue maintenance for each folder and view that has changed of late.
 
-The work itself runs in `maintain_tables`. This DAG is safe to trigger at any time.
+It also queues the deletion of the files whose retention period has ended. The work itself runs in
+`maintain_tables` and `remove_file`. This DAG is safe to trigger at any time.
 """
 
 from datetime import UTC, datetime

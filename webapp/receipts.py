@@ -117,7 +117,7 @@ class ErasureOut(Model):
     @classmethod
     def of(cls, session: Session, erasure: Erasure) -> Self:
         its_jobs = erasures.jobs_of(session, erasure)
-        state = erasures.state_of(its_jobs)
+        state = jobs.state_of(its_jobs)
         ends = [job.finished_at for job in its_jobs if job.finished_at]
         by_folder = {session.get_one(Folder, job.folder_id): job for job in its_jobs}
         return cls(

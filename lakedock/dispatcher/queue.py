@@ -39,7 +39,6 @@ def claim_jobs(session: Session) -> list[Job]:
         session.refresh(job, with_for_update=True)
         if job.state is JobState.QUEUED:
             maintaining |= job.kind is JobKind.MAINTAIN
-            run_id = str(job.id) if job.runs == 0 else f"{job.id}-retry-{job.runs}"
-            jobs.start(session, job, run_id)
+            jobs.start(session, job, jobs.run_id_of(job, job.runs))
             claimed.append(job)
     return claimed

@@ -43,14 +43,14 @@ def confirm(session: Session, trial: Erasure, *, actor: str) -> Erasure:
 
 def lift(session: Session, erasure: Erasure, *, actor: str) -> None:
     """Let the person's rows load again from files to come. What was erased stays erased."""
-    if erasures.state_of(erasures.jobs_of(session, erasure)) in jobs.OPEN:
+    if jobs.state_of(erasures.jobs_of(session, erasure)) in jobs.OPEN:
         raise ConflictError("The erasure is still under way. Wait until it ends.", code="busy")
     if erasure.lifted_at is None:
         _audit(session, actor, "pii:lift_erasure", erasure)
         # The person's dry runs hold the same hashes, and a second erasure would keep them out.
         same = select(Erasure).filter_by(vendor_id=erasure.vendor_id, text_hash=erasure.text_hash)
         for each in session.scalars(same).all():
-            is_over = erasures.state_of(erasures.jobs_of(session, each)) not in jobs.OPEN
+            is_over = jobs.state_of(erasures.jobs_of(session, each)) not in jobs.OPEN
             is_covered = each is erasure or not erasure.dry_run
             if is_over and is_covered and erasures.key_of(each) == erasures.key_of(erasure):
                 each.text_hash = each.number_hash = None

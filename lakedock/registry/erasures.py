@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from lakedock.names import column_keys
 from lakedock.registry import folders, jobs
-from registry_schema import Erasure, ErasureFinding, File, Folder, Job, JobState
+from registry_schema import Erasure, ErasureFinding, File, Folder, Job
 
 IS_IN_FORCE = ~Erasure.dry_run & Erasure.lifted_at.is_(None)
 
@@ -43,15 +43,6 @@ def has_erased_people(session: Session, folder: Folder) -> bool:
 
 def jobs_of(session: Session, erasure: Erasure) -> Sequence[Job]:
     return session.scalars(select(Job).filter_by(erasure_id=erasure.id).order_by(Job.target)).all()
-
-
-def state_of(its_jobs: Sequence[Job]) -> JobState:
-    states = {job.state for job in its_jobs}
-    if states == {JobState.QUEUED}:
-        return JobState.QUEUED
-    if not states.isdisjoint(jobs.OPEN):
-        return JobState.RUNNING
-    return JobState.FAILED if JobState.FAILED in states else JobState.DONE
 
 
 def forget_problems(session: Session, file_id: uuid.UUID, searched: Sequence[Erasure]) -> None:

@@ -1,11 +1,11 @@
 """Queues jobs, and records when they start and end."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.orm import Session
 
 from lakedock.registry.checkpoints import Checkpoint
@@ -65,10 +65,25 @@ def finish(session: Session, job: Job, state: JobState = JobState.DONE) -> None:
 
 def finish_for_file(session: Session, file: File) -> Job:
     """End the file's open job before its time. A run that has begun stops at its next check."""
-    waiting = select(Job).where(Job.file_id == file.id, Job.state.in_(OPEN))
-    job = session.scalars(waiting.with_for_update()).one()
+    (job,) = lock_open(session, Job.file_id == file.id)
     finish(session, job)
     return job
+
+
+def lock_open(session: Session, chosen: ColumnElement[bool]) -> Sequence[Job]:
+    """The chosen jobs that have not ended. None of them can begin an attempt until the commit."""
+    query = select(Job).where(chosen, Job.state.in_(OPEN)).order_by(Job.seq)
+    return session.scalars(query.with_for_update()).all()
+
+
+def state_of(several: Sequence[Job]) -> JobState:
+    """The state of a request that has a job for each folder."""
+    states = {job.state for job in several}
+    if states == {JobState.QUEUED}:
+        return JobState.QUEUED
+    if not states.isdisjoint(OPEN):
+        return JobState.RUNNING
+    return JobState.FAILED if JobState.FAILED in states else JobState.DONE
 
 
 def checkpoint_of(job: Job) -> Checkpoint:
@@ -94,6 +109,11 @@ def is_running(session: Session, target: str) -> bool:
 
 def wake_dispatcher(session: Session) -> None:
     session.execute(select(func.pg_notify(CHANNEL, "")))
+
+
+def run_id_of(job: Job, earlier_runs: int) -> str:
+    """The id that the dispatcher gives one of the job's Airflow runs."""
+    return f"{job.id}-retry-{earlier_runs}" if earlier_runs else str(job.id)
 
 
 def start(session: Session, job: Job, run_id: str, clear_number: int = 0) -> None:

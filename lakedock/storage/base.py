@@ -72,3 +72,10 @@ class Store(Protocol):
 
     def check(self) -> None:
         """Raise UnavailableError unless the store can be reached and written."""
+
+
+def erase_directory(store: Store, prefix: str) -> None:
+    """Remove every object below `prefix`, with its old versions and unfinished uploads."""
+    for key in list(store.list(prefix)):
+        store.delete(key)
+    store.purge(prefix)

@@ -8,6 +8,7 @@ from lakedock.intake import pending
 from lakedock.names import Layer
 from lakedock.registry import jobs
 from lakedock.registry.db import transaction
+from lakedock.removal import delete_expired
 from lakedock.settings import get_settings
 from lakedock.storage.catalog import find_table
 from registry_schema import Job, JobKind, JobState
@@ -22,6 +23,7 @@ MANY_DATA_FILES = 5  # Iceberg's compaction leaves fewer alone.
 def queue_maintenance() -> int:
     """Queue a job for each folder or view that may still have something to tidy."""
     pending.discard_stale()
+    delete_expired()
     is_maintenance = Job.kind == JobKind.MAINTAIN
     last_change = func.max(Job.finished_at).filter(~is_maintenance)
     last_tidied = func.max(Job.started_at).filter(is_maintenance, Job.state == JobState.DONE)
@@ -31,7 +33,7 @@ def queue_maintenance() -> int:
     due = (
         select(Job.target)
         .group_by(Job.target)
-        .having(waiting == 0, last_change.is_not(None))
+        .having(waiting == 0, ~func.bool_or(Job.kind == JobKind.REMOVE), last_change.is_not(None))
         .having(last_tidied.is_(None) | (last_tidied < settled_after))
     )
     with transaction() as session:

@@ -11,7 +11,16 @@ from lakedock.errors import LakedockError, NotFoundError, UnavailableError
 from lakedock.registry import jobs
 from lakedock.settings import get_settings
 from registry_schema import JobKind, JobState
-from spark_jobs.steps import erasure, load_outcome, maintain, process, rebuild, remove, views
+from spark_jobs.steps import (
+    erasure,
+    load_outcome,
+    maintain,
+    process,
+    rebuild,
+    remove,
+    remove_folder,
+    views,
+)
 from spark_jobs.steps.attempt import Attempt, SupersededError, begin_attempt
 from spark_jobs.steps.claim import DagRun, NothingToDo, claim_job
 from spark_jobs.steps.outages import outage_behind
@@ -29,6 +38,10 @@ STEPS: dict[JobKind, dict[str, Callable[[Attempt], None]]] = {
     },
     JobKind.DELETE: {"remove_rows": remove.remove_rows, "finish": remove.finish_delete},
     JobKind.CLEAN_UP: {"remove_rows": load_outcome.undo, "finish": load_outcome.give_up},
+    JobKind.REMOVE: {
+        "remove_rows": remove_folder.drop_tables,
+        "finish": remove_folder.erase_originals,
+    },
     JobKind.REBUILD: {
         "check": rebuild.check,
         "bronze": rebuild.bronze,

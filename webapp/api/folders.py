@@ -9,7 +9,8 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lakedock.access import Action, folder_for, hierarchy, project_for
+from lakedock import removal
+from lakedock.access import Action, folder_for, hierarchy, project_for, require
 from lakedock.access.policy import visible_folders
 from lakedock.readers import ReadingSettings
 from lakedock.registry import folders, jobs
@@ -59,6 +60,17 @@ class FolderChange(JsonBody):
         "Null removes one. No file is read again.",
         examples=[{"date_order": None}],
     )
+    retention_days: int | None = Field(
+        None,
+        strict=True,
+        description="For admins. Files are deleted this long after their upload. Null keeps them.",
+    )
+    delete_expired: bool = Field(
+        False, description="Confirms a retention period that some files have already passed."
+    )
+    legal_hold: bool | None = Field(
+        None, strict=True, description="For admins. While it is on, nothing here can be erased."
+    )
     vendor: str | None = Field(None, description=UNCHANGED)
     project: str | None = Field(None, description=UNCHANGED)
     code: str | None = Field(None, description=UNCHANGED)
@@ -84,6 +96,8 @@ class FolderOut(Model):
     new_file_reading: dict[str, Any] = Field(description="What files to come take as their own.")
     busy: bool = Field(description="True while work is waiting or running.")
     frozen: bool
+    retention_days: int | None
+    legal_hold: bool | None = Field(description="Only an admin is told.")
     contract_version: int | None
     looks_personal: list[str] = Field(description="Such columns, if no contract marks them.")
     refreshed_at: datetime | None
@@ -103,6 +117,8 @@ class FolderOut(Model):
             new_file_reading=folder.new_file_reading,
             busy=busy,
             frozen=folder.frozen_at is not None,
+            retention_days=folder.retention_days,
+            legal_hold=folder.legal_hold_at is not None if actor().is_admin else None,
             contract_version=folder.contract_version,
             looks_personal=list(folders.looks_personal(session, folder)),
             refreshed_at=folder.refreshed_at,
@@ -149,7 +165,7 @@ def get_folder(path: ByFolder) -> Response:
 
 @api.patch(FOLDER, responses={200: ChangedFolder})
 def change_folder(path: ByFolder, body: FolderChange) -> Response:
-    """Rename a folder, or change how its files are read.
+    """Rename a folder, or change how its files are read and how long they are kept.
 
     New settings rebuild the folder and retry its failed files. They show once that has ended.
     """
@@ -158,6 +174,7 @@ def change_folder(path: ByFolder, body: FolderChange) -> Response:
         now = FolderOut.of(session, folder, busy=False)
         body.check_unchanged(vendor=now.vendor, project=now.project, code=now.code)
         body.check_unchanged(path=now.path, table=now.table, columns=now.columns)
+        _change_keeping(session, folder, body)
         if body.new_file_reading:
             change_new_file_reading(session, folder, body.new_file_reading)
         job = None if body.reading is None else change_reading(session, folder, body.reading)
@@ -166,6 +183,18 @@ def change_folder(path: ByFolder, body: FolderChange) -> Response:
         changed = ChangedFolder.of(session, folder, busy=folders.is_busy(session, folder))
         changed.job = job.id if job else None
         return respond(changed)
+
+
+def _change_keeping(session: Session, folder: Folder, body: FolderChange) -> None:
+    if body.legal_hold is not None:
+        require(session, actor(), Action.DELETE_FILE, folder)
+        removal.set_legal_hold(session, folder, body.legal_hold, actor=actor().email)
+    days = body.retention_days
+    if "retention_days" in body.model_fields_set and days != folder.retention_days:
+        require(session, actor(), Action.DELETE_FILE, folder)
+        removal.set_retention(
+            session, folder, days, actor=actor().email, delete_expired=body.delete_expired
+        )
 
 
 def _busy_then_refresh(session: Session, folder: Folder) -> bool:

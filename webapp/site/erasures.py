@@ -10,8 +10,8 @@ from wtforms.validators import DataRequired, Length
 
 from lakedock.access import Action, require, vendor_for
 from lakedock.intake import erasures
-from lakedock.registry.erasures import jobs_of, state_of
-from lakedock.registry.jobs import OPEN
+from lakedock.registry.erasures import jobs_of
+from lakedock.registry.jobs import OPEN, state_of
 from registry_schema import Erasure, Vendor
 from webapp.auth import actor
 from webapp.receipts import ErasureOut, find_erasure

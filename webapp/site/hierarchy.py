@@ -4,10 +4,11 @@ import uuid
 from collections.abc import Iterable
 
 from flask import Blueprint, request, url_for
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from lakedock.access import Action, hierarchy, project_for, require, vendor_for
+from lakedock.access.policy import visible_vendors
 from registry_schema import Folder, Project, User, Vendor
 from webapp.auth import actor
 from webapp.paging import Key, matching
@@ -38,13 +39,13 @@ def vendors(session: Session) -> Reply:
                 session, form.code.data, form.name.data, by=actor().email
             )
             return success("The vendor is added. Give it a project.", _vendor_url(added))
-    rows = select(Vendor).where(matching(search(), Vendor.code, Vendor.name))
+    rows = visible_vendors(actor()).where(matching(search(), Vendor.code, Vendor.name))
     page = page_of(session, rows, Vendor.code)
     return render(
         "admin/vendors.html",
         form=form,
         page=page,
-        projects=_count_by(session, Project.vendor_id, page.items),
+        projects=_count_by(session, Project.vendor_id, page.items, Project.removed_at.is_(None)),
         people=_count_by(session, User.vendor_id, page.items),
     )
 
@@ -64,7 +65,7 @@ def vendor(session: Session, code: str) -> Reply:
                 session, found, form.code.data, form.name.data, by=actor().email
             )
             return success("The project is added.", request.path)
-    rows = select(Project).filter_by(vendor_id=found.id)
+    rows = select(Project).filter_by(vendor_id=found.id, removed_at=None)
     page = page_of(
         session, rows.where(matching(search(), Project.code, Project.name)), Project.code
     )
@@ -74,7 +75,7 @@ def vendor(session: Session, code: str) -> Reply:
         form=form,
         rename_form=rename_form,
         page=page,
-        folders=_count_by(session, Folder.project_id, page.items),
+        folders=_count_by(session, Folder.project_id, page.items, Folder.removed_at.is_(None)),
     )
 
 
@@ -95,7 +96,7 @@ def _vendor_url(vendor: Vendor) -> str:
 
 
 def _count_by(
-    session: Session, parent: Key, parents: Iterable[Vendor | Project]
+    session: Session, parent: Key, parents: Iterable[Vendor | Project], *only: ColumnElement[bool]
 ) -> dict[uuid.UUID, int]:
     counts = select(parent, func.count()).where(parent.in_([each.id for each in parents]))
-    return dict(session.execute(counts.group_by(parent)).all())
+    return dict(session.execute(counts.where(*only).group_by(parent)).all())

@@ -1,0 +1,190 @@
+"""Asking for a removal, a retention period or a legal hold. No job runs here."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from sqlalchemy import select
+
+from lakedock import removal
+from lakedock.registry.db import transaction
+from registry_schema import File, PendingUpload, Status
+from registry_schema.inbox import Delivery
+from tests.support.built_views import built_view
+from tests.support.site import Html, page_url, refusal, token_client, upload_of
+
+LOADED = {"status": Status.PROCESSED, "loaded": True, "rows_read": 3}
+
+
+def days_ago(days):
+    return datetime.now(UTC) - timedelta(days=days)
+
+
+def status_of(site, file):
+    return site.admin.api.get(f"/api/files/{file['id']}").json["status"]
+
+
+def change(site, folder, **body):
+    return site.admin.api.patch(folder.url, json=body)
+
+
+def test_a_dry_run_lists_what_a_folders_removal_then_takes(site):
+    folder, api, analyst = site.folder(), site.admin.api, site.person("analyst")
+    other = site.folder(folder.vendor, code="data_two")
+    file, _ = site.upload(folder, **LOADED), site.upload(other)
+    for code in (folder.code, other.code):
+        body = {"user": analyst.id, "vendor": folder.vendor, "project": "main", "folder": code}
+        api.post("/api/grants", json=body)
+    tokens = f"/api/users/{analyst.id}/tokens"
+    narrow, wide = (
+        api.post(tokens, json={"name": "job", "scopes": [f"read:{f.table}" for f in read]}).json
+        for read in ([folder], [folder, other])
+    )
+    view = built_view(analyst.id, folder.table)
+    reader, _ = built_view(analyst.id, view.table), built_view(analyst.id, other.table)
+
+    preview = api.delete(f"{folder.url}?dryRun=true").json["result"]
+
+    assert preview["folders"] == [{"path": folder.path, "files": 1, "bytes": 8, "rows": 3}]
+    assert (preview["grants"], preview["tokens"], preview["projects"]) == (1, 2, [])
+    assert preview["views"] == sorted([view.name, reader.name])
+    assert status_of(site, file) == "processed"
+
+    receipt = api.delete(folder.url)
+
+    assert (receipt.status_code, receipt.json["result"]) == (202, preview)
+    assert api.get(receipt.location).json["state"] == "queued"
+    assert api.get(f"{receipt.location}/files").json["items"][0]["sha256"] == file["sha256"]
+    assert site.audit(action="folder:remove")[0]["detail"]["folder"] == folder.path
+    for url in (folder.url, f"/api/files/{file['id']}", f"/api/files/{file['id']}/original"):
+        assert api.get(url).status_code == 404
+    assert api.post(f"{folder.url}/files", data=upload_of("a.csv", b"a\n1\n")).status_code == 404
+    assert api.delete(folder.url).status_code == 404
+    assert token_client(site.app, narrow["token"]).get("/api/me").status_code == 401
+    seen = token_client(site.app, wide["token"]).get("/api/folders").json["items"]
+    assert [each["path"] for each in seen] == [other.path]
+    again = {"vendor": folder.vendor, "project": "main", "code": folder.code, "name": "Again"}
+    assert refusal(api.post("/api/folders", json=again)) == (409, "code_taken")
+
+
+def test_a_project_goes_alone_and_a_vendor_takes_its_people(site):
+    folder, api = site.folder(), site.admin.api
+    stays = site.folder(folder.vendor, "main_two")
+    namesake = site.folder(f"{folder.vendor}_eu")
+    person = site.person("vendor", vendor=folder.vendor)
+    browser = person.browser()
+
+    went = api.delete(f"/api/projects/{folder.vendor}/main").json["result"]
+    assert ([each["path"] for each in went["folders"]], went["users"]) == ([folder.path], [])
+    assert person.api.get(stays.url).status_code == 200
+
+    went = api.delete(f"/api/vendors/{folder.vendor}").json["result"]
+    assert (went["projects"], went["users"]) == ([f"{folder.vendor}/main_two"], [person.email])
+    assert (person.api.get("/api/me").status_code, browser.get("/").status_code) == (401, 302)
+    assert api.patch(f"/api/users/{person.id}", json={"active": True}).status_code == 422
+    assert api.get(namesake.url).status_code == 200
+
+
+@pytest.mark.parametrize("query", ["dryrun=true", "dry-run=true", "dryRun=", "dryRun=maybe"])
+def test_a_mistyped_dry_run_removes_nothing(site, query):
+    folder = site.folder()
+    assert site.admin.api.delete(f"{folder.url}?{query}").status_code == 422
+    assert site.admin.api.get(folder.url).status_code == 200
+
+
+def test_a_removed_folders_parts_do_not_fall_to_a_wider_route(site):
+    folder, api = site.folder(), site.admin.api
+    other = site.folder(folder.vendor, code="rest")
+    routes = [{"sheet": "Pay", "folder": folder.code}, {"sheet": "*", "folder": other.code}]
+    api.put(url := f"/api/projects/{folder.vendor}/main/routes", json={"routes": routes})
+    api.delete(folder.url)
+    assert [route["folder"] for route in api.get(url).json["routes"]] == [None, other.code]
+
+
+def test_an_upload_that_fed_two_folders_goes_with_either_unless_one_is_held(site):
+    folder, api = site.folder(), site.admin.api
+    other = site.folder(folder.vendor, code="rest")
+    parts, key = [site.upload(each)["id"] for each in (folder, other)], f"{folder.vendor}/both"
+    with transaction() as session:
+        files = session.scalars(select(File).where(File.id.in_(parts))).all()
+        sent = Delivery(project=files[0].folder.project, name="both.zip", key=key, size=1)
+        sent.sha256 = sent.uploaded_by = sent.via = ""
+        for file in files:
+            file.delivery = sent
+
+    change(site, other, legalHold=True)
+    assert api.delete(f"{folder.url}?dryRun=true").json["result"]["legalHolds"] == [other.path]
+    assert refusal(api.delete(folder.url)) == (409, "legal_hold")
+    change(site, other, legalHold=False)
+    assert api.delete(folder.url).json["result"]["inboxObjects"] == 1
+    with transaction() as session:
+        kept = session.get_one(Delivery, sent.id)
+        assert (kept.name, kept.key) == ("both.zip", None)
+        assert session.get(PendingUpload, key)
+
+
+def test_a_legal_hold_stops_every_erasure(site):
+    folder, api = site.folder(), site.admin.api
+    profile = {"columns": [{"name": "email"}]}
+    old = site.upload(folder, uploaded_at=days_ago(9), profile=profile, **LOADED)
+    waiting = site.upload(folder)
+    person = {"vendor": folder.vendor, "column": "email", "value": "ann@example.com"}
+    change(site, folder, retentionDays=7, deleteExpired=True, legalHold=True)
+
+    removal.delete_expired()
+    answers = [
+        api.delete(f"/api/files/{old['id']}"),
+        api.delete(f"/api/files/{waiting['id']}"),
+        api.post("/api/erasures", json=person),
+        api.delete(folder.url),
+        api.delete(f"/api/projects/{folder.vendor}/main"),
+        api.delete(f"/api/vendors/{folder.vendor}"),
+    ]
+
+    assert {refusal(answer) for answer in answers} == {(409, "legal_hold")}
+    assert (status_of(site, old), status_of(site, waiting)) == ("processed", "uploaded")
+    change(site, folder, legalHold=False)
+    removal.delete_expired()
+    assert (status_of(site, old), status_of(site, waiting)) == ("deleting", "uploaded")
+
+
+@pytest.mark.parametrize("state", [LOADED, {"status": Status.FAILED}, {"status": Status.ARCHIVED}])
+def test_a_legal_hold_takes_back_a_deletion_that_has_not_begun(site, state):
+    folder = site.folder()
+    file = site.upload(folder, **state)
+    assert site.admin.api.delete(f"/api/files/{file['id']}").status_code == 202
+    change(site, folder, legalHold=True)
+    assert status_of(site, file) == state["status"]
+
+
+def test_retention_is_off_at_first_and_asks_before_it_deletes(site):
+    folder = site.folder()
+    vendor = site.person("vendor", vendor=folder.vendor)
+    file = site.upload(folder, uploaded_at=days_ago(400), **LOADED)
+    shown = site.admin.api.get(folder.url).json
+    assert (shown["retentionDays"], shown["legalHold"]) == (None, False)
+
+    assert refusal(change(site, folder, retentionDays=365)) == (409, "would_delete")
+    for days in (0, -1, 36_501, "7", True):
+        assert change(site, folder, retentionDays=days).status_code == 422
+    for body in ({"retentionDays": 500}, {"legalHold": True}):
+        assert vendor.api.patch(folder.url, json=body).status_code == 403
+    assert change(site, folder, retentionDays=401).json["retentionDays"] == 401
+    removal.delete_expired()
+    assert status_of(site, file) == "processed"
+    assert change(site, folder, name="Renamed").json["retentionDays"] == 401
+    assert change(site, folder, retentionDays=None).json["retentionDays"] is None
+
+
+def test_the_page_removes_only_once_the_path_is_typed(site):
+    folder, browser = site.folder(), site.admin.browser()
+    site.upload(folder, **LOADED)
+    view, url = built_view(site.admin.id, folder.table), page_url(folder, "remove")
+    assert f"1 view would break: {view.name}" in Html(browser.get(url)).text
+
+    assert "Nothing has been removed" in browser.submit(url, "RemoveForm", path="yes").text
+    receipt = browser.submit(url, "RemoveForm", path=folder.path).location
+
+    assert f"1 view broke: {view.name}" in Html(browser.get(receipt)).text
+    assert receipt in browser.get("/admin/removals").text
+    for page in ("/", "/admin", "/admin/files", "/admin/services", "/admin/audit", "/views"):
+        assert browser.get(page).status_code == 200
