@@ -47,6 +47,7 @@ SHARING_PAGES   = (401, 403, 403, OK,  403, 404, OK)
 FOLDER = "/folders/<vendor>/<project>/<folder>"
 FILE, USER, VIEW = "/files/<id>", "/users/<id>", "/views/<name>"
 NAMED = {"name": SECRET_NAME}
+DRY_RUN = {"query_string": "dryRun=true"}
 NO_WEBHOOK = {"id": "unknown", "delivery": "unknown"}
 PROJECT = {"vendor": "{vendor}", "code": "main", **NAMED}
 
@@ -81,6 +82,7 @@ ROUTES = {
     f"GET /api{FOLDER}/export": (READERS, 200),
     f"GET /api{FOLDER}/contract": (ADMIN_OF_FOLDER, 200, {"query_string": "version=1"}),
     f"PUT /api{FOLDER}/contract": (ADMIN_OF_FOLDER, 422, {"data": "model: ["}),
+    f"DELETE /api{FOLDER}/contract": (ADMIN_OF_FOLDER, 202, DRY_RUN),
     f"GET /api{FOLDER}/contract/versions": (ADMIN_OF_FOLDER, 200),
     f"PUT /api{FOLDER}/expectation": (ADMIN_OF_FOLDER, 422, {"json": {}}),
     f"GET /api{FOLDER}/expectation": (ADMIN_OF_FOLDER, 404),
@@ -128,6 +130,12 @@ ROUTES = {
         {"json": {"user": "{owner}", "vendor": "{vendor}", "project": "main"}},
     ),
     "DELETE /api/grants/<id>": (ADMIN, 204, {"id": "new_grant"}),
+    f"DELETE /api{FOLDER}": (ADMIN_OF_FOLDER, 200, DRY_RUN),
+    "DELETE /api/projects/<vendor>/<project>": (ADMIN, 200, DRY_RUN),
+    "DELETE /api/vendors/<vendor>": (ADMIN, 200, DRY_RUN),
+    "GET /api/removals": (ADMIN, 200),
+    "GET /api/removals/<id>": (ADMIN, 404, {"id": "unknown"}),
+    "GET /api/removals/<id>/files": (ADMIN, 404, {"id": "unknown"}),
     "GET /api/erasures": (ADMIN, 200),
     "POST /api/erasures": (
         ADMIN,
@@ -217,6 +225,11 @@ ROUTES = {
     "GET /admin": (ADMIN, 200),
     "GET /admin/scorecards": (ADMIN, 200),
     "GET /admin/files": (ADMIN, 200),
+    f"GET,POST {FOLDER}/remove": (ADMIN_OF_FOLDER, 200),
+    "GET,POST /admin/remove/<vendor>": (ADMIN, 200),
+    "GET,POST /admin/remove/<vendor>/<project>": (ADMIN, 200),
+    "GET /admin/removals": (ADMIN, 200),
+    "GET /admin/removals/<id>": (ADMIN, 404, {"id": "unknown"}),
     "GET,POST /admin/erasures": (ADMIN, 200),
     "GET /admin/erasures/<id>": (ADMIN, 200, {"id": "search"}),
     "POST /admin/erasures/<id>/confirm": (ADMIN, 404, {"id": "unknown"}),
