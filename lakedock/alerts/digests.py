@@ -98,11 +98,17 @@ def _still_wanted(session: Session, user: User, taken: set[uuid.UUID]) -> list[E
     return [
         event
         for event in (each.event for each in session.scalars(rows))
-        if event.id in taken and choices.get(event.type) is Channel.EMAIL and not _is_mended(event)
+        if event.id in taken
+        and choices.get(event.type) is Channel.EMAIL
+        and not _is_mended(session, event)
     ]
 
 
-def _is_mended(event: Event) -> bool:
+def _is_mended(session: Session, event: Event) -> bool:
+    if event.type is EventType.DELIVERY_LATE:
+        recoveries = select(Event).filter_by(type=EventType.DELIVERY_RECOVERED)
+        later = recoveries.where(Event.folder_id == event.folder_id, Event.at > event.at)
+        return bool(session.scalar(select(later.exists())))
     if event.file and event.type is EventType.FILE_FAILED:
         return event.file.status is Status.PROCESSED
     if event.view and event.type is EventType.VIEW_FAILED:

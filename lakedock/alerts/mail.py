@@ -4,9 +4,10 @@ import smtplib
 import ssl
 import uuid
 from contextlib import closing, suppress
+from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP
-from email.utils import formatdate, parseaddr
+from email.utils import formatdate
 from urllib.parse import urlsplit
 
 from lakedock.alerts.wording import one_line
@@ -31,9 +32,7 @@ def send(to: str, subject: str, text: str, *, id: str | None = None) -> None:
     """Give the same `id` on a retry, so that a mailbox can drop a second copy."""
     if not is_set_up():
         raise MailError("Email is off. Set LAKEDOCK_SMTP_HOST and LAKEDOCK_SITE_URL.")
-    settings = get_settings()
-    sender = settings.smtp_from or f"Lakedock <lakedock@{urlsplit(settings.site_url).hostname}>"
-    return_address = parseaddr(sender)[1]
+    sender = _sender()
     message = EmailMessage(SMTP.clone(cte_type="7bit"))
     message["From"], message["To"] = sender, to
     # The library decodes =?...?= in a header, and that can spell a line break.
@@ -41,17 +40,26 @@ def send(to: str, subject: str, text: str, *, id: str | None = None) -> None:
     is_long = len(subject) > _SUBJECT_LENGTH
     message["Subject"] = f"{subject[:_SUBJECT_LENGTH]}…" if is_long else subject
     message["Date"] = formatdate()
-    message["Message-ID"] = f"<{id or uuid.uuid4().hex}@{return_address.rpartition('@')[2]}>"
+    message["Message-ID"] = f"<{id or uuid.uuid4().hex}@{sender.domain}>"
     message["Auto-Submitted"] = "auto-generated"
     message.set_content(text)
     try:
-        _submit(message, return_address, to)
+        _submit(message, sender.addr_spec, to)
     except smtplib.SMTPRecipientsRefused as error:
         raise _refusal(*error.recipients[to]) from None
     except smtplib.SMTPResponseException as error:
         raise _refusal(error.smtp_code, error.smtp_error) from None
     except (OSError, UnicodeError) as error:
         raise MailError(f"The mail server could not be used: {one_line(str(error))}") from None
+
+
+def _sender() -> Address:
+    """A mail parser would take `Acme, Inc. <data@example.com>` for two addresses."""
+    settings = get_settings()
+    given = settings.smtp_from or f"Lakedock <lakedock@{urlsplit(settings.site_url).hostname}>"
+    name, _, address = given.removesuffix(">").rpartition("<")
+    user, _, domain = address.rpartition("@")
+    return Address(name.strip(' "'), user, domain)
 
 
 def _submit(message: EmailMessage, sender: str, to: str) -> None:
