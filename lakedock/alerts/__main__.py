@@ -44,7 +44,7 @@ class Sender:
         with db.transaction() as session:
             now = session.execute(select(func.now())).scalar_one()
             work: dict[str, tuple[datetime | None, Callable[[], None]]] = {
-                f"webhook {id}": (due, partial(webhook_queue.deliver_due, id))
+                f"webhook {id}": (due, partial(webhook_queue.deliver_due, id, now))
                 for id, due in webhook_queue.schedule(session).items()
             }
             first_digest = min(digests.schedule(session).values(), default=None)

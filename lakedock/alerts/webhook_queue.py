@@ -47,16 +47,21 @@ def schedule(session: Session) -> dict[uuid.UUID, datetime]:
     return dict(session.execute(first.group_by(WebhookDelivery.webhook_id)).all())
 
 
-def deliver_due(webhook_id: uuid.UUID) -> None:
-    due = (
+def deliver_due(webhook_id: uuid.UUID, now: datetime) -> None:
+    """A test goes ahead of the queue, since an admin is waiting for its answer."""
+    is_test = WebhookDelivery.event_id.is_(None)
+    first = (
         select(WebhookDelivery.id)
-        .where(IS_PENDING, WebhookDelivery.due_at <= func.now())
+        .where(IS_PENDING, is_test | (WebhookDelivery.due_at <= now))
         .filter_by(webhook_id=webhook_id)
-        .order_by(WebhookDelivery.due_at, WebhookDelivery.seq)
+        .order_by(is_test.desc(), WebhookDelivery.due_at, WebhookDelivery.seq)
+        .limit(1)
     )
-    with transaction() as session:
-        ids = session.scalars(due).all()
-    for id in ids:
+    while True:
+        with transaction() as session:
+            id = session.scalar(first)
+        if id is None:
+            return
         _attempt(id)
 
 

@@ -50,8 +50,8 @@ def one_of_each(site, folder, analyst):
     due = {"dueAt": datetime(2025, 3, 10, 11, tzinfo=UTC), "timezone": "America/Chicago"}
     with transaction() as session:
         row = folders.find_folder(session, FolderPath.parse(folder.path))
-        events.emit(session, EventType.DELIVERY_LATE, row, **due)
         events.emit(session, EventType.DELIVERY_RECOVERED, row, **due)
+        events.emit(session, EventType.DELIVERY_LATE, row, **due)
         changes = {"added": ["email"], "removed": [], "retyped": ["qty"]}
         events.emit(session, EventType.FOLDER_COLUMNS_CHANGED, row, **changes)
         events.emit(session, EventType.FOLDER_LOOKS_PERSONAL, row, columns=["email"])
@@ -72,7 +72,7 @@ def send_all(after=timedelta(hours=2)):
     with transaction() as session:
         webhook_ids = list(webhook_queue.schedule(session))
     for id in webhook_ids:
-        webhook_queue.deliver_due(id)
+        webhook_queue.deliver_due(id, datetime.now(UTC))
     digests.send_due(datetime.now(UTC) + after)
     invitations.send_due(datetime.now(UTC) + after)
 

@@ -164,8 +164,9 @@ def test_an_admin_adds_tests_resends_and_removes_a_webhook_on_the_site(site, fol
     url = f"/admin/webhooks/{webhook['id']}"
 
     receiver.status = 503
-    browser.submit(f"{url}/test")
     fail_file(site, folder)
+    route()
+    browser.submit(f"{url}/test")
     send_all()
     bodies = receiver.bodies(Html(made).value_of("secret"))
     assert [body["type"] for body in bodies] == ["webhook.test", "file.failed"]
