@@ -24,7 +24,6 @@ from registry_schema.notifications import InvitationEmail
 log = logging.getLogger(__name__)
 
 RESET_TTL = timedelta(hours=1)
-RESET_INTERVAL = timedelta(minutes=15)
 _PURPOSE = "invitation"
 
 WAITING = (
@@ -53,8 +52,9 @@ def request_reset(session: Session, email: str, address: str) -> None:
     user = session.scalar(found.with_for_update(of=User, key_share=True))
     if user is None:
         return
+    # A new link ends the last one, so a stranger's requests could keep the user from using any.
     recent = select(InvitationEmail).join(Invitation).where(Invitation.user_id == user.id)
-    if session.scalar(recent.where(InvitationEmail.created_at > func.now() - RESET_INTERVAL)):
+    if session.scalar(recent.where(InvitationEmail.created_at > func.now() - RESET_TTL)):
         return
     try:
         secret = sign_in.invite(session, user, by=SYSTEM)

@@ -1,5 +1,6 @@
 """A person's notifications and choices, and the emailed link for a forgotten password."""
 
+import time
 from contextlib import suppress
 
 from flask import Blueprint, request, url_for
@@ -21,6 +22,7 @@ pages = Blueprint("notifications", __name__)
 pages.add_app_template_global(mail.is_set_up, "sends_email")
 
 _MOST_COUNTED = 100
+_FORGOT_SECONDS = 0.25
 _CHANNELS = {Channel.EMAIL: "Email and list", Channel.SITE: "List only", Channel.OFF: "Off"}
 
 
@@ -77,10 +79,14 @@ def choose(session: Session) -> Reply:
 def forgot_password() -> Reply:
     form = ForgotForm()
     if mail.is_set_up() and form.is_valid():
+        # A user's address takes more work than any other, which the answer's timing must not show.
+        answer_at = time.monotonic() + _FORGOT_SECONDS
         with transaction() as session:
             invitations.request_reset(session, form.email.data, request.remote_addr or "unknown")
+        time.sleep(max(0, answer_at - time.monotonic()))
         return success(
-            "If that address signs in with a password, a link is on its way. It works for an hour.",
+            "If that address signs in with a password, it gets a link. The link works for an hour, "
+            "and no other is sent in that time.",
             url_for("account.sign_in"),
         )
     return render("notifications/forgot_password.html", form=form)

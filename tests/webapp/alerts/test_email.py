@@ -5,12 +5,13 @@ from datetime import timedelta
 
 import pytest
 import trustme
-from sqlalchemy import func, inspect
+from sqlalchemy import func, inspect, select, update
 
 from lakedock.alerts import backlog
 from lakedock.registry import events
 from lakedock.registry.db import transaction
-from registry_schema import File, Invitation
+from registry_schema import Event, EventType, File, Invitation
+from registry_schema.notifications import InvitationEmail
 from tests.support.alerts import SITE_URL, end_load, fail_file, one_of_each, route, send_all
 from tests.support.pipeline import settings_with
 from tests.support.receivers import MailServer, tls_of
@@ -101,6 +102,34 @@ def test_access_and_choices_count_as_they_are_when_the_email_is_sent(site, folde
     assert moved.api.get("/api/notifications").json["items"] == []
     assert re.findall(r"\w+\.csv", text_to(mail, vendor)) == ["failed.csv"]
     assert waiting()["email"] == 0
+
+
+def test_a_folder_is_not_called_late_once_its_file_has_come(site, folder, vendor, analyst, mail):
+    one_of_each(site, folder, analyst)
+    with transaction() as session:
+        late = session.scalar(select(Event).filter_by(type=EventType.DELIVERY_LATE))
+        events.emit(session, EventType.DELIVERY_RECOVERED, late.folder)
+    send_all()
+
+    assert "is late" not in text_to(mail, vendor)
+    assert "is late" in vendor.api.get("/api/notifications").text
+
+
+@pytest.mark.parametrize(
+    ("setting", "name", "address"),
+    [
+        ("", "Lakedock", "lakedock@lake.example.com"),
+        ("data@example.com", "", "data@example.com"),
+        ("Müller, Inc. <data@example.com>", "Müller, Inc.", "data@example.com"),
+        ('"Acme (EU)" <data@example.com>', "Acme (EU)", "data@example.com"),
+    ],
+)
+def test_the_sender_is_one_address(site, mail, setting, name, address):
+    with settings_with(LAKEDOCK_SMTP_FROM=setting):
+        site.admin.browser().submit("/admin/alerts/test-email")
+
+    (sender,) = mail.to(site.admin)[0]["From"].addresses
+    assert (sender.display_name, sender.addr_spec) == (name, address)
 
 
 @pytest.mark.parametrize(
@@ -196,6 +225,18 @@ def test_a_forgotten_password_is_reset_once_by_a_link_that_ignores_the_host_head
     assert browser.submit(link, "NewPasswordForm", password=new, again=new).status_code == 303
     assert browser.get(link).status_code == 404
     assert Browser(site.app).sign_in(vendor.email, new).status_code == 303
+
+
+@pytest.mark.parametrize(("minutes", "messages"), [(59, 1), (61, 2)])
+def test_a_second_request_leaves_a_working_link_alone(site, vendor, mail, minutes, messages):
+    for _ in range(2):
+        Browser(site.app).submit("/forgot-password", "ForgotForm", email=vendor.email)
+        send_all()
+        with transaction() as session:
+            earlier = func.now() - timedelta(minutes=minutes)
+            session.execute(update(InvitationEmail).values(created_at=earlier))
+
+    assert len(mail.to(vendor)) == messages
 
 
 def test_without_a_mail_server_nothing_waits_and_links_are_passed_on_by_hand(site, folder, vendor):

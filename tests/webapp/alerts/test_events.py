@@ -37,6 +37,19 @@ def test_each_person_sees_only_the_events_of_what_they_may_see(site, folder, ven
     assert types(analyst) == OF_VIEWS
 
 
+def test_a_grant_of_one_folder_tells_nothing_of_its_neighbours(site, folder):
+    analyst, other = site.person("analyst"), site.folder(vendor=folder.vendor, code="other")
+    place = {"vendor": folder.vendor, "project": folder.project, "folder": folder.code}
+    site.admin.api.post("/api/grants", json={"user": analyst.id, **place})
+    analyst.api.patch("/api/notifications/choices", json={"choices": {"file.failed": "site"}})
+    fail_file(site, folder)
+    fail_file(site, other)
+    route()
+
+    for url in ("/api/events", "/api/notifications"):
+        assert [each["data"]["folder"] for each in listed(analyst, url)] == [folder.path]
+
+
 def test_a_scoped_token_sees_only_its_folder(site, folder, vendor):
     other = site.folder(vendor=folder.vendor, code="other")
     fail_file(site, other)
