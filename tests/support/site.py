@@ -33,8 +33,8 @@ class Site:
         assert api.post("/api/folders", json=body).status_code == 201
         return Folder(vendor, project, code)
 
-    def grant(self, person, vendor, project=None):
-        body = {"user": person.id, "vendor": vendor, "project": project}
+    def grant(self, person, vendor, project=None, folder=None):
+        body = {"user": person.id, "vendor": vendor, "project": project, "folder": folder}
         response = self.admin.api.post("/api/grants", json=body)
         assert response.status_code == 201, response.text
         return response.json
