@@ -43,7 +43,8 @@ def lacks_claims(claims: Claims) -> bool:
     """Whether a claim that the settings need is missing. Some come only as user information."""
     settings = get_settings()
     needs_groups = bool(settings.oidc_roles or settings.oidc_groups)
-    return "email" not in claims or (needs_groups and not _provider_groups(claims))
+    lacks_email = not {"email", settings.oidc_verified_claim} <= claims.keys()
+    return lacks_email or (needs_groups and not _provider_groups(claims))
 
 
 def unlink(session: Session, user: User, *, by: str) -> None:

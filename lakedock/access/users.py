@@ -109,7 +109,8 @@ def create_user(
         service_account=service_account,
         password_hash=None if password is None else hash_password(password),
     )
-    if service_account and password is not None:
+    # A command on the machine makes the first admin, whether or not the password can be used.
+    if password is not None and (service_account or by != audit.LOCAL_ACTOR):
         check_may_have_password(user)
     try:
         with session.begin_nested():

@@ -46,8 +46,9 @@ class ViewAccess:
         self.graph = graph
         self._shares: dict[uuid.UUID, list[ViewShare]] = defaultdict(list)
         self._prefixes: dict[uuid.UUID, list[str]] = {}
-        self._removed = removed_tables(session)
+        self._removed: set[str] = set()
         if views := graph.views.values():
+            self._removed = removed_tables(session)
             users = None if reader is None else {reader.id, *(view.owner_id for view in views)}
             self._prefixes = _granted_prefixes(session, users)
             shares = select(ViewShare).where(ViewShare.view_id.in_([view.id for view in views]))

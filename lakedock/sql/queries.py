@@ -202,6 +202,9 @@ def output_columns(sql: str, context: Context) -> list[tuple[str, str]]:
 def cancel(actor: Actor, query_id: uuid.UUID) -> bool:
     """Cancel one's own query, wherever it runs. False if there is none with this id."""
     with transaction() as session:
+        tables = running.tables_of(session, query_id, actor)
+        if not running.is_in_scope(actor, map(str, tables)):
+            return False
         return running.end(session, query_id, actor, running.CANCELLED)
 
 

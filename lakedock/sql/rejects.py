@@ -123,10 +123,10 @@ def is_sender(actor: Actor, file: File) -> bool:
     """Whether the actor sent the file, and so may see its rejected personal values in clear.
 
     Any vendor user counts, since they can see only their own vendor's files. Everyone else, even an
-    admin, must be in the field's security group.
+    admin or a sender's scoped token, must be in the field's security group.
     """
-    has_uploaded = actor.email == file.uploaded_by and may(actor, Action.READ_ORIGINAL)
-    return has_uploaded or actor.role is Role.VENDOR
+    has_sent = actor.email == file.uploaded_by or actor.role is Role.VENDOR
+    return has_sent and may(actor, Action.READ_ORIGINAL)
 
 
 def _opened_lines(

@@ -64,11 +64,11 @@ def admit(
 def queries_of(session: Session, actor: Actor) -> Sequence[RunningQuery]:
     """The user's running queries, oldest first. A scoped token sees those of its tables."""
     found = select(RunningQuery).where(_is_running(actor)).order_by(RunningQuery.started_at)
-    return [
-        query
-        for query in session.scalars(found)
-        if all(actor.has_read_scope(name.rpartition(".")[2]) for name in query.tables)
-    ]
+    return [query for query in session.scalars(found) if is_in_scope(actor, query.tables)]
+
+
+def is_in_scope(actor: Actor, tables: Iterable[str]) -> bool:
+    return all(actor.has_read_scope(name.rpartition(".")[2]) for name in tables)
 
 
 def tables_of(session: Session, query_id: uuid.UUID, actor: Actor) -> frozenset[TableName]:

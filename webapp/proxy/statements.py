@@ -145,4 +145,5 @@ def _resume(token: str) -> tuple[Query, str]:
 
 
 def _seal_purpose(actor: Actor) -> str:
-    return f"statement {actor.id}"
+    # Trino lists tables for the user who began a query, so a scoped token resumes only its own.
+    return f"statement {actor.token_id if actor.scopes else actor.id}"

@@ -64,7 +64,10 @@ def _claims(provider: Any) -> dict[str, Any]:
         raise AuthlibBaseError("no_id_token")
     claims = dict(token["userinfo"])
     if sso.lacks_claims(claims) and "userinfo_endpoint" in provider.server_metadata:
-        claims = dict(provider.userinfo(token=token)) | claims
+        more = dict(provider.userinfo(token=token))
+        if more.get("sub") != claims["sub"]:
+            raise AuthlibBaseError("userinfo_of_another_subject")
+        claims = more | claims
     check_storable(claims)
     return claims
 
