@@ -1,10 +1,13 @@
 """Audit entries in words, and the kind of each action."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import StrEnum
 from string import Formatter
 from typing import Any
+
+from sqlalchemy import ColumnElement, case
 
 from lakedock.names import CATALOG
 from registry_schema import AuditEntry
@@ -63,6 +66,7 @@ SENTENCES = {
         # A contract says who reads personal fields in clear.
         "contract:set": "Version {version} of the contract of {place}",
         "contract:remove": "Removal of the contract of {place}",
+        "vendor:pgp_signers": "Changed which PGP keys must sign the files of {place}",
         "vendor:remove": "Removed the vendor {place}",
         "project:remove": "Removed the project {place}",
         "folder:remove": "Removed the folder {place}",
@@ -72,13 +76,14 @@ SENTENCES = {
         "vendor:rename": "Renamed the vendor {place}",
         "project:create": "Added the project {place}",
         "project:rename": "Renamed the project {place}",
+        "project:routes": "Changed the routes of the inbox of {place}",
         "folder:create": "Added the folder {place}",
         "folder:rename": "Renamed the folder {place}",
         "folder:reading": "Change of the reading settings of {place}",
         "folder:retention": "Changed how long {place} keeps its files",
         "folder:hold": "Put a legal hold on {place}",
         "folder:lift_hold": "Lifted the legal hold on {place}",
-        "file:upload": "Uploaded a file to {place}",
+        "file:upload": "Upload of a file to {place}",
         "file:reprocess": "Ran a file in {place} again",
         "file:archive": "Archived a file in {place}",
         "file:restore": "Restored a file in {place}",
@@ -102,6 +107,7 @@ SENTENCES = {
         "expectation:set": "Set the expectations of {place}",
         "expectation:delete": "Removed the expectations of {place}",
         "notifications:choose": "Chose which emails they get",
+        "email:test": "Test of email",
         "webhook:create": "Added a webhook to {host}",
         "webhook:delete": "Removed a webhook to {host}",
         "webhook:test": "Tested a webhook to {host}",
@@ -134,6 +140,12 @@ def in_words(entry: AuditEntry) -> Words:
         named |= detail.keys()
     facts = {_label(key): values[key] for key in detail if key not in named}
     return Words(sentence.format_map(values), facts)
+
+
+def fixed_words() -> ColumnElement[str]:
+    """The words of an entry's sentence that its detail does not hold, for a search."""
+    words = {action: re.sub(r"{\w+}", "", text) for action, text in _SENTENCE_OF.items()}
+    return case(words, value=AuditEntry.action)
 
 
 def _place(detail: dict[str, Any]) -> str:

@@ -15,7 +15,7 @@ import trino
 
 from lakedock.crypto.fernet import fernet_key
 from lakedock.storage import warehouse_store
-from tests.support.api import checked
+from tests.support.api import Api, checked
 from tests.support.markers import find_marker, in_objects
 from tests.support.personal import set_contract, stock_decrypt
 from tests.support.site import Browser, page_url
@@ -191,6 +191,15 @@ def test_folders_join_on_masked_columns(lake, condition, pairs):
 def test_a_foreign_key_is_compared_in_the_parents_form(lake):
     assert lake.orders_file["counts"]["silver"] == 2
     assert rejects(lake.vendor, lake.orders_file)[0] == ["4", "buyer", EVE]
+
+
+def test_a_senders_scoped_token_gets_the_report_masked(lake):
+    body = {"name": "narrow", "scopes": [f"read:{lake.orders.table}"]}
+    issued = checked(
+        lake.vendor.post(f"/api/users/{lake.vendor.user['id']}/tokens", json=body), 201
+    )
+    narrow = Api(lake.vendor.base_url, issued["token"])
+    assert stock_decrypt(rejects(narrow, lake.orders_file)[0][2]) == EVE
 
 
 def test_a_report_opens_a_value_only_once(lake, admin):

@@ -51,7 +51,7 @@ class Keycloak:
         environment = {
             "PATH": os.environ["PATH"],
             "JAVA_HOME": str(java_home()),
-            "JAVA_OPTS_APPEND": "-XX:TieredStopAtLevel=1",
+            "JAVA_OPTS_APPEND": "-XX:TieredStopAtLevel=1 -Xmx512m",
         }
         with (self._directory / "keycloak.log").open("ab") as log:
             self._process = subprocess.Popen(

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from sqlalchemy import Select, Text, select
 
 from lakedock.access import Action, Actor, audit, reload_actor
-from lakedock.access.audit_words import SENTENCES, Kind, in_words
+from lakedock.access.audit_words import SENTENCES, Kind, fixed_words, in_words
 from lakedock.access.policy import require_role
 from lakedock.registry.db import transaction
 from lakedock.sql.safe_csv import csv_chunks
@@ -59,7 +59,7 @@ class AuditSearch(SearchParams, BomParam):
         return self
 
     def entries(self) -> Select[AuditEntry]:
-        texts = (AuditEntry.actor, AuditEntry.action, AuditEntry.outcome)
+        texts = (AuditEntry.actor, AuditEntry.action, AuditEntry.outcome, fixed_words())
         rows = select(AuditEntry).where(matching(self.q, *texts, AuditEntry.detail.cast(Text)))
         if self.dataset is not None:
             rows = rows.where(audit.concerns(self.dataset))

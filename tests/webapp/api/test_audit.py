@@ -8,12 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from lakedock.access import audit
+from lakedock.access import Action, audit
 from lakedock.access.audit_words import SENTENCES
 from lakedock.registry.db import transaction
 from registry_schema import View
 from tests.support.api import random_code
 from tests.support.site import Html, refusal
+
+ROOT = Path(__file__).parents[3]
 
 
 def summaries(site, folder, **filters):
@@ -82,7 +84,7 @@ def test_each_change_and_removal_is_recorded(site):
         api.post(f"/api/files/{site.upload(folder, status=status)['id']}/{move}")
     api.delete(f"/api/files/{site.upload(folder, status='processed')['id']}")
 
-    assert [each for each in summaries(site, folder) if not each.startswith("Uploaded")] == [
+    assert [each for each in summaries(site, folder) if not each.startswith("Upload")] == [
         f"Added the vendor {folder.vendor}",
         f"Added the project {folder.vendor}/main",
         f"Added the folder {folder.path}",
@@ -91,6 +93,7 @@ def test_each_change_and_removal_is_recorded(site):
         f"Restored a file in {folder.path}",
         f"Deleted a file from {folder.path}",
     ]
+    assert summaries(site, folder, q="deleted") == [f"Deleted a file from {folder.path}"]
 
 
 def test_a_range_of_days_includes_both_ends(site):
@@ -130,8 +133,15 @@ def test_the_download_has_every_entry_and_no_formula(site):
     assert site.audit()[0]["action"] == "download:audit"
 
 
+def test_each_action_in_the_code_has_its_words():
+    sources = (path for part in ("lakedock", "webapp") for path in (ROOT / part).rglob("*.py"))
+    texts = [text for text in map(Path.read_text, sources) if "audit" in text]
+    found = {name for text in texts for name in re.findall(r'"([a-z_]+:[a-z_]+)"', text)}
+    assert found - set(Action).union(*SENTENCES.values()) == set()
+
+
 def test_the_manual_lists_each_action_under_its_kind():
-    manual = (Path(__file__).parents[3] / "docs/audit.md").read_text()
+    manual = (ROOT / "docs/audit.md").read_text()
     sections = re.findall(r"(?ms)^### .*?\(`(\w+)`\)$(.*?)(?=^#|\Z)", manual)
     first_cells = {kind: " ".join(re.findall(r"(?m)^\|(.*?)\|", text)) for kind, text in sections}
     listed = {kind: set(re.findall(r"`(.+?)`", cells)) for kind, cells in first_cells.items()}

@@ -105,6 +105,8 @@ def test_without_staff_passwords_only_vendors_have_one(site):
         assert chosen.status_code == 409
         invitation = site.admin.api.post(f"/api/users/{analyst.id}/invitation")
         assert refusal(invitation) == (409, "no_password")
+        body = {"email": f"new.{analyst.email}", "role": "analyst", "password": PASSWORD}
+        assert refusal(site.admin.api.post("/api/users", json=body)) == (409, "no_password")
         assert browser.sign_in(clerk.email, PASSWORD).status_code == 303
 
 
