@@ -28,6 +28,7 @@ class Ingestion:
         check_personal_columns(() if is_guessed else table.columns, protection)
         self.columns = table.columns
         self.schema = table.schema
+        self.parts = tuple(table.extract.parts)
         self._table = table
         self._protection = protection
         self._is_loaded = bool(history.own)
@@ -77,6 +78,7 @@ class Ingestion:
                 "not_data": report.not_data,
                 "has_header": self._table.has_header,
                 "controls": controls,
+                "parts": self.parts,
             }
         )
 
@@ -92,7 +94,7 @@ def ingest(
     """Open the file at `path`, which was sent as `name`. A fault in it raises FileError."""
     history = history or History()
     with (
-        open_table(path, name, reading, history.columns_by_position(contract)) as table,
+        open_table(path, name, reading, history.known_columns(contract)) as table,
         closing(Ingestion(table, reading, contract, history)) as read,
     ):
         yield read

@@ -17,6 +17,7 @@ class Code(StrEnum):
     DELIMITER = auto()
     QUOTES = auto()
     PARTLY_READ = auto()
+    OVERLAPPING_PARTS = auto()
     BINARY_VALUES = auto()
     HEADER_ROW = auto()
     SKIPPED_ROWS = auto()

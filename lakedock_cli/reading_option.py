@@ -32,7 +32,7 @@ def parse_reading(pairs: Iterable[str]) -> "ReadingSettings":
             raise _bad_reading(f"Write KEY=VALUE, where KEY is one of {known}.")
         if key in ("null_values", "column_names"):
             values.setdefault(key, []).append(value)
-        elif key in ("skip_rows", "keep_rows"):
+        elif key in ("skip_rows", "keep_rows", "skip_parts", "keep_parts"):
             values.setdefault(key, []).append(int(value) if value.isdecimal() else value)
         elif key == "widths":
             values[key] = value.split(",")

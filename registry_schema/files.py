@@ -76,8 +76,8 @@ class File(Base):
     # Reading settings of its own, which outrank the folder's.
     reading: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     profile: Mapped[dict[str, Any] | None]  # Its columns and their types.
-    # Its members and sheets, if it has several, and why any is left out.
-    parts: Mapped[list[dict[str, Any]]] = mapped_column(default=list, server_default="[]")
+    # It was loaded by a release that read one sheet, and must give the same rows again.
+    one_table: Mapped[bool] = mapped_column(default=False, server_default="false")
     error: Mapped[str | None]
     error_code: Mapped[str | None]
     notices: Mapped[list[dict[str, Any]]] = mapped_column(default=list)

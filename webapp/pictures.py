@@ -12,15 +12,18 @@ from lakedock.access import Action, audit, may
 from lakedock.contracts.protection import protection_of
 from lakedock.crypto import Protection
 from lakedock.errors import ConflictError, FileError, ForbiddenError, UnavailableError
-from lakedock.readers import KnownColumns, ReadingSettings
+from lakedock.readers import KnownColumns, ReadingSettings, only_part
 from lakedock.readers.picture import DrawnRow, Part, Picture, draw
 from lakedock.readers.reading_settings import merged
 from lakedock.registry import folders
 from lakedock.registry.db import transaction
+from lakedock.registry.files import parts_of
+from lakedock.registry.pgp_keys import original_in_clear
 from lakedock.schema import History
 from lakedock.settings import get_settings
 from lakedock.storage import raw_store
 from lakedock.types import FileProfile
+from lakedock.types.parts import Part as FilePart
 from registry_schema import File, Status
 from webapp.auth import actor
 
@@ -43,6 +46,7 @@ class Drawing(NamedTuple):
     settings: ReadingSettings
     known: KnownColumns
     protection: Protection
+    part: FilePart | None = None  # The one that is drawn, of several that are loaded.
 
     def picture(self) -> Picture:
         """Raise FileError if the file cannot be read."""
@@ -58,10 +62,14 @@ class Drawing(NamedTuple):
         if not _DRAWING.acquire(timeout=_WAIT_SECONDS):
             raise UnavailableError("Other files are being drawn. Try again in a moment.")
         try:
-            with raw_store().local_copy(self.file.key, get_settings().scratch_dir) as path:
+            scratch = get_settings().scratch_dir
+            with (
+                raw_store().local_copy(self.file.key, scratch) as stored,
+                original_in_clear(self.file, stored, scratch) as path,
+            ):
                 with path.open("rb") as original:
                     is_workbook = original.read(2) in (b"PK", b"\xd0\xcf")
-                if is_workbook and self.file.size > _LARGEST_WORKBOOK:
+                if is_workbook and path.stat().st_size > _LARGEST_WORKBOOK:
                     raise _too_large()
                 return draw(path, self.file.name, self.settings, self.known)
         finally:
@@ -111,7 +119,13 @@ def drawing_of(session: Session, file: File) -> Drawing:
         )
     except ValidationError:
         raise FileError("The file's own reading settings clash with the folder's.") from None
-    known = _history(session, file).columns_by_position(contract)
+    loaded = frozenset(part.number for part in parts_of(file) if file.loaded and not part.left_out)
+    known = _history(session, file).known_columns(contract)
+    known = known._replace(loaded_parts=loaded, one_table=file.one_table)
+    if shown := next((part for part in parts_of(file) if part.offset and not part.left_out), None):
+        return Drawing(
+            file, folder.path, only_part(shown.number, settings), known, protection, shown
+        )
     return Drawing(file, folder.path, settings, known, protection)
 
 

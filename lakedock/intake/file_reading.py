@@ -56,7 +56,7 @@ def _lasting(
 ) -> dict[str, Any]:
     """The changed settings, without the rows that were named earlier for this file alone."""
     lasting = {key: reading[key] for key in changes if key in reading}
-    for key in lasting.keys() & {"skip_rows", "keep_rows"}:
+    for key in lasting.keys() & {"skip_rows", "keep_rows", "skip_parts", "keep_parts"}:
         numbers = {rule for rule in before.get(key, ()) if isinstance(rule, int)}
         lasting[key] = [rule for rule in lasting[key] if rule not in numbers]
     return lasting

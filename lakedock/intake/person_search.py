@@ -18,7 +18,7 @@ from lakedock.errors import FileError, UnsupportedTypeError
 from lakedock.intake import mentions
 from lakedock.names import ERROR, ROW_ID, SOURCE_INPUT, column_keys
 from lakedock.notices import Code
-from lakedock.readers import NOT_DATA_PREFIX, ReadingSettings, ReadSummary, Table
+from lakedock.readers import NOT_DATA_PREFIX, ReadingSettings, ReadSummary, Table, only_part
 from lakedock.registry.erasures import key_of
 from lakedock.types import DataType, NumberType
 from registry_schema import Erasure
@@ -78,8 +78,8 @@ class PersonSearch:
         except FileError as error:
             problem = _NO_READER if isinstance(error, UnsupportedTypeError) else _UNREADABLE
             return Found(problems={erasure.id: problem for erasure in self.erasures})
-        for sheet in table.other_sheets:
-            settings = ReadingSettings(sheet=sheet, aliases=reading.aliases)
+        for number in table.other_parts:
+            settings = only_part(number, ReadingSettings(aliases=reading.aliases))
             try:
                 with open_table(settings) as other:
                     scan = _Scan(self._hasher, self._types, other, settings, wanted)
@@ -125,7 +125,7 @@ class _Scan:
         found = Found(dict(self._rows), Counter(self._in_titles()), {}, summary, records)
         found.problems |= {each.id: _NO_COLUMN for each in renamed if each.id not in found.rows}
         is_partial = any(notice.code is Code.PARTLY_READ for notice in summary.notices)
-        if is_partial and not (self._table.other_sheets or found.counts):
+        if is_partial and not (self._table.other_parts or found.counts):
             found.problems |= {each.id: _PARTLY_READ for each in self._wanted}
         left = [id for id, rows in self._mentions.items() if rows - found.row_numbers]
         found.problems |= dict.fromkeys([*left, *self._in_header()], _MENTIONED)

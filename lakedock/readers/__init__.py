@@ -10,4 +10,4 @@ from lakedock.readers.columns import FileColumn, KnownColumns
 from lakedock.readers.erased_copy import COPY_SUFFIX
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import NOT_DATA_PREFIX
-from lakedock.readers.table import ReadSummary, Table, open_table, write_copy
+from lakedock.readers.table import ReadSummary, Table, only_part, open_table, write_copy

@@ -21,6 +21,8 @@ class KnownColumns(NamedTuple):
     columns: Sequence[FileColumn] = ()
     # Other files have shown this order, so a file that lacks a header is taken to have it too.
     are_settled: bool = False
+    loaded_parts: frozenset[int] = frozenset()  # Those that the file had when it was last read.
+    one_table: bool = False  # An earlier release loaded the file, and so only one of its sheets.
 
 
 def snake_case(header: str) -> str:

@@ -19,6 +19,8 @@ from lakedock.readers import limits
 from lakedock.readers.compound_files import decrypted_package
 from lakedock.readers.content import Content
 
+BUNDLE_MANIFEST = "lakedock-parts.json"
+
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _MOST_LAYERS = 3
@@ -38,25 +40,45 @@ _GZIP_ERRORS = (igzip.BadGzipFile, cast(type[Exception], isal_zlib.error), EOFEr
 
 
 def unpack(content: Content, notices: Notices) -> Content:
-    """Return the content inside any gzip or zip layers, after checking its unpacked size."""
+    """Return the content inside any gzip or zip layers, after checking its unpacked size.
+
+    A zip of several data files is returned as it is.
+    """
     content = replace(content, name=pgp.SUFFIX.sub("", content.name))
     for _ in range(_MOST_LAYERS):
         if content.head.startswith(_GZIP_MAGIC):
             name = re.sub(r"\.gz(ip)?$", "", content.name, flags=re.IGNORECASE)
-            content = Content(name, partial(_open_gzip, content), packed=True)
+            content = Content(name, partial(_open_gzip, content), True, content.member)
             # The size that a gzip file records wraps at 4 GB and may be false, so count it.
-            size = 0
             for chunk in content.chunks():
-                size += len(chunk)
-                limits.check_unpacked(size)
-        elif (names := zip_names(content)) is not None and not _is_document(names):
-            name = _data_file(names, notices)
-            content = Content(name, partial(_open_member, content, name), packed=True)
+                content.unpacked_size += len(chunk)
+                limits.check_unpacked(content.unpacked_size)
+        elif content.head.startswith(_ZIP_MAGIC):
+            with open_zip(content) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+                names, files = archive.namelist(), [m.filename for m in members_of(archive)]
+            if _is_document(names) or (name := _only_data_file(files, notices)) == "":
+                content.unpacked_size = size
+                break
+            content = Content(name, partial(_open_member, content, name), True, name, size)
         elif package := decrypted_package(content):
             return Content.of(content.name, package)
         else:
             break
     return content
+
+
+def is_archive(content: Content) -> bool:
+    names = zip_names(content)
+    return names is not None and not _is_document(names)
+
+
+def members_of(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    return [member for member in archive.infolist() if not _OS_FILES.search(member.filename)]
+
+
+def data_members(names: list[str]) -> list[str]:
+    return [name for name in names if not _DOCUMENTATION.search(name)] or names
 
 
 def _is_document(members: list[str]) -> bool:
@@ -85,8 +107,8 @@ def open_zip(content: Content) -> Iterator[zipfile.ZipFile]:
 
 
 @contextmanager
-def open_member(archive: zipfile.ZipFile, name: str) -> Iterator[IO[bytes]]:
-    member = archive.getinfo(name)
+def open_member(archive: zipfile.ZipFile, name: str | zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+    member = archive.getinfo(name) if isinstance(name, str) else name
     if member.flag_bits & _ENCRYPTED:
         raise FileError("The zip file is protected by a password. Upload it without one.")
     if member.compress_type not in _METHODS:
@@ -117,14 +139,12 @@ def _open_gzip(content: Content) -> Iterator[IO[bytes]]:
             raise _broken() from None
 
 
-def _data_file(names: list[str], notices: Notices) -> str:
-    files = [name for name in names if not _OS_FILES.search(name)]
-    data = [name for name in files if not _DOCUMENTATION.search(name)] or files
-    if len(data) != 1:
-        raise UnsupportedTypeError(
-            f"The zip file holds {len(data):,} data files, and only a zip with one can be read. "
-            "Upload each table as a file of its own."
-        )
+def _only_data_file(files: list[str], notices: Notices) -> str:
+    """Empty if the zip has several."""
+    if not (data := data_members(files)):
+        raise UnsupportedTypeError("The zip file holds no file. Pack it again and upload that.")
+    if len(data) > 1 or BUNDLE_MANIFEST in files:
+        return ""
     if len(files) > 1:
         notices.add(
             Code.PARTLY_READ,

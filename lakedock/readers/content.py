@@ -24,6 +24,8 @@ class Content:
     name: str  # The uploaded name without `.gz`, or a zip member's. It only hints at the format.
     open: Callable[[], AbstractContextManager[IO[bytes]]]
     packed: bool = False
+    member: str | None = None  # Its name in the zip that held it alone.
+    unpacked_size: int = 0  # If unpacking has shown it.
 
     @classmethod
     def of(cls, name: str, data: bytes) -> "Content":

@@ -20,6 +20,7 @@ from lakedock.readers.content import Content
 from lakedock.readers.grid.outline import Control, Outline
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract, Row
+from lakedock.types.parts import Part
 from lakedock.types.profile import Agreement
 
 COPY_SUFFIX = ".erased.jsonl"
@@ -39,6 +40,7 @@ class Description(BaseModel):
     has_header: bool = True
     # The row, the stated count and the count that was read, for each trailer that failed the file.
     wrong_counts: list[tuple[int, int, int]] = []
+    parts: list[Part] = []  # Those that were loaded.
 
 
 def matches(content: Content) -> bool:
@@ -46,7 +48,8 @@ def matches(content: Content) -> bool:
 
 
 def write(out: IO[bytes], description: Description, rows: Iterable[Row]) -> None:
-    out.write(description.model_dump_json().encode() + b"\n")
+    unused = set() if description.parts else {"parts"}
+    out.write(description.model_dump_json(exclude=unused).encode() + b"\n")
     for row in rows:
         out.write(json.dumps(row, ensure_ascii=False).encode() + b"\n")
 
@@ -70,6 +73,7 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
             semicolons=described.semicolons,
             errors_are_damage=described.format != "ledger",
             format=described.format,
+            parts=described.parts,
             outline=Outline(has_header=described.has_header, controls=controls),
         )
         count = f" Rows left out: {described.rows_erased:,}." if described.rows_erased else ""

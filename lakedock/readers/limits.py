@@ -2,9 +2,11 @@
 
 from lakedock.errors import FileError
 from lakedock.settings import get_settings
+from lakedock.types.parts import PART_ROWS
 
 MB = 1024 * 1024
-_MOST_SHEETS = 10_000
+MOST_SHEETS = 10_000
+MOST_PARTS = 1000
 
 
 def record_bytes() -> int:
@@ -85,12 +87,25 @@ def check_held(size: int, share: float) -> None:
 
 
 def check_sheets(count: int) -> None:
-    if count > _MOST_SHEETS:
+    if count > MOST_SHEETS:
         raise FileError(
-            f"The workbook has more than {_MOST_SHEETS:,} sheets. Upload only the one with the "
+            f"The workbook has more than {MOST_SHEETS:,} sheets. Upload only the one with the "
             "table.",
             code="over_limit",
         )
+
+
+def check_parts(count: int) -> None:
+    if count > MOST_PARTS:
+        raise FileError(
+            f"The file has more than {MOST_PARTS:,} members and sheets. Split it up.",
+            code="over_limit",
+        )
+
+
+def check_part_rows(row: int) -> None:
+    if row >= PART_ROWS:
+        raise FileError("It has too many rows. Upload it as a file of its own.", code="over_limit")
 
 
 def _over_limit(what: str, setting: str, advice: str) -> FileError:

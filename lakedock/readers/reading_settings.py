@@ -115,6 +115,16 @@ class ReadingSettings(TypeSettings, frozen=True, extra="forbid"):
     sheet: str | int | None = Field(
         default=None, description="A sheet's name, or its position from 1."
     )
+    skip_parts: list[_RowRule] = Field(
+        default=[],
+        max_length=1000,
+        description="Members and sheets to leave out: a part's number, or a pattern for its name.",
+    )
+    keep_parts: list[_RowRule] = Field(
+        default=[],
+        max_length=1000,
+        description="Parts to load whatever they look like, given as for `skip_parts`.",
+    )
     aliases: Annotated[dict[str, str], AfterValidator(_valid_aliases)] = Field(
         default={}, description="A vendor's header to the folder's column."
     )

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from lakedock.names import ERROR, ROW_ID, SOURCE_INPUT
 from lakedock.notices import Notices
 from lakedock.types.blanks import WHITE_SPACE
+from lakedock.types.parts import Part
 
 if TYPE_CHECKING:
     from lakedock.readers.grid.outline import Outline
@@ -69,6 +70,7 @@ class Extract:
     sheets: Sequence[str] = ()  # The names of a workbook's sheets.
     sheet: str | None = None  # The one that was read.
     format: str | None = None  # The original's, if this is a copy that has replaced it.
+    parts: Sequence[Part] = ()
 
 
 def batch_schema(names: Sequence[str]) -> pa.Schema:

@@ -1,7 +1,8 @@
 """Opens a file of any format as a table, and sums up what went wrong in reading it."""
 
 from collections.abc import Generator, Iterator, Sequence, Set
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -12,18 +13,18 @@ from lakedock.names import ERROR, ROW_ID
 from lakedock.notices import Code, Notice, Notices, RowList
 from lakedock.readers import erased_copy, limits
 from lakedock.readers.columns import FileColumn, KnownColumns, name_columns
-from lakedock.readers.compression import unpack
-from lakedock.readers.content import Content
-from lakedock.readers.formats import Format, format_of
+from lakedock.readers.parts.bundle import Entry
+from lakedock.readers.parts.choice import Choice, OpenPart
+from lakedock.readers.parts.container import Container, open_container
+from lakedock.readers.parts.joining import joined
 from lakedock.readers.prefetch import prefetch
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import NOT_DATA_PREFIX, Extract, Row, batch_schema, to_batches
+from lakedock.types.parts import PART_ROWS
 from lakedock.types.profile import Agreement, ControlTotal
 
 # Raise this when some file's bronze would differ, so that `verify` can tell that from damage.
 READER_VERSION = 3
-
-_COPY = Format("copy", "a copy without an erased person", erased_copy.matches, erased_copy.read)
 
 
 class ReadSummary(NamedTuple):
@@ -45,8 +46,7 @@ class Table:
         self.columns = columns
         self.schema = batch_schema([column.name for column in self.columns])
         self.has_header = has_header
-        # The positions, from 1, of a workbook's sheets that were not read.
-        self.other_sheets = [at for at, s in enumerate(extract.sheets, 1) if s != extract.sheet]
+        self.other_parts: Sequence[int] = ()  # The numbers of those that are not read.
         self._format = format
         self.extract = extract
         self._records = 0
@@ -158,18 +158,52 @@ def open_table(
     Opening and reading raise FileError for a fault in the file, and its subclass
     UnsupportedTypeError if no format knows it.
     """
-    notices, known = Notices(), known or KnownColumns()
-    content = unpack(Content(name, lambda: path.open("rb")), notices)
-    if not content.head:
-        raise FileError("The file is empty. Export it again and upload that.", code="empty_file")
-    format = _COPY if erased_copy.matches(content) else format_of(content)
-    with format.read(content, _expecting(settings, known)) as extract:
-        extract.notices.extend(notices)
+    known = known or KnownColumns()
+    with open_container(path, name, settings) as container, ExitStack() as opened:
+        open_part = partial(_open_part, container, settings, known)
+        choice = Choice(container, open_part, settings, known)
+        first = choice.loaded[0]
+        if len(choice.loaded) > 1:
+            part = joined(choice.loaded, choice.shapes, open_part)
+        else:
+            part = opened.enter_context(open_part(first))
+        extract = part.extract
+        extract.notices.extend(choice.notices)
+        extract.notices.extend(container.notices)
+        extract.parts = extract.parts or choice.parts
+        table = Table(extract.format or first.format, extract, part.columns, part.has_header)
+        loaded = set(choice.loaded)
+        table.other_parts = [each.number for each in container.entries if each not in loaded]
+        with closing(table):
+            yield table
+
+
+def only_part(number: int, settings: ReadingSettings) -> ReadingSettings:
+    return settings.model_copy(update={"skip_parts": ["*"], "keep_parts": [number], "sheet": None})
+
+
+@contextmanager
+def _open_part(
+    container: Container, settings: ReadingSettings, known: KnownColumns, entry: Entry
+) -> Iterator[OpenPart]:
+    with container.read(entry, _expecting(_for_part(settings, entry.number), known)) as extract:
         limits.check_columns(len(extract.headers))
         has_header = extract.outline.has_header if extract.outline else settings.header_row != 0
-        columns = _columns_of(extract, settings, known, has_header)
-        with closing(Table(extract.format or format.name, extract, columns, has_header)) as table:
-            yield table
+        yield OpenPart(extract, _columns_of(extract, settings, known, has_header), has_header)
+
+
+def _for_part(settings: ReadingSettings, number: int) -> ReadingSettings:
+    """A rule that gives a row's id holds for its part alone, and any other for every part."""
+
+    def own(rules: Sequence[int | str]) -> list[int | str]:
+        return [
+            rule if isinstance(rule, str) else rule % PART_ROWS
+            for rule in rules
+            if isinstance(rule, str) or rule // PART_ROWS in (0, number)
+        ]
+
+    rules = {"skip_rows": own(settings.skip_rows), "keep_rows": own(settings.keep_rows)}
+    return settings.model_copy(update=rules)
 
 
 def _expecting(settings: ReadingSettings, known: KnownColumns) -> ReadingSettings:
@@ -211,6 +245,7 @@ def write_copy(out: IO[bytes], table: Table, summary: ReadSummary, without: Set[
         stored_values=[at for at, c in enumerate(table.columns) if c.name in summary.stored_values],
         semicolons=summary.semicolons,
         has_header=table.has_header,
+        parts=[part for part in table.extract.parts if not part.left_out],
         wrong_counts=[
             (each.row, int(each.stated), int(each.read))
             for each in summary.controls

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable
+from dataclasses import replace
 
 from pydantic import TypeAdapter
 from sqlalchemy import delete, func, inspect, select, update
@@ -10,6 +11,7 @@ from sqlalchemy.orm import Session
 from lakedock.errors import ConflictError, NotFoundError
 from lakedock.notices import Notice
 from lakedock.registry.jobs import OPEN
+from lakedock.types.parts import Part, with_rows_located
 from registry_schema import File, FileChanges, FileEvent, Job, Stage, Status
 
 # Processing ends in one of these statuses.
@@ -81,7 +83,13 @@ def notices_of(file: File) -> list[Notice]:
 
 
 def set_notices(file: File, notices: Iterable[Notice]) -> None:
-    file.notices = _NOTICES.dump_python(list(notices), mode="json")
+    parts = parts_of(file)
+    located = [replace(each, text=with_rows_located(each.text, parts)) for each in notices]
+    file.notices = _NOTICES.dump_python(located, mode="json")
+
+
+def parts_of(file: File) -> list[Part]:
+    return [Part.model_validate(each) for each in (file.profile or {}).get("parts", ())]
 
 
 def change_status(

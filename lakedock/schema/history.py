@@ -27,13 +27,15 @@ class History:
     earlier: Sequence[FileProfile] = ()
     own: Sequence[FileProfile] = ()  # Its own last profile, if it is being read again.
     later: Sequence[FileProfile] = ()
+    one_table: bool = False  # See `KnownColumns`.
 
     @classmethod
-    def of(cls, files: Sequence[FolderFile], seq: int) -> Self:
+    def of(cls, files: Sequence[FolderFile], seq: int, one_table: bool = False) -> Self:
         return cls(
             [file.profile for file in files if file.seq < seq],
             [file.profile for file in files if file.seq == seq],
             [file.profile for file in files if file.seq > seq],
+            one_table,
         )
 
     def precedents(self, names: Iterable[str]) -> dict[str, Precedent]:
@@ -68,7 +70,12 @@ class History:
             has_amounts=any(getattr(each, "signs", False) for each in spellings),
         )
 
-    def columns_by_position(self, contract: Contract | None) -> KnownColumns:
+    def known_columns(self, contract: Contract | None) -> KnownColumns:
+        parts = (part for own in self.own for part in own.parts)
+        loaded = frozenset(part.number for part in parts if not part.left_out)
+        return self._by_position(contract)._replace(loaded_parts=loaded, one_table=self.one_table)
+
+    def _by_position(self, contract: Contract | None) -> KnownColumns:
         """The columns for a file with no header: the folder's first file's, or its contract's."""
         if first := next(iter([*self.earlier, *self.own, *self.later]), None):
             if not any(column.header for column in first.columns):

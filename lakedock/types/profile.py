@@ -15,6 +15,7 @@ from lakedock.types.base import Spelling
 from lakedock.types.date import DateSpelling
 from lakedock.types.lookup import StoredType
 from lakedock.types.number import NumberSpelling
+from lakedock.types.parts import Part
 from lakedock.types.settings import Setting
 
 StoredSpelling = Annotated[
@@ -82,6 +83,7 @@ class FileProfile(BaseModel, frozen=True):
     not_data: int = 0  # Those of them that are totals, notes and the like.
     has_header: bool = True
     controls: tuple[ControlTotal, ...] = ()
+    parts: tuple[Part, ...] = ()  # Empty unless it has several, or was split from an upload.
     notices: tuple[Notice, ...] = ()
     # Why the file fails although its records could be read, as when most are damaged.
     failure: str | None = None

@@ -6,6 +6,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.schema import Schema
@@ -25,6 +26,7 @@ from lakedock.names import (
 from lakedock.readers.prefetch import prefetch
 from lakedock.settings import get_settings
 from lakedock.storage.catalog import catalog
+from lakedock.types.parts import PART_ROWS, Part
 from spark_jobs.lake.erasure import drop_table
 
 _TEXT = (StringType(), pa.string())
@@ -58,7 +60,12 @@ class Staging:
         self._files: list[DataFile] = []
 
     def add(
-        self, file_id: str, source: str, names: Sequence[str], batches: Iterable[pa.RecordBatch]
+        self,
+        file_id: str,
+        source: str,
+        names: Sequence[str],
+        batches: Iterable[pa.RecordBatch],
+        parts: Sequence[Part] = (),
     ) -> None:
         keys = column_keys(names)
         for key in keys.values():
@@ -79,6 +86,8 @@ class Staging:
                     pa.repeat(pa.scalar(value, field.type), batch.num_rows)
                     for value, field in zip(constants, schema, strict=False)
                 ]
+                if loaded := [part for part in parts if not part.left_out]:
+                    same[1] = _sources(batch[ROW_ID], source, loaded)
                 read = [batch.column(name) for name in (ROW_ID, ERROR, SOURCE_INPUT, *keys)]
                 writer.write_batch(pa.record_batch(same + read, schema=schema))
                 records += batch.num_rows
@@ -112,3 +121,9 @@ class Staging:
         number = self._ids[name]
         kind = _OWN_COLUMNS.get(name, _TEXT)[1]
         return pa.field(f"c{number}", kind, metadata={"PARQUET:field_id": str(number)})
+
+
+def _sources(row_ids: pa.Array, file_name: str, parts: Sequence[Part]) -> pa.Array:
+    offsets = pc.multiply(pc.divide(row_ids, PART_ROWS), PART_ROWS)
+    places = pc.index_in(offsets, pa.array([part.offset for part in parts], pa.int64()))
+    return pa.array([part.source(file_name) for part in parts]).take(places.fill_null(0))

@@ -55,13 +55,13 @@ def stage(
 ) -> FileProfile:
     """Read the file's original into staging, with its own settings or those in `own`."""
     reading = state.reading_with(file.reading if own is None else own)
-    history = History.of(state.files, file.seq)
+    history = History.of(state.files, file.seq, file.one_table)
     with (
         checked_original(file, scratch) as path,
         ingest(path, file.name, reading, state.contract, history) as read,
     ):
         names = [name for name, _ in read.columns]
-        staging.add(str(file.id), file.name, names, read.batches())
+        staging.add(str(file.id), file.name, names, read.batches(), read.parts)
         return read.profile()
 
 

@@ -13,6 +13,7 @@ from lakedock.intake.holds import HOLDS
 from lakedock.notices import Code, Notice
 from lakedock.registry import events, files, jobs
 from lakedock.registry.checkpoints import Fault
+from lakedock.types.parts import with_rows_located
 from registry_schema import File, Folder, JobState, Status
 from spark_jobs.lake.staging import Staging
 from spark_jobs.steps import layers
@@ -96,7 +97,7 @@ def _fail(attempt: Attempt, message: str, code: str) -> None:
                 files.set_counts(file)
             finish(session, attempt, status, JobState.FAILED, note)
             return
-        file.error, file.error_code = message, code
+        file.error, file.error_code = with_rows_located(message, files.parts_of(file)), code
         files.set_notices(file, checkpoint.reading_notices)
         files.set_counts(file, **dict(checkpoint.rejects_kept or {}))
         if file.status is Status.UPLOADED:

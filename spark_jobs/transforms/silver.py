@@ -6,7 +6,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from lakedock.contracts.protection import protection_of
-from lakedock.names import LAST_ROW_ID, LINEAGE, RETRACTS, ROW_ID
+from lakedock.names import LAST_ROW_ID, LINEAGE, RETRACTS, ROW_ID, SOURCE_FILE
 from lakedock.schema import FolderColumn, FolderFile
 from spark_jobs.transforms import masks, row_keys
 from spark_jobs.transforms.naming import (
@@ -59,6 +59,11 @@ def drop_duplicates(accepted: DataFrame, plan: Plan) -> DataFrame:
     if plan.keeps_repeats:
         return accepted.withColumn(LAST_ROW_ID, F.col(ROW_ID))
     upstream = [name for _, name in plan.contract.lineage.upstream]
+    if any(file.profile.parts for file in plan.files):  # These then differ within one file.
+        upstream += [
+            SOURCE_FILE,
+            *(n for f, n in plan.contract.lineage.columns if f == "source_path"),
+        ]
     of_the_row = [F.min(ROW_ID).alias(ROW_ID)]
     of_the_row += [
         F.min_by(named(name), F.col(ROW_ID)).alias(name) for name in (*upstream, *spellings(plan))

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from lakedock.readers.reading_settings import merged
 from lakedock.registry import files, folders
 from lakedock.schema.history import spelling_in
 from lakedock.types import DATE, DOUBLE, STRING, DataType, FileProfile, type_named
+from lakedock.types.parts import with_rows_located
 from registry_schema import File, Status
 from webapp.site import other_columns
 from webapp.site.remedies import KEEP_REPEATS, Remedy, for_lookalike, give_type
@@ -56,7 +58,9 @@ class FileAdvice:
     @cached_property
     def type_failures(self) -> tuple[Notice, ...]:
         """The columns that failed the file, unless it failed for something else first."""
-        found = self.profile.type_failures
+        found = tuple(
+            replace(each, text=self._located(each.text)) for each in self.profile.type_failures
+        )
         error = self.file.error if self.file.status is Status.FAILED else None
         return found if error and any(each.text in error for each in found) else ()
 
@@ -172,7 +176,7 @@ class FileAdvice:
     def _about_type(self, notice: Notice, name: str) -> tuple[str, ColumnAdvice] | None:
         type, looks_like = self._type_of(name), self.profile.by_key[self._keys[name]].looks_like
         remedies: tuple[Remedy, ...] = (give_type(name, STRING),)
-        rows = f"not {type.plural} in {_rows(notice)}" if notice.rows else ""
+        rows = f"not {type.plural} in {self._located(_rows(notice))}" if notice.rows else ""
         match notice.code:
             case Code.STRAY_VALUES if self._stayed_text(name):
                 # Only the notice says which type the other values have.
@@ -181,7 +185,7 @@ class FileAdvice:
                     f"was kept as text, because a few of its values are not {likely.plural}. "
                     f"In a column of {likely.plural}, their rows would be rejected."
                 )
-                remedies, rows = (give_type(name, likely),), _rows(notice)
+                remedies, rows = (give_type(name, likely),), self._located(_rows(notice))
             case Code.STRAY_VALUES:
                 text = (
                     "has values of the wrong kind, so their rows were rejected. Correct them or, "
@@ -223,6 +227,9 @@ class FileAdvice:
         if not (found and found[2].startswith("has amounts ")):
             return ()
         return (ColumnAdvice(found[1], remedies=(give_type(found[1], STRING),)),)
+
+    def _located(self, text: str) -> str:
+        return with_rows_located(text, self.profile.parts)
 
     def _stayed_text(self, name: str) -> bool:
         key = self._keys[name]

@@ -11,6 +11,7 @@ from lakedock.readers.columns import snake_case
 from lakedock.readers.grid.records import Record
 from lakedock.readers.grid.row_rules import rule_for_rows_like
 from lakedock.readers.picture import MOST_COLUMNS, DrawnRow, Part, Picture
+from lakedock.types.parts import Part as FilePart
 from webapp.pictures import Drawing
 from webapp.site.forms import Form, trimmed
 
@@ -26,6 +27,7 @@ class PictureForm(Form):
 
     picture: Picture
     offers_like = True
+    drawn_part: FilePart | None = None
 
     @property
     def names(self) -> list[Field]:
@@ -48,15 +50,16 @@ class PictureForm(Form):
             ]
             return {"header_row": 0, "column_names": names}
         row = self._chosen()
+        id = row.number + (self.drawn_part.offset if self.drawn_part else 0)
         match self.part.data:
             case "header":
                 return {"header_row": row.number} | (
                     {"column_names": None} if "column_names" in own else {}
                 )
             case "keep":
-                return _moved(own, row.number, "skip_rows", "keep_rows")
+                return _moved(own, id, "skip_rows", "keep_rows")
             case "skip":
-                return _moved(own, row.number, "keep_rows", "skip_rows")
+                return _moved(own, id, "keep_rows", "skip_rows")
             case "like" if self.offers_like:
                 label = Record(row.number, [cell or "" for cell in row.cells]).label()
                 if not any(map(str.isalpha, label)):
@@ -96,4 +99,5 @@ def picture_form(drawing: Drawing) -> PictureForm:
     form: PictureForm = type("PictureForm", (PictureForm,), fields)()
     # Even a digest of a personal value would confirm a guess at it.
     form.picture, form.offers_like = picture, not drawing.protection
+    form.drawn_part = drawing.part
     return form

@@ -25,6 +25,7 @@ from webapp.site.wording import (
 _DETECT = {"": "Work it out from each file"}
 _ARROW = " -> "
 _ROW_RULES_HINT = "One a line: a row's number, or the words that such rows start with."
+_PARTS_HINT = "One a line: a name, in which * stands for any text, or a part's number."
 _TYPE_FIELD = "type_of_"
 _OFFERED_TYPES = ("string", "bigint", "double", "decimal(18,2)", "date", "timestamp", "boolean")
 
@@ -134,6 +135,8 @@ class ReadingForm(EditForm):
     skip_rows = TextAreaField(SETTING_LABELS["skip_rows"], description=_ROW_RULES_HINT)
     keep_rows = TextAreaField(SETTING_LABELS["keep_rows"], description=_ROW_RULES_HINT)
     sheet = _text("sheet", "Its name, or its position from 1.")
+    skip_parts = TextAreaField(SETTING_LABELS["skip_parts"], description=_PARTS_HINT)
+    keep_parts = TextAreaField(SETTING_LABELS["keep_parts"], description=_PARTS_HINT)
     delimiter = _text("delimiter", "Such as ; or ~|~, or tab or space.")
     quote = _text("quote", f"One character, or {NO_QUOTE}.")
     widths = _WidthsField(
@@ -155,6 +158,8 @@ class ReadingForm(EditForm):
             "optional_columns": "\n".join(settings.optional_columns),
             "skip_rows": "\n".join(map(str, settings.skip_rows)),
             "keep_rows": "\n".join(map(str, settings.keep_rows)),
+            "skip_parts": "\n".join(map(str, settings.skip_parts)),
+            "keep_parts": "\n".join(map(str, settings.keep_parts)),
             "aliases": "\n".join(_ARROW.join(pair) for pair in settings.aliases.items()),
             "delimiter": DELIMITER_NAMES.get(settings.delimiter or "", settings.delimiter),
             "quote": NO_QUOTE if settings.quote == "" else settings.quote,
@@ -188,6 +193,8 @@ class ReadingForm(EditForm):
             "optional_columns": _lines(self.optional_columns.data or ""),
             "skip_rows": _row_rules(self.skip_rows.data or ""),
             "keep_rows": _row_rules(self.keep_rows.data or ""),
+            "skip_parts": _row_rules(self.skip_parts.data or ""),
+            "keep_parts": _row_rules(self.keep_parts.data or ""),
             "aliases": _aliases(self.aliases.data or ""),
             "quote": "" if self.quote.data == NO_QUOTE else self.quote.data or None,
             "types": {field.label.text: field.data for field in self.type_fields if field.data},

@@ -27,6 +27,8 @@ SETTING_LABELS = {
     "skip_rows": "Rows that are not data",
     "keep_rows": "Rows that are data",
     "sheet": "Sheet",
+    "skip_parts": "Members and sheets to leave out",
+    "keep_parts": "Members and sheets to load",
     "delimiter": "Separator between cells",
     "quote": "Quote around cells",
     "widths": "Widths of the columns",
@@ -145,6 +147,8 @@ def _described(name: str, value: Any) -> list[str]:
             return list(value)
         case "skip_rows" | "keep_rows":
             return list(map(_row_rule, value))
+        case "skip_parts" | "keep_parts":
+            return [f"Part {each}" if isinstance(each, int) else each for each in value]
         case "widths":
             return [", ".join(map(str, value))]
         case "encoding":

@@ -10,8 +10,7 @@ from lakedock.notices import Notices
 from lakedock.readers import limits
 from lakedock.readers.content import Content, cut_off
 from lakedock.readers.reading_settings import ReadingSettings
-from lakedock.readers.rows import Extract
-from lakedock.readers.sheets import Sheet, read_workbook
+from lakedock.readers.sheets import Sheet, Workbook
 from lakedock.readers.sheets.cells import CellConverter
 from lakedock.readers.sheets.html_cells import html_records
 from lakedock.readers.text.decoding import DecodedText, head_text
@@ -36,11 +35,11 @@ def matches(content: Content) -> bool:
 
 
 @contextmanager
-def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
-    yield read_pages({"Page": markup_text(content, settings.encoding)}, settings)
+def read(content: Content, settings: ReadingSettings) -> Iterator[Workbook]:
+    yield read_pages({"Page": markup_text(content, settings.encoding)})
 
 
-def read_pages(pages: dict[str, DecodedText], settings: ReadingSettings, css: str = "") -> Extract:
+def read_pages(pages: dict[str, DecodedText], css: str = "") -> Workbook:
     """Read a workbook that has these pages as its sheets, and `css` as their shared styles."""
     sheets = [
         Sheet(name, False, partial(html_records, text, css))
@@ -53,10 +52,7 @@ def read_pages(pages: dict[str, DecodedText], settings: ReadingSettings, css: st
             "around a workbook whose sheets were saved beside it. Export the table again, or "
             "save it as xlsx or CSV."
         )
-    extract = read_workbook(sheets, settings)
-    for text in pages.values():
-        extract.notices.extend(text.notices)
-    return extract
+    return Workbook(sheets, [text.notices for text in pages.values()])
 
 
 def _has_cells(text: DecodedText) -> bool:

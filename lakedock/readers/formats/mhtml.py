@@ -11,7 +11,7 @@ from lakedock.readers import limits
 from lakedock.readers.content import Content, damaged_workbook
 from lakedock.readers.formats.html import read_pages
 from lakedock.readers.reading_settings import ReadingSettings
-from lakedock.readers.rows import Extract
+from lakedock.readers.sheets import Workbook
 from lakedock.readers.text.decoding import DecodedText
 from lakedock.readers.text.markup import markup_text
 
@@ -29,7 +29,7 @@ def matches(content: Content) -> bool:
 
 
 @contextmanager
-def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
+def read(content: Content, settings: ReadingSettings) -> Iterator[Workbook]:
     pages: dict[str, DecodedText] = {}
     names: dict[str, str] = {}
     css = ""
@@ -44,7 +44,7 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
             name = names.get(name, "")
             pages[name if name and name not in pages else f"Page {len(pages) + 1}"] = text
             limits.check_sheets(len(pages))
-    yield read_pages(pages, settings, css)
+    yield read_pages(pages, css)
 
 
 def _parts(content: Content) -> list[tuple[str, str, str | None, bytes]]:

@@ -16,8 +16,7 @@ from lakedock.readers.compression import open_member, open_zip, zip_names
 from lakedock.readers.content import Content
 from lakedock.readers.grid.records import Record
 from lakedock.readers.reading_settings import ReadingSettings
-from lakedock.readers.rows import Extract
-from lakedock.readers.sheets import SAMPLE_ROWS, Sheet, read_workbook
+from lakedock.readers.sheets import SAMPLE_ROWS, Sheet, Workbook
 from lakedock.readers.sheets.cells import CellConverter
 from lakedock.readers.sheets.ods_cells import OdsCells
 
@@ -30,7 +29,7 @@ def matches(content: Content) -> bool:
 
 
 @contextmanager
-def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
+def read(content: Content, settings: ReadingSettings) -> Iterator[Workbook]:
     with open_zip(content) as archive:
         _refuse_password(archive)
         # All sheets are in one part, so a first pass finds their names and first rows.
@@ -43,7 +42,7 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
             Sheet(name, hidden, partial(_records, archive, at), samples.get(at, ()))
             for at, (name, hidden) in enumerate(first_pass.sheets)
         ]
-        yield read_workbook(sheets, settings)
+        yield Workbook(sheets)
 
 
 def _refuse_password(archive: zipfile.ZipFile) -> None:

@@ -3,7 +3,7 @@
 import re
 
 from lakedock.readers.compound_files import has_stream
-from lakedock.readers.compression import zip_names
+from lakedock.readers.compression import is_archive, zip_names
 from lakedock.readers.content import Content
 from lakedock.readers.text.decoding import head_text
 
@@ -58,6 +58,8 @@ def type_name(content: Content) -> str | None:
             return name
     if has_stream(content, ["WordDocument"]):
         return _ZIP_FOLDERS["word/"]
+    if is_archive(content):
+        return "a zip of several files inside another zip"
     if members := zip_names(content):
         folders = (name for f, name in _ZIP_FOLDERS.items() for m in members if m.startswith(f))
         return next(folders, "a document that is no spreadsheet")

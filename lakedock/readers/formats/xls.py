@@ -17,8 +17,7 @@ from lakedock.readers.compound_files import checked_streams, decrypted, has_stre
 from lakedock.readers.content import Content, damaged_workbook
 from lakedock.readers.grid.records import Record
 from lakedock.readers.reading_settings import ReadingSettings
-from lakedock.readers.rows import Extract
-from lakedock.readers.sheets import Sheet, read_workbook
+from lakedock.readers.sheets import Sheet, Workbook
 from lakedock.readers.sheets.cells import CellConverter
 from lakedock.readers.sheets.number_formats import GENERAL, NumberFormat, number_format
 from lakedock.readers.text.decoding import DecodedText
@@ -39,7 +38,7 @@ def matches(content: Content) -> bool:
 
 
 @contextmanager
-def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
+def read(content: Content, settings: ReadingSettings) -> Iterator[Workbook]:
     notices = Notices()
     with _as_workbook_error():
         book = _open(content, settings.encoding, notices)
@@ -50,9 +49,7 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
             for at, name in enumerate(book.sheet_names())
         ]
     with book:
-        extract = read_workbook(sheets, settings)
-        extract.notices.extend(notices)
-        yield extract
+        yield Workbook(sheets, [notices])
 
 
 def _open(content: Content, encoding: str | None, notices: Notices) -> xlrd.Book:

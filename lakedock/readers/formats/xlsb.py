@@ -13,8 +13,7 @@ from lakedock.readers.compression import open_zip
 from lakedock.readers.content import Content
 from lakedock.readers.grid.records import Record
 from lakedock.readers.reading_settings import ReadingSettings
-from lakedock.readers.rows import Extract
-from lakedock.readers.sheets import Sheet, read_workbook
+from lakedock.readers.sheets import Sheet, Workbook
 from lakedock.readers.sheets.cells import CellConverter
 from lakedock.readers.sheets.number_formats import NumberFormat, number_format
 from lakedock.readers.sheets.package import Package, workbook_part
@@ -32,11 +31,11 @@ def matches(content: Content) -> bool:
 
 
 @contextmanager
-def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
+def read(content: Content, settings: ReadingSettings) -> Iterator[Workbook]:
     with open_zip(content) as archive:
         with as_workbook_error():
             sheets = _Workbook(archive).sheets
-        yield read_workbook(sheets, settings)
+        yield Workbook(sheets)
 
 
 class _Workbook:

@@ -14,8 +14,7 @@ from lakedock.readers.compression import open_member, open_zip
 from lakedock.readers.content import CHUNK_BYTES, Content
 from lakedock.readers.grid.records import Record
 from lakedock.readers.reading_settings import ReadingSettings
-from lakedock.readers.rows import Extract
-from lakedock.readers.sheets import SAMPLE_ROWS, Sheet, read_workbook
+from lakedock.readers.sheets import SAMPLE_ROWS, Sheet, Workbook
 from lakedock.readers.sheets.cells import CellConverter
 from lakedock.readers.sheets.number_formats import GENERAL, NumberFormat, number_format
 from lakedock.readers.sheets.package import Package, workbook_part
@@ -31,11 +30,11 @@ def matches(content: Content) -> bool:
 
 
 @contextmanager
-def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
+def read(content: Content, settings: ReadingSettings) -> Iterator[Workbook]:
     with open_zip(content) as archive:
         with as_workbook_error():
             sheets = _Workbook(archive).sheets
-        yield read_workbook(sheets, settings)
+        yield Workbook(sheets)
 
 
 class _Workbook:
@@ -77,7 +76,7 @@ class _Workbook:
         converter.from_1904 = self._from_1904
         records = SheetCells(self._strings, self._formats, converter).read(self._archive, name)
         for count, record in enumerate(records):
-            if count == SAMPLE_ROWS:  # Only the chosen sheet is read beyond its sample.
+            if count == SAMPLE_ROWS:  # Only a chosen sheet is read beyond its sample.
                 self._count_cells(name)
             yield record
 

@@ -10,8 +10,7 @@ from lakedock.readers import limits
 from lakedock.readers.content import Content
 from lakedock.readers.grid.records import Record
 from lakedock.readers.reading_settings import ReadingSettings
-from lakedock.readers.rows import Extract
-from lakedock.readers.sheets import Sheet, read_workbook
+from lakedock.readers.sheets import Sheet, Workbook
 from lakedock.readers.sheets.cells import CellConverter
 from lakedock.readers.sheets.xml_2003_cells import Xml2003Cells
 from lakedock.readers.text.decoding import DecodedText, head_text
@@ -29,7 +28,7 @@ def matches(content: Content) -> bool:
 
 
 @contextmanager
-def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
+def read(content: Content, settings: ReadingSettings) -> Iterator[Workbook]:
     text = markup_text(content, settings.encoding)
     cells = 0
     for piece in text.pieces():  # Counting takes seconds, where parsing too many takes minutes.
@@ -44,9 +43,7 @@ def read(content: Content, settings: ReadingSettings) -> Iterator[Extract]:
         Sheet(name, at in first_pass.hidden, partial(_records, text, at), samples.get(at, ()))
         for at, name in enumerate(first_pass.names)
     ]
-    extract = read_workbook(sheets, settings)
-    extract.notices.extend(text.notices)
-    yield extract
+    yield Workbook(sheets, [text.notices])
 
 
 def _records(text: DecodedText, sheet: int, converter: CellConverter) -> Iterator[Record]:

@@ -162,7 +162,8 @@ def _replace(session: Session, attempt: Attempt, searched: _Searched) -> Replace
     )
     copy.rows_read = max(copy.rows_read - len(rows), 0)
     if copy.profile:  # Its control totals count the person in.
-        copy.profile = copy.profile | {"controls": []}
+        loaded = [part for part in copy.profile.get("parts", ()) if not part["left_out"]]
+        copy.profile = copy.profile | {"controls": [], "parts": loaded}
     text = "An admin erased a person's data, so a copy without it replaced the original."
     kept = [each for each in files.notices_of(copy) if each.code is not Code.ERASED_ROWS]
     files.set_notices(copy, [*kept, Notice(Code.ERASED_ROWS, text)])

@@ -71,8 +71,8 @@ class Original:
         return Copy(key, size, sha256)
 
     def _open(self, reading: ReadingSettings) -> AbstractContextManager[Table]:
-        history = History.of(self._state.files, self._file.seq)
-        known = history.columns_by_position(self._state.contract)
+        history = History.of(self._state.files, self._file.seq, self._file.one_table)
+        known = history.known_columns(self._state.contract)
         return open_table(self._path, self._file.name, reading, known)
 
 

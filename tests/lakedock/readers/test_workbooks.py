@@ -109,7 +109,7 @@ def test_first_sheet_with_a_table_is_read_and_the_others_are_named(save):
     book = save(cover, Empty=[], Data=TABLE, More=[["x", "y"], [3, 4]])
     result = read(book)
     assert result.names == ["id", "name"]
-    assert "hold a table too: More." in result.warnings
+    assert "columns are not the same: More." in result.warnings
     assert read(book, sheet="more").bronze == read(book, sheet=4).bronze == [["3", "4"]]
     with pytest.raises(FileError, match="Sheet, Empty, Data, More"):
         read(book, sheet="Other")

@@ -127,10 +127,7 @@ def test_sheets_of_a_single_file_web_page_keep_their_names():
         "sheet002.htm": as_html([["x", "y"], [3, 4]]),
         "tabstrip.htm": as_html([["Stock", "R&D"]]),
     }
-    assert (
-        "sheet Stock was read, although these hold a table too: R&D."
-        in read(mhtml_of(pages)).warnings
-    )
+    assert "columns are not the same: R&D." in read(mhtml_of(pages)).warnings
     assert read(mhtml_of(pages), sheet="R&D").bronze == [["3", "4"]]
 
 

@@ -1,0 +1,1 @@
+"""The parts of an upload: a zip's members and a workbook's sheets."""
