@@ -1,7 +1,7 @@
 """A project's routes, which send each part of a delivery to its folder."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -57,11 +57,9 @@ def set_routes(
     session: Session, project: Project, rules: Sequence[RouteRule], *, actor: str
 ) -> None:
     """Replace all of the project's routes. The first that matches a part decides."""
-    if len(rules) > MOST_ROUTES:
-        raise InvalidError(f"A project can have {MOST_ROUTES} routes.", code="invalid_route")
     lock_inbox(session, project)
     folders = folders_of(session, project)
-    rules = [_checked(rule, number, folders) for number, rule in enumerate(rules, 1)]
+    rules = checked_routes(rules, folders)
     if rules == routes_of(session, project):
         return
     session.execute(delete(Route).filter_by(project_id=project.id))
@@ -74,7 +72,14 @@ def set_routes(
     audit.record(session, actor, "project:routes", audit.OK, **detail, routes=routes)
 
 
-def _checked(rule: RouteRule, number: int, folders: dict[str, Folder]) -> RouteRule:
+def checked_routes(rules: Sequence[RouteRule], folders: Collection[str]) -> list[RouteRule]:
+    """The rules as they would be stored in a project whose folders have these codes."""
+    if len(rules) > MOST_ROUTES:
+        raise InvalidError(f"A project can have {MOST_ROUTES} routes.", code="invalid_route")
+    return [_checked(rule, number, folders) for number, rule in enumerate(rules, 1)]
+
+
+def _checked(rule: RouteRule, number: int, folders: Collection[str]) -> RouteRule:
     file, member, sheet = ((pattern or "").strip() or None for pattern in rule[:3])
     if rule.folder is not None and rule.folder not in folders:
         fault = f"names {rule.folder}, which is no folder here.{suggest(rule.folder, folders)}"
