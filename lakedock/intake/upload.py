@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, joinedload
 
 from lakedock.crypto import pgp
 from lakedock.errors import (
@@ -132,7 +132,7 @@ def check_same_content(earlier_sha256: str | None, stored: Stored) -> None:
 
 def _sent_with(session: Session, folder: Folder, idempotency_key: str) -> File | None:
     query = select(File).filter_by(folder_id=folder.id, idempotency_key=idempotency_key)
-    return session.scalar(query.order_by(File.seq).limit(1))
+    return session.scalar(query.options(joinedload(File.folder)).order_by(File.seq).limit(1))
 
 
 def namesake_of(session: Session, folder: Folder, name: str) -> File | None:
