@@ -57,9 +57,9 @@ def test_prose_is_no_table():
         read("# Notes\n\nHello, world.\nNothing here is a table.\n", "a.md")
 
 
-def test_zip_of_two_tables_is_refused():
-    with pytest.raises(UnsupportedTypeError, match="2 data files"):
-        read(as_zip({"a.csv": "id\n1\n", "b.csv": "id\n2\n"}), "a.zip")
+def test_zip_with_no_table_is_refused():
+    with pytest.raises(UnsupportedTypeError, match="a PDF document"):
+        read(as_zip({"a.pdf": "%PDF-1.4", "b.pdf": "%PDF-1.5"}), "a.zip")
 
 
 @pytest.mark.parametrize("header", ["ID;Preis", "ISA;Wert", "UNA;Wert", "MSH;Wert", "<5;Wert"])
