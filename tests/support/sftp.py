@@ -13,9 +13,9 @@ import paramiko
 def serving(listen):
     """Run the server that `listen()` starts in a thread, and give its port."""
     loop = asyncio.new_event_loop()
-    server = loop.run_until_complete(listen())
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
+    server = asyncio.run_coroutine_threadsafe(listen(), loop).result()
     try:
         yield server.get_port()
     finally:
