@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from lakedock import intake
 from lakedock.access import Action, require
 from lakedock.errors import ForbiddenError
+from lakedock.intake import rebuilds
 from lakedock.intake.rebuilds import requested_reading as requested_reading
 from lakedock.readers import ReadingSettings
 from lakedock.readers.reading_settings import merged
@@ -39,6 +40,11 @@ def change_reading(session: Session, folder: Folder, changes: Mapping[str, Any])
     except ValidationError as error:
         raise_invalid(error)
     return intake.set_reading(session, folder, reading, actor=actor().email)
+
+
+def read_again(session: Session, folder: Folder) -> Job:
+    _lock_and_require(session, folder)
+    return rebuilds.read_again(session, folder, actor=actor().email)
 
 
 def add_to_reading(session: Session, folder: Folder, additions: Mapping[str, Any]) -> Job | None:

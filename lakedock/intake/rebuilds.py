@@ -100,6 +100,15 @@ def set_reading(
     return _queue_rebuild(session, folder, actor, request)
 
 
+def read_again(session: Session, folder: Folder, *, actor: str) -> Job:
+    """Rebuild with the same settings, as after an upgrade that reads some files differently."""
+    folder = _lock(session, folder)
+    waiting = _last_waiting(session, folder, "reading")
+    if waiting and waiting.state is JobState.QUEUED and not waiting.steps_done:
+        return waiting
+    return _queue_rebuild(session, folder, actor, {"reading": requested_reading(session, folder)})
+
+
 def requested_reading(session: Session, folder: Folder) -> dict[str, Any]:
     """The reading settings that were last requested, even if their rebuild has not finished."""
     waiting = _last_waiting(session, folder, "reading")

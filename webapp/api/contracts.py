@@ -4,7 +4,7 @@ import uuid
 from datetime import datetime
 from typing import Self
 
-from flask import Response, url_for
+from flask import Response
 from pydantic import Field
 from sqlalchemy import select
 
@@ -27,9 +27,8 @@ from webapp.api.base import (
     blueprint,
     content,
     listing,
-    respond,
 )
-from webapp.api.jobs import JobOut
+from webapp.api.jobs import JobOut, accepted
 from webapp.auth import actor
 from webapp.incoming import body_text, check_storable
 from webapp.paging import page_of
@@ -105,12 +104,12 @@ def set_contract(path: ByFolder, query: DryRunParam) -> Response:
     with transaction() as session:
         same = rebuilds.same_version(session, folder, text)
         job = intake.set_contract(session, folder, text, actor=actor().email, dry_run=query.dry_run)
-        accepted = ContractJob.of(job)
+        answer = ContractJob.of(job)
         in_effect = folders.contract_of(session, folder)
-    accepted.version, accepted.unchanged = job.request.get("version"), same is not None
+    answer.version, answer.unchanged = job.request.get("version"), same is not None
     contract = load_contract(text, job.request.get("system"))
-    accepted.warnings = [*weakened_masks(in_effect, contract), *map(str, contract.warnings)]
-    return _accepted(accepted)
+    answer.warnings = [*weakened_masks(in_effect, contract), *map(str, contract.warnings)]
+    return accepted(answer)
 
 
 @api.delete(f"{FOLDER}/contract", responses={202: ContractJob})
@@ -122,9 +121,9 @@ def remove_contract(path: ByFolder, query: DryRunParam) -> Response:
     with transaction() as session:
         folder = folder_for(session, actor(), Action.MANAGE_CONTRACT, path.codes)
         job = rebuilds.remove_contract(session, folder, actor=actor().email, dry_run=query.dry_run)
-        accepted = ContractJob.of(job)
-        accepted.warnings = weakened_masks(folders.contract_of(session, folder), None)
-    return _accepted(accepted)
+        answer = ContractJob.of(job)
+        answer.warnings = weakened_masks(folders.contract_of(session, folder), None)
+    return accepted(answer)
 
 
 @api.get(f"{FOLDER}/contract/versions", responses={200: Listing[VersionOut]})
@@ -143,9 +142,3 @@ def list_contract_versions(path: ByFolder, query: Paging) -> Response:
         states = rebuilds.version_states(session, folder, page.items)
         versions = (VersionOut.of(each, folder, states[each.version]) for each in page.items)
         return listing(versions, page.next)
-
-
-def _accepted(job: ContractJob) -> Response:
-    response = respond(job, 202)
-    response.location = url_for("api_jobs.get_job", id=job.id)
-    return response

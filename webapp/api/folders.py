@@ -28,10 +28,11 @@ from webapp.api.base import (
     respond,
 )
 from webapp.api.hierarchy import NewProject, ProjectSearch
+from webapp.api.jobs import JobOut, accepted
 from webapp.api.query import ColumnOut
 from webapp.auth import actor
 from webapp.paging import matching, page_of
-from webapp.reading_settings import change_new_file_reading, change_reading
+from webapp.reading_settings import change_new_file_reading, change_reading, read_again
 
 api = blueprint("folders")
 
@@ -183,6 +184,14 @@ def change_folder(path: ByFolder, body: FolderChange) -> Response:
         changed = ChangedFolder.of(session, folder, busy=folders.is_busy(session, folder))
         changed.job = job.id if job else None
         return respond(changed)
+
+
+@api.post(f"{FOLDER}/rebuild", responses={202: JobOut})
+def rebuild_folder(path: ByFolder) -> Response:
+    """Read all of a folder's files again, with the settings that it has."""
+    with transaction() as session:
+        folder = folder_for(session, actor(), Action.EDIT_FOLDER, path.codes)
+        return accepted(JobOut.of(read_again(session, folder)))
 
 
 def _change_keeping(session: Session, folder: Folder, body: FolderChange) -> None:

@@ -4,7 +4,7 @@ import uuid
 from datetime import datetime
 from typing import Any, Self
 
-from flask import Response
+from flask import Response, url_for
 from pydantic import Field
 
 from lakedock.access.lookup import job_for
@@ -47,6 +47,12 @@ class JobOut(Model):
             created_at=job.created_at,
             finished_at=job.finished_at,
         )
+
+
+def accepted(job: JobOut) -> Response:
+    response = respond(job, 202)
+    response.location = url_for("api_jobs.get_job", id=job.id)
+    return response
 
 
 @api.get("/jobs/<uuid:id>", responses={200: JobOut})

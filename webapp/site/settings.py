@@ -21,6 +21,7 @@ from webapp.reading_settings import (
     change_new_file_reading,
     change_reading,
     may_change_reading,
+    read_again,
 )
 from webapp.site.base import FOLDER, GET_POST, Reply, in_transaction, open_folder, render, success
 from webapp.site.forms import EditForm, ForgetForm, RenameForm, trimmed
@@ -64,7 +65,10 @@ def settings(session: Session, /, **codes: str) -> Reply:
         return success("The folder is renamed.", request.path)
     if reading.is_valid():
         with reading.catch_errors(session):
-            if job := change_reading(session, folder, reading.changes()):
+            job = change_reading(session, folder, reading.changes())
+            if job is None and "read_again" in request.form:
+                job = read_again(session, folder)
+            if job:
                 return redirect(url_for(".rebuild", id=job.id), 303)
             return success("These settings are in effect already.", request.path)
     if forget.is_valid():

@@ -164,6 +164,13 @@ def test_what_is_unchanged_makes_no_version_and_no_rebuild(site):
     assert changes[0].json["job"] == changes[1].json["job"] is not None
 
 
+def test_a_folder_can_be_rebuilt_with_the_settings_that_it_has(site):
+    folder, api = site.folder(), site.admin.api
+    first, again = (api.post(f"{folder.url}/rebuild") for _ in range(2))
+    assert (first.status_code, first.json["id"]) == (202, again.json["id"])
+    assert api.get(first.location).json["kind"] == "rebuild"
+
+
 def test_a_faulty_contract_gets_every_problem_with_its_line(site):
     text = "model:\n  fields:\n    - {name: a, type: strng}\n    - {name: b, pi: true}\n"
     response = site.admin.api.put(f"{site.folder().url}/contract", data=text)
