@@ -81,6 +81,6 @@ def _erase_files(session: Session, reach: Reach) -> None:
         update(File)
         .where(reach.covers(File))
         .values(name=REMOVED_NAME, key=cast(File.id, Text), idempotency_key=None, loaded=False)
-        .values(profile=None, error=None, error_code=None, notices=[], parts=[], reading={})
+        .values(profile=None, error=None, error_code=None, notices=[], reading={})
         .values(rows_read=0, rows_silver=0, rows_duplicate=0, rows_rejected=0)
     )
