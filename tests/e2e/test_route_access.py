@@ -99,6 +99,7 @@ ROUTES = {
     ),
     f"GET /api{FOLDER}": (FOLLOWERS, 200),
     f"PATCH /api{FOLDER}": (SENDERS, 200, {"json": NAMED}),
+    f"POST /api{FOLDER}/rebuild": (SENDERS, 202),
     f"GET /api{FOLDER}/files": (FOLLOWERS, 200),
     f"POST /api{FOLDER}/files": (UPLOADERS, 422),
     f"GET /api{FOLDER}/namesake": (FOLLOWERS, 200, {"query_string": "name=a.csv"}),
