@@ -11,6 +11,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
+from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
 from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
@@ -135,9 +136,11 @@ class Client:
         return work
 
     def get(self, path: str, **params: Any) -> Json:
-        return self._json(
-            self._with_retries(lambda: self.request("GET", path, params=params or None))
-        )
+        return self._json(self.read(path, **params))
+
+    def read(self, path: str, **params: Any) -> httpx.Response:
+        """As `get`, for an answer that is not JSON."""
+        return self._with_retries(lambda: self.request("GET", path, params=params or None))
 
     def post(self, path: str, body: Json | None = None) -> Json:
         return self._json(self.request("POST", path, json=body))
@@ -161,7 +164,10 @@ class Client:
         try:
             with self._http.stream(method, path, **options) as response:
                 if not response.is_success:
-                    raise self._error(response)
+                    refusal = self._error(response)
+                    if isinstance(refusal, UnavailableError):
+                        refusal.retry_after = _retry_after(response)
+                    raise refusal
                 yield response
         except httpx.TransportError as error:
             cause = str(error) or type(error).__name__
@@ -199,10 +205,10 @@ class Client:
             except UnavailableError as error:
                 # The time counts from the first failure, since a large upload may outlast it.
                 deadline = deadline or time.monotonic() + self.retry_seconds
-                if (left := deadline - time.monotonic()) <= 0:
+                if (left := deadline - time.monotonic()) <= error.retry_after:
                     raise
                 log.warning("%s Trying again, for up to %.0f more seconds.", error.message, left)
-                time.sleep(min(left, pause * random.uniform(0.5, 1)))
+                time.sleep(min(left, error.retry_after + pause * random.uniform(0.5, 1)))
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
     def _json(self, response: httpx.Response) -> Json:
@@ -235,6 +241,15 @@ class _WatchedFile(io.FileIO):
         data = super().read(size)
         self._on_progress(self.tell())
         return data
+
+
+def _retry_after(response: httpx.Response) -> float:
+    """The header has either a number of seconds or a date."""
+    asked = response.headers.get("Retry-After", "")
+    with suppress(ValueError, OverflowError):
+        moment = parsedate_tz(asked)
+        return max(0.0, mktime_tz(moment) - time.time() if moment else float(int(asked)))
+    return 0
 
 
 def _is_untrusted(error: BaseException | None) -> bool:

@@ -37,6 +37,8 @@ class InvalidError(ClientError):
 class UnavailableError(ClientError):
     """The server is down, busy or out of reach. The same request may work later."""
 
+    retry_after: float = 0  # The seconds that the server asked us to wait.
+
 
 BY_STATUS: dict[int, type[ClientError]] = {
     401: NotSignedInError,
