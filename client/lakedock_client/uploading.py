@@ -80,3 +80,14 @@ def describe(file: Json) -> str:
     if file["duplicateOf"]:
         notes.append(f"  The folder already has the same content, as file {file['duplicateOf']}.")
     return "\n".join(map(printable, [line, *notes]))
+
+
+def describe_delivery(delivery: Json) -> Iterator[str]:
+    """Say where each member or sheet of an upload to an inbox went."""
+    for file in delivery["files"]:
+        yield printable(f"{file['name']}: sent to {file['folder']}")
+    for part in delivery["waiting"]:
+        name = ", ".join(filter(None, (part["file"], part["member"], part["sheet"])))
+        yield printable(f"{name}: waits in the inbox, since no route takes it")
+    if not (delivery["files"] or delivery["waiting"]):
+        yield printable(f"{delivery['name']}: nothing to load, as the project's routes say")

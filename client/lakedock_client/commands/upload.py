@@ -12,7 +12,14 @@ from lakedock_client.command_line import connect
 from lakedock_client.errors import InvalidError, NotFoundError, TooLargeError
 from lakedock_client.paths import LEVELS, destination_codes
 from lakedock_client.tables import printable
-from lakedock_client.uploading import describe, ensure_destination, exists, follow, send
+from lakedock_client.uploading import (
+    describe,
+    describe_delivery,
+    ensure_destination,
+    exists,
+    follow,
+    send,
+)
 
 
 @click.command()
@@ -64,21 +71,25 @@ def upload(
                 "--create."
             )
 
-        accepted = []
+        accepted, succeeded = [], True
         for source in sources:
             try:
-                accepted.append(
-                    send(
-                        client, destination, source, replaces=replaces, as_of=as_of and as_of.date()
-                    )
+                answer = send(
+                    client, destination, source, replaces=replaces, as_of=as_of and as_of.date()
                 )
             except (InvalidError, TooLargeError) as refusal:
                 click.echo(printable(f"{source.name}: refused. {refusal.message}"), err=True)
-            else:
-                if not wait:
-                    click.echo(describe(accepted[-1]))
+                succeeded = False
+                continue
+            files = [answer] if len(codes) == 3 else answer["files"]
+            accepted += files
+            if len(codes) == 2:
+                for line in describe_delivery(answer):
+                    click.echo(line, err=True)
+                succeeded &= not (wait and answer["waiting"])
+            for file in () if wait else files:
+                click.echo(describe(file))
 
-        succeeded = len(accepted) == len(sources)
         for file in follow(client, accepted) if wait else ():
             click.echo(describe(file), err=file["status"] != "processed")
             succeeded &= file["status"] == "processed"
