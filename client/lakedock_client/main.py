@@ -8,6 +8,7 @@ from lakedock_client.command_line import Distribution, command_for
 COMMANDS = {
     "upload": "lakedock_client.commands.upload:upload",
     "sql": "lakedock_client.commands.sql:sql",
+    "config": "lakedock_client.commands.config:config",
     "pii": "lakedock_client.commands.pii:pii",
 }
 _NOTE = "This is the light client. The full package, lakedock, has the other commands."
