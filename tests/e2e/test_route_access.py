@@ -114,6 +114,7 @@ ROUTES = {
     f"GET /api{FOLDER}/expectation": (ADMIN_OF_FOLDER, 404),
     f"DELETE /api{FOLDER}/expectation": (ADMIN_OF_FOLDER, 204),
     "GET /api/expectations": (ADMIN, 200),
+    "POST /api/config/check": (ADMIN, 200, {"json": {"name": "Orders"}}),
     "GET /api/vendors/<vendor>/scorecard": (READ_VENDOR, 200),
     f"GET /api{FILE}": (FOLLOWERS, 200),
     f"PATCH /api{FILE}": (SENDERS, 409, {"id": "deleted", "json": {"reading": {}}}),

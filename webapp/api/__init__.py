@@ -9,6 +9,7 @@ from flask_openapi import OpenAPI
 from webapp.api import (
     audit,
     changes,
+    config,
     contracts,
     erasures,
     events,
@@ -44,6 +45,7 @@ BLUEPRINTS = [
     pgp.api,
     changes.api,
     contracts.api,
+    config.api,
     expectations.api,
     scorecards.api,
     jobs.api,
