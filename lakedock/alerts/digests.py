@@ -28,6 +28,8 @@ QUIET = timedelta(minutes=1)
 LONGEST_WAIT = timedelta(hours=1)
 _FILES_NAMED = 5
 _ITEMS_SHOWN = 50
+# These come first in a message, and so make its subject.
+_URGENT = (EventType.FILE_FAILED, EventType.DELIVERY_LATE, EventType.SOURCE_FAILED)
 
 
 def schedule(session: Session) -> dict[uuid.UUID, datetime]:
@@ -119,7 +121,7 @@ def _is_mended(session: Session, event: Event) -> bool:
 
 
 def _compose(events: Sequence[Event]) -> tuple[str, str]:
-    items = list(_items(events))
+    items = list(_items(sorted(events, key=lambda event: event.type not in _URGENT)))
     parts = [f"{text}\n{link_to(path)}" for text, path in items[:_ITEMS_SHOWN]]
     if len(items) > _ITEMS_SHOWN:
         parts.append(f"There is more in your list.\n{link_to('/notifications')}")

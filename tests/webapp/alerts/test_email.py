@@ -42,11 +42,11 @@ def test_each_role_hears_what_concerns_it_and_nobody_of_another_vendor(
 
     place = "Folder / Folder / Folder"
     assert re.sub(r"[-0-9a-f]{36}", "ID", text_to(mail, vendor)) == (
-        f"partly.csv in {place} was loaded, apart from 2 rejected rows.\n{SITE_URL}/files/ID\n\n"
         f"file.csv in {place} was not loaded. The columns differ from the folder's.\n"
         f"{SITE_URL}/files/ID\n\n"
         f"{place} is late. No file has been loaded for 10 Mar 2025, 06:00 CDT.\n"
         f"{SITE_URL}/folders/{folder.path}/files\n\n"
+        f"partly.csv in {place} was loaded, apart from 2 rejected rows.\n{SITE_URL}/files/ID\n\n"
         f"-- \nChoose what Lakedock tells you: {SITE_URL}/notifications/choices\n"
     )
     assert re.fullmatch(r"The view \w+ failed to build\.", mail.to(analyst)[0]["Subject"])
