@@ -93,7 +93,7 @@ def _send(user_id: uuid.UUID) -> None:
 
 def _still_wanted(session: Session, user: User, taken: set[uuid.UUID]) -> list[Event]:
     """Access and choices count as they are now, not as they were when the event happened."""
-    if not (user.active and mail.is_set_up()):
+    if not (user.active and mail.is_set_up()) or user.service_account:
         return []
     choices = choices_of(user, session.get(Recipient, user.id))
     rows = notifications_of(Actor.of(user)).where(Notification.email_pending).order_by(Event.seq)
