@@ -52,8 +52,9 @@ class SourceForm(EditForm):
         secrets = _values(self.credential_fields)
         for field in self.credential_fields:
             field.data = ""
-        if not self.is_valid():
+        if not self.sent:
             return None
+        self.is_valid()  # The models' errors join these, so that all show at once.
         location = {"kind": self.location_kind, **_values(self.location_fields)}
         plain = _values([field for field in self if field.name in SourceConfig.model_fields])
         config = self._parse(SourceConfig, {**plain, "location": location, "paused": paused})
@@ -66,6 +67,8 @@ class SourceForm(EditForm):
         except ValidationError as error:
             for detail in error.errors():
                 field = self[to_snake(str(detail["loc"][-1]))]
+                if field.errors:
+                    continue
                 message = detail["msg"].removeprefix("Value error, ")
                 self.add_error(
                     f"{message.replace('Input', field.label.text, 1).rstrip('.')}.", field.name

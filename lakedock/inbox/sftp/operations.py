@@ -61,6 +61,10 @@ class Operations(asyncssh.SFTPServer):
         self._refused: tuple[Path, LakedockError] | None = None
         self._said = ""
 
+    def exit(self) -> None:
+        """Without an exit status, `scp` reports a failure for files that are stored."""
+        self.channel.exit(0)
+
     def map_path(self, path: bytes) -> bytes:
         """Every request that is left to the base class would reach the disk through this."""
         with self.sftp_errors():

@@ -67,6 +67,9 @@ class _Connection(asyncssh.SSHServer):
             loop.run_in_executor(None, sign_in.note_refused_keys, self._offered_key)
 
     def public_key_auth_supported(self) -> bool:
+        # AsyncSSH asks this after each failed try. Paramiko then requests the sign-in service anew,
+        # as when it goes from a key in ~/.ssh to the token, and AsyncSSH would hang up at that.
+        self._connection._next_service = b"ssh-userauth"
         return True
 
     def password_auth_supported(self) -> bool:
@@ -138,7 +141,7 @@ class _Requests(SFTPServerHandler):
         request: handler
         for request, handler in SFTPServerHandler._packet_handlers.items()
         if isinstance(request, int) or request in _EXTENSIONS
-    } | {_LIMITS: _process_limits}
+    } | {_LIMITS: _process_limits}  # type: ignore[assignment]
 
     async def _process_packet(self, pkttype: int, pktid: int, packet: SSHPacket) -> None:
         self._server.is_asked_to_close = pkttype == FXP_CLOSE

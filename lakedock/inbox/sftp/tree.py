@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session
 
 from lakedock import intake
@@ -111,6 +111,7 @@ def _files(
 ) -> list[Entry]:
     """The latest files, oldest first."""
     table: type[File | Delivery]
+    is_here: ColumnElement[bool]
     if isinstance(place, Folder):
         is_kept = File.status.not_in([Status.DELETING, Status.DELETED])
         table, is_here = File, (File.folder_id == place.id) & is_kept

@@ -145,7 +145,8 @@ class _Poll:
             return
         except (InvalidError, TooLargeError) as error:
             refusal = _storable(error.message)
-            self._refusals.append(f"{_storable(file.name)}: {refusal}")
+            name = _storable(file.name)
+            self._refusals.append(refusal if refusal.startswith(name) else f"{name}: {refusal}")
         except LakedockError as error:
             if error.code != "idempotency_key_reused":  # In that case it has been taken.
                 raise

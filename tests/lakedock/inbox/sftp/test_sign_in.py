@@ -86,6 +86,25 @@ def test_a_key_stops_working_with_its_user_or_when_revoked(site, vendor):
     assert "Permission denied" in vendor.openssh.sftp("ls").stderr
 
 
+def test_paramiko_is_cut_off_with_its_key_and_then_falls_back_on_a_token(site, port, vendor):
+    def connect(ssh, **more):
+        directory = vendor.openssh.directory
+        ssh.load_system_host_keys(directory / "known_hosts")
+        key = paramiko.Ed25519Key(filename=directory / "id")
+        only_these = {"allow_agent": False, "look_for_keys": False}
+        ssh.connect("127.0.0.1", port, vendor.person.email, pkey=key, **only_these, **more)
+        return ssh.open_sftp()
+
+    with paramiko.SSHClient() as ssh:
+        sftp = connect(ssh)
+        assert sftp.listdir("/") == ["main"]
+        site.admin.api.delete(f"{vendor.keys}/{vendor.key['id']}")
+        with pytest.raises(PermissionError, match="no longer"):
+            sftp.open("/main/data/a.csv", "wb")
+    with paramiko.SSHClient() as ssh:
+        assert connect(ssh, password=vendor.person.token).listdir("/") == ["main"]
+
+
 def test_the_host_key_outlives_a_restart(site, vendor):
     before = site.admin.api.get("/api/sftp").json["hostKeys"]
     with (

@@ -39,6 +39,14 @@ def test_openssh_stores_queues_and_lists_a_file(site, vendor):
     assert vendor.person.api.get(vendor.keys).json["items"][0]["lastUsedAt"]
 
 
+def test_scp_succeeds_only_if_the_file_is_stored(vendor):
+    def scp(name):
+        return vendor.openssh.run("scp", "-s", "a.csv", f"127.0.0.1:/main/data/{name}").returncode
+
+    assert (scp("a.csv"), scp("a.exe")) == (0, 1)
+    assert names(vendor) == ["a.csv"]
+
+
 def test_a_temporary_name_counts_when_it_is_renamed(vendor):
     with vendor.connect() as sftp:
         for suffix in ("part", "filepart", "TMP"):

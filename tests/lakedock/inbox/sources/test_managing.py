@@ -89,10 +89,12 @@ def test_an_admin_adds_changes_and_pauses_a_source_on_its_pages(site, server):
         "host_key": server.host_key.get_fingerprint(),
     }
 
-    refused = browser.submit(new, "SftpForm", **fields | {"host_key": "", "port": "ssh"})
+    refused = browser.submit(
+        new, "SftpForm", **fields | {"name": "", "host_key": "", "port": "ssh"}
+    )
     assert refused.status_code == 422
     links = {each.get("href") for each in Html(refused).all("a")}
-    assert {"#host_key", "#port"} <= links
+    assert {"#name", "#host_key", "#port"} <= links
     assert "s password" not in refused.text
 
     page = browser.submit(new, "SftpForm", **fields).location
