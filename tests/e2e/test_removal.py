@@ -25,7 +25,8 @@ def test_a_removed_vendors_marker_is_found_nowhere(admin, stack):
     assert checked(response, 202)["result"] == preview
     assert vendor.get("/api/me").status_code == 401
     for table in (folder.table, view.table):
-        assert admin.post("/api/query", json={"sql": f"SELECT * FROM {table}"}).is_client_error
+        query = {"sql": f"SELECT * FROM gold.{table}"}
+        assert admin.post("/api/query", json=query).is_client_error
     wait_for(lambda: admin.get(response.headers["location"]).json()["state"] == "done", PATIENCE)
     assert find_marker(stack, marker) == []
     assert find_table("gold", view.table) is None
