@@ -15,7 +15,7 @@ from lakedock.contracts.mask_changes import weakened_masks
 from lakedock.drafting import extend_contract, infer_contract
 from lakedock.intake import rebuilds
 from lakedock.registry import folders
-from registry_schema import ContractVersion, Folder
+from registry_schema import ContractVersion, Folder, Job
 from webapp.auth import actor
 from webapp.incoming import check_storable
 from webapp.site.base import (
@@ -60,7 +60,9 @@ class ContractForm(EditForm):
 @in_transaction
 def contract(session: Session, /, **codes: str) -> Reply:
     folder = open_folder(session, Action.MANAGE_CONTRACT, codes)
-    newest = select(func.max(ContractVersion.version)).filter_by(folder_id=folder.id)
+    # A removal makes no version, so the form goes by the last request to set or remove one.
+    is_change = Job.request.has_key("contract") & Job.request["dry_run"].as_boolean().is_not(True)
+    newest = select(func.max(Job.seq)).where(Job.folder_id == folder.id, is_change)
     form = ContractForm([session.scalar(newest)], text=_starting_text(session, folder))
     remove_form = RemoveContractForm()
     checked = form.load() if form.is_valid() else None

@@ -65,6 +65,18 @@ def test_a_folders_forms_do_not_save_over_a_newer_change(site, browser, form):
     assert (answer.status_code, "nothing was saved" in answer.text) == (409, True)
 
 
+def test_a_page_opened_earlier_does_not_bring_a_removed_contract_back(site, browser):
+    folder, text = site.folder(), "model: {fields: [{name: a, type: string}]}"
+    url = page_url(folder, "contract")
+    site.admin.api.put(f"{folder.url}/contract", data=text)
+    version = version_of(browser.get(url), "ContractForm")
+    assert site.admin.api.delete(f"{folder.url}/contract").status_code == 202
+
+    answer = browser.submit(url, "ContractForm", record_version=version, text=text, step="apply")
+
+    assert answer.status_code == 409
+
+
 @pytest.mark.parametrize("other", [{}, {"serviceAccount": True}])
 def test_an_admin_who_cannot_sign_in_does_not_let_the_last_one_go(site, other):
     api = site.admin.api
