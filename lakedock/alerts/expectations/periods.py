@@ -76,7 +76,7 @@ def arrival_in(
         .where((was_taken_back & (File.updated_at < period.deadline)).is_not(True))
     )
     row = session.execute(found.order_by(DeliveryRecord.sent_at).limit(1)).first()
-    return Arrival(*row) if row else None
+    return Arrival._make(row) if row else None
 
 
 def claim(arrival: Arrival, period: DeliveryPeriod, following: DeliveryPeriod) -> None:

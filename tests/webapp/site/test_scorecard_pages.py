@@ -85,7 +85,7 @@ def test_the_pages_show_the_same_figures(site, vendor):
     assert marked == ["good", "bad", "warn", "good", "good", "bad"]
 
     table = Html(site.admin.browser().get(f"/admin/scorecards?days=30&q={vendor.code}"))
-    assert table.text.endswith("Vendor 50% 1 2 8 1 1 1.0% 1")
+    assert table.text.endswith(f"{vendor.code} 50% 1 2 8 1 1 1.0% 1")
 
 
 def test_the_demos_past_is_marked_and_nobody_is_told_of_it(site, registry, vendor):
