@@ -23,7 +23,7 @@ def main(message: str, output: str, most_bytes: str) -> None:
         pysequoia.decrypt_file(
             message, output, decryptor, (lambda ids: signers) if signers else None
         )
-    except RuntimeError as error:
+    except (RuntimeError, OSError) as error:
         sys.stdout.write(str(error).partition("Stack backtrace")[0])
         sys.exit(REFUSED)
 

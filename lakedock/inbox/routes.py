@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from enum import Enum, auto
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -32,6 +33,26 @@ class RouteRule(NamedTuple):
         # A vendor that starts to encrypt its files needs no new routes.
         is_file = _matches(self.file, file) or _matches(self.file, pgp.SUFFIX.sub("", file))
         return is_file and _matches(self.member, member) and _matches(self.sheet, sheet)
+
+
+class Destination(Enum):
+    """Where a part goes if it goes to no folder."""
+
+    WAITS = auto()
+    NOT_WANTED = auto()
+
+
+class Router:
+    def __init__(self, session: Session, project: Project) -> None:
+        self.project = project
+        self._rules, self._folders = routes_of(session, project), folders_of(session, project)
+
+    def destination(self, file: str, member: str | None, sheet: str | None) -> Folder | Destination:
+        rule = next((each for each in self._rules if each.takes(file, member, sheet)), None)
+        if rule and rule.folder is None:
+            return Destination.NOT_WANTED
+        folder = self._folders.get(rule.folder or "") if rule else None
+        return folder if folder and not folder.frozen_at else Destination.WAITS
 
 
 def lock_inbox(session: Session, project: Project) -> None:
@@ -81,7 +102,9 @@ def checked_routes(rules: Sequence[RouteRule], folders: Collection[str]) -> list
 
 def _checked(rule: RouteRule, number: int, folders: Collection[str]) -> RouteRule:
     file, member, sheet = ((pattern or "").strip() or None for pattern in rule[:3])
-    if rule.folder is not None and rule.folder not in folders:
+    if rule.folder == "":
+        fault = "has no folder. Choose one, or say that its parts are not wanted."
+    elif rule.folder is not None and rule.folder not in folders:
         fault = f"names {rule.folder}, which is no folder here.{suggest(rule.folder, folders)}"
     elif not (file or member or sheet):
         fault = "has no pattern. Give one for the file, the member or the sheet. * takes all."

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session, SessionTransaction
 from lakedock.errors import LakedockError
 from lakedock.intake import pending
 from lakedock.intake.auditing import audit_file
+from lakedock.intake.shared_originals import check_erasable, erase_shared
 from lakedock.registry import files, folders, jobs
 from lakedock.registry.erasures import has_erased_people
 from registry_schema import File, Folder, Job, JobKind, Status
@@ -42,13 +43,15 @@ def cancel(session: Session, file: File, to: Status, *, actor: str) -> Job:
     """
     if to is Status.DELETING:
         folders.check_no_legal_hold([file.folder])
+        check_erasable(session, file)
     job = jobs.finish_for_file(session, file)
     files.change_status(session, file, to, actor=actor, note="Cancelled before it was read.")
     audit_file(session, actor, "file:delete" if to is Status.DELETING else "file:archive", file)
     if to is Status.DELETING:
         files.change_status(session, file, Status.DELETED, actor=actor)
         pending.abandon(session, file.key)
-        _discard_after_commit(session, file.key)
+        erase_shared(session, file.delivery, actor=actor)
+        _discard_after_commit(session)
     elif has_erased_people(session, file.folder):  # Its job leaves them out of the original.
         return jobs.enqueue(
             session, JobKind.ARCHIVE, job.target, actor=actor, folder=file.folder, file=file
@@ -58,11 +61,11 @@ def cancel(session: Session, file: File, to: Status, *, actor: str) -> Job:
     return job
 
 
-def _discard_after_commit(session: Session, key: str) -> None:
+def _discard_after_commit(session: Session) -> None:
     def discard(_: Session, ended: SessionTransaction) -> None:
         try:
             if ended.parent is None:  # After a rollback there is no pending row, so nothing goes.
-                pending.discard(key)
+                pending.discard_stale()
         except LakedockError as error:
             log.warning("Maintenance will remove a cancelled file's original: %s", error.code)
 

@@ -11,6 +11,7 @@ from lakedock.access import audit
 from lakedock.errors import ConflictError
 from lakedock.intake.auditing import audit_file
 from lakedock.intake.cancelling import cancel
+from lakedock.intake.shared_originals import check_erasable
 from lakedock.registry import files, folders, jobs
 from lakedock.schema.admission import column_changes
 from lakedock.types import FileProfile
@@ -108,6 +109,7 @@ def _request(
     session.refresh(file)
     if op is DELETE:
         folders.check_no_legal_hold([folder])
+        check_erasable(session, file)
     else:
         folders.check_not_frozen(folder)
     if file.status is Status.UPLOADED and op in (ARCHIVE, DELETE):

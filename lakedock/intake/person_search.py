@@ -78,16 +78,31 @@ class PersonSearch:
         except FileError as error:
             problem = _NO_READER if isinstance(error, UnsupportedTypeError) else _UNREADABLE
             return Found(problems={erasure.id: problem for erasure in self.erasures})
-        for number in table.other_parts:
+        elsewhere, fault = self.in_parts(open_table, table.other_parts, reading, wanted)
+        found.outside_table += elsewhere
+        if fault and not found.counts:
+            found.problems |= {erasure.id: _PARTLY_READ for erasure in wanted}
+        return found
+
+    def in_parts(
+        self,
+        open_table: OpenTable,
+        numbers: Iterable[int],
+        reading: ReadingSettings,
+        wanted: Sequence[Erasure],
+    ) -> tuple[Counter[uuid.UUID], FileError | None]:
+        """The mentions in parts that are not loaded, and a fault that kept one from being read."""
+        counts: Counter[uuid.UUID] = Counter()
+        fault = None
+        for number in numbers:
             settings = only_part(number, ReadingSettings(aliases=reading.aliases))
             try:
                 with open_table(settings) as other:
                     scan = _Scan(self._hasher, self._types, other, settings, wanted)
-                    found.outside_table += scan.read_as_other_sheet()
+                    counts += scan.read_as_other_sheet()
             except FileError as error:
-                if error.code != "empty_file" and not found.counts:
-                    found.problems |= {erasure.id: _PARTLY_READ for erasure in wanted}
-        return found
+                fault = fault if error.code == "empty_file" else error
+        return counts, fault
 
 
 class _Scan:

@@ -9,6 +9,8 @@ from lakedock.access import audit
 from lakedock.contracts.protection import protection_of
 from lakedock.crypto.keys import KEY_VARIABLE, SALT_VARIABLE, key_variable
 from lakedock.errors import ConflictError, NotFoundError
+from lakedock.intake import pending
+from lakedock.intake.shared_originals import check_erasable, erase_shared
 from lakedock.registry import files, folders, jobs, keys
 from lakedock.registry.db import transaction
 from lakedock.storage import raw_store
@@ -49,6 +51,7 @@ def shred(name: str, *, actor: str) -> ShredResult:
     # Erase only after the freeze has committed, since a folder that is not frozen may still need
     # its originals.
     store = raw_store()
+    pending.discard_stale()
     originals = [key for path in paths for key in store.list(path)]
     for key in originals:
         store.delete(key)
@@ -80,6 +83,8 @@ def _freeze(session: Session, variable: str, actor: str) -> list[Folder]:
         for file in session.scalars(kept).all():
             note = "The folder's key was shredded, which erases the original."
             files.record_event(session, file, file.status, actor=actor, note=note)
+            check_erasable(session, file)
+            erase_shared(session, file.delivery, actor=actor)
     return using_key
 
 

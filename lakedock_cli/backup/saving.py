@@ -42,6 +42,10 @@ _ORIGINALS = text(
     "SELECT key, sha256, status = 'deleting' FROM files JOIN folders ON folders.id = folder_id "
     "WHERE status != 'deleted' AND frozen_at IS NULL"
 )
+_IN_INBOXES = text(
+    "SELECT key, sha256, false FROM waiting_parts "
+    "UNION ALL SELECT key, sha256, false FROM deliveries WHERE key IS NOT NULL"
+)
 
 
 class Original(NamedTuple):
@@ -167,4 +171,7 @@ class _BackupWriter:
 
 
 def _originals(registry: Connection) -> dict[str, Original]:
-    return {key: Original(*about) for key, *about in registry.execute(_ORIGINALS)}
+    rows = [*registry.execute(_ORIGINALS)]
+    if registry.scalar(text("SELECT to_regclass('waiting_parts')")):
+        rows += registry.execute(_IN_INBOXES)
+    return {key: Original(*about) for key, *about in rows}

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from lakedock import intake
 from lakedock.intake import pending
+from lakedock.intake.shared_originals import erase_shared
 from lakedock.names import ERRORS, Layer
 from lakedock.registry import column_events, files, jobs
 from lakedock.storage import raw_store
@@ -101,7 +102,9 @@ def finish_delete(attempt: Attempt) -> None:
     with attempt.transaction() as session:
         file = attempt.file(session)
         key, path = file.key, file.folder.path
+        erase_shared(session, file.delivery, actor=attempt.job.actor)
     erase(attempt)
+    pending.discard_stale()
     pending.discard_copies(path)
     raw_store().delete(key)
     raw_store().purge(key)

@@ -17,14 +17,15 @@ from lakedock import intake
 from lakedock.access import Action, audit, file_for, folder_for
 from lakedock.contracts.protection import protection_of
 from lakedock.errors import ForbiddenError, InvalidError, NotFoundError
+from lakedock.inbox.splitting import download_name
+from lakedock.intake.shared_originals import check_erasable, files_of, shared_original_of
 from lakedock.notices import Notice
-from lakedock.readers import COPY_SUFFIX
 from lakedock.registry.db import transaction
-from lakedock.registry.files import counts_of
-from lakedock.registry.folders import check_not_frozen, contract_of, reading_of
+from lakedock.registry.files import counts_of, parts_of
+from lakedock.registry.folders import check_no_legal_hold, check_not_frozen, contract_of, reading_of
 from lakedock.schema.ordering import business_date
 from lakedock.sql import rejects, xlsx
-from lakedock.storage import raw_store
+from lakedock.types.parts import LeftOut
 from registry_schema import File, FileEvent, Stage, Status
 from webapp import corrections
 from webapp.api.base import (
@@ -43,6 +44,7 @@ from webapp.api.base import (
     respond,
 )
 from webapp.auth import actor
+from webapp.deliveries import stored_download
 from webapp.downloads import attachment
 from webapp.paging import matching, page_of
 from webapp.reading_settings import change_file_reading
@@ -136,6 +138,26 @@ class FileOut(Model):
         return cls.model_validate(
             {key: getattr(file, key, None) for key in cls.model_fields} | derived
         )
+
+
+class PartOut(Model):
+    number: int
+    member: str | None
+    sheet: str | None
+    left_out: LeftOut | None = Field(description="Why it was not loaded. Null if it was.")
+    offset: int = Field(description="What `_row_id` adds to the numbers of its rows.")
+
+
+class DeleteParams(Model):
+    dry_run: bool = Field(False, description="Only say what else would be erased.")
+
+
+class Deletion(Model):
+    shared_original: str | None = Field(
+        description="The name of an upload that was split, and is also kept as it was sent."
+    )
+    other_parts: list[str] = Field(description="Parts of its original that were not loaded.")
+    files_that_stay: list[uuid.UUID] = Field(description="The same upload's other files.")
 
 
 class EventOut(Model):
@@ -236,22 +258,23 @@ def list_events(path: ById, query: Paging) -> Response:
 
 @api.get(f"{FILE}/original", responses={200: content("application/octet-stream")})
 def download_original(path: ById) -> Response:
-    """Download the file exactly as it was sent."""
-    with ExitStack() as opened:
-        with transaction() as session:
-            file = file_for(session, actor(), Action.READ_ORIGINAL, path.id)
-            if file.status in (Status.DELETING, Status.DELETED):
-                raise NotFoundError("This file's original has been erased.", code="erased")
-            check_not_frozen(file.folder)
-            stream = opened.enter_context(raw_store().open(file.key))
-            detail = {"file": file.id, "folder": file.folder.path}
-            audit.record(session, actor().email, "download:original", audit.OK, **detail)
-        chunks = iter(partial(stream.read, _CHUNK_BYTES), b"")
-        name = file.name + COPY_SUFFIX if file.key.endswith(COPY_SUFFIX) else file.name
-        response = attachment(chunks, name, "application/octet-stream")
-        response.content_length = file.size
-        response.call_on_close(opened.pop_all().close)
-    return response
+    """Download the file exactly as it was sent or, if the upload was split, this file's parts."""
+    with transaction() as session:
+        file = file_for(session, actor(), Action.READ_ORIGINAL, path.id)
+        if file.status in (Status.DELETING, Status.DELETED):
+            raise NotFoundError("This file's original has been erased.", code="erased")
+        check_not_frozen(file.folder)
+        detail = {"file": file.id, "folder": file.folder.path}
+        audit.record(session, actor().email, "download:original", audit.OK, **detail)
+        return stored_download(file.key, file.size, download_name(file.name, file.key))
+
+
+@api.get(f"{FILE}/parts", responses={200: Listing[PartOut]})
+def list_parts(path: ById) -> Response:
+    """List the members and sheets of a file that has several, once it has been read."""
+    with transaction() as session:
+        parts = parts_of(file_for(session, actor(), Action.READ, path.id))
+    return listing((PartOut.model_validate(part, from_attributes=True) for part in parts), None)
 
 
 @api.get(f"{FILE}/rejected-rows", responses={200: content(xlsx.MEDIA_TYPE)})
@@ -296,10 +319,23 @@ def accept_file(path: ById) -> Response:
     return _request_operation(path, Action.ACCEPT_FILE, intake.accept)
 
 
-@api.delete(FILE, responses={202: FileOut})
-def delete_file(path: ById) -> Response:
-    """Erase a file's rows and its original for good."""
-    return _request_operation(path, Action.DELETE_FILE, intake.delete)
+@api.delete(FILE, responses={200: Deletion, 202: FileOut})
+def delete_file(path: ById, query: DeleteParams) -> Response:
+    """Erase a file's rows and every stored copy of them for good."""
+    if not query.dry_run:
+        return _request_operation(path, Action.DELETE_FILE, intake.delete)
+    with transaction() as session:
+        file = file_for(session, actor(), Action.DELETE_FILE, path.id)
+        check_no_legal_hold([file.folder])
+        check_erasable(session, file)
+        shared = shared_original_of(file)
+        siblings = files_of(session, file.delivery_id) if file.delivery_id else ()
+        deletion = Deletion(
+            shared_original=shared.name if shared else None,
+            other_parts=[part.name for part in parts_of(file) if part.left_out],
+            files_that_stay=[each.id for each in siblings if each is not file],
+        )
+        return respond(deletion)
 
 
 def _request_operation(path: ById, action: Action, operation: Callable[..., object]) -> Response:

@@ -11,11 +11,13 @@ from sqlalchemy.orm import Session
 from lakedock import intake
 from lakedock.access import Action, file_for, may
 from lakedock.access.lookup import job_for
+from lakedock.crypto import pgp
 from lakedock.errors import LakedockError
+from lakedock.intake.shared_originals import files_of, shared_original_of
 from lakedock.readers.table import READER_VERSION
 from lakedock.registry import folders, jobs
 from lakedock.registry.db import transaction
-from lakedock.registry.files import OUTCOMES, SETTLED
+from lakedock.registry.files import OUTCOMES, SETTLED, parts_of
 from lakedock.sql.rejects import Reject, RejectPage, is_sender, rejects_page
 from registry_schema import File, FileEvent, Job, JobKind, Status
 from webapp.auth import actor
@@ -29,6 +31,7 @@ from webapp.site.code_pages import code_page_for
 from webapp.site.fixes import blanks_for, questions_for
 from webapp.site.forms import ForgetForm
 from webapp.site.holds import hold_of
+from webapp.site.parts import PartsForm
 from webapp.site.picture_form import picture_form
 from webapp.site.remedies import RemedyForm
 from webapp.site.standing import Standing
@@ -91,7 +94,15 @@ def delete(session: Session, id: uuid.UUID) -> Reply:
     if request.method == "POST":
         intake.delete(session, found, actor=actor().email)
         return success("The file is being erased.", url_for(".file", id=id))
-    return render("files/delete.html", file=found, folder=found.folder)
+    siblings = files_of(session, found.delivery_id) if found.delivery_id else ()
+    return render(
+        "files/delete.html",
+        file=found,
+        folder=found.folder,
+        shared=shared_original_of(found),
+        other_parts=[part for part in parts_of(found) if part.left_out],
+        siblings=[each for each in siblings if each is not found],
+    )
 
 
 def _rejects_context(file: File) -> dict[str, Any]:
@@ -116,7 +127,8 @@ def _picture_context(advice: FileAdvice, drawing: Drawing) -> dict[str, Any]:
     file = advice.file
     context: dict[str, Any] = {"may_draw": True}
     is_small = file.size <= _DRAWN_AT_ONCE and cells_in(file) <= _CELLS_DRAWN_AT_ONCE
-    is_packed = file.name.lower().endswith((".gz", ".zip"))
+    is_packed = file.name.lower().endswith((".gz", ".zip")) or file.key.endswith(".zip")
+    is_packed |= bool(pgp.SUFFIX.search(file.name))
     is_quick = (is_small and not is_packed) or file.error_code == "header_row"
     is_open = may(actor(), Action.READ_ORIGINAL) and not drawing.protection
     if "drawn" in request.args or (is_quick and is_open):
@@ -140,7 +152,9 @@ def _render_page(session: Session, advice: FileAdvice, rebuilding: bool, **conte
     file, forget, remedy_form = advice.file, ForgetForm(), RemedyForm()
     url = url_for(".file", id=file.id)
     questions = None if rebuilding else questions_for(advice)
-    for form in (questions, context.get("blanks"), context["code_page"], context.get("picture")):
+    parts_form = PartsForm(advice.profile.parts)
+    answers = (context.get("blanks"), context["code_page"], context.get("picture"), parts_form)
+    for form in (questions, *answers):
         if form is not None and form.is_valid():
             with form.catch_errors(session):
                 changes, for_new_files = form.changes(file.reading)
@@ -168,6 +182,8 @@ def _render_page(session: Session, advice: FileAdvice, rebuilding: bool, **conte
         is_sender=is_sender(actor(), file),
         questions=questions,
         forget=forget,
+        parts_form=parts_form,
+        shared=shared_original_of(file),
         remedy_form=remedy_form,
         events=page_of(session, events, FileEvent.id, descending=True),
         dags=dict(session.execute(runs).all()),

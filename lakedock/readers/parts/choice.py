@@ -1,13 +1,13 @@
 """Chooses the parts of an upload that a folder loads, and says why it leaves out the others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from lakedock.errors import FileError
 from lakedock.names import column_keys
-from lakedock.notices import Code, Notices, listed
+from lakedock.notices import Code, Notice, Notices, listed
 from lakedock.readers import limits
 from lakedock.readers.columns import FileColumn, KnownColumns, snake_case
 from lakedock.readers.grid.sheet_rank import Rank
@@ -20,6 +20,7 @@ from lakedock.types.parts import PART_ROWS, LeftOut, Part, part_name
 
 # These mean that a member is no table of the folder's. Any other fault in it fails the file.
 _NO_TABLE = {"unsupported_type", "empty_file", "header_row", "other_columns"}
+_NOT_LOADED = "These parts were not loaded, as "
 _WHY = {
     LeftOut.OTHER_COLUMNS: "their columns are not the same",
     LeftOut.HIDDEN: "they are hidden",
@@ -196,12 +197,19 @@ class Choice:
                 f"{_names(others)}. To read another, set the reading setting sheet."
             )
             self.notices.add(Code.PARTLY_READ, text)
-            return
-        for reason, why in _WHY.items():
-            if alike := [entry for entry in others if self._why(entry) is reason]:
-                is_overlap = reason in (LeftOut.SUMMARY, LeftOut.COPY)
-                code = Code.OVERLAPPING_PARTS if is_overlap else Code.PARTLY_READ
-                self.notices.add(code, f"These parts were not loaded, as {why}: {_names(alike)}.")
+        for notice in with_parts_told((), self.parts):
+            self.notices.add(notice.code, notice.text)
+
+
+def with_parts_told(notices: Iterable[Notice], parts: Sequence[Part]) -> tuple[Notice, ...]:
+    """The notices, with those about the parts that are left out written anew."""
+    told = [each for each in notices if not each.text.startswith(_NOT_LOADED)]
+    for reason, why in _WHY.items():
+        if names := [part.name for part in parts if part.left_out is reason]:
+            is_overlap = reason in (LeftOut.SUMMARY, LeftOut.COPY)
+            code = Code.OVERLAPPING_PARTS if is_overlap else Code.PARTLY_READ
+            told.append(Notice(code, f"{_NOT_LOADED}{why}: {listed(names)}."))
+    return tuple(told)
 
 
 def in_part(entry: Entry, error: FileError) -> FileError:

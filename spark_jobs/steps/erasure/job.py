@@ -14,11 +14,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lakedock.errors import FileError, NotFoundError
+from lakedock.inbox import erasing
 from lakedock.intake import pending
 from lakedock.intake.person_search import Found, PersonSearch
+from lakedock.intake.shared_originals import erase_shared
 from lakedock.names import ERROR, FILE_ID, ROW_ID, Layer
 from lakedock.notices import Code, Notice
-from lakedock.registry import files, jobs
+from lakedock.registry import erasures, files, jobs
 from lakedock.registry.checkpoints import Replacement
 from lakedock.registry.keys import check_keys
 from lakedock.storage import raw_store
@@ -60,6 +62,7 @@ def search(attempt: Attempt) -> None:
             attempt.finish(session, JobState.FAILED)
         return
 
+    _search_inboxes(attempt, erasure)
     pending.discard_copies(state.folder.path)
     results = [_search_file(attempt, person, file, state) for file in stored]
     with attempt.transaction() as session, jobs.updating_checkpoint(attempt.job) as checkpoint:
@@ -114,7 +117,11 @@ def finish(attempt: Attempt) -> None:
     if replaced:
         erase(attempt)
     with attempt.transaction() as session:
-        keys = [files.find_file(session, id).key for id in replaced]
+        originals = [files.find_file(session, id) for id in replaced]
+        keys = [file.key for file in originals]
+        for file in originals:
+            erase_shared(session, file.delivery, actor=attempt.job.actor)
+    pending.discard_stale()
     for key in keys:
         raw_store().delete(key)
         raw_store().purge(key)
@@ -126,6 +133,18 @@ def finish(attempt: Attempt) -> None:
         if replaced:
             layers.announce_change(session, session.get_one(Folder, attempt.job.folder_id))
         attempt.finish(session)
+
+
+def _search_inboxes(attempt: Attempt, erasure: Erasure) -> None:
+    """The first of an erasure's jobs does this for all the vendor's projects."""
+    with attempt.transaction() as session:
+        if erasures.jobs_of(session, erasure)[0].id != attempt.job.id:
+            return
+    found = erasing.erase_person(erasure, actor=attempt.job.actor)
+    inboxes = [[path, uploads, found.rows[path]] for path, uploads in sorted(found.uploads.items())]
+    problems = [[path, str(id), problem] for path, id, problem in found.problems]
+    with attempt.transaction():
+        attempt.record(inboxes=inboxes, inbox_problems=problems)
 
 
 def _files_to_search(session: Session, folder: Folder, erasure: Erasure) -> Sequence[File]:

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 from lakedock.errors import FileError
 from lakedock.intake import pending
 from lakedock.intake.person_search import PersonSearch
+from lakedock.intake.shared_originals import erase_shared
 from lakedock.readers import ReadingSettings
 from lakedock.registry import erasures, files, jobs
 from registry_schema import ErasureFinding, File
@@ -57,6 +58,7 @@ def screen(attempt: Attempt, file: File, state: FolderState, reading: ReadingSet
         if copy:
             claim(session, copy)
             pending.abandon(session, file.key)
+            erase_shared(session, file.delivery, actor=jobs.SYSTEM)
             note = (
                 f"It held an erased person, so its original (SHA-256 {file.sha256}) was erased, "
                 "and a copy without them is kept."

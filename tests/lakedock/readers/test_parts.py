@@ -1,0 +1,146 @@
+import gzip
+import io
+import time
+
+import pytest
+
+from lakedock.errors import FileError
+from lakedock.readers import FileColumn, KnownColumns, ReadingSettings, open_table
+from lakedock.readers.parts.container import open_container
+from lakedock.types.parts import with_rows_located
+from tests.support.reading import read
+from tests.support.saving import as_ods, as_xls, as_xlsx, as_zip
+
+HEADER = ["region", "amount"]
+JANUARY = [HEADER, ["north", 1200.5], ["south", 310]]
+FEBRUARY = [HEADER, ["north", 45], ["south", 7.25]]
+SUMS = [HEADER, ["north", 1245.5], ["south", 317.25]]
+STOCK = [["sku", "left", "shelf"], ["A1", 4, "top"], ["B2", 9, "low"]]
+
+
+def outcomes(result):
+    return {part.name: part.left_out for part in result.profile.parts}
+
+
+def hiding(name):
+    return lambda book: setattr(book[name], "sheet_state", "hidden")
+
+
+def loaded_sheets(path, **known):
+    with open_table(path, path.name, ReadingSettings(), KnownColumns(**known)) as table:
+        return [row for batch in table.batches() for row in batch[0].to_pylist()]
+
+
+@pytest.mark.parametrize("save", [as_xlsx, as_xls, as_ods])
+def test_every_sheet_with_the_same_columns_is_loaded_in_any_order_of_them(save):
+    turned = [["Sales in February"], [], *(row[::-1] for row in FEBRUARY)]
+    result = read(save(JANUARY, Stock=STOCK, February=turned))
+
+    assert result.silver == [*JANUARY[1:], *FEBRUARY[1:]]
+    assert result.row_ids == [1_000_000_002, 1_000_000_003, 3_000_000_004, 3_000_000_005]
+    assert outcomes(result) == {"Sheet": None, "Stock": "other_columns", "February": None}
+    assert "February: Skipped above the header: row 1." in result.warnings
+    assert (
+        with_rows_located("See row 3000000005.", result.profile.parts) == "See row 5 of February."
+    )
+
+
+def test_members_load_in_the_order_of_their_names_whatever_their_format():
+    members = {
+        "part10.csv": "id;city\n10;Oslo\n",
+        "part2.csv.gz": gzip.compress(b"City,ID\nRome,2\n"),
+        "part3.xlsx": as_xlsx([["id", "city"], [3, "Bern"]]),
+        "README.txt": "Hello",
+        "__MACOSX/._part10.csv": "x",
+        "tool.bin": b"\0\1\2\3",
+    }
+    result = read(as_zip(members), "export.zip")
+
+    assert result.bronze == [["Rome", "2"], ["Bern", "3"], ["Oslo", "10"]]
+    assert [part.source("export.zip") for part in result.profile.parts if not part.left_out] == [
+        "export.zip/part2.csv.gz",
+        "export.zip/part3.xlsx#Sheet",
+        "export.zip/part10.csv",
+    ]
+    assert outcomes(result)["tool.bin"] == "unreadable"
+
+
+def test_the_folders_columns_choose_the_sheet_unless_a_release_has_loaded_the_file(tmp_path):
+    (path := tmp_path / "a.xlsx").write_bytes(as_xlsx(JANUARY, More=FEBRUARY, Stock=STOCK))
+    stock = [FileColumn(name, name) for name in STOCK[0]]
+
+    assert loaded_sheets(path, columns=stock) == ["A1", "B2"]
+    assert loaded_sheets(path, one_table=True) == ["north", "south"]
+
+
+def test_a_hidden_sheet_loads_only_when_it_is_asked_for():
+    book = as_xlsx(JANUARY, hiding("Old"), Old=FEBRUARY)
+
+    assert outcomes(read(book)) == {"Sheet": None, "Old": "hidden"}
+    assert read(book).row_ids == [2, 3]
+    assert len(read(book, keep_parts=["old"]).bronze) == 4
+
+
+@pytest.mark.parametrize("name", ["Summary", "Q1"])
+def test_a_sheet_that_adds_up_the_others_is_left_out(name):
+    book = as_xlsx(JANUARY, February=FEBRUARY, **{name: SUMS})
+
+    assert outcomes(read(book))[name] == "summary"
+    assert f"would count twice: {name}." in read(book).warnings
+    assert len(read(book, keep_parts=[3]).bronze) == 6
+
+
+def test_small_figures_that_add_up_by_chance_are_loaded_with_a_warning():
+    result = read(as_zip({f"{n}.csv": f"id,qty\n{n},{n}0\n" for n in (1, 2, 3)}), "a.zip")
+
+    assert len(result.bronze) == 3
+    assert "3.csv was loaded, but its figures add up" in result.warnings
+
+
+def test_a_copy_is_told_of_and_left_out_where_repeats_would_count():
+    book = as_xlsx(JANUARY, February=FEBRUARY, All=[*JANUARY, *FEBRUARY[1:]])
+
+    assert "All was loaded, but the other parts have all its rows" in read(book).warnings
+    assert outcomes(read(book, repeats="keep")) == {"Sheet": None, "February": None, "All": "copy"}
+
+
+def test_a_rule_with_a_rows_id_holds_for_its_part_alone():
+    book = as_xlsx(JANUARY, February=FEBRUARY)
+
+    assert [*read(book, skip_rows=[2_000_000_002]).not_data] == [2_000_000_002]
+    assert [*read(book, skip_rows=[2]).not_data] == [1_000_000_002, 2_000_000_002]
+
+
+def test_a_member_that_was_cut_off_fails_the_file_and_is_named():
+    cut = gzip.compress(b"id\n2\n" * 100)[:-12]
+    with pytest.raises(FileError, match=r"^b\.csv\.gz: The file was cut off"):
+        read(as_zip({"a.csv": "id\n1\n", "b.csv.gz": cut}), "a.zip")
+
+
+def test_a_sheet_reads_the_same_once_it_is_split_from_its_workbook(tmp_path):
+    (path := tmp_path / "a.xlsx").write_bytes(as_xlsx(STOCK, Prices=[HEADER, ["north", 1.234]]))
+    with open_container(path, path.name) as container:
+        container.write_bundle(bundle := io.BytesIO(), container.entries[1:], names_parts=True)
+    whole, split = read(path.read_bytes(), sheet="Prices"), read(bundle.getvalue())
+
+    assert (split.records, split.profile.columns) == (whole.records, whole.profile.columns)
+    assert split.silver == [["north", 1.234]]
+
+
+BOMBS = {
+    "many members": lambda: {f"{n}.csv": "id\n1\n" for n in range(1001)},
+    "members that are packed again": lambda: {
+        f"{n}.csv.gz": gzip.compress(b"id\n" + b"1\n" * 400_000) for n in range(30)
+    },
+}
+
+
+@pytest.mark.parametrize("members", BOMBS.values(), ids=list(BOMBS))
+def test_a_bomb_is_refused_before_any_row_is_read(set_limits, members):
+    set_limits(UPLOAD_MAX_MB=1, max_unpacked_ratio=2)
+    packed, began = as_zip(members()), time.process_time()
+    with pytest.raises(FileError) as refusal:
+        read(packed, "a.zip")
+
+    assert refusal.value.code == "over_limit"
+    assert time.process_time() - began < 5
