@@ -48,16 +48,17 @@ def test_a_workbook_fills_its_folder_and_gives_its_other_sheet_to_another(pipeli
     sales = pipeline.make_folder()
     stock = pipeline.make_folder(beside=sales)
     book = as_xlsx(
-        [["id", "qty"], [1, 12]],
+        [["id", "qty"], [1, 12], [3, 30]],
         Stock=[["sku", "left"], ["only-in-stock", 3]],
         February=[["id", "qty"], [2, 7], [1, 12]],
     )
     file = pipeline.upload(sales, book, "q1.xlsx")
 
-    assert (file.rows_read, file.rows_silver, file.rows_duplicate) == (3, 2, 1)
+    assert (file.rows_read, file.rows_silver, file.rows_duplicate) == (4, 3, 1)
     assert values(Layer.SILVER, sales, "id", SOURCE_FILE, ROW_ID) == [
         (1, "q1.xlsx#Sheet", 1_000_000_002),
         (2, "q1.xlsx#February", 3_000_000_002),
+        (3, "q1.xlsx#Sheet", 1_000_000_003),
     ]
 
     given = give_folder(file, 2, stock, actor=ACTOR)
