@@ -65,6 +65,8 @@ FOLDER = "/folders/<vendor>/<project>/<folder>"
 FILE, USER, VIEW = "/files/<id>", "/users/<id>", "/views/<name>"
 NAMED = {"name": SECRET_NAME}
 DRY_RUN = {"query_string": "dryRun=true"}
+IN_PROJECT = "/projects/<vendor>/<project>"
+NO_PART = {"id": "unknown", "json": {"folder": "data"}}
 NO_WEBHOOK = {"id": "unknown", "delivery": "unknown"}
 PROJECT = {"vendor": "{vendor}", "code": "main", **NAMED}
 
@@ -85,6 +87,20 @@ ROUTES = {
         200,
         {"json": {"routes": []}},
     ),
+    f"GET /api{IN_PROJECT}/inbox": (SEND_TO_PROJECT, 200),
+    f"POST /api{IN_PROJECT}/inbox": (SEND_TO_PROJECT, 422),
+    f"GET /api{IN_PROJECT}/inbox/<id>/original": (SEND_TO_PROJECT, 404, {"id": "unknown"}),
+    f"GET /api{IN_PROJECT}/waiting": (SEND_TO_PROJECT, 200),
+    f"POST,DELETE /api{IN_PROJECT}/waiting/<id>": (SEND_TO_PROJECT, 404, NO_PART),
+    f"GET /api{FILE}/parts": (READERS, 200),
+    f"POST /api{FILE}/parts/<number>": (SENDERS, 422, {"json": {"folder": "data"}}),
+    "GET /inboxes": (ANY_SENDER, 200),
+    f"GET {IN_PROJECT}/inbox": (SEND_TO_PROJECT, 200),
+    f"POST {IN_PROJECT}/inbox": (SEND_TO_PROJECT, 422),
+    f"GET,POST {IN_PROJECT}/routes": (SEND_TO_PROJECT, 200),
+    f"GET,POST {IN_PROJECT}/waiting/<id>": (SEND_TO_PROJECT, 404, {"id": "unknown"}),
+    f"POST {IN_PROJECT}/waiting/<id>/discard": (SEND_TO_PROJECT, 404, {"id": "unknown"}),
+    f"GET,POST {FILE}/parts/<number>": (SENDERS, 404),
     "GET /api/vendors/<vendor>/pgp-key": (SEE_VENDOR, 200),
     "GET /api/vendors/<vendor>/pgp-signers": (SEE_VENDOR, 200),
     "PUT /api/vendors/<vendor>/pgp-signers": (ADMIN_OF_VENDOR, 422, {"json": {"publicKey": ""}}),
@@ -382,7 +398,7 @@ def is_page(route):
 
 def ask(world, who, route, needs, **replaced):
     method, rule = route.split()
-    values = world.values | replaced
+    values = world.values | {"number": "1"} | replaced
 
     def fill(match):
         wanted = needs.get(match[1], match[1])
@@ -461,10 +477,11 @@ def test_what_is_not_yours_answers_as_if_it_did_not_exist(world, route):
 def test_a_cookie_without_its_csrf_token_changes_nothing(world, route):
     method, rule = route.split()
     values = world.values | {"delivery": world.values["unknown"]}
-    values |= {"move": "archive", "token": world.values["unknown"]}
+    values |= {"number": "1", "move": "archive", "token": world.values["unknown"]}
     values |= {"key": values["unknown"]} | ({"move": "poll"} if "/sources/" in rule else {})
     url = re.sub(r"<(\w+)>", lambda match: values.get(match[1], "any"), rule)
-    data = upload_of("a.csv", b"city\nRome\n") if url.endswith("/files") else {"form": "Form"}
+    is_upload = url.endswith(("/files", "/inbox"))
+    data = upload_of("a.csv", b"city\nRome\n") if is_upload else {"form": "Form"}
 
     response = world.browsers["admin"].client.open(url, method=method, data=data)
 

@@ -20,10 +20,13 @@ from webapp.site import (
     formatting,
     hierarchy,
     holds,
+    inbox,
     notifications,
+    parts,
     people,
     pgp,
     removals,
+    routes,
     rows,
     scorecards,
     settings,
@@ -41,6 +44,9 @@ BLUEPRINTS = [
     datasets.pages,
     uploads.pages,
     files.pages,
+    parts.pages,
+    inbox.pages,
+    routes.pages,
     pgp.pages,
     holds.pages,
     cancelling.pages,
@@ -77,6 +83,6 @@ def init_app(app: Flask) -> None:
 def _check_form() -> None:
     if request.method in SAFE_METHODS or is_api_request() or request.endpoint is None:
         return
-    if request.endpoint != "uploads.upload":  # It streams its body, and checks the token itself.
+    if request.endpoint not in ("uploads.upload", "inbox.upload"):  # They stream, and check it.
         check_csrf(request.form.get("csrf_token"))
         check_storable(request.form.to_dict(flat=False))
