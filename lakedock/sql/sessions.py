@@ -13,6 +13,8 @@ PROPERTIES = (
     "query_max_execution_time",
     "time_zone_id",
 )
+# Only Lakedock sets these.
+LIMITS = ("query_max_run_time", "query_max_memory_per_node")
 
 _ZONE = re.compile(r"LOCAL|'|INTERVAL (?:[-+] )?' (?:HOUR(?: TO MINUTE)?|MINUTE)")
 _MODE = "ISOLATION LEVEL READ (?:UN)?COMMITTED|READ ONLY|READ WRITE"
