@@ -80,9 +80,11 @@ class VendorServer:
     def __init__(self, directory):
         self.directory = directory
         self.host_key = asyncssh.generate_private_key("ssh-ed25519")
+        self.second_host_key = asyncssh.generate_private_key("ecdsa-sha2-nistp256")
         self.client_key = asyncssh.generate_private_key("ssh-ed25519")
         self.passwords_seen = []
         self.on_read = lambda file: None
+        self.on_stat = lambda attributes: None
 
     @contextmanager
     def running(self):
@@ -97,6 +99,11 @@ class VendorServer:
                 return password == vendor.password
 
         class Files(asyncssh.SFTPServer):
+            def stat(self, path):
+                attributes = asyncssh.SFTPAttrs.from_local(super().stat(path))
+                vendor.on_stat(attributes)
+                return attributes
+
             def read(self, file_obj, offset, size):
                 vendor.on_read(file_obj)
                 return super().read(file_obj, offset, size)
@@ -107,7 +114,7 @@ class VendorServer:
                 "127.0.0.1",
                 0,
                 server_factory=SignIn,
-                server_host_keys=[self.host_key],
+                server_host_keys=[self.host_key, self.second_host_key],
                 authorized_client_keys=asyncssh.import_authorized_keys(allowed),
                 sftp_factory=lambda channel: Files(channel, chroot=bytes(self.directory)),
                 gss_host=None,

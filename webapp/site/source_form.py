@@ -59,6 +59,8 @@ class SourceForm(EditForm):
         plain = _values([field for field in self if field.name in SourceConfig.model_fields])
         config = self._parse(SourceConfig, {**plain, "location": location, "paused": paused})
         credentials = self._parse(Credentials, secrets) if any(secrets.values()) else None
+        if "host_key" in self and "PRIVATE" in location["host_key"].upper():
+            self["host_key"].data = ""
         return None if self.errors else (config, credentials)
 
     def _parse(self, model: type[SourceConfig | Credentials], values: dict[str, Any]) -> Any:

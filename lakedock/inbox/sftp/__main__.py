@@ -3,17 +3,12 @@
 import asyncio
 import logging
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 from lakedock.errors import LakedockError
 from lakedock.inbox.sftp.server import listen
 
-# Storing a large file holds a thread, and other clients must not wait for it.
-_THREADS = 16
-
 
 async def serve(address: str, port: int) -> None:
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     server = await listen(address, port)
     logging.info("Listening on %s, port %d", address, port)
     await server.wait_closed()

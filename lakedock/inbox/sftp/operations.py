@@ -5,6 +5,7 @@ import logging
 import stat
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
@@ -33,6 +34,8 @@ Result = TypeVar("Result")
 
 _RECHECK_SECONDS = 1.0  # Asking the policy about each packet of a file would slow it many times.
 _NO_DOWNLOADS = "Files cannot be downloaded over SFTP. Use the site."
+# Storing a large file holds a thread for long, and sign-ins and listings must not wait for it.
+_STORING = ThreadPoolExecutor(8)
 
 
 def _operation(
@@ -83,6 +86,11 @@ class Operations(asyncssh.SFTPServer):
 
     def realpath(self, path: bytes) -> bytes:
         return f"/{'/'.join(parse_path(path))}".encode()
+
+    @_operation
+    async def check_directory(self, path: bytes) -> None:
+        if (await self._entry(parse_path(path))).size is not None:
+            raise no_such_path()
 
     async def scandir(self, path: bytes) -> AsyncIterator[SFTPName[bytes]]:
         directory = parse_path(path)
@@ -159,11 +167,18 @@ class Operations(asyncssh.SFTPServer):
     async def close(self, file_obj: object) -> None:
         upload = _upload(file_obj)
         self._open.remove(upload)
-        if self.is_asked_to_close:
-            await self._finish(upload)
-        else:
+        if not self.is_asked_to_close:
             log.info("A transfer from %s broke off", self._credential.email)
             self._spool.discard(upload)
+            return
+        try:
+            await self._finish(upload)
+        except Exception:
+            # Paramiko ignores a failed close, but not a lost channel. An outage must not go unseen.
+            client = self.channel.get_extra_info("client_version").lower()
+            if isinstance(upload.failure, UnavailableError) and "paramiko" in client:
+                self.channel.close()
+            raise
 
     @_operation
     async def rename(self, oldpath: bytes, newpath: bytes) -> None:
@@ -173,8 +188,8 @@ class Operations(asyncssh.SFTPServer):
         await self._check(new)
         if (upload := self._spool.take(old)) is None:
             raise ForbiddenError(
-                "Only a closed file whose name ends in .part, .filepart or .tmp can be renamed. "
-                "Any other is loaded as soon as it is closed."
+                "Only a closed file with a temporary name, such as orders.csv.part, can be "
+                "renamed. Any other is loaded as soon as it is closed."
             )
         upload.path = new
         await self._finish(upload)
@@ -244,12 +259,15 @@ class Operations(asyncssh.SFTPServer):
                     await self._check(upload.path)
                     self._spool.hold(upload)
                     return
-                content = upload.content()
-                await asyncio.to_thread(tree.deliver, self._credential, upload.path, content)
+                delivery = self._credential, upload.path, upload.content()
+                async with self._spool.storing:
+                    loop = asyncio.get_running_loop()
+                    await loop.run_in_executor(_STORING, tree.deliver, *delivery)
         except Exception:
             assert upload.failure
             self._refused = upload.path, upload.failure
             self._spool.discard(upload)
+            await asyncio.to_thread(tree.note_refusal, self._credential, *self._refused)
             raise
         self._spool.discard(upload)
 

@@ -3,10 +3,10 @@
 import asyncio
 import logging
 from collections import defaultdict
-from typing import Literal
+from typing import Any, Literal
 
 import asyncssh
-from asyncssh.constants import FXP_CLOSE
+from asyncssh.constants import FXP_CLOSE, FXP_OPENDIR
 from asyncssh.packet import SSHPacket
 from asyncssh.sftp import SFTPLimits, SFTPServerHandler
 from asyncssh.stream import SSHServerStreamSession
@@ -24,6 +24,13 @@ log = logging.getLogger(__name__)
 
 _LIMITS = b"limits@openssh.com"
 _EXTENSIONS = (b"posix-rename@openssh.com", b"fsync@openssh.com", _LIMITS)
+_MAX_OPEN_DIRECTORIES = 100
+# Older Java clients can use only the second.
+_HOST_KEYS: dict[str, dict[str, Any]] = {
+    "ssh-ed25519": {},
+    "ecdsa-sha2-nistp256": {},
+    "ssh-rsa": {"key_size": 3072},
+}
 
 
 async def listen(address: str, port: int) -> asyncssh.SSHAcceptor:
@@ -64,7 +71,7 @@ class _Connection(asyncssh.SSHServer):
     def connection_lost(self, exc: Exception | None) -> None:
         if self._offered_key:
             loop = asyncio.get_running_loop()
-            loop.run_in_executor(None, sign_in.note_refused_keys, self._offered_key)
+            loop.run_in_executor(None, sign_in.note_refused, self._offered_key)
 
     def public_key_auth_supported(self) -> bool:
         # AsyncSSH asks this after each failed try. Paramiko then requests the sign-in service anew,
@@ -137,11 +144,18 @@ class _Requests(SFTPServerHandler):
         usual = await super()._process_limits(packet)
         return SFTPLimits(usual.max_packet_len, usual.max_read_len, BLOCK, MAX_UNFINISHED)
 
+    async def _process_opendir(self, packet: SSHPacket) -> bytes:
+        """Clients change directory by opening it, and AsyncSSH would look only once they read."""
+        if len(self._dir_handles) >= _MAX_OPEN_DIRECTORIES:
+            raise asyncssh.SFTPFailure("Too many directories are open. Close some first.")
+        await self._server.check_directory(SSHPacket(packet.get_remaining_payload()).get_string())
+        return await super()._process_opendir(packet)
+
     _packet_handlers = {
         request: handler
         for request, handler in SFTPServerHandler._packet_handlers.items()
         if isinstance(request, int) or request in _EXTENSIONS
-    } | {_LIMITS: _process_limits}  # type: ignore[assignment]
+    } | {_LIMITS: _process_limits, FXP_OPENDIR: _process_opendir}  # type: ignore[assignment]
 
     async def _process_packet(self, pkttype: int, pktid: int, packet: SSHPacket) -> None:
         self._server.is_asked_to_close = pkttype == FXP_CLOSE
@@ -154,17 +168,15 @@ class _Requests(SFTPServerHandler):
 def _own_keys() -> list[asyncssh.SSHKey]:
     with db.transaction() as session:
         db.lock_until_commit(session, "sftp_host_keys")
-        if not host_keys(session):
-            for key in (
-                asyncssh.generate_private_key("ssh-ed25519"),
-                asyncssh.generate_private_key("ssh-rsa", key_size=3072),  # For older clients.
-            ):
-                made = HostKey(
-                    algorithm=key.get_algorithm(),
-                    fingerprint=key.get_fingerprint(),
-                    public_key=key.export_public_key().decode().strip(),
-                    private_key=key.export_private_key().decode(),
-                )
-                add_host_key(session, made)
-                log.warning("Made the host key %s, which no client knows yet", made.fingerprint)
+        known = {key.algorithm for key in host_keys(session)}
+        for algorithm in _HOST_KEYS.keys() - known:
+            key = asyncssh.generate_private_key(algorithm, **_HOST_KEYS[algorithm])
+            made = HostKey(
+                algorithm=algorithm,
+                fingerprint=key.get_fingerprint(),
+                public_key=key.export_public_key().decode().strip(),
+                private_key=key.export_private_key().decode(),
+            )
+            add_host_key(session, made)
+            log.warning("Made the host key %s, which no client knows yet", made.fingerprint)
         return [asyncssh.import_private_key(key.private_key) for key in host_keys(session)]

@@ -1,6 +1,6 @@
 """Who is signing in over SFTP, and the throttle on those who fail to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Literal
 
@@ -12,14 +12,14 @@ from lakedock.access.credentials import digest
 from lakedock.access.sign_in import THROTTLE_MINUTES, TRIES_FROM_ONE_ADDRESS, ThrottledError
 from lakedock.errors import NotSignedInError
 from lakedock.registry.db import lock_until_commit, transaction
-from registry_schema import PasswordAttempt, Role, SshKey, User
+from registry_schema import PasswordAttempt, Role, SshKey, Token, User
 
 
 @dataclass(frozen=True)
 class Credential:
     email: str
     address: str
-    method: Literal["key", "token"]
+    method: Literal["key", "token", "old token"]
     value: str = field(repr=False)  # A key's fingerprint, or the token.
 
     def actor(self, session: Session) -> Actor:
@@ -52,6 +52,12 @@ def _is_valid(session: Session, credential: Credential) -> bool:
 
 
 def check_token(credential: Credential) -> None:
+    if _is_old_token(credential):
+        # These tries count apart, or a forgotten job would lock out the user's working token.
+        note_refused(replace(credential, method="old token"))
+        raise NotSignedInError(
+            "This token has expired or been revoked. Make a new one on your account page."
+        )
     with transaction() as session:
         failures = _count_failures(session, credential)
         valid = failures < TRIES_FROM_ONE_ADDRESS and _is_valid(session, credential)
@@ -68,8 +74,15 @@ def check_token(credential: Credential) -> None:
         )
 
 
-def note_refused_keys(credential: Credential) -> None:
-    """A key cannot be guessed, so the right one is never throttled. This only fills the log."""
+def _is_old_token(credential: Credential) -> bool:
+    own = select(Token).join(User, User.id == Token.user_id).where(User.email == credential.email)
+    with transaction() as session:
+        token = session.scalar(own.where(Token.sha256 == digest(credential.value)))
+        return token is not None and (token.revoked_at is not None or token.has_expired)
+
+
+def note_refused(credential: Credential) -> None:
+    """For a try that is no guess, such as a key. It fills the log, and throttles nothing."""
     with transaction() as session:
         _add_failure(session, credential, _count_failures(session, credential))
 

@@ -91,6 +91,7 @@ class Spool:
 
     def __init__(self) -> None:
         self._uploads: set[Upload] = set()
+        self.storing = asyncio.Semaphore(2)  # So that one user cannot take every thread.
         # Those that were closed under a temporary name. Another connection may rename one.
         self.held: dict[Path, Upload] = {}
         self._expiries: dict[Path, asyncio.TimerHandle] = {}

@@ -5,19 +5,22 @@ Each function asks the access policy afresh, and raises NotFoundError for what i
 
 import posixpath
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import BinaryIO
 
 from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from lakedock import intake
-from lakedock.access import Action, Actor, folder_for, project_for
+from lakedock.access import Action, Actor, audit, folder_for, project_for
 from lakedock.access.policy import visible_folders, visible_projects
-from lakedock.errors import ForbiddenError, InvalidError, NotFoundError
+from lakedock.crypto.pgp import SignatureError
+from lakedock.errors import ForbiddenError, InvalidError, LakedockError, NotFoundError
 from lakedock.inbox import deliveries
 from lakedock.inbox.sftp.sign_in import Credential
-from lakedock.intake.upload import MAX_NAME
+from lakedock.intake.upload import MAX_NAME, accepted_name
 from lakedock.names import FolderPath
 from lakedock.registry.db import transaction
 from lakedock.registry.folders import check_not_frozen
@@ -76,12 +79,26 @@ def deliver(credential: Credential, path: Path, content: BinaryIO) -> None:
         deliveries.receive(place, path[-1], content, actor=credential.email, via=_VIA)
 
 
+def note_refusal(credential: Credential, path: Path, error: LakedockError) -> None:
+    """Some clients ignore a refusal that comes at the end, so it must leave a trace here."""
+    if isinstance(error, SignatureError):
+        return  # The intake has recorded it.
+    with suppress(LakedockError, SQLAlchemyError), transaction() as session:
+        vendor = credential.actor(session).vendor
+        place = {"vendor": vendor, "project": path[0]}
+        if len(path) == 3:
+            place = {"folder": f"{vendor}/{path[0]}/{path[1]}"}
+        detail = {**place, "via": _VIA, "reason": error.code}
+        audit.record(session, credential.email, "file:upload", audit.REFUSED, **detail)
+
+
 def _destination(session: Session, actor: Actor, path: Path) -> Project | Folder:
     if len(path) < 2:
         raise ForbiddenError("Put files in /PROJECT/FOLDER/, or in /PROJECT/ for its inbox.")
     if len(path[-1]) > MAX_NAME:
         raise InvalidError(f"Give the file a name of at most {MAX_NAME:,} characters.")
     place = _place(session, actor, Action.UPLOAD, path[:-1])
+    accepted_name(path[-1])  # Every client notices a refusal at the start.
     if isinstance(place, Folder):
         check_not_frozen(place)
     elif session.scalar(_folders_in(actor, place).where(Folder.code == path[-1])):

@@ -3,13 +3,13 @@
 import io
 import logging
 import posixpath
+import re
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing
 from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
-from itertools import islice
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
@@ -30,7 +30,12 @@ from registry_schema.sources import ObjectState, Source, SourceObject
 log = logging.getLogger(__name__)
 
 MAX_FILES = 200_000
+LISTING_SECONDS = 300
 TURN_SECONDS = 300  # After this a poll starts no further file, so that other sources get a turn.
+# Spark, Hadoop and Delta Lake write their unfinished output, and their markers, under these names.
+_HIDDEN = re.compile(
+    r"\..*|_(temporary|SUCCESS|delta_log|spark_metadata|(started|committed)_.*)|.*_\$folder\$"
+)
 
 
 class _SupersededError(Exception):
@@ -52,9 +57,7 @@ def poll(source_id: uuid.UUID, make_hook: HookFactory) -> LakedockError | None:
 
 def matches(pattern: str, name: str) -> bool:
     """Case is ignored. A pattern without a slash is held against the last part of the name."""
-    parts = name.split("/")
-    # Spark and Hadoop write their unfinished output, and their markers, under these names.
-    is_hidden = any(part.startswith(".") or part in ("_temporary", "_SUCCESS") for part in parts)
+    is_hidden = any(map(_HIDDEN.fullmatch, name.split("/")))
     subject = name if "/" in pattern else posixpath.basename(name)
     return not (is_hidden or is_temporary(name)) and fnmatchcase(subject.lower(), pattern.lower())
 
@@ -90,14 +93,7 @@ class _Poll:
 
     def _take_new(self, remote: Remote) -> None:
         listed_at = datetime.now(UTC)
-        wanted = (file for file in remote.files() if matches(self._source.pattern, file.name))
-        found = {file.digest: file for file in islice(wanted, MAX_FILES + 1)}
-        if len(found) > MAX_FILES:
-            raise UnavailableError(
-                f"More than {MAX_FILES:,} files match. Narrow the pattern, or have the vendor "
-                "clear out old ones.",
-                code="too_many_files",
-            )
+        found = self._list(remote)
         unchanged_since = self._note(found, remote.has_true_times)
         deadline = time.monotonic() + TURN_SECONDS
         oldest_unsettled: datetime | None = None
@@ -112,6 +108,20 @@ class _Poll:
                 oldest_unsettled = file.modified
             else:
                 self._take(remote, file)
+
+    def _list(self, remote: Remote) -> dict[str, RemoteFile]:
+        found, deadline = {}, time.monotonic() + LISTING_SECONDS
+        for file in remote.files():
+            if matches(self._source.pattern, file.name):
+                found[file.digest] = file
+            if len(found) > MAX_FILES or time.monotonic() > deadline:
+                raise UnavailableError(
+                    f"More than {MAX_FILES:,} files match, or the listing took over "
+                    f"{LISTING_SECONDS // 60} minutes. Narrow the prefix or the pattern, or have "
+                    "the vendor clear out old files.",
+                    code="too_many_files",
+                )
+        return found
 
     def _note(self, found: dict[str, RemoteFile], has_true_times: bool) -> dict[str, datetime]:
         """Record new versions, and return since when each that waits is known to be unchanged."""

@@ -18,6 +18,7 @@ from lakedock.storage.base import CHUNK
 Result = TypeVar("Result")
 
 _WAIT_SECONDS = 120
+_KEY_TYPES = ("ssh-ed25519", "ecdsa-sha2-nistp*", "rsa-sha2-*")
 
 
 class SftpRemote:
@@ -39,14 +40,21 @@ class SftpRemote:
         with _sftp_errors("list the directory"):
             while entry := _wait(self._loop, anext(entries, None)):
                 assert isinstance(entry.filename, bytes)
-                is_file = entry.attrs.type == asyncssh.FILEXFER_TYPE_REGULAR
-                if is_file and b"/" not in entry.filename:
-                    path = posixpath.join(self._directory, entry.filename)
-                    yield _version(_text(path), entry.attrs)
+                if b"/" in entry.filename:
+                    continue
+                path, attrs = posixpath.join(self._directory, entry.filename), entry.attrs
+                if attrs.type == asyncssh.FILEXFER_TYPE_UNKNOWN:  # Some servers list names alone.
+                    with suppress(asyncssh.SFTPNoSuchFile):
+                        attrs = _wait(self._loop, self._client.lstat(path))
+                if attrs.type == asyncssh.FILEXFER_TYPE_REGULAR:
+                    yield _version(_text(path), attrs)
 
     def chunks(self, file: RemoteFile) -> Generator[bytes, None, None]:
         path, size = file.path.encode(errors="surrogateescape"), 0
         with _sftp_errors(f"read {file.name}", if_missing=ChangedError()):
+            before = _version(file.path, _wait(self._loop, self._client.stat(path)))
+            if before != file:
+                self._check_listing(file, before)
             opened = _wait(self._loop, self._client.open(path, "rb"))
             try:
                 while size < file.size:
@@ -57,11 +65,22 @@ class SftpRemote:
                     size += len(chunk)
                     yield chunk
                 # Some servers move a file away once it is closed, so this comes first.
-                if _version(file.path, _wait(self._loop, self._client.stat(path))) != file:
+                if _version(file.path, _wait(self._loop, self._client.stat(path))) != before:
                     raise ChangedError
             finally:
                 with suppress(asyncssh.Error, OSError):
                     _wait(self._loop, opened.close())
+
+    def _check_listing(self, listed: RemoteFile, stated: RemoteFile) -> None:
+        """Either the file has changed, or this server's listings differ from its other answers."""
+        if listed not in self.files():
+            raise ChangedError
+        if listed.size != stated.size:
+            raise UnavailableError(
+                f"The server gives two sizes for {listed.name}, so it may still be growing. If "
+                "this goes on, ask the vendor to write it again.",
+                code="remote_refused",
+            )
 
 
 @contextmanager
@@ -82,7 +101,7 @@ def open_sftp(location: SftpLocation, credentials: Credentials) -> Iterator[Sftp
 class _PinnedClient(asyncssh.SSHClient):
     def __init__(self, fingerprints: list[str]) -> None:
         self._fingerprints = fingerprints
-        self.shown = "a key of another type"
+        self.shown = "a key of another type, or one that only signs with SHA-1"
 
     def validate_host_public_key(
         self, host: str, addr: str, port: int, key: asyncssh.SSHKey
@@ -95,31 +114,37 @@ def _sign_in(
     loop: asyncio.AbstractEventLoop, location: SftpLocation, credentials: Credentials
 ) -> asyncssh.SSHClientConnection:
     client, key = _PinnedClient(location.fingerprints), credentials.private_key
-    with _sftp_errors("sign in"):
-        try:
-            connecting = asyncssh.connect(
-                sock=guard.connect(location),
-                client_factory=lambda: client,
-                # By these, the server is asked for the type of key that is pinned.
-                known_hosts=(list(map(asyncssh.import_public_key, location.public_keys)), [], []),
-                username=location.username,
-                password=credentials.password or None,
-                # Nothing may come from this machine's own keys, agent or SSH settings.
-                client_keys=[asyncssh.import_private_key(key)] if key else None,
-                config=None,
-                agent_path=None,
-                gss_host=None,
-                x509_trusted_certs=None,
-            )
-            return _wait(loop, connecting)
-        except (asyncssh.HostKeyNotVerifiable, asyncssh.KeyExchangeFailed) as error:
-            if "host key" not in error.reason.lower():
-                raise
-            raise UnavailableError(
-                f"The server showed {client.shown}, which is not the pinned host key, so no "
-                "credential was sent. Ask the vendor for its key before you change the pin.",
-                code="wrong_host_key",
-            ) from None
+    # A fingerprint does not say which of the server's keys it is of, so each is asked for in turn.
+    for key_type in [()] if location.public_keys else _KEY_TYPES:
+        with _sftp_errors("sign in"):
+            try:
+                connecting = asyncssh.connect(
+                    sock=guard.connect(location),
+                    client_factory=lambda: client,
+                    server_host_key_algs=key_type,
+                    known_hosts=(
+                        list(map(asyncssh.import_public_key, location.public_keys)),
+                        [],
+                        [],
+                    ),
+                    username=location.username,
+                    password=credentials.password or None,
+                    # Nothing may come from this machine's own keys, agent or SSH settings.
+                    client_keys=[asyncssh.import_private_key(key)] if key else None,
+                    config=None,
+                    agent_path=None,
+                    gss_host=None,
+                    x509_trusted_certs=None,
+                )
+                return _wait(loop, connecting)
+            except (asyncssh.HostKeyNotVerifiable, asyncssh.KeyExchangeFailed) as error:
+                if "host key" not in error.reason.lower():
+                    raise
+    raise UnavailableError(
+        f"The server showed {client.shown}, which is not the pinned host key, so no credential was "
+        "sent. Ask the vendor for its key before you change the pin.",
+        code="wrong_host_key",
+    )
 
 
 def _wait(loop: asyncio.AbstractEventLoop, step: Awaitable[Result]) -> Result:

@@ -64,7 +64,7 @@ def test_s3_lines_appear_only_as_far_as_they_are_set(tmp_path, given, expected):
         text = (tmp_path / "trino" / "catalog" / "lake.properties").read_text()
         return dict(line.split("=") for line in text.splitlines() if line[:3] in ("s3.", "fs."))
 
-    assert lines() == {}
+    assert lines() == {"fs.hadoop.enabled": "true"}
     native = {"fs.hadoop.enabled": "false", "fs.native-s3.enabled": "true"}
     assert lines(LAKEDOCK_WAREHOUSE_URL="s3://lake") == native | expected
 

@@ -58,7 +58,9 @@ def test_a_tokens_end_reaches_a_file_that_is_open(port, vendor, end):
         with pytest.raises(PermissionError):
             sftp.listdir("/")
     assert vendor.files() == []
-    assert not is_let_in(port, vendor.person.email, token["token"])
+    for _ in range(TRIES_FROM_ONE_ADDRESS):
+        assert not is_let_in(port, vendor.person.email, token["token"])
+    assert is_let_in(port, vendor.person.email, vendor.person.token)
 
 
 def test_a_scoped_token_reaches_only_its_folder(site, vendor):

@@ -3,6 +3,7 @@ import random
 import signal
 from unittest import mock
 
+import paramiko
 import pytest
 from sqlalchemy import select
 
@@ -52,6 +53,8 @@ def test_a_temporary_name_counts_when_it_is_renamed(vendor):
         for suffix in ("part", "filepart", "TMP"):
             sftp.putfo(io.BytesIO(CSV), f"/main/data/{suffix}.csv.{suffix}")
         sftp.remove("/main/data/TMP.csv.TMP")
+        sftp.putfo(io.BytesIO(CSV), "/main/data/.dot.csv")
+        sftp.remove("/main/data/.dot.csv")
         assert names(vendor) == []
         sftp.rename("/main/data/part.csv.part", "/main/data/part.csv")
     with vendor.connect() as sftp:
@@ -122,6 +125,25 @@ def test_a_refusal_reaches_both_clients_with_its_reason(vendor, name, content, r
     assert done.returncode == 1
     assert reason in done.stderr
     assert names(vendor) == []
+
+
+def test_an_outage_fails_paramiko_without_its_check_and_is_logged(site, vendor, tmp_path):
+    with (
+        settings_with(LAKEDOCK_RAW_URL=f"file://{tmp_path}/missing"),
+        vendor.connect() as sftp,
+        pytest.raises(paramiko.SSHException),
+    ):
+        sftp.putfo(io.BytesIO(CSV), "/main/data/a.csv", confirm=False)
+    (entry,) = site.audit(actor=vendor.person.email, action="file:upload")
+    assert (entry["outcome"], entry["detail"]["folder"]) == ("refused", vendor.folder.path)
+
+
+def test_only_a_directory_opens_as_one(vendor):
+    with vendor.connect() as sftp:
+        sftp.putfo(io.BytesIO(CSV), "/main/data/a.csv")
+        for path in ("/main/misspelt", "/main/data/a.csv"):
+            with pytest.raises(FileNotFoundError):
+                sftp._request(paramiko.sftp.CMD_OPENDIR, path)
 
 
 def test_a_file_in_a_projects_directory_goes_to_its_inbox(vendor):

@@ -158,7 +158,7 @@ def test_an_outage_is_reported_once_and_a_success_ends_it(server, add):
 
 def test_a_server_with_another_host_key_gets_no_password(server, add):
     same_type, other_type = map(
-        asyncssh.generate_private_key, ("ssh-ed25519", "ecdsa-sha2-nistp256")
+        asyncssh.generate_private_key, ("ssh-ed25519", "ecdsa-sha2-nistp384")
     )
     pins = [key.export_public_key().decode() for key in (same_type, other_type)]
     for pin in (*pins, same_type.get_fingerprint()):
@@ -166,8 +166,19 @@ def test_a_server_with_another_host_key_gets_no_password(server, add):
         assert state["lastErrorCode"] == "wrong_host_key"
     assert server.passwords_seen == []
 
-    pinned = add(location=server.location(hostKey=server.host_key.get_fingerprint()))
-    assert pinned.poll()["status"] == "working"
+    for key in (server.host_key, server.second_host_key):
+        pinned = add(location=server.location(hostKey=key.get_fingerprint()))
+        assert pinned.poll()["status"] == "working"
+
+
+def test_a_listing_may_differ_from_stat_in_time_but_not_in_size(server, add):
+    source = add()
+    write(server, "a.csv", "n\n1\n")
+    server.on_stat = lambda attributes: setattr(attributes, "size", 9)
+    assert "two sizes for a.csv" in source.poll_twice()["lastError"]
+    server.on_stat = lambda attributes: setattr(attributes, "mtime", 9)
+    source.poll_twice()
+    assert source.loaded() == [("a.csv", "n\n1\n")]
 
 
 def test_the_guard_is_asked_again_at_each_poll(server, add):
@@ -212,6 +223,8 @@ def test_a_projects_source_fills_its_inbox(server, add):
         ("*", "a.csv.filepart", False),
         ("*", "day=1/_SUCCESS", False),
         ("*.csv", "_temporary/0/part-0.csv", False),
+        ("*", "_delta_log/0.json", False),
+        ("*", "a.csv._COPYING_", False),
         ("*", "_orders.csv", True),
     ],
 )
