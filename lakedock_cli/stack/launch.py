@@ -49,12 +49,16 @@ def _drop_stale_lock(lock: Path) -> None:
 
 def _trino(directory: Path, environment: Environment) -> list[str]:
     installed = Path(environment["LAKEDOCK_TRINO_DIR"])
-    # Trino loads every plugin that it finds, and all but one would only take memory.
+    # Trino loads every plugin that it finds, and the others would only take memory.
     (directory / "plugin").mkdir()
-    (directory / "plugin" / "iceberg").symlink_to(installed / "plugin" / "iceberg")
+    for plugin in ("iceberg", "resource-group-managers"):
+        (directory / "plugin" / plugin).symlink_to(installed / "plugin" / plugin)
     watch = [sys.executable, "-m", "lakedock_cli.stack.trino_watch", str(os.getpid())]
     subprocess.Popen(watch, env=environment)
     options = (directory / "etc" / "jvm.config").read_text().splitlines()
+    # Java runs this in a shell before it exits. It takes a bare % in a path for its own.
+    environment["LAKEDOCK_PYTHON"] = sys.executable
+    options.append('-XX:OnOutOfMemoryError="$LAKEDOCK_PYTHON" -m lakedock.sql.crashes')
     return [
         str(Path(environment["JAVA_HOME"]) / "bin" / "java"),
         *(option for option in options if option.startswith("-")),

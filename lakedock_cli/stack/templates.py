@@ -4,6 +4,7 @@ import base64
 import hmac
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Mapping
 from importlib.resources import files
@@ -91,6 +92,10 @@ def _derived(environment: Mapping[str, str]) -> dict[str, object]:
         "S3_REGION": s3_region(environment, environment.get("LAKEDOCK_S3_ENDPOINT", "")),
         "SPARK_CLUSTER": uses_spark_cluster(environment),
     }
+    if heap := re.fullmatch(r"(\d+)([kmgt]?)", environment["LAKEDOCK_TRINO_MEMORY"].lower()):
+        values["TRINO_HEAP_MB"] = int(heap[1]) * 1024 ** " kmgt".index(heap[2] or " ") // 2**20
+    else:
+        raise StackError("Give LAKEDOCK_TRINO_MEMORY as a whole number and a unit, such as 4g.")
     if secret := environment.get("LAKEDOCK_SPARK_SECRET"):
         values["SPARK_PAGES_KEY"] = base64.urlsafe_b64encode(_subkey(secret, "pages")).decode()
     if url := environment.get("LAKEDOCK_CATALOG_URL"):
