@@ -83,6 +83,12 @@ class Settings(BaseSettings):
     max_sheet_cells: int = Field(default=50_000_000, gt=0)
     max_workbook_text_mb: float = Field(default=250, gt=0)
 
+    # Limits on each vendor, and on each user's requests.
+    max_folders_per_vendor: int = Field(default=250, gt=0)
+    max_stored_gb_per_vendor: float = Field(default=500, gt=0, allow_inf_nan=False)
+    max_waiting_files_per_vendor: int = Field(default=5000, gt=0)
+    max_requests_per_minute: int = Field(default=3000, gt=0, le=1_000_000)
+
     # Limits on SQL.
     query_max_chars: int = Field(default=200_000, gt=0)
     query_max_seconds: int = Field(default=1800, gt=0)
@@ -138,6 +144,10 @@ class Settings(BaseSettings):
     @property
     def upload_max_bytes(self) -> int:
         return int(self.upload_max_mb * 1024 * 1024)
+
+    @property
+    def max_stored_bytes_per_vendor(self) -> int:
+        return round(self.max_stored_gb_per_vendor * 1e9)
 
 
 def s3_region(environ: Mapping[str, str], endpoint: str) -> str | None:
