@@ -81,7 +81,7 @@ def _add_entry(
 
 def _filled(present: Json, asked: Json, written: Json) -> Json:
     """The entry that was asked for, with all that the server has and the files leave out."""
-    entry = _merged(present, asked)
+    entry: Json = _merged(present, asked)
     # Null, or a default such as `repeats: drop`, is not stored. Only `written` shows it.
     for key in ("reading", "new_file_reading", "expectation"):
         for name in written.get(key, {}).keys() - asked.get(key, {}).keys():
