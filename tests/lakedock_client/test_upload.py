@@ -1,4 +1,6 @@
+import io
 import time
+import zipfile
 from email.utils import formatdate
 from types import SimpleNamespace
 
@@ -94,3 +96,20 @@ def test_a_token_that_only_uploads_can_follow_its_file(server, source):
     body = {"name": "job", "scopes": [f"upload:{folder.path}"]}
     token = person.api.post(f"/api/users/{person.id}/tokens", json=body).json["token"]
     assert "processed" in server.run("upload", folder.path, source, "--wait", token=token).stdout
+
+
+def test_a_zip_goes_to_the_inbox_once_and_its_parts_are_followed(server, faults, tmp_path):
+    folder = server.site.folder()
+    routes = {"routes": [{"member": "orders*", "folder": folder.code}]}
+    project = f"{folder.vendor}/{folder.project}"
+    assert server.api.put(f"/api/projects/{project}/routes", json=routes).status_code == 200
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("orders.csv", CSV)
+        archive.writestr("other.csv", "a\n1\n")
+    (source := tmp_path / "month.zip").write_bytes(content.getvalue())
+
+    faults += [502]
+    result = server.run("upload", project, source, "--wait", status=1)
+    assert "processed. Rows: 2 read" in result.stdout
+    assert "other.csv: waits in the inbox" in result.stderr
+    assert len(files_of(server, folder)) == 1

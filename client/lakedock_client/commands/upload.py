@@ -7,8 +7,7 @@ from pathlib import Path
 
 import click
 
-from lakedock_client.client import RETRY_SECONDS
-from lakedock_client.client import Json
+from lakedock_client.client import RETRY_SECONDS, Json
 from lakedock_client.command_line import connect
 from lakedock_client.errors import InvalidError, NotFoundError, TooLargeError
 from lakedock_client.paths import LEVELS, destination_codes
