@@ -17,7 +17,8 @@ from lakedock.contracts.protection import protection_of
 from lakedock.errors import ConflictError, FileError
 from lakedock.names import ERROR, INGESTED_AT, SOURCE_INPUT, STAGING, Layer
 from lakedock.readers.table import READER_VERSION
-from lakedock.registry import db, files, folders
+from lakedock.registry import db, files, folders, jobs
+from lakedock.removal import path_of
 from lakedock.storage import raw_store, warehouse_store
 from lakedock.storage.base import CHUNK, NoSuchObjectError
 from lakedock.types import FileProfile
@@ -106,6 +107,8 @@ def verify_folder(folder: Folder) -> list[Finding]:
             if folders.is_busy(session, folder):
                 raise FolderBusyError
             if folder.removed_at:
+                if jobs.has_work(session, "__".join(folder.codes[:2])):  # Its project's inbox.
+                    raise FolderBusyError
                 return list(_check_removed(folder))
             state = FolderState.load(session, folder.id)
             query = select(File).where(File.folder_id == folder.id).order_by(File.seq)
@@ -130,6 +133,8 @@ def _check_removed(folder: Folder) -> Iterator[Violation]:
             yield Violation(1, f"The folder was removed, but its {schema} table has objects.")
     if any(raw_store().list(folder.path)):
         yield Violation(4, "The folder was removed, and its originals should have been erased.")
+    if folder.project.removed_at and any(raw_store().list(f"{path_of(folder.project)}/_inbox")):
+        yield Violation(4, "The project was removed, and its inbox should have been erased.")
 
 
 def _check_owners(

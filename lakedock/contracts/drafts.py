@@ -19,7 +19,7 @@ _HEADING = """\
 # fields are personal: those marked here are guesses.
 """
 _EXTENDED = """\
-# The contract in effect, without its comments, and with more said of the folder's columns.
+# The contract in effect, without its comments, plus what it left out.
 # Check which fields are personal: those that are newly marked are guesses.
 """
 _PLAIN_WORD = re.compile(r"[\w.]+")

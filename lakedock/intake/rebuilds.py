@@ -63,6 +63,13 @@ def remove_contract(session: Session, folder: Folder, *, actor: str, dry_run: bo
     return _queue_rebuild(session, folder, actor, {"contract": None, "dry_run": dry_run})
 
 
+def last_contract_change(session: Session, folder: Folder, before: Job | None = None) -> int | None:
+    """The `seq` of the last request to set or remove a contract. A removal makes no version."""
+    is_change = Job.request.has_key("contract") & Job.request["dry_run"].as_boolean().is_not(True)
+    newest = select(func.max(Job.seq)).where(Job.folder_id == folder.id, is_change)
+    return session.scalar(newest.where(Job.seq < before.seq) if before else newest)
+
+
 def same_version(session: Session, folder: Folder, text: str) -> ContractVersion | None:
     """The version that the folder has or waits for, if setting `text` would only repeat it."""
     folder = _lock(session, folder)

@@ -3,4 +3,4 @@
 from lakedock.removal.inventory import Inventory, inventory_of
 from lakedock.removal.reach import Removable, path_of
 from lakedock.removal.removing import remove
-from lakedock.removal.retention import delete_expired, set_legal_hold, set_retention
+from lakedock.removal.retention import set_legal_hold, set_retention

@@ -94,7 +94,9 @@ def _end_access(session: Session, reach: Reach, actor: str) -> None:
     tokens = select(Token, User).join_from(Token, User).where(reach.covers_token)
     for token, user in session.execute(tokens).all():
         if user not in people and (rest := sorted(set(token.scopes or ()) - gone)):
-            token.scopes = rest
+            lost, token.scopes = sorted(gone.intersection(token.scopes or ())), rest
+            detail = {"user": user.email, "token": token.id, "scopes": lost}
+            audit.record(session, actor, "token:narrow", audit.OK, **detail)
         else:
             revoke_token(session, user, token.id, by=actor)
     for user in people:
@@ -107,4 +109,7 @@ def _stop_work(session: Session, reach: Reach) -> None:
     """A run that has begun stops at its next check, and the removal's job waits for that."""
     tables = [folder.table for folder in reach.folders]
     for job in jobs.lock_open(session, Job.target.in_(tables)):
-        jobs.finish(session, job, JobState.FAILED if job.kind is JobKind.REBUILD else JobState.DONE)
+        if job.kind is JobKind.ERASE:  # It may also have been the one to search the inboxes.
+            job.result = {"error": "The folder was removed before this ended. Ask again."}
+        has_outcome = job.kind in (JobKind.REBUILD, JobKind.ERASE)
+        jobs.finish(session, job, JobState.FAILED if has_outcome else JobState.DONE)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from lakedock.errors import ConflictError
 from lakedock.registry import migrate
+from lakedock.registry.db import transaction
+from lakedock.removal import retention
 from lakedock.storage.catalog import catalog
 from lakedock_cli.backup import objects
 from lakedock_cli.backup.local_data import open_databases, require_local, snapshot
@@ -47,7 +49,15 @@ def restore(home: Home, directory: Path) -> Manifest:
                 databases.create_databases(home, os.environ)
                 _load_databases(directory, manifest)
                 warn_of_missing_keys()
+                _pause_retention()
     return manifest
+
+
+def _pause_retention() -> None:
+    """A legal hold or a longer period that was set since the backup is not in it."""
+    with transaction() as session:
+        if retention.pause(session):
+            say("Retention periods delete nothing for a day. Set newer legal holds again by then.")
 
 
 def _require_compatible(home: Home, manifest: Manifest) -> None:

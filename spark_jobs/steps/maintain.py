@@ -8,13 +8,13 @@ from lakedock.intake import pending
 from lakedock.names import Layer
 from lakedock.registry import jobs
 from lakedock.registry.db import transaction
-from lakedock.removal import delete_expired
 from lakedock.settings import get_settings
 from lakedock.storage.catalog import find_table
 from registry_schema import Job, JobKind, JobState
 from spark_jobs.lake.erasure import expire
 from spark_jobs.steps import layers
 from spark_jobs.steps.attempt import Attempt
+from spark_jobs.steps.retention import delete_expired
 
 MANY_MANIFESTS = 10
 MANY_DATA_FILES = 5  # Iceberg's compaction leaves fewer alone.

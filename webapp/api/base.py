@@ -55,6 +55,13 @@ class JsonBody(Model):
                 raise InvalidError(f"`{key}` cannot be changed. Send it as it is, or leave it out.")
 
 
+class DryRunParam(Model):
+    # A misspelt `dryRun` must not be taken for a real run.
+    model_config = ConfigDict(extra="forbid")
+
+    dry_run: bool = Field(False, description="Report what would change, and change nothing.")
+
+
 class ById(Model):
     id: uuid.UUID
 

@@ -21,6 +21,7 @@ from registry_schema import ContractVersion, Folder
 from webapp.api.base import (
     FOLDER,
     ByFolder,
+    DryRunParam,
     Listing,
     Model,
     Paging,
@@ -40,10 +41,6 @@ YAML = "application/yaml"
 
 class VersionParam(Model):
     version: int | None = Field(None, ge=1, lt=2**31, description="By default, the one in effect.")
-
-
-class DryRunParam(Model):
-    dry_run: bool = Field(False, description="Report what would change, and change nothing.")
 
 
 class ContractJob(JobOut):

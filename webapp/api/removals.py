@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Self
 
 from flask import Response, url_for
-from pydantic import ConfigDict, Field
+from pydantic import Field
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
@@ -19,6 +19,7 @@ from webapp.api.base import (
     FOLDER,
     ByFolder,
     ById,
+    DryRunParam,
     Listing,
     Model,
     Paging,
@@ -32,13 +33,6 @@ from webapp.auth import actor
 from webapp.paging import page_of
 
 api = blueprint("removals")
-
-
-class RemovalParams(Model):
-    # A misspelt `dryRun` must not remove anything.
-    model_config = ConfigDict(extra="forbid")
-
-    dry_run: bool = Field(False, description="List what would go, and change nothing.")
 
 
 class RemovalPreview(Model):
@@ -95,7 +89,7 @@ _ANSWERS: dict[Any, Any] = {200: RemovalPreview, 202: RemovalOut}
 
 
 @api.delete(FOLDER, responses=_ANSWERS)
-def remove_folder(path: ByFolder, query: RemovalParams) -> Response:
+def remove_folder(path: ByFolder, query: DryRunParam) -> Response:
     """Erase a folder's files, tables and access for good. Follow the receipt until it is `done`."""
     with transaction() as session:
         folder = folder_for(session, actor(), Action.MANAGE_HIERARCHY, path.codes)
@@ -104,7 +98,7 @@ def remove_folder(path: ByFolder, query: RemovalParams) -> Response:
 
 @api.delete("/projects/<vendor>/<project>", responses=_ANSWERS)
 @requires(Action.MANAGE_HIERARCHY)
-def remove_project(path: ByProject, query: RemovalParams) -> Response:
+def remove_project(path: ByProject, query: DryRunParam) -> Response:
     """Remove a project, with its folders and its inbox."""
     with transaction() as session:
         project = project_for(session, actor(), Action.MANAGE_HIERARCHY, path.vendor, path.project)
@@ -113,7 +107,7 @@ def remove_project(path: ByProject, query: RemovalParams) -> Response:
 
 @api.delete("/vendors/<vendor>", responses=_ANSWERS)
 @requires(Action.MANAGE_HIERARCHY)
-def remove_vendor(path: ByVendor, query: RemovalParams) -> Response:
+def remove_vendor(path: ByVendor, query: DryRunParam) -> Response:
     """Remove a vendor, with its projects and its keys, and switch its people off."""
     with transaction() as session:
         vendor = vendor_for(session, actor(), Action.MANAGE_HIERARCHY, path.vendor)
@@ -166,7 +160,7 @@ def files_of(stored: Removal) -> Select[File]:
     )
 
 
-def _remove(session: Session, named: removal.Removable, query: RemovalParams) -> Response:
+def _remove(session: Session, named: removal.Removable, query: DryRunParam) -> Response:
     if query.dry_run:
         result = removal.inventory_of(session, named)
         return respond(RemovalPreview(path=removal.path_of(named), result=result))

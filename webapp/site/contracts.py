@@ -1,7 +1,7 @@
 """Writing a folder's contract: check it, try it, apply it."""
 
 from flask import Blueprint, redirect, request, url_for
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 from wtforms import TextAreaField
 from wtforms.validators import DataRequired
@@ -15,7 +15,7 @@ from lakedock.contracts.mask_changes import weakened_masks
 from lakedock.drafting import extend_contract, infer_contract
 from lakedock.intake import rebuilds
 from lakedock.registry import folders
-from registry_schema import ContractVersion, Folder, Job
+from registry_schema import ContractVersion, Folder
 from webapp.auth import actor
 from webapp.incoming import check_storable
 from webapp.site.base import (
@@ -28,12 +28,12 @@ from webapp.site.base import (
     render,
     success,
 )
-from webapp.site.forms import EditForm, Form, with_plain_line_ends
+from webapp.site.forms import EditForm, with_plain_line_ends
 
 pages = Blueprint("contracts", __name__)
 
 
-class RemoveContractForm(Form):
+class RemoveContractForm(EditForm):
     pass
 
 
@@ -60,11 +60,9 @@ class ContractForm(EditForm):
 @in_transaction
 def contract(session: Session, /, **codes: str) -> Reply:
     folder = open_folder(session, Action.MANAGE_CONTRACT, codes)
-    # A removal makes no version, so the form goes by the last request to set or remove one.
-    is_change = Job.request.has_key("contract") & Job.request["dry_run"].as_boolean().is_not(True)
-    newest = select(func.max(Job.seq)).where(Job.folder_id == folder.id, is_change)
-    form = ContractForm([session.scalar(newest)], text=_starting_text(session, folder))
-    remove_form = RemoveContractForm()
+    record = [rebuilds.last_contract_change(session, folder)]
+    form = ContractForm(record, text=_starting_text(session, folder))
+    remove_form = RemoveContractForm(record)
     checked = form.load() if form.is_valid() else None
     weakened = weakened_masks(folders.contract_of(session, folder), checked) if checked else []
     step = request.form.get("step")

@@ -11,7 +11,7 @@ from lakedock import removal
 from lakedock.access import Action, hierarchy, require
 from lakedock.access.lookup import job_for
 from lakedock.access.policy import not_found
-from lakedock.intake.rebuilds import requested_reading
+from lakedock.intake.rebuilds import last_contract_change, requested_reading
 from lakedock.registry import folders, jobs
 from lakedock.removal.retention import WOULD_DELETE, count_expired
 from lakedock.schema import declared_types
@@ -109,4 +109,8 @@ def rebuild(session: Session, id: uuid.UUID) -> Reply:
         raise not_found("job")
     folder = session.get_one(Folder, job.folder_id)
     require(session, actor(), Action.DESCRIBE, folder)  # It may have been removed.
-    return render("folders/rebuild.html", job=job, folder=folder, busy=job.state in jobs.OPEN)
+    # A dry run's buttons hold only for the contract that it was tried against.
+    tried = EditForm([last_contract_change(session, folder, before=job)]).record_version
+    return render(
+        "folders/rebuild.html", tried=tried, job=job, folder=folder, busy=job.state in jobs.OPEN
+    )

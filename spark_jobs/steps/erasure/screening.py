@@ -75,9 +75,8 @@ def _refuse_under_legal_hold(attempt: Attempt) -> None:
     with attempt.transaction() as session:
         if attempt.file(session).folder.legal_hold_at:
             raise FileError(
-                "The file shows a person whose data was erased, and a legal hold keeps it from "
-                "being changed. Send it again without that person, or ask an admin to reprocess "
-                "it once the hold is lifted.",
+                "The file shows a person whose data was erased. Send it again without that "
+                "person, or ask an admin.",
                 code="erased_person",
             )
 

@@ -4,14 +4,14 @@ import io
 import signal
 import subprocess
 import sys
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
-from sqlalchemy import func, select, update
+from sqlalchemy import select
 
 from lakedock import removal
 from lakedock.inbox import deliveries
-from lakedock.registry import jobs
 from lakedock.registry.db import transaction
 from lakedock.storage import raw_store
 from lakedock.storage.catalog import find_table
@@ -126,18 +126,33 @@ def test_a_removed_vendors_marker_is_found_nowhere_although_its_job_was_killed(
     assert pipeline.next_job(folder) is None
 
 
-def test_files_past_their_retention_period_are_erased_by_maintenance(pipeline):
-    folder, marker = pipeline.make_folder(), random_code("marker")
-    old = pipeline.upload(folder, f"name\n{marker}\n")
-    pipeline.upload(folder, "name\nrecent\n")
+def test_retention_erases_a_file_and_does_not_let_an_older_month_take_its_place(pipeline):
+    contract = "materialization: {strategy: overwrite}\nmodel: {fields: [{name: name}]}"
+    folder, marker = pipeline.make_folder(contract), random_code("marker")
+    february = pipeline.upload(folder, f"name\n{marker}\n", as_of=date(2025, 2, 1))
+    january = pipeline.upload(folder, "name\nsent late\n", as_of=date(2025, 1, 1))
     with transaction() as session:
         removal.set_retention(session, folder, 30, actor=ACTOR)
-        long_ago = func.now() - func.make_interval(0, 0, 0, 31)
-        session.execute(update(File).filter_by(id=old.id).values(uploaded_at=long_ago))
+        session.get_one(File, february.id).uploaded_at -= timedelta(days=31)
 
     queue_maintenance()
-    deletion = pipeline.run(pipeline.next_job(folder))
+    pipeline.drain(folder)
 
-    assert (deletion.actor, pipeline.fresh(old).status) == (jobs.SYSTEM, Status.DELETED)
-    assert values("gold", folder, "name") == [("recent",)]
+    assert [pipeline.fresh(file).status for file in (january, february)] == ["archived", "deleted"]
+    assert values("gold", folder, "name") == []
     assert in_objects(raw_store(), folder.path, marker) == []
+
+
+def test_a_legal_hold_saves_the_original_from_a_deletion_that_has_begun(pipeline):
+    folder = pipeline.make_folder()
+    file = pipeline.upload(folder, b"%PDF-1.4\n\0")
+    job = pipeline.start(pipeline.ask("delete", file))
+    with begin_attempt(job.id) as attempt:
+        with transaction() as session:
+            removal.set_legal_hold(session, folder, True, actor=ACTOR)
+        with pytest.raises(SupersededError):
+            run_steps(attempt)
+    pipeline.drain(folder)
+
+    assert pipeline.fresh(file).status is Status.ARCHIVED
+    assert list(raw_store().list(folder.path)) == [file.key]

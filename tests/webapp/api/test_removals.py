@@ -3,12 +3,13 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
-from lakedock import removal
 from lakedock.registry.db import transaction
-from registry_schema import File, PendingUpload, Status
+from lakedock.removal import retention
+from registry_schema import File, Job, PendingUpload, SharedValue, Status
 from registry_schema.inbox import Delivery
+from spark_jobs.steps.retention import BACKLOG_PER_PASS, delete_expired
 from tests.support.built_views import built_view
 from tests.support.site import Html, page_url, refusal, token_client, upload_of
 
@@ -87,7 +88,8 @@ def test_a_project_goes_alone_and_a_vendor_takes_its_people(site):
 @pytest.mark.parametrize("query", ["dryrun=true", "dry-run=true", "dryRun=", "dryRun=maybe"])
 def test_a_mistyped_dry_run_removes_nothing(site, query):
     folder = site.folder()
-    assert site.admin.api.delete(f"{folder.url}?{query}").status_code == 422
+    for url in (folder.url, f"{folder.url}/contract"):
+        assert site.admin.api.delete(f"{url}?{query}").status_code == 422
     assert site.admin.api.get(folder.url).status_code == 200
 
 
@@ -125,12 +127,12 @@ def test_an_upload_that_fed_two_folders_goes_with_either_unless_one_is_held(site
 def test_a_legal_hold_stops_every_erasure(site):
     folder, api = site.folder(), site.admin.api
     profile = {"columns": [{"name": "email"}]}
-    old = site.upload(folder, uploaded_at=days_ago(9), profile=profile, **LOADED)
+    old = site.upload(folder, uploaded_at=days_ago(9), status=Status.FAILED, profile=profile)
     waiting = site.upload(folder)
     person = {"vendor": folder.vendor, "column": "email", "value": "ann@example.com"}
     change(site, folder, retentionDays=7, deleteExpired=True, legalHold=True)
 
-    removal.delete_expired()
+    delete_expired()
     answers = [
         api.delete(f"/api/files/{old['id']}"),
         api.delete(f"/api/files/{waiting['id']}"),
@@ -141,9 +143,9 @@ def test_a_legal_hold_stops_every_erasure(site):
     ]
 
     assert {refusal(answer) for answer in answers} == {(409, "legal_hold")}
-    assert (status_of(site, old), status_of(site, waiting)) == ("processed", "uploaded")
+    assert (status_of(site, old), status_of(site, waiting)) == ("failed", "uploaded")
     change(site, folder, legalHold=False)
-    removal.delete_expired()
+    delete_expired()
     assert (status_of(site, old), status_of(site, waiting)) == ("deleting", "uploaded")
 
 
@@ -169,10 +171,53 @@ def test_retention_is_off_at_first_and_asks_before_it_deletes(site):
     for body in ({"retentionDays": 500}, {"legalHold": True}):
         assert vendor.api.patch(folder.url, json=body).status_code == 403
     assert change(site, folder, retentionDays=401).json["retentionDays"] == 401
-    removal.delete_expired()
+    delete_expired()
     assert status_of(site, file) == "processed"
     assert change(site, folder, name="Renamed").json["retentionDays"] == 401
     assert change(site, folder, retentionDays=None).json["retentionDays"] is None
+
+
+def test_a_backlog_expires_in_batches_and_a_longer_period_takes_them_back(site):
+    folder, api = site.folder(), site.admin.api
+    for age in [40, *[10] * BACKLOG_PER_PASS]:
+        site.upload(folder, uploaded_at=days_ago(age), status=Status.FAILED)
+    change(site, folder, retentionDays=3, deleteExpired=True)
+
+    def deleting():
+        listed = api.get(f"{folder.url}/files?limit=100").json["items"]
+        return sum(file["status"] == "deleting" for file in listed)
+
+    with transaction() as session:
+        assert retention.pause(session)
+    delete_expired()
+    assert deleting() == 0
+    with transaction() as session:
+        session.execute(delete(SharedValue))
+    delete_expired()
+    assert deleting() == BACKLOG_PER_PASS
+    change(site, folder, retentionDays=30)
+    assert deleting() == 1
+    assert site.audit(action="file:keep")[0]["detail"]["folder"] == folder.path
+
+
+def test_an_old_dry_run_does_not_act_on_a_newer_contract(site):
+    folder, api, browser = site.folder(), site.admin.api, site.admin.browser()
+    url, text = f"{folder.url}/contract", "model: {fields: [{name: a, type: string, pii: %s}]}"
+    api.put(url, data=text % "false")
+    tried = api.delete(f"{url}?dryRun=true").json["id"]
+    with transaction() as session:
+        session.get_one(Job, tried).state = "done"
+    page = Html(browser.get(f"/rebuilds/{tried}"))
+    sent = next(i["value"] for i in page.all("input") if i.get("name") == "record_version")
+
+    def submit(step):
+        fields = {"record_version": sent, "step": step}
+        return browser.submit(page_url(folder, "contract"), "RemoveContractForm", **fields)
+
+    assert submit("dry_run").status_code == 303
+    api.put(url, data=text % "true")
+    refused = submit("apply")
+    assert (refused.status_code, "nothing was saved" in refused.text) == (409, True)
 
 
 def test_the_page_removes_only_once_the_path_is_typed(site):
