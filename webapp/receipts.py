@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session, contains_eager
 from lakedock.access.policy import not_found
 from lakedock.registry import erasures, jobs
 from registry_schema import Erasure, ErasureFinding, File, Folder, Job, JobState, Status
+from registry_schema.inbox import Delivery
 from webapp.api.base import Model
 
 _FROZEN = (
@@ -93,6 +94,20 @@ class Receipt(Model):
             )
             for folder in sorted({*its_jobs, *found}, key=lambda folder: folder.path)
         ]
+        for job in its_jobs.values():
+            folders += [
+                FolderSearched(
+                    folder=f"{path} (inbox)",
+                    state=job.state,
+                    files_searched=count,
+                    rows=rows,
+                    files=[],
+                )
+                for path, count, rows in job.result.get("inboxes", ())
+            ]
+            for path, id, problem in job.result.get("inbox_problems", ()):
+                name = session.get_one(Delivery, id).name
+                gaps.append(NotSearched(folder=f"{path} (inbox)", reason=f"{name}: {problem}"))
         return cls(
             rows=sum(folder.rows for folder in folders),
             files=sum(len(folder.files) for folder in folders),
