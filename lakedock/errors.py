@@ -39,6 +39,16 @@ class InvalidError(LakedockError):
     code = "invalid"
 
 
+class TooManyError(LakedockError):
+    """A limit on rate, or on things at once. The same request may work in `retry_after` seconds."""
+
+    code = "too_many"
+
+    def __init__(self, message: str, *, retry_after: int, code: str | None = None) -> None:
+        super().__init__(message, code=code)
+        self.retry_after = retry_after
+
+
 class UnavailableError(LakedockError):
     """A service is down or failing. The same request may work later."""
 

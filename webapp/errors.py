@@ -32,6 +32,7 @@ STATUSES = {
     errors.TooLargeError: 413,
     errors.InvalidError: 422,
     ThrottledError: 429,
+    errors.TooManyError: 429,
     errors.UnavailableError: 503,
 }
 _HTTP_ERRORS = {
@@ -70,7 +71,10 @@ def _lakedock_error(error: errors.LakedockError) -> Response:
     if isinstance(error, ContractError):
         problems = [{"line": each.line, "message": each.message} for each in error.problems]
         return _respond(422, error.code, error.message, problems=problems)
-    return _respond(status_of(error), error.code, error.message)
+    response = _respond(status_of(error), error.code, error.message)
+    if isinstance(error, errors.TooManyError):
+        response.headers["Retry-After"] = str(error.retry_after)
+    return response
 
 
 def _http_error(error: HTTPException) -> Response:
