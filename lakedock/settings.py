@@ -89,6 +89,12 @@ class Settings(BaseSettings):
     max_waiting_files_per_vendor: int = Field(default=5000, gt=0)
     max_requests_per_minute: int = Field(default=3000, gt=0, le=1_000_000)
 
+    # Limits on uploads and downloads at once, for each machine that runs the site.
+    max_transfers: int = Field(default=100, gt=0, le=10_000)
+    max_transfers_per_vendor: int = Field(default=24, gt=0, le=10_000)
+    max_transfers_per_user: int = Field(default=16, gt=0, le=10_000)
+    transfer_stall_seconds: float = Field(default=60, gt=0, le=86_400)
+
     # Limits on SQL.
     query_max_chars: int = Field(default=200_000, gt=0)
     query_max_seconds: int = Field(default=1800, gt=0)
