@@ -73,7 +73,7 @@ class SftpRemote:
 
     def _check_listing(self, listed: RemoteFile, stated: RemoteFile) -> None:
         """Either the file has changed, or this server's listings differ from its other answers."""
-        if listed not in self.files():
+        if listed not in set(self.files()):
             raise ChangedError
         if listed.size != stated.size:
             raise UnavailableError(
