@@ -46,12 +46,13 @@ async function upload(entry) {
   entry.isUnderWay = true;
   try {
     checkSize(file);
-    const replaces = form.dataset.replaces ?? (await askAboutNamesake(entry));
+    const replaces = form.dataset.replaces ?? (await whenFree(entry, () => askAboutNamesake(entry)));
     const query = new URLSearchParams(Object.entries({ replaces, asOf }).filter(([, value]) => value));
-    accepted = await send(file, query, signal, (share) => {
+    const showProgress = (share) => {
       bar.value = share;
       remark.textContent = `Uploading, ${Math.floor(share * 100)}%`;
-    });
+    };
+    accepted = await whenFree(entry, () => send(file, query, signal, showProgress));
     if (!signal.aborted) remark.textContent = "Uploaded";
     else remark.textContent = accepted ? await takeBack(accepted) : "Cancelled.";
     announce(`${file.name}: ${remark.textContent}`);
@@ -68,6 +69,24 @@ async function upload(entry) {
   await refresh();
   // The list of files now shows its progress, unless a search hides it there.
   if (isKept && document.getElementById(`file-${accepted.id}`)) item.remove();
+}
+
+// Waits as long as the site asks, so that one busy moment does not fail every file in the queue.
+async function whenFree({ item, signal }, attempt) {
+  while (!signal.aborted) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!error.retryAfter) throw error;
+      item.querySelector("progress").value = 0;
+      item.querySelector(".remark").textContent = `${error.message} This page will try again by itself.`;
+      await new Promise((resolve) => {
+        setTimeout(resolve, signal.aborted ? 0 : error.retryAfter * 1000);
+        signal.onabort = resolve;
+      });
+    }
+  }
+  return null;
 }
 
 // Returns the value for `replaces`.
@@ -101,13 +120,15 @@ async function ask(url, body) {
   const options = body && { method: "POST", headers, body: JSON.stringify(body) };
   const response = await fetch(url, options).catch(() => Promise.reject(new Error(BROKE_OFF)));
   const answer = await response.json().catch(() => null);
-  if (!response.ok) throw new Error(refusal(response.status, answer));
+  if (!response.ok) throw refusal(response.status, answer, response.headers.get("Retry-After"));
   return answer;
 }
 
-function refusal(status, answer) {
-  if (status === 401) return "You have been signed out. Reload the page, sign in and try again.";
-  return answer?.error?.message ?? "The site could not take the file. Try again in a minute.";
+function refusal(status, answer, retryAfter) {
+  if (status === 401) return new Error("You have been signed out. Reload the page, sign in and try again.");
+  const error = new Error(answer?.error?.message ?? "The site could not take the file. Try again in a minute.");
+  if (status === 429) error.retryAfter = Number(retryAfter);
+  return error;
 }
 
 // The server checks too, but a browser hears its refusal only after sending everything.
@@ -135,7 +156,7 @@ function send(file, query, signal, onProgress) {
     request.onload = () => {
       if (request.status === 202) resolve(request.response);
       else if (request.status >= 500 && !request.response?.error) fail(NO_ANSWER); // A proxy gave up.
-      else fail(refusal(request.status, request.response));
+      else reject(refusal(request.status, request.response, request.getResponseHeader("Retry-After")));
     };
     request.onerror = () => fail(isSent ? NO_ANSWER : BROKE_OFF);
     request.onabort = () => resolve(null);
