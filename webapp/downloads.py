@@ -14,12 +14,15 @@ from lakedock.sql.queries import Query
 from lakedock.sql.result_files import MEDIA_TYPES, Batches, FileFormat, file_chunks
 from lakedock.sql.trino import Row
 from lakedock.sql.values import TrinoColumn
+from webapp import transfers
 
 _ROWS_WORTH_COUNTING = 20_000
 
 
 def attachment(body: Iterable[bytes] | Iterable[str], name: str, mimetype: str) -> Response:
     """Send `body` as a download. `name` is made safe here, so a user may have typed it."""
+    if isinstance(body, Iterator):
+        transfers.admit()
     base = "".join(c if c.isprintable() else "_" for c in name.replace("\\", "/").split("/")[-1])
     disposition = (
         f"attachment; filename=\"{clean_file_name(name)}\"; filename*=UTF-8''{quote(base, safe='')}"
@@ -33,6 +36,7 @@ def query_download(
     """`count` says how many rows are to come. It is called only for a large workbook."""
     with ExitStack() as until_sent:
         until_sent.callback(query.close, audit.FAILED)
+        transfers.admit()
         columns, batches = results.stream(query)
         if format is FileFormat.XLSX:
             batches = _while_excel_can_hold(batches, count)

@@ -13,12 +13,17 @@ from werkzeug.http import parse_options_header
 
 from lakedock import intake
 from lakedock.errors import InvalidError, TooLargeError
+from webapp import transfers
 
 _CHUNK = 256 * 1024
 _MAX_OVERHEAD = 16 * 1024  # The most that boundaries, headers and other fields may add to a file.
 _LONGEST_KEY = 255
 _NO_FILE = "Choose a file to upload. Programs send it as the multipart field `file`."
 _BROKEN_OFF = "The upload broke off before its end, so nothing was stored. Send the file again."
+_STALLED = (
+    "The upload stalled, so it was ended and nothing was stored. Check your connection, and send "
+    "the file again."
+)
 
 
 def idempotency_key() -> str | None:
@@ -48,6 +53,7 @@ class UploadStream:
 
     def __init__(self) -> None:
         intake.check_declared_size((request.content_length or 0) - _MAX_OVERHEAD)
+        transfers.admit()
         request.max_content_length = sys.maxsize  # `intake.receive` enforces the size limit itself.
         self.fields: dict[str, str] = {}
         self._events = _MultipartReader().events()
@@ -114,7 +120,8 @@ class _MultipartReader:
         except (FormParserError, UnicodeError):
             raise InvalidError("The body is not valid multipart/form-data.") from None
         except (ClientDisconnected, OSError):
-            raise InvalidError(_BROKEN_OFF, code="broken_off") from None
+            message = _STALLED if transfers.has_stalled() else _BROKEN_OFF
+            raise InvalidError(message, code="broken_off") from None
         if not self._ended:
             raise InvalidError(_BROKEN_OFF, code="broken_off")
 

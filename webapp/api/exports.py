@@ -16,6 +16,7 @@ from lakedock.registry.db import transaction
 from lakedock.storage.catalog import find_table
 from lakedock.storage.contents import Contents
 from lakedock.warehouse.export import LAYER_KEY, NO_TABLE
+from webapp import transfers
 from webapp.api.base import FOLDER, ByFolder, Model, blueprint, content
 from webapp.api.views import VIEW, ByName
 from webapp.auth import actor
@@ -50,6 +51,7 @@ def export_view(path: ByName, query: LayerParam) -> Response:
 
 
 def _export(name: str, layer: Layer, why_absent: str) -> Response:
+    transfers.admit()
     table = find_table(layer, name)
     if table is None:
         raise NotFoundError(why_absent, code=NO_TABLE)
