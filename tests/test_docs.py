@@ -18,7 +18,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 VARIABLE = r"\bLAKEDOCK_[A-Z0-9_]*[A-Z0-9]\b"
 # The stack's notes to itself.
-INTERNAL = {"LAKEDOCK_SERVICE", "LAKEDOCK_SERVICES"}
+INTERNAL = {"LAKEDOCK_PYTHON", "LAKEDOCK_SERVICE", "LAKEDOCK_SERVICES"}
 
 
 def variables_in_use():
