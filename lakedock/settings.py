@@ -99,6 +99,7 @@ class Settings(BaseSettings):
     query_max_chars: int = Field(default=200_000, gt=0)
     query_max_seconds: int = Field(default=1800, gt=0)
     max_queries_per_user: int = Field(default=12, gt=0)
+    query_pause_seconds: float = Field(default=30, gt=0)  # Holds only while others wait.
 
     # Defaults for contracts, in place of conf/_system.yaml.
     system_file: Path | None = None
