@@ -19,6 +19,7 @@ REFUSED = "refused"
 FAILED = "failed"
 
 LOCAL_ACTOR = "local"  # Whoever runs a command on the machine that holds the registry.
+PROVIDER = "single sign-on"  # The actor of the changes that a provider's claims make.
 EVERY_DATASET = "*"
 
 _TABLE = re.compile(r"[a-z0-9_]+__[a-z0-9_]+")

@@ -6,6 +6,7 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from lakedock.access import audit
+from lakedock.access.account_audit import audit_account
 from lakedock.access.actor import Actor
 from lakedock.access.credentials import digest, new_secret, password_matches
 from lakedock.access.users import (
@@ -111,7 +112,7 @@ def invite(session: Session, user: User, *, by: str) -> str:
     secret = new_secret()
     expires_at = func.now() + INVITATION_TTL
     session.add(Invitation(sha256=digest(secret), user_id=user.id, expires_at=expires_at))
-    audit.record(session, by, "user:invite", audit.OK, user=user.email)
+    audit_account(session, by, "user:invite", user)
     return secret
 
 

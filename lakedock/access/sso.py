@@ -1,20 +1,21 @@
 """Single sign-on: from the claims that the provider has vouched for, to a user."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lakedock.access import audit, users
+from lakedock.access.account_audit import audit_account
+from lakedock.access.audit import PROVIDER
 from lakedock.errors import ConflictError, ForbiddenError, InvalidError
 from lakedock.registry.db import lock_until_commit, transaction
 from lakedock.settings import get_settings
-from registry_schema import Role, User
+from registry_schema import AuditEntry, Role, User
 
 Claims = Mapping[str, Any]
-
-PROVIDER = "single sign-on"  # The actor of the changes that claims make.
 
 
 def sign_in(claims: Claims, address: str) -> User:
@@ -33,6 +34,10 @@ def sign_in(claims: Claims, address: str) -> User:
             refusal = ForbiddenError(error.message, code=error.code)
             who = known.email if known else "unknown"
             audit.record(session, who, "sign_in", audit.REFUSED, **detail, error=error.code)
+            if known and error.code == "no_role" and known.oidc_subject == claims["sub"]:
+                # Their tokens, sessions and password must not outlast the role.
+                with suppress(ConflictError):  # The last admin stays.
+                    users.update_user(session, known, active=False, by=PROVIDER)
         else:
             audit.record(session, user.email, "sign_in", audit.OK, **detail)
             return user
@@ -45,15 +50,6 @@ def lacks_claims(claims: Claims) -> bool:
     needs_groups = bool(settings.oidc_roles or settings.oidc_groups)
     lacks_email = not {"email", settings.oidc_verified_claim} <= claims.keys()
     return lacks_email or (needs_groups and not _provider_groups(claims))
-
-
-def unlink(session: Session, user: User, *, by: str) -> None:
-    """Also signs the user out, since the link may have let the wrong person in."""
-    users.lock_user(session, user)
-    if user.oidc_subject is not None:
-        user.oidc_issuer = user.oidc_subject = None
-        users.end_sign_ins(session, user)
-        audit.record(session, by, "user:unlink", audit.OK, user=user.email)
 
 
 def _find(session: Session, claims: Claims) -> User | None:
@@ -71,13 +67,22 @@ def _admit(session: Session, user: User | None, claims: Claims) -> User:
             code="unverified_email",
         )
     if user:
-        _check_may_link(user, claims)
+        _check_may_link(session, user, claims)
     sent = _provider_groups(claims)
     role, vendor = _role(sent)
     groups = _groups(sent, user.groups if user else [])
     if user:
+        if session.scalar(select(User.id).filter_by(email=email)):
+            email = None  # It is theirs already, or another account's.
         users.update_user(
-            session, user, email=email, role=role, vendor=vendor, groups=groups, by=PROVIDER
+            session,
+            user,
+            email=email,
+            role=role,
+            vendor=vendor,
+            groups=groups,
+            active=True,
+            by=PROVIDER,
         )
     elif role and email:
         user = users.create_user(
@@ -87,12 +92,12 @@ def _admit(session: Session, user: User | None, claims: Claims) -> User:
         raise ForbiddenError(f"{email} has no account here. Ask an admin.", code="no_account")
     if user.oidc_issuer != claims["iss"]:
         user.oidc_issuer, user.oidc_subject = claims["iss"], claims["sub"]
-        audit.record(session, PROVIDER, "user:link", audit.OK, user=user.email)
+        audit_account(session, PROVIDER, "user:link", user)
     return user
 
 
-def _check_may_link(user: User, claims: Claims) -> None:
-    if not user.active or user.service_account:
+def _check_may_link(session: Session, user: User, claims: Claims) -> None:
+    if user.service_account or not (user.active or _is_off_for_lack_of_role(session, user)):
         raise ForbiddenError(f"{user.email} cannot sign in. Ask an admin.", code="switched_off")
     # An address can pass to a new person, who must not inherit the account.
     if user.oidc_issuer == claims["iss"] and user.oidc_subject != claims["sub"]:
@@ -103,11 +108,22 @@ def _check_may_link(user: User, claims: Claims) -> None:
         )
 
 
+def _is_off_for_lack_of_role(session: Session, user: User) -> bool:
+    """The provider may undo what it did, but not an admin's change."""
+    changes = select(AuditEntry.actor).where(
+        AuditEntry.action == "user:update", AuditEntry.detail.contains({"user": user.email})
+    )
+    return session.scalar(changes.order_by(AuditEntry.id.desc()).limit(1)) == PROVIDER
+
+
 def _verified_email(claims: Claims) -> str | None:
     email = claims.get("email")
     # Amazon Cognito sends the word.
     is_verified = claims.get(get_settings().oidc_verified_claim) in (True, "true")
-    return users.normalize_email(email) if is_verified and isinstance(email, str) else None
+    # Lower case turns some other letters into ASCII, and so into somebody else's address.
+    if is_verified and isinstance(email, str) and email.isascii():
+        return users.normalize_email(email)
+    return None
 
 
 def _provider_groups(claims: Claims) -> set[str]:

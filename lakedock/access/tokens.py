@@ -8,6 +8,7 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from lakedock.access import audit
+from lakedock.access.account_audit import audit_account
 from lakedock.access.actor import Actor
 from lakedock.access.credentials import digest, new_secret
 from lakedock.access.policy import Action, may, not_found, readable_folders
@@ -103,6 +104,16 @@ def revoke_token(session: Session, user: User, token_id: uuid.UUID, *, by: str) 
     _record(session, by, "token:revoke", user, token)
 
 
+def drop_scope(session: Session, scope: str, *, by: str) -> None:
+    """Take a scope from every token, and revoke those that have no other."""
+    holders = select(User, Token).join_from(User, Token).where(Token.revoked_at.is_(None))
+    for user, token in session.execute(holders.where(Token.scopes.has_key(scope))).all():
+        if rest := [each for each in token.scopes or () if each != scope]:
+            token.scopes = rest
+        else:
+            revoke_token(session, user, token.id, by=by)
+
+
 def possible_scopes(session: Session, user: User) -> list[str]:
     """Every scope that the user's present access covers."""
     actor = Actor.of(user)
@@ -134,6 +145,10 @@ def _checked_scopes(session: Session, user: User, scopes: Iterable[str]) -> list
 
 
 def _record(session: Session, by: str, action: str, user: User, token: Token) -> None:
-    limits = {"scopes": token.scopes, "expires_at": token.expires_at}
-    detail = {"user": user.email, "token": token.id, "name": token.name}
-    audit.record(session, by, action, audit.OK, **detail, **{k: v for k, v in limits.items() if v})
+    detail: dict[str, object] = {"token": token.id, "name": token.name}
+    if token.expires_at:
+        detail["expires_at"] = token.expires_at
+    if token.scopes:
+        audit.record(session, by, action, audit.OK, user=user.email, scopes=token.scopes, **detail)
+    else:
+        audit_account(session, by, action, user, **detail)

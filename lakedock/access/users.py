@@ -8,11 +8,12 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from lakedock.access import audit
+from lakedock.access.account_audit import audit_account, datasets_of
 from lakedock.access.actor import Actor
 from lakedock.access.credentials import hash_password
 from lakedock.access.grants import drop_grants, grants_of
 from lakedock.access.groups import checked_groups
-from lakedock.access.views import ViewAccess, sync_view_access
+from lakedock.access.views import sync_view_access
 from lakedock.errors import ConflictError, InvalidError, NotFoundError, NotSignedInError
 from lakedock.registry.db import lock_until_commit
 from lakedock.settings import get_settings
@@ -120,7 +121,7 @@ def create_user(
             f"{user.email} already has an account.", code="duplicate_email"
         ) from None
     detail = _audit_fields(user) | ({"service_account": True} if service_account else {})
-    audit.record_for(session, _reach(session, user), by, "user:create", audit.OK, detail)
+    audit.record_for(session, datasets_of(session, user), by, "user:create", audit.OK, detail)
     return user
 
 
@@ -137,7 +138,7 @@ def update_user(
 ) -> None:
     """Change what is given. A user who stops being an analyst loses their grants."""
     lock_user(session, user)
-    before, reach_before = _audit_fields(user), _reach(session, user)
+    before, reach_before = _audit_fields(user), datasets_of(session, user)
     role = role or user.role
     if vendor is None and role is Role.VENDOR and user.vendor:
         vendor = user.vendor.code
@@ -161,8 +162,10 @@ def update_user(
         # Withdraw the invitation, since it was sent to another address or for another kind of
         # account.
         session.execute(delete(Invitation).where(Invitation.user_id == user.id))
+    if after["user"] != before["user"] and by != audit.PROVIDER:
+        unlink(session, user, by=by)  # The account may have passed to another person.
     if after != before:
-        reach = reach_before | _reach(session, user)
+        reach = reach_before | datasets_of(session, user)
         audit.record_for(session, reach, by, "user:update", audit.OK, after | {"before": before})
         sync_view_access(session)
 
@@ -172,7 +175,15 @@ def set_password(session: Session, user: User, password: str, *, by: str) -> Non
     check_may_have_password(user)
     user.password_hash = hash_password(password)
     end_sign_ins(session, user)
-    audit.record(session, by, "user:set_password", audit.OK, user=user.email)
+    audit_account(session, by, "user:set_password", user)
+
+
+def unlink(session: Session, user: User, *, by: str) -> None:
+    """Forget who they are to the provider, and sign them out, in case that was the wrong person."""
+    if user.oidc_subject is not None:
+        user.oidc_issuer = user.oidc_subject = None
+        end_sign_ins(session, user)
+        audit_account(session, by, "user:unlink", user)
 
 
 def _session_is_open(session: Session, credential: str) -> bool:
@@ -195,17 +206,6 @@ def _require_another_admin(session: Session, user: User) -> None:
             "until they have signed in or set their password.",
             code="last_admin",
         )
-
-
-def _reach(session: Session, user: User) -> set[str]:
-    """What the user can read, as the audit log files it. A change to them concerns all of it."""
-    if user.role is Role.ADMIN:
-        return {audit.EVERY_DATASET}
-    if user.vendor:
-        return {user.vendor.code}
-    actor = Actor.of(user)
-    views = {view.table for view in ViewAccess.of(session, actor).seen_by(actor)}
-    return views | {"__".join(grant.codes) for grant in grants_of(session, user)}
 
 
 def _checked_email(email: str) -> str:

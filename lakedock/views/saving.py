@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from lakedock.access import Action, Actor, require
+from lakedock.access import Action, Actor, require, tokens
 from lakedock.access.views import BLOCKED, ViewAccess, sync_view_access
 from lakedock.errors import ConflictError, ForbiddenError, InvalidError
 from lakedock.names import check_code, view_table
@@ -185,6 +185,8 @@ def delete_view(actor: Actor, name: str) -> None:
         view.deleted = True
         request_build(session, view.table, actor=actor.email, reason="Name used before")
         record_view(session, actor.email, "view:delete", view)
+        # Its name is free again, and a token for this view must not read the next.
+        tokens.drop_scope(session, f"read:{view.table}", by=actor.email)
 
 
 def _checked(actor: Actor, owner: Actor, name: str, sql: str) -> CheckedQuery:

@@ -8,7 +8,7 @@ from flask import Response, url_for
 from pydantic import AwareDatetime, Field
 from sqlalchemy import select
 
-from lakedock.access import Action, sign_in, sso, tokens, user_for, users
+from lakedock.access import Action, sign_in, tokens, user_for, users
 from lakedock.access.groups import groups_in_use
 from lakedock.alerts.invitations import email_invitation
 from lakedock.registry.db import transaction
@@ -189,7 +189,7 @@ def unlink_user(path: ById) -> Response:
     """Forget who the user is to the provider. Their next single sign-on goes by their address."""
     with transaction() as session:
         user = user_for(session, actor(), Action.MANAGE_PEOPLE, path.id)
-        sso.unlink(session, user, by=actor().email)
+        users.unlink(session, user, by=actor().email)
     return Response(status=204)
 
 

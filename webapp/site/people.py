@@ -18,7 +18,7 @@ from wtforms import (
 from wtforms.validators import DataRequired, InputRequired
 from wtforms.widgets import CheckboxInput
 
-from lakedock.access import Action, grants, sign_in, sso, user_for, users
+from lakedock.access import Action, grants, sign_in, user_for, users
 from lakedock.access.groups import Group, groups_in_use
 from lakedock.access.policy import require_role, visible_folders, visible_projects, visible_vendors
 from lakedock.alerts.invitations import email_invitation
@@ -188,7 +188,7 @@ def invite_again(session: Session, id: uuid.UUID) -> Reply:
 @pages.post("/<uuid:id>/unlink")
 @in_transaction
 def unlink(session: Session, id: uuid.UUID) -> Reply:
-    sso.unlink(session, user_for(session, actor(), Action.MANAGE_PEOPLE, id), by=actor().email)
+    users.unlink(session, user_for(session, actor(), Action.MANAGE_PEOPLE, id), by=actor().email)
     return success("Their next single sign-on goes by their address.", url_for(".person", id=id))
 
 

@@ -67,6 +67,8 @@ def _claims(provider: Any) -> dict[str, Any]:
         more = dict(provider.userinfo(token=token))
         if more.get("sub") != claims["sub"]:
             raise AuthlibBaseError("userinfo_of_another_subject")
+        if "email" in claims and claims["email"] != more.get("email"):
+            more.pop(settings.oidc_verified_claim, None)  # It is about another address.
         claims = more | claims
     check_storable(claims)
     return claims
