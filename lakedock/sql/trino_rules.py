@@ -79,7 +79,7 @@ def generate(session: Session) -> dict[str, list[Rule]]:
         ],
         "queries": [{"allow": ["execute"]}],
         "system_session_properties": [
-            {"property": "|".join(("query_max_run_time", *sessions.PROPERTIES)), "allow": True}
+            {"property": "|".join((*sessions.LIMITS, *sessions.PROPERTIES)), "allow": True}
         ],
         "catalog_session_properties": [{"property": "statistics_enabled", "allow": True}],
         "impersonation": [],
