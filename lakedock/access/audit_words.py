@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from enum import StrEnum
 from string import Formatter
 from typing import Any
@@ -125,6 +126,7 @@ SENTENCES = {
 }
 _SENTENCE_OF = {action: text for each in SENTENCES.values() for action, text in each.items()}
 _PLACE_KEYS = ("vendor", "project", "folder")
+_TIMES = {"started_at", "expires_at"}
 _LABELS = {"sql": "SQL", "sso": "Single sign-on", "expires_at": "Expires", "via": "Came by"}
 
 
@@ -139,6 +141,9 @@ def in_words(entry: AuditEntry) -> Words:
     detail = {key: value for key, value in entry.detail.items() if value not in (None, [], {})}
     named = {name for _, name, _, _ in Formatter().parse(sentence) if name}
     values = defaultdict(lambda: "?", {key: _text(value) for key, value in detail.items()})
+    for key in detail.keys() & _TIMES:
+        at = datetime.fromisoformat(detail[key]).astimezone(UTC)
+        values[key] = f"{at.day} {at:%b %Y, %H:%M:%S} UTC"
     tables = [name.removeprefix(f"{CATALOG}.") for name in detail.get("tables", ())]
     values["tables"] = ", ".join(tables) or "no table"
     if "place" in named:

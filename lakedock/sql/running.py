@@ -89,6 +89,11 @@ def end(
     return _end(session, _owned(query_id, actor) & ~RunningQuery.finished, outcome, **detail)
 
 
+def end_abandoned(session: Session) -> None:
+    """Give the queries that were left half read their entries, before the audit log is read."""
+    _end(session, _IS_IDLE & ~RunningQuery.finished, ABANDONED)
+
+
 def record_refusal(actor: Actor, action: str, sent: Statement | str, error: LakedockError) -> None:
     """Audit a query that was refused before it entered the list."""
     tables = () if isinstance(sent, str) else sent.tables

@@ -13,6 +13,7 @@ from lakedock.access import Action, Actor, audit, reload_actor
 from lakedock.access.audit_words import SENTENCES, Kind, fixed_words, in_words
 from lakedock.access.policy import require_role
 from lakedock.registry.db import transaction
+from lakedock.sql.running import end_abandoned
 from lakedock.sql.safe_csv import csv_chunks
 from registry_schema import AuditEntry
 from webapp.api.base import Listing, Model, SearchParams, blueprint, listing, requires
@@ -95,6 +96,7 @@ def list_audit(query: AuditSearch) -> Response:
     """List sign-ins, changes, removals, downloads and queries, newest first."""
     rows = query.entries()
     with transaction() as session:
+        end_abandoned(session)
         if query.format == "csv":
             about = [] if query.dataset is None else [audit.table_of(query.dataset)]
             audit.record(session, actor().email, "download:audit", audit.OK, about=about)

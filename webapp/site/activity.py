@@ -14,6 +14,7 @@ from lakedock.errors import InvalidError
 from lakedock.health import find_problems
 from lakedock.registry import jobs
 from lakedock.registry.files import SETTLED
+from lakedock.sql.running import end_abandoned
 from registry_schema import AuditEntry, File, Folder, Job, Project, Vendor
 from webapp.api.audit import AuditSearch
 from webapp.auth import actor
@@ -78,6 +79,7 @@ def services(session: Session) -> Reply:
 @in_transaction
 def audit(session: Session) -> Reply:
     require(session, actor(), Action.OVERSEE)
+    end_abandoned(session)
     sent: dict[str, Any] = {
         name: request.args[name] for name in _AUDIT_FILTERS if request.args.get(name)
     }

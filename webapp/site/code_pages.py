@@ -83,7 +83,8 @@ def _words(file: File) -> dict[str, list[str]]:
     if not any(found.values()):
         return {}
     with transaction() as session:
-        if protection_of(folders.contract_of(session, file.folder)):
-            detail = {"file": file.id, "folder": file.folder.path, "part": "a few words"}
-            audit.record(session, actor().email, "download:original", audit.OK, **detail)
+        is_personal = protection_of(folders.contract_of(session, file.folder))
+        action = "download:original" if is_personal else "file:view"
+        detail = {"file": file.id, "folder": file.folder.path, "part": "a few words"}
+        audit.record(session, actor().email, action, audit.OK, **detail)
     return found

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,9 +12,10 @@ import pytest
 from lakedock.access import Action, audit
 from lakedock.access.audit_words import SENTENCES
 from lakedock.registry.db import transaction
-from registry_schema import View
+from registry_schema import RunningQuery, View
 from tests.support.api import random_code
 from tests.support.site import Html, refusal
+from tests.support.tokens import issue
 
 ROOT = Path(__file__).parents[3]
 
@@ -48,11 +50,35 @@ def test_changes_of_access_count_from_the_vendor_down_and_for_no_neighbour(site)
     ]
 
 
+def test_a_readers_new_credentials_concern_what_they_open(site):
+    folder, other, ann = site.folder(), site.folder(), site.person("analyst")
+    for each in (folder, other):
+        site.grant(ann, each.vendor)
+    issue(ann, scopes=[f"read:{other.table}"])
+    issue(ann, expiresAt="2999-01-02T03:04:05Z")
+    site.admin.api.post(f"/api/users/{ann.id}/invitation")
+
+    assert summaries(site, folder, kind="access")[1:] == [
+        f"Made a token for {ann.email}",
+        f"Made a link that sets the password of {ann.email}",
+    ]
+    assert "Expires 2 Jan 2999, 03:04:05 UTC" in Html(site.admin.browser().get("/admin/audit")).text
+
+
+def test_a_query_that_was_left_half_read_counts(site):
+    folder, long_ago = site.folder(), datetime.now(UTC) - timedelta(hours=1)
+    query = RunningQuery(user_id=site.admin.id, actor="ann", action="query", sql="SELECT ?")
+    query.id, query.tables, query.seen_at = uuid.uuid4(), [f"lake.gold.{folder.table}"], long_ago
+    with transaction() as session:
+        session.add(query)
+    [entry] = site.audit(dataset=folder.table, kind="read")
+    assert (entry["actor"], entry["outcome"]) == ("ann", "abandoned")
+
+
 def test_a_new_admin_concerns_every_dataset(site):
     folder, admin = site.folder(), site.person("admin")
-    assert (
-        site.audit(dataset=folder.path)[0]["summary"] == f"Added {admin.email} with the admin role"
-    )
+    latest = site.audit(dataset=folder.path, action="user:create")[0]
+    assert latest["summary"] == f"Added {admin.email} with the admin role"
 
 
 def test_reads_count_through_originals_and_through_the_views_of_the_time(site):

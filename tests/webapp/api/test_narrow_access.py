@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from lakedock.registry.db import transaction
+from registry_schema import View
 from tests.support.api import random_code
 from tests.support.site import PASSWORD, Browser, refusal, upload_of
 from tests.support.tokens import expire, issue
@@ -87,6 +89,22 @@ def test_a_scope_ends_with_its_users_access(site, folders):
     site.admin.api.delete(f"/api/grants/{grant['id']}")
 
     assert tables_of(api) == set()
+
+
+def test_a_scope_ends_with_its_view_whose_name_can_be_used_again(site, folders):
+    name, kept = random_code(), f"read:{folders[0].table}"
+    with transaction() as session:
+        view = View(
+            name=name, owner_id=site.admin.id, sql="SELECT 1", sources=[], auto_refresh=False
+        )
+        session.add(view)
+    only, both = (issue(site.admin, scopes=[f"read:view__{name}", *more]) for more in ([], [kept]))
+
+    assert site.admin.api.delete(f"/api/views/{name}").status_code == 204
+
+    tokens = site.admin.api.get(f"/api/users/{site.admin.id}/tokens").json["items"]
+    assert [each["scopes"] for each in tokens if each["id"] == both.id] == [[kept]]
+    assert only.api.get("/api/me").status_code == 401
 
 
 BAD_TOKENS = {

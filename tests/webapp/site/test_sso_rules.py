@@ -5,7 +5,9 @@ import json
 import pytest
 
 from lakedock.access import sso
+from lakedock.alerts.invitations import request_reset
 from lakedock.errors import ForbiddenError
+from lakedock.registry.db import transaction
 from tests.support.api import random_code
 from tests.support.pipeline import settings_with
 from tests.support.seaweed import free_ports
@@ -62,6 +64,50 @@ def test_the_next_holder_of_an_address_gets_in_only_once_an_admin_has_unlinked_i
 @pytest.mark.parametrize("verified", [False, "false", None])
 def test_an_unverified_address_opens_no_account(site, verified):
     assert refused(claims_of(site.admin.email, email_verified=verified)) == "unverified_email"
+
+
+def test_an_address_that_only_looks_like_an_accounts_does_not_open_it(site):
+    site.admin.api.post("/api/users", json={"email": "kate@example.com", "role": "analyst"})
+    assert refused(claims_of("\N{KELVIN SIGN}ate@example.com")) == "unverified_email"
+
+
+def test_a_new_address_that_another_account_has_locks_nobody_out(site):
+    claims = claims_of(site.person("analyst").email)
+    sign_in(claims)
+    assert sign_in(claims | {"email": site.admin.email}).email == claims["email"]
+
+
+def test_an_account_that_an_admin_hands_on_is_closed_to_its_former_holder(site):
+    former, successor = claims_of(site.person("analyst").email), claims_of()
+    user = sign_in(former)
+
+    site.admin.api.patch(f"/api/users/{user.id}", json={"email": successor["email"]})
+
+    assert (refused(former), sign_in(successor).id) == ("no_account", user.id)
+
+
+def test_access_ends_with_the_last_group_and_returns_with_it_unless_an_admin_ended_it(site):
+    person = site.person("analyst")
+    claims = claims_of(person.email, groups=["data"])
+    with settings_with(LAKEDOCK_OIDC_ROLES=ROLES):
+        sign_in(claims)
+        assert refused(claims | {"groups": []}) == "no_role"
+        assert person.api.get("/api/me").status_code == 401
+
+        sign_in(claims)
+        assert person.api.get("/api/me").status_code == 200
+
+        site.admin.api.patch(f"/api/users/{person.id}", json={"active": False})
+        assert refused(claims) == "switched_off"
+
+
+def test_a_linked_person_cannot_reset_a_password_by_email(site):
+    linked, other = site.person("analyst"), site.person("analyst")
+    sign_in(claims_of(linked.email))
+    with transaction() as session:
+        for person in (linked, other):
+            request_reset(session, person.email, "127.0.0.1")
+    assert [entry["actor"] for entry in site.audit(action="password:forgot")] == [other.email]
 
 
 def test_without_a_mapping_of_roles_a_stranger_gets_no_account(site):
