@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from lakedock.access import audit, sign_in
 from lakedock.access.credentials import digest
-from lakedock.access.users import normalize_email
+from lakedock.access.users import is_linked, normalize_email
 from lakedock.alerts import mail
 from lakedock.alerts.choices import lock_recipient
 from lakedock.alerts.retries import back_off
@@ -50,7 +50,8 @@ def request_reset(session: Session, email: str, address: str) -> None:
     found = select(User).filter_by(email=normalize_email(email), active=True)
     found = found.where(User.password_hash.is_not(None))
     user = session.scalar(found.with_for_update(of=User, key_share=True))
-    if user is None:
+    # The provider says who a linked person is, and their address may have passed to another.
+    if user is None or is_linked(user):
         return
     # A new link ends the last one, so a stranger's requests could keep the user from using any.
     recent = select(InvitationEmail).join(Invitation).where(Invitation.user_id == user.id)
