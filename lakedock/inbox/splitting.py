@@ -78,6 +78,7 @@ def lock_for_parts(session: Session, project: Project, targets: list[Folder]) ->
 
 def add_file(session: Session, delivery: Delivery, folder: Folder, stored: Stored) -> File:
     file = File(name=delivery.name, uploaded_by=delivery.uploaded_by, delivery_id=delivery.id)
+    file.uploaded_at = delivery.uploaded_at  # A part that had to wait was not sent late.
     namesake = upload.namesake_of(session, folder, file.name)
     # Another part of the same upload is no earlier version of this one.
     replaces = "none" if namesake and namesake.delivery_id == delivery.id else None

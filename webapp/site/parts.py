@@ -16,7 +16,7 @@ from lakedock.inbox.other_parts import check_can_give, find_other_part, give_fol
 from lakedock.inbox.routes import folders_of
 from lakedock.readers.columns import snake_case
 from lakedock.registry.db import transaction
-from lakedock.types.parts import Part, locate
+from lakedock.types.parts import LeftOut, Part, locate
 from registry_schema import Folder, Project
 from webapp.auth import actor
 from webapp.deliveries import folder_in
@@ -49,8 +49,11 @@ class PartsForm(Form):
         into, out_of = (
             ("keep_parts", "skip_parts") if self.load.data else ("skip_parts", "keep_parts")
         )
+        # With a part gone, a summary or a copy of it would no longer be known for one.
+        overlap = [p.number for p in self.parts if p.left_out in (LeftOut.SUMMARY, LeftOut.COPY)]
+        numbers = [number] if self.load.data else [number, *overlap]
         return {
-            into: list(dict.fromkeys([*own.get(into, ()), number])),
+            into: list(dict.fromkeys([*own.get(into, ()), *numbers])),
             out_of: [each for each in own.get(out_of, ()) if each != number] or None,
         }, False
 

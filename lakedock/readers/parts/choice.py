@@ -25,7 +25,7 @@ _WHY = {
     LeftOut.OTHER_COLUMNS: "their columns are not the same",
     LeftOut.HIDDEN: "they are hidden",
     LeftOut.UNREADABLE: "no table can be read from them",
-    LeftOut.SUMMARY: "they add up the other parts, which would count twice",
+    LeftOut.SUMMARY: "they look like a summary of the others, which would count twice",
     LeftOut.COPY: "the other parts have all their rows, which would count twice",
 }
 

@@ -21,6 +21,8 @@ _SUMMARY = re.compile(
     r"|summe|zusammenfassung|übersicht|resumen|résumé|synthèse|riepilogo|totaal|totale)(?![^\W\d_])",
     re.IGNORECASE,
 )
+# A firm or a place can have one of the words above in its name, but hardly these.
+_PLAIN_SUMMARY = re.compile(r"\b(summary|recap|pivot)\b|^\W*(grand )?totals?(\.\w+)?\W*$", re.I)
 _AMOUNT = r"^[-(]?\p{Sc}?\s?-?[0-9][0-9., ]{0,20}\s?\p{Sc}?\)?$"
 _NUMBER = r"^-?[0-9]+(\.[0-9]+)?$"
 _SAMPLE = 100
@@ -34,8 +36,12 @@ class Tally(NamedTuple):
 
 
 def is_named_as_summary(entry: Entry) -> bool:
+    return _SUMMARY.search(_own_name(entry)) is not None
+
+
+def _own_name(entry: Entry) -> str:
     name = entry.sheet if entry.sheet is not None else (entry.member or "").split("/")[-1]
-    return _SUMMARY.search(name) is not None
+    return name.replace("_", " ")
 
 
 def tally(extract: Extract, keys: Mapping[str, int], settings: ReadingSettings) -> Tally:
@@ -97,14 +103,16 @@ def judge(
         others = [each for other, each in rest.items() if other is not entry]
         digits, is_named = _agreeing_digits(rest[entry], others), is_named_as_summary(entry)
         is_shorter = len(rest[entry].rows) < sum(len(each.rows) for each in others)
-        if digits and (is_named or (is_shorter and len(others) > 1 and digits >= _CHANCE_DIGITS)):
+        stands_out = is_named and not all(map(is_named_as_summary, rest))
+        adds_up = is_shorter and len(others) > 1 and digits >= _CHANCE_DIGITS
+        if adds_up or (stands_out and (digits or _PLAIN_SUMMARY.search(_own_name(entry)))):
             left_out[entry] = LeftOut.SUMMARY
             del rest[entry]
         elif digits and is_shorter:
             warn(
                 entry, f"its figures add up to those of the other parts, as in a summary. {advice}"
             )
-        elif is_named and others and not all(map(is_named_as_summary, rest)):
+        elif stands_out:
             warn(entry, f"its name is that of a summary. {advice}")
     return left_out
 

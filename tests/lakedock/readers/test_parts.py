@@ -90,6 +90,14 @@ def test_a_sheet_that_adds_up_the_others_is_left_out(name):
     assert len(read(book, keep_parts=[3]).bronze) == 6
 
 
+@pytest.mark.parametrize(("name", "outcome"), [("Q1 summary", "summary"), ("Total Oil", None)])
+def test_only_a_plain_name_makes_a_summary_of_a_sheet_that_does_not_add_up(name, outcome):
+    result = read(as_xlsx(JANUARY, **{name: SUMS}))
+
+    assert outcomes(result)[name] == outcome
+    assert name in result.warnings
+
+
 def test_small_figures_that_add_up_by_chance_are_loaded_with_a_warning():
     result = read(as_zip({f"{n}.csv": f"id,qty\n{n},{n}0\n" for n in (1, 2, 3)}), "a.zip")
 

@@ -71,6 +71,29 @@ def test_a_workbook_fills_its_folder_and_gives_its_other_sheet_to_another(pipeli
     assert verify_folder(sales) == []
 
 
+def test_a_workbook_of_three_sheets_fills_three_folders_from_one_upload(pipeline):
+    first = pipeline.make_folder()
+    with transaction() as session:
+        project = session.get_one(Project, first.project_id)
+        others = [folders.create_folder(session, project, code, code) for code in ("pay", "stock")]
+    route(
+        first,
+        *(RouteRule(sheet=f.code, folder=f.code) for f in others),
+        RouteRule("*", folder="data"),
+    )
+    book = as_xlsx(
+        [["id", "n"], [1, 5]], Pay=[["id", "eur"], [2, 1.234]], Stock=[["id", "left"], [3, 0]]
+    )
+
+    deliver(first, "close.xlsx", book)
+
+    expected = [("n", 5, "Sheet"), ("eur", 1.234, "Pay"), ("left", 0, "Stock")]
+    for folder, (column, value, sheet) in zip([first, *others], expected, strict=True):
+        pipeline.drain(folder)
+        assert values(Layer.GOLD, folder, column) == [(value,)]
+        assert values(Layer.SILVER, folder, SOURCE_FILE, ROW_ID) == [(f"close.xlsx#{sheet}", 2)]
+
+
 def test_a_workbook_that_the_first_release_loaded_gains_no_sheet(pipeline):
     folder = pipeline.make_folder()
     file = pipeline.receive(folder, as_xlsx([["id", "n"], [1, 5]], More=[["id", "n"], [2, 6]]))
