@@ -24,7 +24,7 @@ from webapp.auth import actor, check_csrf
 from webapp.deliveries import waiting_part_for
 from webapp.site.base import GET_POST, PAGE_SIZE, Reply, in_transaction, page_of, render, success
 from webapp.site.forms import Form
-from webapp.site.parts import FIELD_OF_ERROR, DestinationForm
+from webapp.site.parts import DATE_IN_NAME, FIELD_OF_ERROR, DestinationForm
 from webapp.uploads import UploadStream
 
 pages = Blueprint("inbox", __name__)
@@ -121,10 +121,8 @@ def discard(vendor: str, project: str, id: uuid.UUID) -> Reply:
 
 
 def _rule_for(part: WaitingPart) -> RouteRule:
-    """Long runs of digits are taken for dates, which the next upload will not repeat."""
-
     def pattern(name: str) -> str:
-        return re.sub(r"[0-9]{4,}([-_.]?[0-9]+)*", "*", glob.escape(name.split("/")[-1]))
+        return DATE_IN_NAME.sub("*", glob.escape(name.split("/")[-1]))
 
     is_unnamed = part.sheet is None or re.fullmatch(
         r"(sheet|page|tabelle|feuil|hoja) ?\d*", part.sheet, re.I

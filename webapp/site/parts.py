@@ -1,5 +1,6 @@
 """A file's members and sheets: loading one or leaving it out, and giving one a folder."""
 
+import re
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
@@ -25,6 +26,8 @@ from webapp.site.forms import Form, code_field, trimmed
 
 pages = Blueprint("parts", __name__)
 
+# The next upload will not repeat a date.
+DATE_IN_NAME = re.compile(r"[0-9]{4,}([-_.][0-9]+)*")
 _LONGEST_CODE = 30
 
 
@@ -76,6 +79,7 @@ class DestinationForm(Form):
         besides: Folder | None = None,
     ) -> "DestinationForm":
         name = (sheet or PurePosixPath(member).name.partition(".")[0]).strip()
+        name = DATE_IN_NAME.sub("", name).strip(" _-") or name
         code = snake_case(name).encode("ascii", "ignore").decode()[:_LONGEST_CODE].strip("_")
         known = {
             c: f
