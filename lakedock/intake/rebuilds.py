@@ -124,9 +124,10 @@ def requested_reading(session: Session, folder: Folder) -> dict[str, Any]:
 
 def audit_outcome(session: Session, job: Job, outcome: str) -> None:
     """Record what became of the request. Call this before it is put into effect."""
-    folder, request = session.get_one(Folder, job.folder_id), job.request
+    request = job.request
     if request.get("dry_run") or not request:  # An upgrade's rebuild asks for nothing.
         return
+    folder = session.get_one(Folder, job.folder_id)
     detail: dict[str, object]
     if "reading" in request:
         action = "folder:reading"

@@ -50,7 +50,11 @@ class Reach:
 
     def covers(self, model: type[Base]) -> ColumnElement[bool]:
         """True for the rows of a table whose `vendor_id`, `project_id` or `folder_id` goes."""
-        levels = {"vendor_id": self.vendors, "project_id": self.projects, "folder_id": self.folders}
+        levels: dict[str, Sequence[Removable]] = {
+            "vendor_id": self.vendors,
+            "project_id": self.projects,
+            "folder_id": self.folders,
+        }
         columns = model.__table__.columns
         first, *rest = (
             columns[name].in_([each.id for each in rows])
@@ -69,7 +73,7 @@ class Reach:
 
     @property
     def covers_token(self) -> ColumnElement[bool]:
-        has_scope = Token.scopes.has_any(array(self.scopes, type_=Text))
+        has_scope: ColumnElement[bool] = Token.scopes.has_any(array(self.scopes, type_=Text))
         return Token.revoked_at.is_(None) & (Token.user_id.in_(self.user_ids) | has_scope)
 
 

@@ -1,14 +1,17 @@
 """Asking for a removal, a retention period or a legal hold. No job runs here."""
 
+import io
+import zipfile
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from sqlalchemy import delete, select
+from sqlalchemy import delete
 
+from lakedock.intake import pending
 from lakedock.registry.db import transaction
 from lakedock.removal import retention
-from registry_schema import File, Job, PendingUpload, SharedValue, Status
-from registry_schema.inbox import Delivery
+from lakedock.storage import raw_store
+from registry_schema import Job, SharedValue, Status
 from spark_jobs.steps.retention import BACKLOG_PER_PASS, delete_expired
 from tests.support.built_views import built_view
 from tests.support.site import Html, page_url, refusal, token_client, upload_of
@@ -105,23 +108,29 @@ def test_a_removed_folders_parts_do_not_fall_to_a_wider_route(site):
 def test_an_upload_that_fed_two_folders_goes_with_either_unless_one_is_held(site):
     folder, api = site.folder(), site.admin.api
     other = site.folder(folder.vendor, code="rest")
-    parts, key = [site.upload(each)["id"] for each in (folder, other)], f"{folder.vendor}/both"
-    with transaction() as session:
-        files = session.scalars(select(File).where(File.id.in_(parts))).all()
-        sent = Delivery(project=files[0].folder.project, name="both.zip", key=key, size=1)
-        sent.sha256 = sent.uploaded_by = sent.via = ""
-        for file in files:
-            file.delivery = sent
+    project, archive = f"/api/projects/{folder.vendor}/main", io.BytesIO()
+    routes = [{"member": f"{each.code}.csv", "folder": each.code} for each in (folder, other)]
+    api.put(f"{project}/routes", json={"routes": routes})
+    with zipfile.ZipFile(archive, "w") as zipped:
+        zipped.writestr("data.csv", "name\ngoing\n")
+        zipped.writestr("rest.csv", "name\nstaying\n")
+    sent = api.post(f"{project}/inbox", data=upload_of("both.zip", archive.getvalue()))
+    assert sent.status_code == 202
+
+    def inbox_objects():
+        pending.discard_stale()
+        return list(raw_store().list(f"{folder.vendor}/main/_inbox"))
 
     change(site, other, legalHold=True)
     assert api.delete(f"{folder.url}?dryRun=true").json["result"]["legalHolds"] == [other.path]
     assert refusal(api.delete(folder.url)) == (409, "legal_hold")
     change(site, other, legalHold=False)
+    assert len(inbox_objects()) == 1
     assert api.delete(folder.url).json["result"]["inboxObjects"] == 1
-    with transaction() as session:
-        kept = session.get_one(Delivery, sent.id)
-        assert (kept.name, kept.key) == ("both.zip", None)
-        assert session.get(PendingUpload, key)
+    assert inbox_objects() == []
+    (part,) = api.get(f"{other.url}/files").json["items"]
+    kept = zipfile.ZipFile(io.BytesIO(api.get(f"/api/files/{part['id']}/original").data))
+    assert b"name\nstaying\n" in map(kept.read, kept.namelist())
 
 
 def test_a_legal_hold_stops_every_erasure(site):

@@ -47,6 +47,8 @@ def test_saving_the_settings_as_they_are_shown_changes_none(site, browser):
     assert "From -> to -> route" in page.text
 
     saved = browser.submit(url, "ReadingForm", date_order="mdy", decimal="", **shown)
+    assert (saved.location, last_request(folder)) == (url, None)
+    saved = browser.submit(url, "ReadingForm", date_order="mdy", decimal="", read_again="", **shown)
 
     assert last_request(folder) == {"reading": reading}
     assert "Waiting for" in browser.get(saved.location).text
