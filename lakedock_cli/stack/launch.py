@@ -112,8 +112,9 @@ def _web(directory: Path, environment: Environment) -> list[str]:
         f"--bind={environment['LAKEDOCK_BIND_ADDRESS']}:{environment['LAKEDOCK_WEB_PORT']}",
         f"--workers={environment['LAKEDOCK_WEB_WORKERS']}",
         f"--threads={environment['LAKEDOCK_WEB_THREADS']}",
-        "--worker-class=gthread",
-        "--preload",  # Workers share one import, and a killed one is replaced at once.
+        "--worker-class=webapp.server.worker.Worker",
+        "--no-sendfile",  # It would bypass the worker's watch for stalled clients.
+        "--preload",  # Workers share one import and the count of transfers.
         "--limit-request-field_size=1000000",  # Prepared statements travel in a header.
         "--timeout=120",
         "--graceful-timeout=5",
