@@ -16,6 +16,7 @@ from lakedock.sql import queries, results, running
 from lakedock.sql.queries import Purpose, Query
 from lakedock.sql.result_files import MEDIA_TYPES, FileFormat
 from lakedock.sql.trino import Context
+from webapp import transfers
 from webapp.api.base import (
     ById,
     JsonBody,
@@ -98,6 +99,7 @@ def run_query(body: QueryIn, query: FormatParams) -> Response:
     if query.format != "json":
         count = partial(results.count_for_excel, started, context)
         return query_download(started, "query", FileFormat(query.format), count, bom=query.bom)
+    transfers.end_turn()  # Trino may queue it, and each user's queries have a limit.
     result = results.gather(started, 1000 if body.limit is None else body.limit)
     columns = ColumnOut.all_of(result.columns)
     return respond(

@@ -25,6 +25,7 @@ from lakedock.sql.results import ResultColumn, count_for_excel, gather
 from lakedock.sql.rights import Rights
 from lakedock.sql.trino import Context
 from registry_schema import Folder, Project, Vendor, View
+from webapp import transfers
 from webapp.auth import actor
 from webapp.downloads import query_download
 from webapp.errors import status_of
@@ -70,6 +71,7 @@ def editor() -> Reply:
                 count = partial(count_for_excel, query, _context())
                 return query_download(query, "query", format, count, bom=True)
             query = _start(form.sql.data, Purpose.SQL)
+            transfers.end_turn()  # Trino may queue it, and each user's queries have a limit.
             outcome = {"result": gather(query, ROWS_SHOWN), "for_history": query.sealed_text}
             outcome["seconds"] = time.monotonic() - began
         except LakedockError as error:
