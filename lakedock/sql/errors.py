@@ -64,6 +64,36 @@ class CancelledError(QueryError):
         )
 
 
+class PageGoneError(QueryError):
+    def __init__(self) -> None:
+        super().__init__(
+            "Trino no longer has this page of results. Run the query again.", "ABANDONED_QUERY"
+        )
+
+
+class HarmfulQueryError(QueryError):
+    """The query would stop Trino. The message is ours, and quotes no cell."""
+
+    def __init__(self, message: str) -> None:
+        failure: dict[str, object] = {"errorCode": 131072, "errorType": "INSUFFICIENT_RESOURCES"}
+        super().__init__(message, self.code.upper(), failure)
+
+
+class ValueTooLargeError(HarmfulQueryError):
+    code = "value_too_large"
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(
+            f"The query could build an array or a text of over {limit // 10**6} MB in one row. "
+            "Make rows with UNNEST in place of arrays within arrays, or cap a length that depends "
+            "on the data, as in sequence(1, least(n, 100))."
+        )
+
+
+class StoppedTrinoError(HarmfulQueryError):
+    code = "query_stopped_trino"
+
+
 class TooManyQueriesError(UnavailableError):
     code = "too_many_queries"
 
@@ -76,6 +106,10 @@ class TrinoDownError(UnavailableError):
             "The query engine (Trino) is not available. Try again in a minute, and tell an "
             "admin if this goes on."
         )
+
+
+class LostError(TrinoDownError):
+    """Trino took a query, and then stopped answering."""
 
 
 class CatalogDownError(TrinoDownError):

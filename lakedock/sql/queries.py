@@ -4,12 +4,11 @@ import math
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Self
 
-from sqlalchemy import text
 from sqlalchemy.orm import Session
 
 from lakedock.access import Action, Actor, audit, reload_actor, require
@@ -19,10 +18,11 @@ from lakedock.registry.views import source_folders
 from lakedock.settings import get_settings
 from lakedock.sql import checks, personal, running, trino, trino_rules
 from lakedock.sql.errors import CancelledError, QueryError, TrinoDownError
+from lakedock.sql.execution import Execution, Position
 from lakedock.sql.result_decryption import ResultDecryptor
 from lakedock.sql.rights import Rights, TableName
 from lakedock.sql.statements import Statement
-from lakedock.sql.trino import Context, TrinoPage
+from lakedock.sql.trino import Context, Lane, TrinoPage
 
 # Each request checks access. A request that reads many pages checks again at this interval.
 _RECHECK_SECONDS = 1.0
@@ -55,11 +55,15 @@ class Query:
     actor: Actor
     tables: frozenset[TableName]
     decryptor: ResultDecryptor
-    next_path: str | None = None
+    execution: Execution | None = None
     statement: Statement | None = None  # Known only to the request that started it.
     sealed_text: str | None = None  # Its text, with no personal value in clear.
     decrypt: bool = True
     _checked_at: float = -math.inf
+
+    @property
+    def next_path(self) -> str | None:
+        return self.execution.position.path if self.execution else None
 
     @classmethod
     def start(
@@ -73,14 +77,12 @@ class Query:
         decrypt: bool = True,
     ) -> Self:
         context = replace(
-            context or Context(actor.email),
-            user=trino_rules.user_of(actor),
-            properties={"query_max_run_time": f"{get_settings().query_max_seconds}s"},
-        )
+            context or Context(actor.email), user=trino_rules.user_of(actor), properties={}
+        ).limited_to(get_settings().query_max_seconds)
         query_id = query_id or uuid.uuid4()
         statement = None
         try:
-            with _async_commit_transaction() as session:
+            with running.async_commit_transaction() as session:
                 require(session, actor, Action.QUERY if purpose.is_user_sql else Action.READ)
                 statement = checks.read_text(sql, context)
                 rights = Rights.of(session, actor)
@@ -109,29 +111,33 @@ class Query:
         query._checked_at = time.monotonic()
         with query._ending_on_error(), protected.hiding_tokens():
             context = replace(context, prepared=protected.statement.prepared)
-            check_with_trino(protected.statement, rights, context)
-            query.next_path = trino.submit(protected.statement.trino_text, context).next_path
+            sent = protected.statement
+            query.execution = execution = Execution.begin(
+                sent, context, actor.email, is_user_sql=purpose.is_user_sql
+            )
+            execution.check(lambda: check_with_trino(sent, rights, context))
+            execution.check(lambda: execution.submit(sent.trino_text, context))
         return query
 
     @classmethod
-    def resume(cls, actor: Actor, query_id: uuid.UUID, next_path: str) -> Self:
+    def resume(cls, actor: Actor, query_id: uuid.UUID, position: Position) -> Self:
         """Go on with a query that an earlier request started, perhaps in another process."""
         with transaction() as session:
             tables = running.tables_of(session, query_id, actor)
-            return cls(query_id, actor, tables, _decryptor(session, actor, frozenset()), next_path)
+            decryptor = _decryptor(session, actor, frozenset())
+        return cls(query_id, actor, tables, decryptor, Execution(position))
 
     def advance(self) -> TrinoPage:
         """The next page. Every row that any user is shown passes through here."""
-        assert self.next_path is not None
+        assert self.execution is not None
         with self._ending_on_error():
-            if time.monotonic() > self._checked_at + _RECHECK_SECONDS:
-                self._recheck_access()
-            page = trino.fetch(self.next_path)
-            self.next_path = page.next_path
+            self._recheck_access()
+            page = self.execution.advance(self._recheck_access)
             if page.rows and self.decrypt:
                 page.body["data"] = self.decryptor.decrypt_rows(page.rows)
         if self.next_path is None:
-            self._end(audit.OK)
+            with transaction() as session:
+                running.end(session, self.id, self.actor, audit.OK)
         return page
 
     def pages(self) -> Iterator[TrinoPage]:
@@ -144,7 +150,9 @@ class Query:
             self._end(outcome)
 
     def _recheck_access(self) -> None:
-        with _async_commit_transaction() as session:
+        if time.monotonic() <= self._checked_at + _RECHECK_SECONDS:
+            return
+        with running.async_commit_transaction() as session:
             if not running.touch(session, self.id, self.actor):
                 raise CancelledError
             self.actor = reload_actor(session, self.actor)
@@ -166,9 +174,8 @@ class Query:
             raise
 
     def _end(self, outcome: str, **detail: object) -> None:
-        path, self.next_path = self.next_path, None
-        if path:
-            trino.cancel(path)
+        if self.execution:
+            self.execution.close()
         with transaction() as session:
             running.end(session, self.id, self.actor, outcome, **detail)
 
@@ -180,7 +187,7 @@ def check_with_trino(statement: Statement, rights: Rights, context: Context) -> 
         # A grant that was revoked and given again leaves `rights` unchanged, but Trino may have
         # loaded its rules in between.
         trino_rules.wait_until_loaded("anyone", rights.recent_changes)
-    checks.check_plan(statement, rights, context)
+    checks.check_plan(statement, rights, replace(context, lane=Lane.CHECKS))
 
 
 def describe(statement: Statement, rights: Rights, context: Context) -> list[tuple[str, str]]:
@@ -190,12 +197,14 @@ def describe(statement: Statement, rights: Rights, context: Context) -> list[tup
     """
     # These `rights` may not list recent changes, so always wait for Trino to reload its rules.
     time.sleep(trino_rules.REFRESH_SECONDS)
-    check_with_trino(statement, rights, context)
-    return output_columns(statement.text, context)
+    with closing(Execution.begin(statement, context, context.user)) as execution:
+        execution.check(lambda: check_with_trino(statement, rights, context))
+        return execution.check(lambda: output_columns(statement.text, context))
 
 
 def output_columns(sql: str, context: Context) -> list[tuple[str, str]]:
-    described = trino.run("DESCRIBE OUTPUT q", replace(context, prepared={"q": sql}))
+    context = replace(context, prepared={"q": sql}, lane=Lane.CHECKS)
+    described = trino.run("DESCRIBE OUTPUT q", context)
     return [(name, kind) for name, _, _, _, kind, _, _ in described]
 
 
@@ -206,15 +215,6 @@ def cancel(actor: Actor, query_id: uuid.UUID) -> bool:
         if not running.is_in_scope(actor, map(str, tables)):
             return False
         return running.end(session, query_id, actor, running.CANCELLED)
-
-
-@contextmanager
-def _async_commit_transaction() -> Iterator[Session]:
-    # This commit does not wait for the disk. A crash can then lose a running query's row, which
-    # only cancels the query.
-    with transaction() as session:
-        session.execute(text("SET LOCAL synchronous_commit = off"))
-        yield session
 
 
 def _decryptor(session: Session, actor: Actor, tables: frozenset[TableName]) -> ResultDecryptor:

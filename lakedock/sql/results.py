@@ -69,10 +69,16 @@ def count_for_excel(query: Query, context: Context) -> int:
         return 0  # It cannot be a subquery, so it meets the limit only as it is written.
     rows = f"SELECT 1 FROM (\n{statement.text}\n) LIMIT {xlsx.MAX_ROWS + 1}"
     try:
-        counted = gather(Query.start(query.actor, f"SELECT count(*) FROM ({rows})", context))
+        counting = Query.start(query.actor, f"SELECT count(*) FROM ({rows})", context)
     except (RefusedError, TooLongError, TooManyQueriesError):
         return 0  # The query itself was allowed, and must not fail for our sake.
-    return int(counted.rows[0][0])
+    counted: list[Row] = []
+    with closing(counting):
+        for page in counting.pages():
+            if page.is_queued:
+                return 0  # The query itself would lie unread meanwhile, and could lose its slot.
+            counted += page.rows
+    return int(counted[0][0])
 
 
 def columns_of(page: TrinoPage) -> list[ResultColumn]:

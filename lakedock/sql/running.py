@@ -6,10 +6,11 @@ cancels it: the worker that reads its pages finds it gone, and tells Trino.
 
 import re
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy import ColumnElement, delete, func, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
@@ -31,6 +32,15 @@ IDLE_LIMIT = timedelta(minutes=5)
 _IS_IDLE = RunningQuery.seen_at < func.now() - IDLE_LIMIT
 _MAX_AUDITED_SQL_LENGTH = 20_000
 _PLAIN_NAME = re.compile(r"[a-z0-9_$.]{1,200}")
+
+
+@contextmanager
+def async_commit_transaction() -> Iterator[Session]:
+    # This commit does not wait for the disk. A crash can then lose a running query's row, which
+    # only cancels the query.
+    with transaction() as session:
+        session.execute(text("SET LOCAL synchronous_commit = off"))
+        yield session
 
 
 def admit(

@@ -5,12 +5,15 @@ It checks nothing. A user's own text goes through `lakedock.sql.queries`.
 
 import logging
 import os
+import re
 import time
 from collections.abc import Generator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from enum import StrEnum
 from functools import cache
-from typing import Any
+from typing import Any, Self
 from urllib.parse import quote_plus, urlsplit
 
 import jwt
@@ -24,6 +27,8 @@ from lakedock.sql.errors import (
     CancelledError,
     CatalogDownError,
     DeniedError,
+    LostError,
+    PageGoneError,
     QueryError,
     TrinoDownError,
 )
@@ -38,7 +43,10 @@ PIPELINE_CATALOG = "pipeline"
 Row = list[Any]
 
 _JWT_SECONDS = 300
-_TRANSIENT_ERRORS = {"SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "NO_NODES_AVAILABLE"}
+_TRANSIENT_ERRORS = {"SERVER_STARTING_UP", "NO_NODES_AVAILABLE"}
+_ENDED = ("FINISHED", "FAILED")
+_TIME_LIMIT = "query_max_execution_time"
+_SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 # Trino has no error name for failing to reach its rules or its catalog, so we look for these
 # classes in its stack trace.
@@ -46,6 +54,15 @@ _OUTAGES = {
     "HttpBasedAccessControlRulesProvider": TrinoDownError,
     "org.postgresql.util.PSQLException": CatalogDownError,
 }
+
+
+class Lane(StrEnum):
+    """The source that Trino is told of, by which conf/trino/resource-groups.json picks a queue."""
+
+    QUERIES = "lakedock"
+    SMALL = "lakedock-small"
+    CHECKS = "lakedock-checks"
+    BUILDS = "lakedock-builds"
 
 
 @dataclass(frozen=True)
@@ -62,6 +79,14 @@ class Context:
     time_zone: str = "UTC"
     # Without this capability, Trino rounds times to milliseconds.
     capabilities: str = "PARAMETRIC_DATETIME"
+    lane: Lane = Lane.QUERIES
+    label: str = ""  # Finds the query in Trino's list.
+
+    def limited_to(self, seconds: float) -> Self:
+        """Limit the time that a query runs, which excludes its wait. A lower limit stays."""
+        given = (limits.get(_TIME_LIMIT, "") for limits in (self.session, self.properties))
+        least = min([seconds, *filter(None, map(_seconds, given))])
+        return replace(self, properties={**self.properties, _TIME_LIMIT: f"{least:.3f}s"})
 
 
 @dataclass
@@ -83,11 +108,42 @@ class TrinoPage:
     def rows(self) -> list[Row]:
         return self.body.get("data") or []
 
+    @property
+    def is_queued(self) -> bool:
+        """Every query starts out as queued, so this means one that has had to wait."""
+        return "/queued/" in (self.next_path or "") and self.body["stats"]["queuedTimeMillis"] > 500
+
+    def followed_by(self, page: "TrinoPage") -> "TrinoPage":
+        """Both pages as one."""
+        body = dict(page.body)
+        if self.rows:
+            body["data"] = self.rows + page.rows
+        if "columns" in self.body:
+            body.setdefault("columns", self.columns)
+        return TrinoPage(body, self.headers | page.headers, page.next_path, self.size + page.size)
+
+
+def blank_stats(state: str) -> dict[str, Any]:
+    counters = (
+        "nodes totalSplits queuedSplits runningSplits completedSplits cpuTimeMillis wallTimeMillis "
+        "queuedTimeMillis elapsedTimeMillis processedRows processedBytes peakMemoryBytes "
+        "spilledBytes"
+    )
+    flags = {"state": state, "queued": state == "QUEUED", "scheduled": False}
+    return flags | dict.fromkeys(counters.split(), 0)
+
+
+def waiting_page(first_path: str, path: str | None) -> TrinoPage:
+    """What a client is told while Trino restarts."""
+    body = {"id": first_path.split("/")[-3], "stats": blank_stats("QUEUED"), "warnings": []}
+    return TrinoPage(body, {}, path, 0)
+
 
 def submit(sql: str, context: Context) -> TrinoPage:
     headers = {
         **_auth_header(context.user),
-        "X-Trino-Source": "lakedock",
+        "X-Trino-Source": context.lane.value,
+        "X-Trino-Client-Info": context.label,
         "X-Trino-Catalog": context.catalog,
         "X-Trino-Schema": context.schema,
         "X-Trino-Time-Zone": context.time_zone,
@@ -99,9 +155,15 @@ def submit(sql: str, context: Context) -> TrinoPage:
     return _page(_request("POST", "/v1/statement", sent, sql.encode()))
 
 
-def fetch(path: str) -> TrinoPage:
+def fetch(path: str, *, wait: bool = True) -> TrinoPage:
     """The page at a `next_path`. Trino answers within about a second, with or without rows."""
-    return _page(_request("GET", path))
+    try:
+        response = _request("GET", path if wait else f"{path}?maxWait=1ms")
+    except TrinoDownError:
+        raise LostError from None
+    if response.status >= 500:
+        raise LostError
+    return _page(response)
 
 
 def keep_alive(first_path: str) -> None:
@@ -119,9 +181,31 @@ def server_info() -> dict[str, Any]:
     return dict(orjson.loads(response.data))
 
 
+def uptime() -> timedelta | None:
+    """None while Trino is down or starting."""
+    with suppress(TrinoDownError):
+        if not (info := server_info())["starting"]:
+            return timedelta(seconds=_seconds(info["uptime"]))
+    return None
+
+
 def cancel(path: str) -> None:
     with suppress(TrinoDownError):  # If Trino is down, the query is gone anyway.
         _request("DELETE", path)
+
+
+def cancel_by_id(query_id: str, user: str) -> None:
+    _request("DELETE", f"/v1/query/{query_id}", _auth_header(user))
+
+
+def slots_of(user: str) -> dict[str, str]:
+    """By label, the ids of the user's queries that hold a slot for which others may wait."""
+    return {
+        query["session"].get("clientInfo"): query["queryId"]
+        for query in queries_of(user)
+        if query["session"].get("source") == Lane.QUERIES
+        and query["state"] not in ("QUEUED", *_ENDED)
+    }
 
 
 def cancel_all(user: str) -> None:
@@ -129,10 +213,10 @@ def cancel_all(user: str) -> None:
     while running := [
         query["queryId"]
         for query in queries_of(user)
-        if query["session"]["user"] == user and query["state"] not in ("FINISHED", "FAILED")
+        if query["session"]["user"] == user and query["state"] not in _ENDED
     ]:
         for query_id in running:
-            _request("DELETE", f"/v1/query/{query_id}", _auth_header(user))
+            cancel_by_id(query_id, user)
         time.sleep(1)  # Its writers close their files a moment after its state changes.
 
 
@@ -172,6 +256,12 @@ def queries_of(user: str) -> list[dict[str, Any]]:
     return list(orjson.loads(response.data))
 
 
+def _seconds(duration: str) -> float:
+    """Read a duration as Trino writes it, such as `1.50m`. Anything else is 0."""
+    found = re.fullmatch(r"\s*([0-9]{1,18}(?:\.[0-9]+)?)\s*([a-z]+)\s*", duration)
+    return float(found[1]) * _SECONDS_IN.get(found[2], 0) if found else 0
+
+
 def _pairs(values: Mapping[str, str]) -> str:
     return ",".join(f"{quote_plus(name)}={quote_plus(value)}" for name, value in values.items())
 
@@ -198,9 +288,7 @@ def _request(
 
 def _page(response: urllib3.BaseHTTPResponse) -> TrinoPage:
     if response.status in (404, 410):
-        raise QueryError(
-            "Trino no longer has this page of results. Run the query again.", "ABANDONED_QUERY"
-        )
+        raise PageGoneError
     if response.status == 400:
         raise QueryError(
             "Trino could not read the request. Check the syntax of its prepared statement, and "
@@ -228,6 +316,8 @@ def _error(failure: dict[str, Any], query_id: str) -> LakedockError:
         return DeniedError()
     if name == "USER_CANCELED":
         return CancelledError()
+    if name == "SERVER_SHUTTING_DOWN":
+        return LostError()
     if name in _TRANSIENT_ERRORS:
         return TrinoDownError()
     shown = {key: failure.get(key) for key in ("errorCode", "errorType", "errorLocation")}

@@ -11,14 +11,15 @@ from lakedock.names import STAGING, Layer
 from lakedock.registry.db import transaction
 from lakedock.registry.views import Graph
 from lakedock.settings import get_settings
-from lakedock.sql import checks, personal, queries, trino
-from lakedock.sql.errors import QueryError
+from lakedock.sql import checks, personal, queries
+from lakedock.sql.errors import HarmfulQueryError, QueryError
+from lakedock.sql.execution import Execution
 from lakedock.sql.lexer import keys, quote_name, quote_text, tokenize
 from lakedock.sql.parsing import parse_query
 from lakedock.sql.rights import Rights
 from lakedock.sql.statements import Statement
-from lakedock.sql.trino import Context
-from lakedock.sql.trino_rules import PIPELINE_CATALOG
+from lakedock.sql.trino import Context, Lane
+from lakedock.sql.trino_rules import PIPELINE_CATALOG, builder_user
 from lakedock.types.blanks import WHITE_SPACE
 from lakedock.views.columns import ViewColumn, check_columns, check_written_names
 
@@ -31,8 +32,8 @@ class RepeatCount(NamedTuple):
 
 
 def context_of(user: str) -> Context:
-    limit = {"query_max_run_time": f"{get_settings().query_max_seconds}s"}
-    return Context(user, schema=Layer.GOLD, properties=limit)
+    lane = Lane.BUILDS if user.startswith(builder_user("")) else Lane.QUERIES
+    return Context(user, schema=Layer.GOLD, lane=lane).limited_to(get_settings().query_max_seconds)
 
 
 def sources_of(statement: Statement) -> list[str]:
@@ -124,7 +125,8 @@ def count_repeats(statement: Statement, columns: list[ViewColumn], user: str) ->
     limit = min(_COUNTING_SECONDS, get_settings().query_max_seconds)
     context = replace(context_of(user), properties={"query_max_run_time": f"{limit}s"})
     try:
-        [[total, distinct]] = trino.run(sql, context)
+        pages = Execution.begin(statement, context, user).pages(sql, context)
+        [[total, distinct]] = [row for page in pages for row in page.rows]
     except QueryError:
         return None
     return RepeatCount(total, total - distinct)
@@ -134,7 +136,7 @@ def stage(
     statement: Statement,
     columns: list[ViewColumn],
     table: str,
-    user: str,
+    owner: str,
     check_cancelled: Callable[[], None],
 ) -> None:
     """Run the query into a staging table.
@@ -150,12 +152,13 @@ def stage(
         f"WITH (location = {quote_text(location)}, format = 'PARQUET') "
         f"AS SELECT {values} FROM (\n{statement.text}\n)"
     )
+    context = context_of(builder_user(table))
     try:
-        with closing(trino.pages(sql, context_of(user))) as pages:
+        with closing(Execution.begin(statement, context, owner).pages(sql, context)) as pages:
             for _ in pages:
                 check_cancelled()
     except QueryError as error:
-        if not is_fault_of_the_query(error):
+        if isinstance(error, HarmfulQueryError) or not is_fault_of_the_query(error):
             raise
         # Trino's message is left out, because it may quote a cell and a view's error is stored.
         raise InvalidError(
@@ -167,6 +170,8 @@ def stage(
 
 def is_fault_of_the_query(error: QueryError) -> bool:
     """Whether the query itself caused the error. If Trino caused it, a retry may succeed."""
+    if error.name in ("CLUSTER_OUT_OF_MEMORY", "QUERY_QUEUE_FULL"):
+        return False
     return error.failure.get("errorType") in ("USER_ERROR", "INSUFFICIENT_RESOURCES")
 
 

@@ -10,7 +10,7 @@ from flask import Response, request
 from lakedock.errors import ForbiddenError, LakedockError
 from lakedock.sql.errors import QueryError, TooLongError, TooManyQueriesError, UnparsedError
 from lakedock.sql.statements import Statement
-from lakedock.sql.trino import TrinoPage
+from lakedock.sql.trino import TrinoPage, blank_stats
 
 _SESSION_HEADERS = (
     "X-Trino-Set-Catalog",
@@ -27,13 +27,6 @@ _AS_TRINO = {
     TooManyQueriesError: ("QUERY_QUEUE_FULL", 131074, "INSUFFICIENT_RESOURCES"),
     LakedockError: ("GENERIC_USER_ERROR", 0, "USER_ERROR"),
 }
-_COUNTERS = (
-    "nodes totalSplits queuedSplits runningSplits completedSplits cpuTimeMillis wallTimeMillis "
-    "queuedTimeMillis elapsedTimeMillis processedRows processedBytes peakMemoryBytes spilledBytes"
-)
-_NO_STATS = {"state": "FAILED", "queued": False, "scheduled": False} | dict.fromkeys(
-    _COUNTERS.split(), 0
-)
 
 
 def page_response(
@@ -78,7 +71,8 @@ def error_response(error: LakedockError) -> Response:
         "stack": [],
     }
     failure |= {"message": message, "failureInfo": info}
-    return _response({"id": uuid.uuid4().hex, "stats": _NO_STATS, "error": failure, "warnings": []})
+    stats = blank_stats("FAILED")
+    return _response({"id": uuid.uuid4().hex, "stats": stats, "error": failure, "warnings": []})
 
 
 def _response(body: dict[str, Any]) -> Response:

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from dataclasses import replace
+from dataclasses import asdict
 
 from flask import Blueprint, Response, jsonify, request
 
@@ -12,6 +12,7 @@ from lakedock.errors import ForbiddenError, InvalidError, LakedockError, TooLarg
 from lakedock.registry.db import transaction
 from lakedock.sql import running, trino
 from lakedock.sql.errors import RefusedError, TooManyQueriesError
+from lakedock.sql.execution import Position
 from lakedock.sql.queries import Purpose, Query
 from lakedock.sql.sealing import seal, unseal
 from lakedock.sql.trino import TrinoPage
@@ -37,7 +38,6 @@ def start_statement() -> Response:
     actor = client.authenticate()
     try:
         query = _start(actor)
-        first_path = query.next_path
         if query.statement and (step := query.statement.transaction):
             return transaction_response([*query.pages()][-1], step)
         page = _first_page(query)
@@ -45,7 +45,7 @@ def start_statement() -> Response:
         if _is_wrong_role(error):
             raise
         return error_response(error)
-    response = page_response(page, _next_uri(query, first_path), query.statement)
+    response = page_response(page, _next_uri(query), query.statement)
     return client.remember_extra_token(response)
 
 
@@ -60,20 +60,20 @@ def validate_connection() -> Response:
 @blueprint.get("/statement/<token>")
 @public
 def read_page(token: str) -> Response:
-    query, first_path = _resume(token)
+    query = _resume(token)
     if request.method == "HEAD":
-        return _heartbeat(query, first_path)
+        return _heartbeat(query)
     try:
         page = query.advance()
     except _SENT_AS_TRINO_ERRORS as error:
         return error_response(error)
-    return page_response(page, _next_uri(query, first_path))
+    return page_response(page, _next_uri(query))
 
 
 @blueprint.delete("/statement/<token>")
 @public
 def cancel_statement(token: str) -> Response:
-    query, _ = _resume(token)
+    query = _resume(token)
     query.close()
     return Response(status=204)
 
@@ -86,12 +86,12 @@ def server_info() -> Response:
     return jsonify({key: info[key] for key in _INFO})
 
 
-def _heartbeat(query: Query, first_path: str) -> Response:
+def _heartbeat(query: Query) -> Response:
     """Keep the query alive for a client that is busy with the page before."""
     with transaction() as session:
         is_wanted = running.touch(session, query.id, query.actor)
-    if is_wanted:
-        trino.keep_alive(first_path)
+    if is_wanted and query.execution:
+        trino.keep_alive(query.execution.position.first_path)
     else:
         query.close()
     return Response()
@@ -120,30 +120,27 @@ def _first_page(query: Query) -> TrinoPage:
     deadline = time.monotonic() + _FIRST_PAGE_SECONDS
     first = query.advance()
     while query.next_path and first.size < _FIRST_PAGE_BYTES and time.monotonic() < deadline:
-        page = query.advance()
-        if first.rows:
-            page.body["data"] = first.rows + page.rows
-        if "columns" in first.body:
-            page.body.setdefault("columns", first.columns)
-        first = replace(page, headers=first.headers | page.headers, size=first.size + page.size)
+        first = first.followed_by(query.advance())
     return first
 
 
-def _next_uri(query: Query, first_path: str | None) -> str | None:
-    if query.next_path is None:
+def _next_uri(query: Query) -> str | None:
+    if query.execution is None or query.next_path is None:
         return None
-    token = seal(_seal_purpose(query.actor), [query.id.hex, query.next_path, first_path])
+    if query.statement:
+        query.execution.hand_over()
+    token = seal(_seal_purpose(query.actor), [query.id.hex, asdict(query.execution.position)])
     return f"{request.url_root}v1/statement/{token}"
 
 
-def _resume(token: str) -> tuple[Query, str]:
+def _resume(token: str) -> Query:
     actor = client.authenticate()
-    if (position := unseal(_seal_purpose(actor), token)) is None:
+    if (sealed := unseal(_seal_purpose(actor), token)) is None:
         raise not_found("query")
-    query_id, next_path, first_path = position
-    return Query.resume(actor, uuid.UUID(query_id), next_path), first_path
+    query_id, position = sealed
+    return Query.resume(actor, uuid.UUID(query_id), Position(**position))
 
 
 def _seal_purpose(actor: Actor) -> str:
     # Trino lists tables for the user who began a query, so a scoped token resumes only its own.
-    return f"statement {actor.token_id if actor.scopes else actor.id}"
+    return f"position {actor.token_id if actor.scopes else actor.id}"

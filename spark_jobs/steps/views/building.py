@@ -74,7 +74,7 @@ def _stage(attempt: Attempt, view: View, rights: Rights, folders: list[str]) -> 
     _keep_sealed(attempt, view, query.sealed_sql(view.sql, statement, protected))
     with protected.hiding_tokens():
         columns = query.describe(protected.statement, rights, builder)
-    query.stage(protected.statement, columns, view.table, builder, attempt.fence)
+    query.stage(protected.statement, columns, view.table, owner.email, attempt.fence)
     return runs.ViewRun(
         id=str(attempt.job.id),
         version=view.version,

@@ -334,7 +334,7 @@ def test_a_user_has_a_limit_on_queries_at_once_and_abandoned_ones_leave_it(world
             session.execute(update(RunningQuery).filter_by(id=first.id).values(seen_at=long_ago))
         assert gather(Query.start(actor, "SELECT 1")).rows == [[1]]
     with pytest.raises(CancelledError):
-        Query.resume(actor, first.id, first.next_path).advance()
+        Query.resume(actor, first.id, first.execution.position).advance()
     assert [e["outcome"] for e in audit_of(admin, analyst)] == ["refused", "abandoned", "ok"]
 
 
