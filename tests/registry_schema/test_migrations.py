@@ -45,6 +45,9 @@ ROWS = {
     "form_submissions": "(digest, answer, expires_at) VALUES ('h', 'a', now())",
     "running_queries": "(id, user_id, actor, action, sql, tables) "
     f"VALUES ({ID}, {ID}, 'ann', 'query', 'SELECT ?', '[]')",
+    "trino_queries": "(id, trino_user, author, fingerprint, suspicion) "
+    f"VALUES ({ID}, 'ann', 'ann', 'f', 8)",
+    "suspect_queries": "(fingerprint, author, stops) VALUES ('f', 'ann', 1)",
     "views": "(id, name, owner_id, sql, version, sources, auto_refresh, columns, runs, holds, "
     "traces, epoch, was_blocked, must_erase, deleted) "
     f"VALUES ({ID}, 'big', {ID}, 'SELECT 1 AS n', 1, '[]', true, '[]', '[]', '[]', '[]', "
