@@ -21,6 +21,9 @@ _MAX_SMALL_TRIES = 3
 _MAX_OUTAGE_SECONDS = 120
 _MAKE_ROOM_SECONDS = 5
 
+# Each is called when a query has to wait, so that the site can work on other requests meanwhile.
+wait_listeners: set[Callable[[], None]] = set()
+
 
 @dataclass
 class Position:
@@ -141,6 +144,7 @@ class Execution:
     def _while_queued(self, check_wanted: Callable[[], None]) -> TrinoPage | None:
         """The whole result, if the query proves small. Until then it keeps its place."""
         at = self.position
+        _announce_wait()
         if time.time() > at.made_room_at + _MAKE_ROOM_SECONDS:
             in_trino.make_room(self.id)
             at.made_room_at = time.time()
@@ -191,6 +195,7 @@ class Execution:
         at.down_since = at.down_since or time.time()
         if time.time() > at.down_since + _MAX_OUTAGE_SECONDS:
             raise TrinoDownError
+        _announce_wait()
         time.sleep(1)
 
     def _run_again(self, error: Exception) -> TrinoPage:
@@ -204,3 +209,8 @@ class Execution:
         request = self._request or in_trino.request_of(self.id)
         is_repeatable = request and request[1].lane is not Lane.BUILDS
         return request if is_repeatable and not self.position.has_rows else None
+
+
+def _announce_wait() -> None:
+    for listener in wait_listeners:
+        listener()
