@@ -62,10 +62,12 @@ class Job(Base):
     attempt: Mapped[int] = mapped_column(default=0)  # Only the newest attempt may commit.
     failures: Mapped[int] = mapped_column(default=0)  # Steps that began and did not end.
     last_failure: Mapped[str | None]
+    # Whether the dispatcher started it as bulk work, which gives way to single jobs.
+    was_bulk: Mapped[bool] = mapped_column(server_default="false")
 
     created_at: Mapped[Now]
     not_before: Mapped[Now]
-    started_at: Mapped[datetime | None]
+    started_at: Mapped[datetime | None] = mapped_column(index=True)
     finished_at: Mapped[datetime | None]
 
 

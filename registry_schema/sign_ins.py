@@ -49,3 +49,16 @@ class FormSubmission(Base):
     digest: Mapped[str] = mapped_column(primary_key=True)
     answer: Mapped[str]  # Encrypted, with a key that only the same request gives.
     expires_at: Mapped[datetime] = mapped_column(index=True)
+
+
+class RequestRate(Base):
+    """How much of their allowance of requests a caller has used.
+
+    It is written for every request and matters for a minute, so it is kept out of PostgreSQL's log.
+    """
+
+    __tablename__ = "request_rates"
+    __table_args__ = ({"prefixes": ["UNLOGGED"]},)
+
+    caller: Mapped[str] = mapped_column(primary_key=True)
+    whole_at: Mapped[datetime]  # When the allowance will be whole again.

@@ -43,9 +43,9 @@ def test_folders_run_side_by_side_and_each_in_order():
     assert claim() == [a1, b1, c1]
     assert claim() == []
     change(Job.id == a1, state=JobState.DONE)
-    assert claim() == [a2]
-    change(Job.id == b1, state=JobState.DONE)
     assert claim() == [d1]
+    change(Job.id == b1, state=JobState.DONE)
+    assert claim() == [a2]
 
 
 def test_maintenance_gives_way_and_runs_one_at_a_time():
