@@ -9,6 +9,7 @@ from flask import Flask, Request, request
 from lakedock.errors import InvalidError, NotFoundError, TooLargeError
 
 MAX_BODY_BYTES = 2 * 1024 * 1024  # This limits every request except an upload.
+MAX_UPLOAD_OVERHEAD = 16 * 1024  # What boundaries, headers and other fields may add to a file.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _MAX_DEPTH = 32
 
@@ -43,6 +44,11 @@ def body_text() -> str:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InvalidError("Send the body as UTF-8.") from None
+
+
+def least_upload_size() -> int:
+    """The size that the request's file has at least, to judge it before it is read."""
+    return max(0, (request.content_length or 0) - MAX_UPLOAD_OVERHEAD)
 
 
 def check_storable(value: object, depth: int = 0) -> None:

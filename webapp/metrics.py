@@ -1,4 +1,4 @@
-"""Prometheus metrics. All come from the registry, so every replica reports the same."""
+"""Prometheus metrics. All but disk space come from the registry, so replicas report the same."""
 
 from collections.abc import Iterator
 
@@ -16,6 +16,7 @@ from lakedock.registry import jobs
 from lakedock.registry.db import transaction
 from lakedock.sql.errors import TooManyQueriesError
 from lakedock.sql.queries import Purpose
+from lakedock.storage.disks import disks
 from lakedock.views.saving import SAVE_AUDIT_ACTION
 from registry_schema import AuditEntry, Expectation, File, FileEvent, Job, JobState, Stage, Status
 
@@ -28,6 +29,16 @@ class RegistryMetrics(Collector):
         with transaction() as session:
             for read in _READERS:
                 yield read(session)
+        yield from _disk_space()
+
+
+def _disk_space() -> Iterator[Metric]:
+    free = GaugeMetricFamily("lakedock_disk_free_bytes", "Free disk space.", labels=["disk"])
+    size = GaugeMetricFamily("lakedock_disk_size_bytes", "The size of the disk.", labels=["disk"])
+    for disk in disks():
+        free.add_metric([disk.name], disk.free)
+        size.add_metric([disk.name], disk.size)
+    yield from (free, size)
 
 
 def _files(session: Session) -> Metric:

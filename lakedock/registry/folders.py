@@ -13,7 +13,7 @@ from lakedock.contracts.unmarked import unmarked_personal
 from lakedock.errors import ConflictError, InvalidError, NotFoundError
 from lakedock.names import FolderPath, check_code, is_code
 from lakedock.readers import ReadingSettings
-from lakedock.registry import jobs
+from lakedock.registry import jobs, quotas
 from lakedock.schema import FolderColumn, FolderSchema
 from registry_schema import ContractVersion, Folder, Project, Vendor
 
@@ -45,6 +45,7 @@ def create_folder(session: Session, project: Project, code: str, name: str) -> F
     _check_not_removed(session, project)
     folder = Folder(project=project, code=check_code(code, "folder"), name=check_name(name))
     _add(session, folder, "folder")
+    quotas.check_new_folder(session, project.vendor_id)
     return folder
 
 
