@@ -8,7 +8,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from lakedock.errors import InvalidError
 from lakedock.settings import get_settings
-from webapp import api, auth, errors, headers, incoming, proxy, site, transfers
+from webapp import api, auth, errors, headers, incoming, proxy, rates, site, transfers
 
 
 def create_app() -> Flask:
@@ -24,6 +24,6 @@ def create_app() -> Flask:
     if hops := settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=hops, x_proto=hops, x_host=hops)  # type: ignore[method-assign]
 
-    for part in (errors, headers, transfers, auth, incoming, api, proxy, site):
+    for part in (errors, headers, transfers, auth, rates, incoming, api, proxy, site):
         part.init_app(app)
     return app

@@ -42,6 +42,7 @@ ROWS = {
     "browser_sessions": f"(sha256, user_id, expires_at) VALUES ('h', {ID}, now())",
     "invitations": f"(sha256, user_id, expires_at) VALUES ('h', {ID}, now())",
     "password_attempts": "(email_sha256, address) VALUES ('h', '127.0.0.1')",
+    "request_rates": "(caller, whole_at) VALUES ('h', now())",
     "form_submissions": "(digest, answer, expires_at) VALUES ('h', 'a', now())",
     "running_queries": "(id, user_id, actor, action, sql, tables) "
     f"VALUES ({ID}, {ID}, 'ann', 'query', 'SELECT ?', '[]')",

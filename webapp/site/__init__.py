@@ -35,6 +35,7 @@ from webapp.site import (
     ssh_keys,
     sso,
     uploads,
+    usage,
     views,
 )
 
@@ -59,6 +60,7 @@ BLUEPRINTS = [
     scorecards.pages,
     attention.pages,
     activity.pages,
+    usage.pages,
     hierarchy.pages,
     people.pages,
     erasures.pages,
