@@ -1,14 +1,18 @@
 """Starts a poll for each source that is due."""
 
 import logging
+from collections.abc import Sequence
 
 import httpx
-from sqlalchemy import func
+from sqlalchemy import func, select
+from sqlalchemy.dialects.postgresql import distinct_on
+from sqlalchemy.orm import Session, aliased
 
 from lakedock.dispatcher.airflow import Airflow
 from lakedock.errors import UnavailableError
 from lakedock.inbox.sources import records
 from lakedock.registry import db
+from registry_schema import Project
 from registry_schema.sources import Source
 
 log = logging.getLogger(__name__)
@@ -18,9 +22,8 @@ _AT_ONCE = 4  # The others wait here, where asking after them costs nothing.
 
 
 def start_polls(airflow: Airflow) -> None:
-    due = records.live_sources().where(Source.next_poll_at <= func.now())
     with db.transaction() as session:
-        sources = session.scalars(due.order_by(Source.next_poll_at).limit(_AT_ONCE)).all()
+        sources = next_sources(session)
     for source in sources:
         # A source stays due until its poll ends, so this names one run for all that time.
         run_id = f"{source.id}-{source.next_poll_at:%Y%m%dT%H%M%S.%f}"
@@ -33,6 +36,21 @@ def start_polls(airflow: Airflow) -> None:
             return
         if state in ("success", "failed"):
             _end_lost_poll(source)
+
+
+def next_sources(session: Session) -> Sequence[Source]:
+    """One for each vendor at most, so that its slow sources cannot hold up the others'."""
+    project = aliased(Project)
+    longest_due = (
+        records.live_sources()
+        .with_only_columns(Source.id)
+        .join(project, project.id == Source.project_id)
+        .where(Source.next_poll_at <= func.now())
+        .order_by(project.vendor_id, Source.next_poll_at, Source.id)
+        .ext(distinct_on(project.vendor_id))
+    )
+    chosen = select(Source).where(Source.id.in_(longest_due))
+    return session.scalars(chosen.order_by(Source.next_poll_at).limit(_AT_ONCE)).all()
 
 
 def _end_lost_poll(seen: Source) -> None:

@@ -118,7 +118,8 @@ class Operations(asyncssh.SFTPServer):
         if not pflags & asyncssh.FXF_WRITE:
             await self._entry(parsed)
             raise ForbiddenError(_NO_DOWNLOADS)
-        await self._check(parsed)
+        await asyncio.to_thread(tree.check_room, self._credential, parsed)
+        self._checked_at = time.monotonic()
         keeps_content = not pflags & asyncssh.FXF_TRUNC
         appends = keeps_content and bool(pflags & asyncssh.FXF_APPEND)
         upload = self._spool.take(parsed) if keeps_content else None

@@ -22,6 +22,7 @@ from lakedock.inbox import deliveries
 from lakedock.inbox.sftp.sign_in import Credential
 from lakedock.intake.upload import MAX_NAME, accepted_name
 from lakedock.names import FolderPath
+from lakedock.registry import quotas
 from lakedock.registry.db import transaction
 from lakedock.registry.folders import check_not_frozen
 from registry_schema import File, Folder, Project, Status
@@ -69,6 +70,14 @@ def check_upload(credential: Credential, path: Path) -> Project | Folder:
     """Where a file of this path would go."""
     with transaction() as session:
         return _destination(session, credential.actor(session), path)
+
+
+def check_room(credential: Credential, path: Path) -> None:
+    """SFTP gives no size beforehand, so this refuses only a vendor that has no room at all."""
+    with transaction() as session:
+        place = _destination(session, credential.actor(session), path)
+        project = place.project if isinstance(place, Folder) else place
+        quotas.check_upload(session, project.vendor_id, 0)
 
 
 def deliver(credential: Credential, path: Path, content: BinaryIO) -> None:
