@@ -113,7 +113,7 @@ def blueprint(name: str) -> APIBlueprint:
         url_prefix="/api",
         abp_tags=[{"name": name}],
         abp_security=[{"token": []}],
-        abp_responses=dict.fromkeys((401, 403, 404, 409, 413, 422, 503), Error),
+        abp_responses=dict.fromkeys((401, 403, 404, 409, 413, 422, 429, 503), Error),
         operation_id_callback=lambda *, name, path, method: to_camel(name),
     )
 
