@@ -12,6 +12,7 @@ import psutil
 import psycopg
 
 from lakedock.errors import LakedockError
+from lakedock.spark_check import check_spark
 from lakedock.sql import trino
 from lakedock_cli.stack.environment import sftp_url, site_url
 from lakedock_cli.stack.errors import StackError
@@ -53,8 +54,9 @@ def _postgres(process: psutil.Process, environment: Environment) -> None:
 
 
 def _spark(process: psutil.Process, environment: Environment) -> None:
-    # The port opens last, once the server's own session is up.
-    socket.create_connection(("127.0.0.1", int(environment["LAKEDOCK_SPARK_PORT"])), 5).close()
+    # The setting's host may be another machine's name for this server.
+    token = environment["LAKEDOCK_SPARK_URL"].partition(";token=")[2].partition(";")[0]
+    check_spark(f"sc://127.0.0.1:{environment['LAKEDOCK_SPARK_PORT']}/;token={token};use_ssl=false")
 
 
 def _trino_rules(process: psutil.Process, environment: Environment) -> None:
