@@ -103,6 +103,11 @@ class File(Base):
         """The rows that pages call rejected."""
         return self.rows_rejected - self.rows_not_data
 
+    @property
+    def all_rows_rejected(self) -> bool:
+        """Whether the file was processed, and yet none of its rows was good."""
+        return self.status is Status.PROCESSED and self.rows_faulty > 0 and not self.rows_silver
+
 
 class FileEvent(Base):
     """A change of status or stage. A trigger refuses updates and deletes."""
