@@ -1,11 +1,9 @@
 """Health checks of the services that Lakedock depends on."""
 
 import logging
-import socket
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
-from urllib.parse import urlsplit
 
 from sqlalchemy import select, text
 
@@ -14,13 +12,13 @@ from lakedock.errors import UnavailableError
 from lakedock.registry.db import lock_key, transaction
 from lakedock.registry.jobs import DAGS
 from lakedock.settings import get_settings
+from lakedock.spark_check import check_spark
 from lakedock.sql import trino
 from lakedock.storage import raw_store, warehouse_store
 
 log = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 10
-_SPARK_CONNECT_PORT = 15002
 # The leader uses the connection that holds its lock every few seconds. A frozen one only holds it.
 _LEADER_IS_AWAKE = text(
     "SELECT true FROM pg_locks JOIN pg_stat_activity USING (pid) "
@@ -60,15 +58,6 @@ def _dags() -> None:
         raise StoppedError(f"Missing: {', '.join(missing)}")
 
 
-def _spark() -> None:
-    # The web app has no Spark client, so it can only check that the port is open.
-    address = urlsplit(get_settings().spark_url.get_secret_value())
-    if not address.hostname:
-        raise UnavailableError("LAKEDOCK_SPARK_URL is not set.")
-    port = address.port or _SPARK_CONNECT_PORT
-    socket.create_connection((address.hostname, port), _TIMEOUT_SECONDS).close()
-
-
 CHECKS: dict[str, Callable[[], None]] = {
     "registry": _registry,
     "raw": lambda: raw_store().check(),
@@ -77,7 +66,7 @@ CHECKS: dict[str, Callable[[], None]] = {
     "alerts": lambda: _leader("alerts"),
     "airflow": _airflow,
     "dags": _dags,
-    "spark": _spark,
+    "spark": lambda: check_spark(get_settings().spark_url.get_secret_value()),
     "trino": trino.check,
 }
 
