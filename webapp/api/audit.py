@@ -16,6 +16,7 @@ from lakedock.registry.db import transaction
 from lakedock.sql.running import end_abandoned
 from lakedock.sql.safe_csv import csv_chunks
 from registry_schema import AuditEntry
+from webapp import transfers
 from webapp.api.base import Listing, Model, SearchParams, blueprint, listing, requires
 from webapp.api.query import BomParam, json_or_files
 from webapp.auth import actor
@@ -95,6 +96,8 @@ class AuditOut(Model):
 def list_audit(query: AuditSearch) -> Response:
     """List sign-ins, changes, removals, downloads and queries, newest first."""
     rows = query.entries()
+    if query.format == "csv":
+        transfers.admit()
     with transaction() as session:
         end_abandoned(session)
         if query.format == "csv":
