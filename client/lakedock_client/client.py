@@ -7,8 +7,8 @@ import random
 import ssl
 import time
 import uuid
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Generator, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
 from email.utils import mktime_tz, parsedate_tz
@@ -32,6 +32,7 @@ T = TypeVar("T")
 
 RETRY_SECONDS = 180
 _UNSETTLED = ("uploaded", "processing", "archiving", "deleting")
+_NOT_CARRIED_OUT = ("too_many_requests", "too_many_transfers")
 _POLL_SECONDS = 0.4
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 15
@@ -117,7 +118,7 @@ class Client:
         def send() -> httpx.Response:
             with _WatchedFile(path, on_progress) as stream:
                 files = {"file": (path.name, stream, "application/octet-stream")}
-                return self.request("POST", url, files=files, params=params, headers=headers)
+                return self._try("POST", url, files=files, params=params, headers=headers)
 
         return self._json(self._with_retries(send))
 
@@ -140,7 +141,7 @@ class Client:
 
     def read(self, path: str, **params: Any) -> httpx.Response:
         """As `get`, for an answer that is not JSON."""
-        return self._with_retries(lambda: self.request("GET", path, params=params or None))
+        return self._with_retries(lambda: self._try("GET", path, params=params or None))
 
     def post(self, path: str, body: Json | None = None) -> Json:
         return self._json(self.request("POST", path, json=body))
@@ -154,13 +155,25 @@ class Client:
             yield from page["items"]
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        """Make one try at any route, with httpx's options."""
+        """Call any route, with httpx's options. It is repeated only if it was not carried out."""
         with self.stream(method, path, **options) as response:
             response.read()
         return response
 
     @contextmanager
     def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        with ExitStack() as opened:
+            yield self._with_retries(
+                lambda: opened.enter_context(self._open(method, path, **options)), _NOT_CARRIED_OUT
+            )
+
+    def _try(self, method: str, path: str, **options: Any) -> httpx.Response:
+        with self._open(method, path, **options) as response:
+            response.read()
+        return response
+
+    @contextmanager
+    def _open(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
         try:
             with self._http.stream(method, path, **options) as response:
                 if not response.is_success:
@@ -197,12 +210,14 @@ class Client:
                 with suppress(ClientError):
                     self.request("DELETE", _next_path(page))
 
-    def _with_retries(self, call: Callable[[], T]) -> T:
+    def _with_retries(self, call: Callable[[], T], only_codes: Collection[str] = ()) -> T:
         deadline, pause = None, _FIRST_PAUSE_SECONDS
         while True:
             try:
                 return call()
             except UnavailableError as error:
+                if only_codes and error.code not in only_codes:
+                    raise
                 # The time counts from the first failure, since a large upload may outlast it.
                 deadline = deadline or time.monotonic() + self.retry_seconds
                 if (left := deadline - time.monotonic()) <= error.retry_after:

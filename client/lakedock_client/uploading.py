@@ -22,8 +22,11 @@ def ensure_destination(client: Client, path: str, names: Sequence[str] = ()) -> 
     for depth, (code, name) in enumerate(zip(codes, names or codes, strict=True)):
         if not exists(client, codes[: depth + 1]):
             parents = dict(zip(LEVELS, codes[:depth], strict=False))
-            with suppress(ConflictError):  # Another upload has just made it.
+            try:
                 client.post(f"/api/{LEVELS[depth]}s", {**parents, "code": code, "name": name})
+            except ConflictError as error:
+                if error.code != "code_taken":  # In that case another upload has just made it.
+                    raise
 
 
 def exists(client: Client, codes: Sequence[str]) -> bool:
