@@ -7,7 +7,8 @@ from sqlalchemy import Select, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from lakedock.access import Actor, audit
+from lakedock.access import Actor
+from lakedock.access.account_audit import audit_account
 from lakedock.access.policy import not_found
 from lakedock.errors import ConflictError, ForbiddenError, InvalidError
 from lakedock.inbox.sftp.public_keys import one_line, read_public_keys
@@ -67,5 +68,5 @@ def _is_weak(line: str) -> bool:
 
 
 def _record(session: Session, by: Actor, action: str, user: User, key: SshKey) -> None:
-    detail = {"user": user.email, "key": key.id, "name": key.name, "fingerprint": key.fingerprint}
-    audit.record(session, by.email, action, audit.OK, **detail)
+    detail = {"key": key.id, "name": key.name, "fingerprint": key.fingerprint}
+    audit_account(session, by.email, action, user, **detail)
