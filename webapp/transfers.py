@@ -13,6 +13,7 @@ from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
 from lakedock.access import Actor
 from lakedock.errors import InvalidError, TooManyError
 from lakedock.settings import get_settings
+from lakedock.sql.execution import wait_listeners
 from webapp.server.slots import Slots
 from webapp.server.worker import Exchange, current_exchange
 
@@ -35,6 +36,7 @@ def init_app(app: Flask) -> None:
     app.before_request(_begin_turn)
     app.after_request(_count_large_answer)
     app.teardown_request(lambda _: end_turn())
+    wait_listeners.add(end_turn)
 
 
 def admit() -> None:
