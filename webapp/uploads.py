@@ -14,9 +14,9 @@ from werkzeug.http import parse_options_header
 from lakedock import intake
 from lakedock.errors import InvalidError, TooLargeError
 from webapp import transfers
+from webapp.incoming import MAX_UPLOAD_OVERHEAD, least_upload_size
 
 _CHUNK = 256 * 1024
-_MAX_OVERHEAD = 16 * 1024  # The most that boundaries, headers and other fields may add to a file.
 _LONGEST_KEY = 255
 _NO_FILE = "Choose a file to upload. Programs send it as the multipart field `file`."
 _BROKEN_OFF = "The upload broke off before its end, so nothing was stored. Send the file again."
@@ -52,7 +52,7 @@ class UploadStream:
     """
 
     def __init__(self) -> None:
-        intake.check_declared_size((request.content_length or 0) - _MAX_OVERHEAD)
+        intake.check_declared_size(least_upload_size())
         transfers.admit()
         request.max_content_length = sys.maxsize  # `intake.receive` enforces the size limit itself.
         self.fields: dict[str, str] = {}
@@ -115,7 +115,7 @@ class _MultipartReader:
                 received += len(chunk)
                 yield from self._ready
                 self._ready.clear()
-                if received - self._file_bytes > _MAX_OVERHEAD + _CHUNK:
+                if received - self._file_bytes > MAX_UPLOAD_OVERHEAD + _CHUNK:
                     raise TooLargeError("Send the file as the multipart field `file`, on its own.")
         except (FormParserError, UnicodeError):
             raise InvalidError("The body is not valid multipart/form-data.") from None
