@@ -22,6 +22,7 @@ from lakedock.errors import (
     UnavailableError,
 )
 from lakedock.inbox.sftp import tree
+from lakedock.inbox.sftp.limits import StallTimer
 from lakedock.inbox.sftp.sign_in import Credential
 from lakedock.inbox.sftp.spool import Spool, Upload
 from lakedock.inbox.sftp.tree import Entry, Path, no_such_path, parse_path
@@ -59,6 +60,7 @@ class Operations(asyncssh.SFTPServer):
         self.is_asked_to_close = False
         self._credential, self._spool = credential, spool
         self._open: list[Upload] = []
+        self._stall_timer = StallTimer(self._drop_stalled)
         self._checked_at = 0.0
         # Paramiko ignores the answer to a close, so its check by stat must give the reason.
         self._refused: tuple[Path, LakedockError] | None = None
@@ -66,6 +68,7 @@ class Operations(asyncssh.SFTPServer):
 
     def exit(self) -> None:
         """Without an exit status, `scp` reports a failure for files that are stored."""
+        self._stall_timer.stop()
         self.channel.exit(0)
 
     def map_path(self, path: bytes) -> bytes:
@@ -132,6 +135,7 @@ class Operations(asyncssh.SFTPServer):
         upload = upload or self._spool.start(parsed)
         upload.appends = appends
         self._open.append(upload)
+        self._stall_timer.restart()
         return upload
 
     @_operation
@@ -142,6 +146,7 @@ class Operations(asyncssh.SFTPServer):
     async def write(self, file_obj: object, offset: int, data: bytes) -> int:
         upload = _upload(file_obj)
         with _spoiling(upload):
+            self._stall_timer.count(len(data))
             if time.monotonic() > self._checked_at + _RECHECK_SECONDS:
                 await self._check(upload.path)
             self._spool.check_room()
@@ -252,7 +257,16 @@ class Operations(asyncssh.SFTPServer):
         await asyncio.to_thread(tree.check_upload, self._credential, path)
         self._checked_at = time.monotonic()
 
+    def _drop_stalled(self) -> None:
+        """The session stays, so that the client's next write or close is told the reason."""
+        for upload in self._open:
+            upload.failure = upload.failure or InvalidError(
+                f"The transfer of {upload.path[-1]} stalled, so it is not loaded. Send it again."
+            )
+            self._spool.discard(upload)
+
     async def _finish(self, upload: Upload) -> None:
+        self._stall_timer.stop()  # The session's other files cannot be written meanwhile.
         try:
             with _spoiling(upload):
                 upload.check_not_interrupted()
@@ -270,6 +284,8 @@ class Operations(asyncssh.SFTPServer):
             self._spool.discard(upload)
             await asyncio.to_thread(tree.note_refusal, self._credential, *self._refused)
             raise
+        finally:
+            self._stall_timer.restart()
         self._spool.discard(upload)
 
     async def _entry(self, path: Path) -> Entry:

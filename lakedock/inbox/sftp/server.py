@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import Any, Literal
 
 import asyncssh
-from asyncssh.constants import FXP_CLOSE, FXP_OPENDIR
+from asyncssh.constants import DISC_TOO_MANY_CONNECTIONS, FXP_CLOSE, FXP_OPENDIR
 from asyncssh.packet import SSHPacket
 from asyncssh.sftp import SFTPLimits, SFTPServerHandler
 from asyncssh.stream import SSHServerStreamSession
@@ -15,9 +15,10 @@ from lakedock.access.users import normalize_email
 from lakedock.errors import LakedockError
 from lakedock.inbox.sftp import sign_in
 from lakedock.inbox.sftp.host_keys import HostKey, add_host_key, host_keys
+from lakedock.inbox.sftp.limits import Connections
 from lakedock.inbox.sftp.operations import Operations
 from lakedock.inbox.sftp.sign_in import Credential
-from lakedock.inbox.sftp.spool import BLOCK, MAX_UNFINISHED, Spool
+from lakedock.inbox.sftp.spool import BLOCK, MAX_UNFINISHED, Spool, Upload
 from lakedock.registry import db
 
 log = logging.getLogger(__name__)
@@ -34,11 +35,11 @@ _HOST_KEYS: dict[str, dict[str, Any]] = {
 
 
 async def listen(address: str, port: int) -> asyncssh.SSHAcceptor:
-    spools: dict[str, Spool] = defaultdict(Spool)
+    spools, connections = _Spools(), Connections()
     return await asyncssh.listen(
         address,
         port,
-        server_factory=lambda: _Connection(spools),
+        server_factory=lambda: _Connection(spools, connections),
         server_host_keys=_own_keys(),
         server_version="Lakedock",
         gss_host=None,
@@ -55,11 +56,22 @@ async def listen(address: str, port: int) -> asyncssh.SSHAcceptor:
     )
 
 
+class _Spools:
+    def __init__(self) -> None:
+        self._of_user: dict[tuple[str, str], Spool] = {}
+        self._of_vendor: dict[str, set[Upload]] = defaultdict(set)
+
+    def of(self, email: str, vendor: str) -> Spool:
+        return self._of_user.setdefault((email, vendor), Spool(self._of_vendor[vendor]))
+
+
 class _Connection(asyncssh.SSHServer):
     """The base class refuses every kind of forwarding."""
 
-    def __init__(self, spools: dict[str, Spool]) -> None:
-        self._spools = spools
+    def __init__(self, spools: _Spools, connections: Connections) -> None:
+        self._spools, self._connections = spools, connections
+        self._vendor = ""
+        self._is_lost = False
         # A key is accepted before its signature is checked, so this counts only once signed in.
         self._accepted: Credential | None = None
         self._signed_in: Credential | None = None
@@ -69,6 +81,9 @@ class _Connection(asyncssh.SSHServer):
         self._connection = conn
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self._is_lost = True
+        if self._signed_in:
+            self._connections.remove(self._signed_in.email, self._vendor)
         if self._offered_key:
             loop = asyncio.get_running_loop()
             loop.run_in_executor(None, sign_in.note_refused, self._offered_key)
@@ -85,7 +100,9 @@ class _Connection(asyncssh.SSHServer):
     async def validate_public_key(self, username: str, key: asyncssh.SSHKey) -> bool:
         self._offered_key = credential = self._credential(username, "key", key.get_fingerprint())
         is_valid = await asyncio.to_thread(sign_in.is_valid, credential)
-        self._accepted = credential if is_valid else None
+        self._accepted = None
+        if is_valid:
+            await self._accept(credential)
         return is_valid
 
     async def validate_password(self, username: str, password: str) -> bool:
@@ -95,17 +112,31 @@ class _Connection(asyncssh.SSHServer):
         except LakedockError as error:
             self._connection.send_auth_banner(f"{error.message}\n")
             return False
-        self._accepted = credential
+        await self._accept(credential)
         return True
 
     async def auth_completed(self) -> None:
         assert self._accepted
-        self._signed_in, self._offered_key = self._accepted, None
+        self._offered_key = None
+        if self._is_lost:
+            return
+        try:
+            self._connections.add(self._accepted.email, self._vendor)
+        except LakedockError as error:
+            self._connection.disconnect(DISC_TOO_MANY_CONNECTIONS, error.message)
+            return
+        self._signed_in = self._accepted
         await asyncio.to_thread(sign_in.note_sign_in, self._accepted)
 
-    def session_requested(self) -> "_Session":
-        assert self._signed_in
-        return _Session(self._signed_in, self._spools[self._signed_in.email])
+    def session_requested(self) -> "_Session | Literal[False]":
+        if self._signed_in is None:
+            return False
+        return _Session(self._signed_in, self._spools.of(self._signed_in.email, self._vendor))
+
+    async def _accept(self, credential: Credential) -> None:
+        vendor = await asyncio.to_thread(sign_in.vendor_of, credential)
+        if self._signed_in is None:  # A client may have sent another try before this one ended.
+            self._accepted, self._vendor = credential, vendor
 
     def _credential(self, username: str, method: Literal["key", "token"], value: str) -> Credential:
         address = self._connection.get_extra_info("peername")[0]

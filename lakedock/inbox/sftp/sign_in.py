@@ -12,7 +12,7 @@ from lakedock.access.credentials import digest
 from lakedock.access.sign_in import THROTTLE_MINUTES, TRIES_FROM_ONE_ADDRESS, ThrottledError
 from lakedock.errors import NotSignedInError
 from lakedock.registry.db import lock_until_commit, transaction
-from registry_schema import PasswordAttempt, Role, SshKey, Token, User
+from registry_schema import PasswordAttempt, Role, SshKey, Token, User, Vendor
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,12 @@ class Credential:
 def is_valid(credential: Credential) -> bool:
     with transaction() as session:
         return _is_valid(session, credential)
+
+
+def vendor_of(credential: Credential) -> str:
+    with transaction() as session:
+        vendor = select(Vendor.code).join(User, User.vendor_id == Vendor.id)
+        return session.scalar(vendor.where(User.email == credential.email)) or ""
 
 
 def _is_valid(session: Session, credential: Credential) -> bool:

@@ -18,6 +18,7 @@ MAX_UNFINISHED = 100
 # Clients are asked to write blocks of this size. It is a prime, so few files end where one does.
 BLOCK = 261_101
 _MAX_UNFINISHED_SIZE = 10  # This is a multiple of the largest upload.
+_VENDOR_SHARES = 2  # A vendor's users together may hold this many times what one may.
 _MAX_PIECES = 100_000
 
 
@@ -89,8 +90,10 @@ class Upload:
 class Spool:
     """One user's unfinished files, over all of their connections. It is not for threads."""
 
-    def __init__(self) -> None:
+    def __init__(self, of_vendor: set[Upload]) -> None:
+        """The spools of a vendor's users share `of_vendor`."""
         self._uploads: set[Upload] = set()
+        self._of_vendor = of_vendor
         self.storing = asyncio.Semaphore(2)  # So that one user cannot take every thread.
         # Those that were closed under a temporary name. Another connection may rename one.
         self.held: dict[Path, Upload] = {}
@@ -98,15 +101,20 @@ class Spool:
 
     def start(self, path: Path) -> Upload:
         if len(self._uploads) >= MAX_UNFINISHED:
-            raise _too_much()
+            raise _too_much("your")
+        if len(self._of_vendor) >= _VENDOR_SHARES * MAX_UNFINISHED:
+            raise _too_much("your vendor's")
         upload = Upload(path)
         self._uploads.add(upload)
+        self._of_vendor.add(upload)
         return upload
 
     def check_room(self) -> None:
         limit = _MAX_UNFINISHED_SIZE * get_settings().upload_max_bytes
         if sum(upload.size for upload in self._uploads) > limit:
-            raise _too_much()
+            raise _too_much("your")
+        if sum(upload.size for upload in self._of_vendor) > _VENDOR_SHARES * limit:
+            raise _too_much("your vendor's")
 
     def hold(self, upload: Upload) -> None:
         self.forget(upload.path)
@@ -125,11 +133,12 @@ class Spool:
 
     def discard(self, upload: Upload) -> None:
         self._uploads.discard(upload)
+        self._of_vendor.discard(upload)
         upload.discard()
 
 
-def _too_much() -> TooLargeError:
+def _too_much(whose: str) -> TooLargeError:
     return TooLargeError(
-        "Too many of your files are open, or still have a temporary name. Close, rename or remove "
-        "some first."
+        f"Too many of {whose} files are open, or still have a temporary name. Close, rename or "
+        "remove some first."
     )
