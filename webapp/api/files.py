@@ -27,7 +27,7 @@ from lakedock.schema.ordering import business_date
 from lakedock.sql import rejects, xlsx
 from lakedock.types.parts import LeftOut
 from registry_schema import File, FileEvent, Stage, Status
-from webapp import corrections
+from webapp import corrections, transfers
 from webapp.api.base import (
     FILE,
     FOLDER,
@@ -259,6 +259,7 @@ def list_events(path: ById, query: Paging) -> Response:
 @api.get(f"{FILE}/original", responses={200: content("application/octet-stream")})
 def download_original(path: ById) -> Response:
     """Download the file exactly as it was sent or, if the upload was split, this file's parts."""
+    transfers.admit()
     with transaction() as session:
         file = file_for(session, actor(), Action.READ_ORIGINAL, path.id)
         if file.status in (Status.DELETING, Status.DELETED):
@@ -280,6 +281,7 @@ def list_parts(path: ById) -> Response:
 @api.get(f"{FILE}/rejected-rows", responses={200: content(xlsx.MEDIA_TYPE)})
 def download_rejected_rows(path: ById) -> Response:
     """Download the whole rejected rows as a workbook that can be corrected and uploaded."""
+    transfers.admit()
     with transaction() as session:
         file = file_for(session, actor(), Action.READ, path.id)
         is_personal = bool(protection_of(contract_of(session, file.folder)))

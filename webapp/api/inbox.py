@@ -19,6 +19,7 @@ from lakedock.intake.shared_originals import audit_delivery, files_of
 from lakedock.registry.db import transaction
 from registry_schema import File, Project
 from registry_schema.inbox import Delivery, WaitingPart
+from webapp import transfers
 from webapp.api.base import (
     FILE,
     ById,
@@ -136,6 +137,7 @@ def list_inbox(path: ByProject, query: Paging) -> Response:
 )
 def download_delivery(path: InProject) -> Response:
     """Download, exactly as it was sent, an upload that was split."""
+    transfers.admit()
     with transaction() as session:
         delivery = delivery_for(session, _project(session, Action.READ_ORIGINAL, path), path.id)
         if delivery.key is None:
