@@ -190,9 +190,7 @@ def give_part_a_folder(path: ByPart, body: ToFolder) -> Response:
 def get_routes(path: ByProject) -> Response:
     """Read the routes that send each part of an upload to its folder."""
     with transaction() as session:
-        project = _project(session, Action.UPLOAD, path)
-        routes = [RouteBody(**rule._asdict()) for rule in routes_of(session, project)]
-        return respond(Routes(routes=routes))
+        return _routes(session, _project(session, Action.UPLOAD, path))
 
 
 @api.put(f"{PROJECT}/routes", responses={200: Routes})
@@ -203,7 +201,12 @@ def put_routes(path: ByProject, body: Routes) -> Response:
         project = _project(session, Action.EDIT_FOLDER, path)
         set_routes(session, project, rules, actor=actor().email)
     waiting.apply_routes(project, actor=actor().email)
-    return get_routes(path)
+    with transaction() as session:
+        return _routes(session, project)
+
+
+def _routes(session: Session, project: Project) -> Response:
+    return respond(Routes(routes=[RouteBody(**r._asdict()) for r in routes_of(session, project)]))
 
 
 def _project(session: Session, action: Action, path: ByProject) -> Project:

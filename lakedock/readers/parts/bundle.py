@@ -31,12 +31,12 @@ class Entry(BaseModel, frozen=True):
     """One part of an upload."""
 
     number: int = Field(ge=1, le=limits.MOST_SHEETS)  # Its place among the upload's parts.
-    member: str | None = Field(None, pattern="^[^\0]*$")
-    sheet: str | None = Field(None, pattern="^[^\0]*$")
+    member: str | None = Field(default=None, pattern="^[^\0]*$")
+    sheet: str | None = Field(default=None, pattern="^[^\0]*$")
     position: int = 0  # A sheet's place in its workbook.
     hidden: bool = False
     rank: Rank = Rank.TABLE
-    format: str = Field("unknown", pattern="^[a-z0-9_]{1,30}$")
+    format: str = Field(default="unknown", pattern="^[a-z0-9_]{1,30}$")
 
     @property
     def path(self) -> str:

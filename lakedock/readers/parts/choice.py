@@ -51,6 +51,7 @@ class Shape(NamedTuple):
     named: frozenset[str]
     has_header: bool
     columns: Sequence[FileColumn]
+    semicolons: bool
 
 
 class Choice:
@@ -168,7 +169,9 @@ class Choice:
                 with self._open(entry) as part:
                     is_padding = [part.has_header and not c.header.strip() for c in part.columns]
                     named = frozenset(key for key, at in part.keys.items() if not is_padding[at])
-                    self.shapes[entry] = Shape(named, part.has_header, part.columns)
+                    self.shapes[entry] = Shape(
+                        named, part.has_header, part.columns, part.extract.semicolons
+                    )
             except FileError as error:
                 is_needed = entry in self._kept or entry.number in self._known.loaded_parts
                 if is_needed or (entry.sheet is None and error.code not in _NO_TABLE):

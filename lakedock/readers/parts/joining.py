@@ -30,9 +30,8 @@ def joined(entries: Sequence[Entry], shapes: Mapping[Entry, Shape], open: Opener
     has_header = shapes[entries[0]].has_header
     headers = [column.header if has_header else "" for column in columns.values()]
     extract = Extract(headers, (), outline=Outline(has_header=has_header))
-    with open(entries[0]) as first:  # These are needed before any row is read.
-        extract.semicolons = first.extract.semicolons
-        extract.errors_are_damage = first.extract.errors_are_damage
+    extract.semicolons = all(shapes[entry].semicolons for entry in entries)
+    extract.errors_are_damage = any(entry.format != "ledger" for entry in entries)
     extract.rows = _rows(extract, [*columns], entries, open)
     return OpenPart(extract, [*columns.values()], has_header)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -128,6 +129,10 @@ def _agreeing_digits(part: Tally, others: list[Tally]) -> int:
 
 
 def _sum(column: pa.Array, decimal: str) -> float:
+    if decimal == ".":
+        with suppress(pa.ArrowInvalid):  # Plain numbers need no pattern, which is far slower.
+            numbers = column.cast(pa.float64())
+            return float(pc.sum(numbers.filter(pc.is_finite(numbers))).as_py() or 0)
     amounts = column.filter(pc.match_substring_regex(column, _AMOUNT))
     plain = pc.replace_substring_regex(
         pc.replace_substring(amounts, "(", "-"), f"[^-0-9{decimal}]", ""

@@ -6,6 +6,7 @@ import pytest
 
 from lakedock.registry.db import transaction
 from lakedock.storage import raw_store
+from lakedock_cli.backup.saving import _originals
 from registry_schema import File
 from tests.support.saving import as_xlsx, as_zip, unzipped
 from tests.support.site import Html, refusal, upload_of
@@ -106,6 +107,16 @@ def test_a_deletion_first_says_that_the_upload_as_sent_goes_too(site, inbox):
     assert refusal(inbox.api.get(f"{inbox.url}/inbox/{sent['id']}/original")) == (404, "erased")
     assert len(inbox.stored()) == 2  # The other folder's parts, and the one that waits.
     assert inbox.api.get(f"/api/files/{staff['id']}/original").status_code == 200
+
+
+def test_a_backup_takes_every_stored_copy(inbox):
+    inbox.route(*ROUTES)
+    inbox.send()
+
+    with transaction() as session:
+        kept = _originals(session.connection())
+    assert len(inbox.stored()) == 4
+    assert {*inbox.stored()} <= kept.keys()
 
 
 def test_a_legal_hold_on_one_folder_keeps_the_upload_that_another_shares(inbox):
