@@ -26,6 +26,7 @@ from lakedock.intake.upload import Stored
 from lakedock.readers.grid.sheet_rank import Rank
 from lakedock.readers.parts.bundle import Entry
 from lakedock.readers.parts.container import Container, open_container
+from lakedock.registry import quotas
 from lakedock.registry.db import transaction
 from lakedock.storage import Readable
 from registry_schema import Folder, Project
@@ -41,6 +42,11 @@ class _Split(NamedTuple):
     waiting: dict[Entry, Stored]
     shared: Stored | None = None  # The upload as it was sent, unless one of those has all of it.
 
+    @property
+    def size(self) -> int:
+        objects = (*self.routed.values(), *self.waiting.values(), self.shared)
+        return sum(each.size for each in objects if each)
+
 
 def receive(
     project: Project,
@@ -49,10 +55,14 @@ def receive(
     *,
     actor: str,
     via: str = upload.HTTP,
+    least_size: int = 0,
     idempotency_key: str | None = None,
 ) -> Delivery:
     """Store the upload and queue its files, or leave nothing behind. See `intake.receive`."""
     name, id = upload.accepted_name(name), uuid.uuid4()
+    with transaction() as session:
+        if not _sent_with(session, project, idempotency_key):
+            quotas.check_upload(session, project.vendor_id, least_size)
     with ExitStack() as stored:
         body = upload.UploadBody(stream, name)
         sent = stored.enter_context(upload.storing(inbox_path(project), id, name, body))
@@ -66,6 +76,7 @@ def receive(
             locked = lock_for_parts(session, project, [*split.routed])
             if earlier := _sent_before(session, project, idempotency_key, sent):
                 return earlier
+            quotas.reserve_upload(session, project.vendor_id, split.size, parts=len(split.waiting))
             delivery = Delivery(id=id, name=name, uploaded_by=actor, via=via)
             delivery.project = session.get_one(Project, project.id)
             delivery.size, delivery.sha256 = sent.size, sent.sha256
@@ -79,10 +90,14 @@ def receive(
 def _sent_before(
     session: Session, project: Project, idempotency_key: str | None, sent: Stored
 ) -> Delivery | None:
-    same = select(Delivery).filter_by(project_id=project.id, idempotency_key=idempotency_key)
-    if earlier := session.scalar(same) if idempotency_key else None:
+    if earlier := _sent_with(session, project, idempotency_key):
         upload.check_same_content(earlier.sha256, sent)
     return earlier
+
+
+def _sent_with(session: Session, project: Project, idempotency_key: str | None) -> Delivery | None:
+    same = select(Delivery).filter_by(project_id=project.id, idempotency_key=idempotency_key)
+    return session.scalar(same) if idempotency_key else None
 
 
 def _split(stored: ExitStack, router: Router, name: str, path: Path, sent: Stored) -> _Split:

@@ -26,7 +26,7 @@ from lakedock.intake import pending
 from lakedock.intake.auditing import audit_file
 from lakedock.intake.signatures import check_signature
 from lakedock.names import clean_file_name
-from lakedock.registry import files, folders, jobs
+from lakedock.registry import files, folders, jobs, quotas
 from lakedock.registry.db import transaction
 from lakedock.settings import get_settings
 from lakedock.storage import Readable, raw_store
@@ -64,6 +64,7 @@ def receive(
     *,
     actor: str,
     via: str = HTTP,
+    least_size: int = 0,
     idempotency_key: str | None = None,
     as_of: date | None = None,
     replaces: uuid.UUID | Literal["none"] | None = None,
@@ -72,12 +73,14 @@ def receive(
 
     `via` names the way in, to follow "Sent by". A second call with the same `idempotency_key` and
     content gives the first call's file. Unless `replaces` says which file it corrects, or "none",
-    the setting `same_name` decides.
+    the setting `same_name` decides. By `least_size`, a file with no room is refused unread.
     """
     folders.check_not_frozen(folder)
-    if isinstance(replaces, uuid.UUID):
-        with transaction() as session:
+    with transaction() as session:
+        if isinstance(replaces, uuid.UUID):
             _check_replaceable(session.get(File, replaces), folder)
+        if not (idempotency_key and _sent_with(session, folder, idempotency_key)):
+            quotas.check_upload(session, folder.project.vendor_id, least_size)
     name, id = accepted_name(name), uuid.uuid4()
     with storing(folder.path, id, name, UploadBody(stream, name)) as sent:
         check_signature(folder.project, sent.key, actor)
@@ -86,6 +89,7 @@ def receive(
             if idempotency_key and (earlier := _sent_with(session, folder, idempotency_key)):
                 check_same_content(earlier.sent_sha256, sent)
                 return earlier
+            quotas.reserve_upload(session, folder.project.vendor_id, sent.size)
             file = File(id=id, name=name, uploaded_by=actor, as_of=as_of)
             file.idempotency_key, file.sent_sha256 = idempotency_key, sent.sha256
             register(session, folder, file, sent, via=via, replaces=replaces)

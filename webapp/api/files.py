@@ -46,6 +46,7 @@ from webapp.api.base import (
 from webapp.auth import actor
 from webapp.deliveries import stored_download
 from webapp.downloads import attachment
+from webapp.incoming import least_upload_size
 from webapp.paging import matching, page_of
 from webapp.reading_settings import change_file_reading
 from webapp.uploads import UploadStream, idempotency_key
@@ -198,6 +199,7 @@ def upload_file(path: ByFolder, query: UploadParams) -> Response:
         upload.name,
         upload,
         actor=actor().email,
+        least_size=least_upload_size(),
         idempotency_key=key,
         as_of=as_of,
         replaces=replaces,

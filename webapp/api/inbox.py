@@ -36,6 +36,7 @@ from webapp.api.files import UPLOAD_BODY, FileOut
 from webapp.api.hierarchy import ByProject
 from webapp.auth import actor
 from webapp.deliveries import delivery_for, folder_in, stored_download, waiting_part_for
+from webapp.incoming import least_upload_size
 from webapp.paging import page_of
 from webapp.uploads import UploadStream, idempotency_key
 
@@ -118,7 +119,14 @@ def upload_to_inbox(path: ByProject) -> Response:
     with transaction() as session:
         project = _project(session, Action.UPLOAD, path)
     key, upload = idempotency_key(), UploadStream()
-    sent = inbox.receive(project, upload.name, upload, actor=actor().email, idempotency_key=key)
+    sent = inbox.receive(
+        project,
+        upload.name,
+        upload,
+        actor=actor().email,
+        least_size=least_upload_size(),
+        idempotency_key=key,
+    )
     with transaction() as session:
         return respond(DeliveryOut.of(session, session.get_one(Delivery, sent.id)), 202)
 

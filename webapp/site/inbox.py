@@ -22,6 +22,7 @@ from registry_schema.inbox import Delivery, WaitingPart
 from webapp import paging
 from webapp.auth import actor, check_csrf
 from webapp.deliveries import waiting_part_for
+from webapp.incoming import least_upload_size
 from webapp.site.base import GET_POST, PAGE_SIZE, Reply, in_transaction, page_of, render, success
 from webapp.site.forms import Form
 from webapp.site.parts import DATE_IN_NAME, FIELD_OF_ERROR, DestinationForm
@@ -81,7 +82,14 @@ def upload(vendor: str, project: str) -> Reply:
         # A double click sends the same form twice.
         form_id = re.sub(r"[^-\w]", "", stream.fields.get("form_id", ""), flags=re.ASCII)[:100]
         key = f"form {form_id}" if form_id else None
-        deliveries.receive(found, stream.name, stream, actor=actor().email, idempotency_key=key)
+        deliveries.receive(
+            found,
+            stream.name,
+            stream,
+            actor=actor().email,
+            least_size=least_upload_size(),
+            idempotency_key=key,
+        )
         return success("The file is uploaded.", project_url(".inbox", found))
     with transaction() as session:
         return _render_page(session, found, form)

@@ -22,7 +22,7 @@ from registry_schema import File, Folder, Status
 from webapp.auth import actor, check_csrf
 from webapp.corrections import parse_business_date, parse_replaces
 from webapp.downloads import attachment
-from webapp.incoming import check_storable
+from webapp.incoming import check_storable, least_upload_size
 from webapp.paging import matching
 from webapp.site.base import (
     FOLDER,
@@ -97,7 +97,13 @@ def _receive(folder: Folder, stream: UploadStream, form: UploadForm) -> File | N
     if namesake is None:
         replaces = parse_replaces(answer) if answer else None
         return intake.receive(
-            folder, stream.name, stream, actor=actor().email, as_of=as_of, replaces=replaces
+            folder,
+            stream.name,
+            stream,
+            actor=actor().email,
+            least_size=least_upload_size(),
+            as_of=as_of,
+            replaces=replaces,
         )
     # A browser shows no answer until it has sent everything.
     digest = hashlib.sha256()

@@ -10,12 +10,19 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing
 from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
+from functools import partial
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from lakedock import intake
-from lakedock.errors import InvalidError, LakedockError, TooLargeError, UnavailableError
+from lakedock.errors import (
+    InvalidError,
+    LakedockError,
+    TooLargeError,
+    TooManyError,
+    UnavailableError,
+)
 from lakedock.inbox import deliveries
 from lakedock.inbox.sources import records
 from lakedock.inbox.sources.config import S3Location
@@ -74,6 +81,8 @@ class _Poll:
         try:
             with self._open(make_hook) as remote:
                 self._take_new(remote)
+        except TooManyError as error:  # The vendor's queue is full, which mends itself.
+            self._come_back(datetime.now(UTC) + timedelta(seconds=error.retry_after))
         except LakedockError as error:
             # The later files wait too, since loading them first could let an older one undo them.
             failure, self._again_at = error, None
@@ -171,14 +180,19 @@ class _Poll:
         source = self._source
         # By this key, a file that was stored just before a kill is not stored again.
         key, actor = f"source {source.id} {file.digest}", f"source:{source.name}"
-        if source.folder:
-            intake.receive(
-                source.folder, file.name, content, actor=actor, via="pick-up", idempotency_key=key
-            )
-        else:
-            deliveries.receive(
-                source.project, file.name, content, actor=actor, via="pick-up", idempotency_key=key
-            )
+        receive = (
+            partial(intake.receive, source.folder)
+            if source.folder
+            else partial(deliveries.receive, source.project)
+        )
+        receive(
+            file.name,
+            content,
+            actor=actor,
+            via="pick-up",
+            least_size=file.size,
+            idempotency_key=key,
+        )
 
     def _come_back(self, at: datetime) -> None:
         self._again_at = min(at, self._again_at or at)
