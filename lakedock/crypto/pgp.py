@@ -22,6 +22,7 @@ SUFFIX = re.compile(r"\.(pgp|gpg|asc)$", re.IGNORECASE)
 MOST_SIGNERS = 10
 
 _HEAD_BYTES = 1024
+_ARMOUR = b"-----BEGIN PGP MESSAGE-----"
 # A message's first packet, up to its version. That is a control character, so no text begins so.
 _MESSAGE = re.compile(
     rb"(\xef\xbb\xbf)?\s*-----BEGIN PGP MESSAGE-----"
@@ -114,6 +115,7 @@ def is_message_file(path: Path) -> bool:
 @contextmanager
 def decrypted(path: Path, secret: str, scratch: Path, signers: str | None = None) -> Iterator[Path]:
     """A temporary file of the message's content, given out only once all of it is authentic."""
+    _refuse_several(path)
     settings = get_settings()
     most_bytes = int(settings.max_unpacked_ratio * settings.upload_max_bytes)
     scratch.mkdir(parents=True, exist_ok=True)
@@ -131,6 +133,18 @@ def decrypted(path: Path, secret: str, scratch: Path, signers: str | None = None
             raise _fault(done.stdout, most_bytes)
         done.check_returncode()
         yield output
+
+
+def _refuse_several(path: Path) -> None:
+    """The library would read the first of several armoured messages, and drop the others."""
+    with path.open("rb") as file:
+        if _ARMOUR not in file.read(_HEAD_BYTES):
+            return
+        file.seek(0)
+        lines = iter(lambda: file.readline(_HEAD_BYTES), b"")
+        is_several = sum(_ARMOUR in line for line in lines) > 1
+    if is_several:
+        raise PgpError("The file holds several PGP messages. Send each as a file of its own.")
 
 
 def _fault(cause: str, most_bytes: int) -> FileError | UnavailableError:

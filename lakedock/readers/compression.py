@@ -27,7 +27,7 @@ _MOST_LAYERS = 3
 # Office documents are zips too. These members identify them.
 _DOCUMENT_MARKS = {"[content_types].xml", "_rels/.rels", "mimetype", "xl/workbook.xml"}
 _OS_FILES = re.compile(
-    r"(^|/)(__MACOSX/|\.[^/.][^/]*$|Thumbs\.db$|desktop\.ini$)|/$", re.IGNORECASE
+    r"(^|/)(__MACOSX/|~\$[^/]*$|\.[^/.][^/]*$|Thumbs\.db$|desktop\.ini$)|/$", re.IGNORECASE
 )
 _DOCUMENTATION = re.compile(
     r"(^|/)(read_?me|licen[cs]e|notice|changelog)(\.txt)?$|\.(md|pdf|docx?|html?|png|jpe?g|md5|sha\d+)$",

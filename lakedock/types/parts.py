@@ -16,6 +16,7 @@ class LeftOut(StrEnum):
     OTHER_COLUMNS = auto()
     HIDDEN = auto()
     UNREADABLE = auto()
+    DOCUMENT = auto()  # By its name, such as a readme or a PDF.
     SUMMARY = auto()
     COPY = auto()
     SKIPPED = auto()  # By a reading setting.

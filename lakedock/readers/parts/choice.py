@@ -1,5 +1,6 @@
 """Chooses the parts of an upload that a folder loads, and says why it leaves out the others."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from fnmatch import fnmatchcase
@@ -26,7 +27,7 @@ _WHY = {
     LeftOut.HIDDEN: "they are hidden",
     LeftOut.UNREADABLE: "no table can be read from them",
     LeftOut.SUMMARY: "they look like a summary of the others, which would count twice",
-    LeftOut.COPY: "the other parts have all their rows, which would count twice",
+    LeftOut.COPY: "they look like copies of the others, which would count twice",
 }
 
 
@@ -58,6 +59,7 @@ class Choice:
     def __init__(
         self, container: Container, open: Opener, settings: ReadingSettings, known: KnownColumns
     ) -> None:
+        known = known._replace(one_table=known.one_table and not container.is_zip)
         self._container, self._open, self._settings, self._known = container, open, settings, known
         self.notices = Notices()
         self.shapes: dict[Entry, Shape] = {}
@@ -75,7 +77,11 @@ class Choice:
     def parts(self) -> tuple[Part, ...]:
         """Empty for an upload with one table, or one that an earlier release loaded."""
         container, is_several = self._container, len(self.loaded) > 1
-        shown = [e for e in container.entries if e in self.loaded or e.rank >= Rank.LIST]
+        shown = [
+            e
+            for e in container.entries
+            if e in self.loaded or e.rank >= Rank.LIST or e.sheet is None
+        ]
         if self._known.one_table or not (len(shown) > 1 or container.manifest):
             return ()
         is_named = container.manifest.names_parts if container.manifest else container.is_zip
@@ -92,6 +98,8 @@ class Choice:
         )
 
     def _why(self, entry: Entry) -> LeftOut:
+        if entry.sheet is None and entry.rank is Rank.NOTHING:
+            return LeftOut.DOCUMENT
         return self._left_out.get(entry, LeftOut.HIDDEN if entry.hidden else LeftOut.OTHER_COLUMNS)
 
     def _candidates(self) -> list[Entry]:
@@ -137,6 +145,8 @@ class Choice:
         optional = {snake_case(name).replace("_", "") for name in self._settings.optional_columns}
         folders = frozenset(column_keys(column.name for column in self._known.columns).values())
 
+        alike = Counter(shape.named for shape in self.shapes.values())
+
         def fit(entry: Entry) -> tuple[object, ...]:
             shape = self.shapes[entry]
             shared = len(shape.named & folders) / len(shape.named | folders or {""})
@@ -147,6 +157,8 @@ class Choice:
                 entry.rank,
                 not overlap.is_named_as_summary(entry),
                 shape.has_header,
+                # The order of a zip says nothing, and a list of its files may come first.
+                alike[shape.named] if self._container.is_zip else 0,
             )
 
         main = self.shapes[max(self.shapes, key=fit)]
@@ -187,6 +199,7 @@ class Choice:
             except FileError as error:
                 raise in_part(entry, error) from None
             limits.check_unpacked(sum(each.size for each in tallies.values()))
+        overlap.check_decimal_marks(tallies, self._settings)
         keeps_repeats = self._settings.repeats == "keep"
         self._left_out |= overlap.judge(tallies, self._kept, self.notices, keeps_repeats)
         self.loaded = [entry for entry in self.loaded if entry not in self._left_out]

@@ -98,7 +98,7 @@ class Container:
         for member in members:
             name, first = member.filename, len(self.entries) + 1
             try:
-                if name in data:
+                if name in data or name.lower().endswith((".htm", ".html")):
                     self._list(self._unpack(member), name)
                 else:
                     self._add(name, rank=Rank.NOTHING)

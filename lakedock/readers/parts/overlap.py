@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from lakedock.errors import FileError
 from lakedock.names import ERROR
 from lakedock.notices import Code, Notices
 from lakedock.readers.parts.bundle import Entry
@@ -24,6 +25,12 @@ _SUMMARY = re.compile(
 )
 # A firm or a place can have one of the words above in its name, but hardly these.
 _PLAIN_SUMMARY = re.compile(r"\b(summary|recap|pivot)\b|^\W*(grand )?totals?(\.\w+)?\W*$", re.I)
+_PERIOD = re.compile(r"\b(q[1-4]|h[12]|quarter|year|annual|fy ?[0-9]*|by \w+)\b", re.I)
+_COPY = re.compile(r"\([0-9]\)|\b(copy|old|backup)\b", re.I)
+_NOT_ACTUAL = re.compile(r"\b(example|sample|template|budget|forecast|plan|prior)\b", re.I)
+_ADVICE = "If it should not count, leave it out on the file's page."
+_MOST_FOR_RUNS = 60
+_AMBIGUOUS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _AMOUNT = r"^[-(]?\p{Sc}?\s?-?[0-9][0-9., ]{0,20}\s?\p{Sc}?\)?$"
 _NUMBER = r"^-?[0-9]+(\.[0-9]+)?$"
 _SAMPLE = 100
@@ -34,10 +41,12 @@ class Tally(NamedTuple):
     rows: NDArray[np.int64]  # A hash of each row of data.
     sums: dict[str, float]  # By key, for the columns of numbers.
     size: int
+    decimal: str
+    is_ambiguous: bool  # It has a number such as 1.250.
 
 
 def is_named_as_summary(entry: Entry) -> bool:
-    return _SUMMARY.search(_own_name(entry)) is not None
+    return _is_named(entry, _SUMMARY)
 
 
 def _own_name(entry: Entry) -> str:
@@ -48,6 +57,7 @@ def _own_name(entry: Entry) -> str:
 def tally(extract: Extract, keys: Mapping[str, int], settings: ReadingSettings) -> Tally:
     hashes, size = [np.empty(0, np.int64)], 0
     sums: dict[str, float] = {}
+    is_ambiguous = False
     decimal = settings.decimal or ("," if extract.semicolons else ".")
     for batch in to_batches(extract.rows, batch_schema([*map(str, range(len(keys)))])):
         size += batch.nbytes
@@ -63,69 +73,121 @@ def tally(extract: Extract, keys: Mapping[str, int], settings: ReadingSettings) 
         for key, column in cells.items():
             if key in sums or pc.match_substring_regex(column[:_SAMPLE], _AMOUNT).true_count:
                 sums[key] = sums.get(key, 0) + _sum(column, decimal)
-    return Tally(np.concatenate(hashes), sums, size)
+                is_ambiguous = (
+                    is_ambiguous or pc.match_substring_regex(column, _AMBIGUOUS).true_count > 0
+                )
+    return Tally(np.concatenate(hashes), sums, size, decimal, is_ambiguous)
+
+
+def check_decimal_marks(tallies: Mapping[Entry, Tally], settings: ReadingSettings) -> None:
+    """One part must not settle what 1.250 means in another that was written by other rules."""
+    texts = {entry: each for entry, each in tallies.items() if entry.format == "delimited"}
+    if settings.decimal is None and len({each.decimal for each in texts.values()}) > 1:
+        for entry in (entry for entry, each in texts.items() if each.is_ambiguous):
+            raise FileError(
+                f"{part_name(entry.member, entry.sheet)} has numbers that can be read in two ways, "
+                "and another separator than other members have. Upload each kind on its own.",
+                code="decimal",
+            )
 
 
 def judge(
     tallies: Mapping[Entry, Tally], kept: Collection[Entry], notices: Notices, keeps_repeats: bool
 ) -> dict[Entry, LeftOut]:
     """Return the parts to leave out, and warn of those that load although they are in doubt."""
-    hashes, counts = np.unique(
-        np.concatenate([t.rows for t in tallies.values()]), return_counts=True
+    rest = {entry: each for entry, each in tallies.items() if len(each.rows)}
+    # Of two parts that repeat each other, the later one is taken for the copy.
+    suspects = sorted(
+        (entry for entry in rest if entry not in kept),
+        key=lambda entry: (is_named_as_summary(entry), _is_named(entry, _COPY), entry.number),
+        reverse=True,
     )
     left_out: dict[Entry, LeftOut] = {}
-    rest = {entry: each for entry, each in tallies.items() if len(each.rows)}
+    doubts: dict[Entry, str] = {}
+    for entry in suspects:
+        if (verdict := _as_summary(entry, rest)) is LeftOut.SUMMARY:
+            left_out[entry] = verdict
+            del rest[entry]
+        elif verdict:
+            doubts[entry] = verdict
 
-    def warn(entry: Entry, doubt: str) -> None:
-        name = part_name(entry.member, entry.sheet)
-        notices.add(Code.OVERLAPPING_PARTS, f"{name} was loaded, but {doubt}")
-
-    advice = "If it should not count, leave it out on the file's page."
-    # Of two parts that repeat each other, the later one is taken for the copy.
-    suspects = sorted(rest, key=lambda e: (is_named_as_summary(e), e.number), reverse=True)
-    for entry in (each for each in suspects if each not in kept):
+    every_row = np.concatenate([np.empty(0, np.int64), *(each.rows for each in rest.values())])
+    hashes, counts = np.unique(every_row, return_counts=True)
+    for entry in (each for each in suspects if each in rest):
         own, own_counts = np.unique(rest[entry].rows, return_counts=True)
         places = np.searchsorted(hashes, own)
-        repeated = int(np.minimum(own_counts, counts[places] - own_counts).sum())
-        if repeated == len(rest.pop(entry).rows):
-            # Otherwise silver drops the repeats, and a merge by key still sees their order.
-            if keeps_repeats:
-                left_out[entry] = LeftOut.COPY
-            else:
-                warn(entry, "the other parts have all its rows, so they count once.")
-        elif repeated * 2 > len(tallies[entry].rows):
-            warn(entry, f"most of its rows are in other parts too, as in a copy. {advice}")
+        share = np.minimum(own_counts, counts[places] - own_counts).sum() / own_counts.sum()
+        # Without `keeps_repeats` silver drops the repeats, and a merge still sees their order.
+        is_edited_copy = 1 / 2 < share < 1 and _is_named(entry, _COPY)
+        if (share == 1 and keeps_repeats) or is_edited_copy or _is_in_another_format(entry, rest):
+            left_out[entry] = LeftOut.COPY
+        elif share == 1:
+            doubts[entry] = "the other parts have all its rows, so they count once."
+        elif share > 1 / 2:
+            doubts[entry] = f"most of its rows are in other parts too, as in a copy. {_ADVICE}"
         else:
-            rest[entry] = tallies[entry]
             continue
         counts[places] -= own_counts
-
-    for entry in (each for each in suspects if each in rest and each not in kept):
-        others = [each for other, each in rest.items() if other is not entry]
-        digits, is_named = _agreeing_digits(rest[entry], others), is_named_as_summary(entry)
-        is_shorter = len(rest[entry].rows) < sum(len(each.rows) for each in others)
-        stands_out = is_named and not all(map(is_named_as_summary, rest))
-        adds_up = is_shorter and len(others) > 1 and digits >= _CHANCE_DIGITS
-        if adds_up or (stands_out and (digits or _PLAIN_SUMMARY.search(_own_name(entry)))):
-            left_out[entry] = LeftOut.SUMMARY
-            del rest[entry]
-        elif digits and is_shorter:
-            warn(
-                entry, f"its figures add up to those of the other parts, as in a summary. {advice}"
-            )
-        elif stands_out:
-            warn(entry, f"its name is that of a summary. {advice}")
+        del rest[entry]
+    for entry in (each for each in doubts if each not in left_out):
+        name = part_name(entry.member, entry.sheet)
+        notices.add(Code.OVERLAPPING_PARTS, f"{name} was loaded, but {doubts[entry]}")
     return left_out
 
 
+def _as_summary(entry: Entry, parts: Mapping[Entry, Tally]) -> LeftOut | str | None:
+    """SUMMARY, or in words why it may be one."""
+    part, others = parts[entry], [other for other in parts if other is not entry]
+    unnamed = [other for other in others if not is_named_as_summary(other)]
+    plain = [parts[other] for other in unnamed if not _is_named(other, _PERIOD)]
+    if is_named_as_summary(entry) and unnamed:
+        is_plain = [other for other in parts if _is_named(other, _PLAIN_SUMMARY)] == [entry]
+        digits = _agreeing_digits(part, [parts[other] for other in unnamed])
+        if is_plain or digits or _digits_of_a_run(part, plain) >= _CHANCE_DIGITS:
+            return LeftOut.SUMMARY
+        return f"its name is that of a summary. {_ADVICE}"
+    if _is_named(entry, _PERIOD) and _digits_of_a_run(part, plain) >= _CHANCE_DIGITS:
+        return LeftOut.SUMMARY
+    if digits := _agreeing_digits(part, [parts[other] for other in others]):
+        if digits >= _CHANCE_DIGITS * (1 if len(others) > 1 else 2):
+            return LeftOut.SUMMARY
+        return f"its figures add up to those of the other parts, as in a summary. {_ADVICE}"
+    if _is_named(entry, _NOT_ACTUAL) and not all(_is_named(e, _NOT_ACTUAL) for e in others):
+        return f"by its name it may not hold actual figures. {_ADVICE}"
+    return None
+
+
+def _is_named(entry: Entry, words: re.Pattern[str]) -> bool:
+    return words.search(_own_name(entry)) is not None
+
+
+def _is_in_another_format(entry: Entry, parts: Mapping[Entry, Tally]) -> bool:
+    """Such as orders.xlsx beside orders.csv, whose dates and numbers are spelt differently."""
+
+    def outline(each: Entry) -> tuple[object, ...]:
+        sums = {key: round(total, 2) for key, total in parts[each].sums.items()}
+        return (each.member or "").rpartition(".")[0], len(parts[each].rows), sums
+
+    twins = (other for other in parts if other.format != entry.format)
+    return bool(parts[entry].sums) and any(outline(other) == outline(entry) for other in twins)
+
+
+def _digits_of_a_run(part: Tally, others: list[Tally]) -> int:
+    """As a quarter adds up three neighbouring months."""
+    ends = range(1, len(others) + 1) if len(others) <= _MOST_FOR_RUNS else ()
+    runs = (others[start:end] for end in ends for start in range(end))
+    return max(_agreeing_digits(part, run) for run in (others, *runs))
+
+
 def _agreeing_digits(part: Tally, others: list[Tally]) -> int:
-    """The most digits in a sum of the part's that is also the sum of the others. 0 if none is."""
-    agreeing = [
+    """The digits of the sums that a shorter part shares with the others together."""
+    if len(part.rows) >= sum(len(each.rows) for each in others):
+        return 0
+    return sum(
         len(f"{abs(total):.2f}".replace(".", "").strip("0"))
         for key, total in part.sums.items()
         if abs(total - sum(each.sums.get(key, 0) for each in others)) < 0.0051
-    ]
-    return max(agreeing, default=0)
+    )
 
 
 def _sum(column: pa.Array, decimal: str) -> float:

@@ -98,6 +98,45 @@ def test_only_a_plain_name_makes_a_summary_of_a_sheet_that_does_not_add_up(name,
     assert name in result.warnings
 
 
+def test_quarters_and_totals_are_left_out_beside_their_months():
+    amounts = {"Feb": 211.5, "Mar": 37.25, "Apr": 410, "May": 52.75, "Jun": 68.5}
+    amounts |= {"Q1": 348.75, "Q2": 531.25, "YTD": 348.75, "Total": 880}
+    sheets = {name: [HEADER, ["north", amount]] for name, amount in amounts.items()}
+
+    assert sum(row[1] for row in read(as_xlsx([HEADER, ["north", 100]], **sheets)).silver) == 880
+
+
+def test_an_edited_copy_and_a_second_format_are_left_out():
+    rows = [*JANUARY, ["west", 5]]
+    book = as_xlsx(rows, **{"Sheet (2)": [*JANUARY, ["west", 6]]})
+    twice = as_zip(
+        {"a.csv": "region,amount\nnorth,1200.50\nsouth,310.00\n", "a.xlsx": as_xlsx(JANUARY)}
+    )
+
+    assert read(book).silver == rows[1:]
+    assert read(twice, "a.zip").silver == JANUARY[1:]
+
+
+def test_a_list_of_the_members_does_not_set_the_columns_and_a_web_page_is_a_table():
+    page = "<table><tr><th>id<th>n<tr><td>7<td>9</table>"
+    members = {
+        "_list.csv": "file,rows\na,1\n",
+        "a.csv": "id,n\n1,5\n",
+        "b.html": page,
+        "c.pdf": "%PDF-",
+    }
+    result = read(as_zip(members), "a.zip")
+
+    assert result.silver == [[1, 5], [7, 9]]
+    assert outcomes(result)["c.pdf"] == "document"
+
+
+def test_one_member_does_not_settle_the_decimal_mark_of_another_kind():
+    members = {"de.csv": "id;n\n4;1.250\n5;2.500\n", "us.csv": "id,n\n1,1.25\n2,2.5\n"}
+    with pytest.raises(FileError, match=r"de\.csv has numbers that can be read in two ways"):
+        read(as_zip(members), "a.zip")
+
+
 def test_small_figures_that_add_up_by_chance_are_loaded_with_a_warning():
     result = read(as_zip({f"{n}.csv": f"id,qty\n{n},{n}0\n" for n in (1, 2, 3)}), "a.zip")
 

@@ -84,6 +84,8 @@ def test_a_message_for_another_vendor_or_one_that_was_cut_gives_no_rows(
         content_of(site.upload(site.folder(), "a.gpg", message), tmp_path)
     with pytest.raises(FileError, match="cut off or damaged"):
         content_of(site.upload(folder, "a.gpg", message[:-30]), tmp_path)
+    with pytest.raises(FileError, match="several PGP messages"):
+        content_of(site.upload(folder, "a.asc", gpg("--armor", content=CSV, to=key) * 2), tmp_path)
 
 
 def test_a_message_that_unpacks_past_the_limit_is_refused(site, gpg, folder, key, tmp_path):
