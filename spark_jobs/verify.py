@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pyspark.sql import Column, DataFrame, Window
@@ -67,6 +68,7 @@ class ReadsDifferently:
 
 
 Finding = Violation | ReadsDifferently
+OnStep = Callable[[str], None]  # Is told what is being checked, in a few words.
 
 
 class FolderBusyError(ConflictError):
@@ -75,7 +77,10 @@ class FolderBusyError(ConflictError):
 
 
 def verify_when_idle(
-    chosen: Sequence[Folder], patience: float, on_wait: Callable[[Sequence[Folder]], None]
+    chosen: Sequence[Folder],
+    patience: float,
+    on_wait: Callable[[Sequence[Folder]], None],
+    on_step: Callable[[Folder, str], None] = lambda folder, step: None,
 ) -> Iterator[tuple[Folder, list[Finding] | None]]:
     """The idle folders come first. One that is still busy `patience` seconds later gives None."""
     deadline = None
@@ -83,7 +88,7 @@ def verify_when_idle(
         busy = []
         for folder in chosen:
             try:
-                yield folder, verify_folder(folder)
+                yield folder, verify_folder(folder, partial(on_step, folder))
             except FolderBusyError:
                 busy.append(folder)
         if busy and deadline is None:
@@ -96,7 +101,7 @@ def verify_when_idle(
         time.sleep(0.5)
 
 
-def verify_folder(folder: Folder) -> list[Finding]:
+def verify_folder(folder: Folder, on_step: OnStep = lambda step: None) -> list[Finding]:
     """Jobs that arrive meanwhile wait until this is done."""
     with db.transaction() as session:
         if folders.is_busy(session, folder):  # Its job may hold the lock for hours.
@@ -113,16 +118,17 @@ def verify_folder(folder: Folder) -> list[Finding]:
             state = FolderState.load(session, folder.id)
             query = select(File).where(File.folder_id == folder.id).order_by(File.seq)
             all_files = session.scalars(query).all()
+        on_step("counting rows")
         tables = Tables(join_session(folder.table), folder.table, fence=lambda: None)
         rows = {
             layer: layers.rows_by_file(tables.read(layer)) if tables.exists(layer) else {}
             for layer in (Layer.BRONZE, Layer.SILVER, Layer.QUARANTINE)
         }
-        originals = list(_check_originals(state, all_files))
+        originals = list(_check_originals(state, all_files, on_step))
         return [
             *_check_owners(tables, all_files, rows),
             *_check_counts(all_files, rows),
-            *_check_content(tables, state, [] if originals else all_files),
+            *_check_content(tables, state, [] if originals else all_files, on_step),
             *originals,
         ]
 
@@ -179,7 +185,7 @@ def _check_counts(
 
 
 def _check_content(
-    tables: Tables, state: FolderState, readable: Sequence[File]
+    tables: Tables, state: FolderState, readable: Sequence[File], on_step: OnStep
 ) -> Iterator[Finding]:
     """Each layer must be what the pipeline would now make of the one before it."""
     if not state.files:
@@ -188,6 +194,7 @@ def _check_content(
         yield Violation(3, f"These tables are missing: {', '.join(missing)}.")
         return
     plan = state.plan("verify", "verify")
+    on_step("comparing gold")
     silver, rejected, part = inputs_of_gold(tables, state, plan)
     yield from _compare(tables, Layer.GOLD, to_gold(silver, part, rejected), "silver")
     yield from _check_history(tables.read(Layer.GOLD), plan.contract)
@@ -196,9 +203,10 @@ def _check_content(
     if folders.schema_of(state.folder) != state.schema:
         yield Violation(3, "The folder's recorded columns are not those of its processed files.")
     try:
+        on_step("comparing silver")
         yield from _check_silver(tables, state)
         if loaded := [file for file in readable if file.loaded]:
-            yield from _check_bronze(tables, state, loaded)
+            yield from _check_bronze(tables, state, loaded, on_step)
     except FileError as error:
         yield Violation(3, f"The tables cannot be worked out again. {error.message}")
 
@@ -229,15 +237,22 @@ def _check_silver(tables: Tables, state: FolderState) -> Iterator[Violation]:
         )
 
 
-def _check_bronze(tables: Tables, state: FolderState, loaded: Sequence[File]) -> Iterator[Finding]:
+def _check_bronze(
+    tables: Tables, state: FolderState, loaded: Sequence[File], on_step: OnStep
+) -> Iterator[Finding]:
     ignored = _times_and_runs(state)
     if protection := protection_of(state.contract):  # Encrypting again gives other tokens.
         ignored |= {SOURCE_INPUT, ERROR, *(field.name for field in protection.fields)}
     try:
         staging = Staging(tables.name)
+        excused = []
         with tempfile.TemporaryDirectory() as scratch:
-            excused = [file for file in loaded if _stage(staging, file, state, Path(scratch))]
+            for number, file in enumerate(loaded, 1):
+                on_step(f"reading original {number} of {len(loaded)}")
+                if _stage(staging, file, state, Path(scratch)):
+                    excused.append(file)
         staging.commit()
+        on_step("comparing bronze")
         expected = layers.staged_bronze(tables, state.plan("verify", "verify"))
         rest = ~of_files(str(file.id) for file in excused)
         yield from _compare(tables, Layer.BRONZE, expected, "the originals", ignored, rest)
@@ -297,8 +312,11 @@ def _compare(
         yield Violation(3, f"{layer} differs in {differing} rows from what follows from {source}.")
 
 
-def _check_originals(state: FolderState, all_files: Sequence[File]) -> Iterator[Violation]:
-    for file in all_files:
+def _check_originals(
+    state: FolderState, all_files: Sequence[File], on_step: OnStep
+) -> Iterator[Violation]:
+    for number, file in enumerate(all_files, 1):
+        on_step(f"checksum of original {number} of {len(all_files)}")
         digest = _sha256(file.key)
         if file.status is Status.DELETED or state.is_frozen:
             if digest is not None:

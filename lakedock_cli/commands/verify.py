@@ -1,5 +1,6 @@
 """`lakedock verify`."""
 
+import shutil
 import sys
 from collections.abc import Sequence
 
@@ -11,6 +12,30 @@ from lakedock.registry.db import transaction
 from lakedock.registry.folders import find_folder
 from lakedock_cli.stack import use_local_settings
 from registry_schema import Folder
+
+
+class Progress:
+    """On stderr: a line for each folder or, in a terminal, one line that follows each step."""
+
+    def __init__(self, total: int) -> None:
+        self._total = total
+        self._begun: set[str] = set()
+
+    def show(self, folder: Folder, step: str) -> None:
+        is_new = folder.path not in self._begun
+        self._begun.add(folder.path)
+        line = f"Checking {folder.path} ({len(self._begun)} of {self._total})"
+        if sys.stderr.isatty():
+            self.clear()
+            # A line that wraps could not be written over.
+            room = shutil.get_terminal_size().columns - 1
+            click.echo(f"{line}: {step}"[-room:], err=True, nl=False)
+        elif is_new:
+            click.echo(line, err=True)
+
+    def clear(self) -> None:
+        if sys.stderr.isatty():
+            click.echo("\r\x1b[K", err=True, nl=False)
 
 
 @click.command()
@@ -36,7 +61,9 @@ def verify(paths: tuple[str, ...], wait: int) -> None:
         click.echo(f"Waiting for the work in {', '.join(each.path for each in busy)}.", err=True)
 
     checked = breaches = 0
-    for folder, found in verify_when_idle(chosen, wait, waiting):
+    progress = Progress(len(chosen))
+    for folder, found in verify_when_idle(chosen, wait, waiting, progress.show):
+        progress.clear()
         if found is None:
             click.echo(f"{folder.path}: not checked, because it still has work. Raise --wait.")
             continue

@@ -99,7 +99,9 @@ def test_archive_restore_and_a_delete_that_erases(stack, admin):
     assert gold(admin, folder) == [[1, 1.5]]
     assert [event["status"] for event in events(admin, file)[-2:]] == ["deleting", "deleted"]
     assert admin.upload(folder, "next.csv", "id,price\n6,7\n")["status"] == "processed"
-    assert "Checked 1 of 1 folders, and found 0 breaches" in stack.run("verify", folder.path).stdout
+    verified = stack.run("verify", folder.path)
+    assert "Checked 1 of 1 folders, and found 0 breaches" in verified.stdout
+    assert f"Checking {folder.path} (1 of 1)" in verified.stderr
 
 
 @pytest.mark.parametrize(

@@ -105,3 +105,15 @@ def test_a_busy_folder_is_waited_for_but_not_for_ever(pipeline):
     assert list(verify_when_idle([busy], 60, lambda _: pipeline.ask("archive", file))) == [
         (busy, [])
     ]
+
+
+def test_each_step_is_told_as_it_begins(loaded):
+    steps = []
+    verify_folder(loaded[0], steps.append)
+    assert steps[0] == "counting rows"
+    assert [step.split()[1] for step in steps if "comparing" in step] == [
+        "gold",
+        "silver",
+        "bronze",
+    ]
+    assert any(step.startswith("reading original 1 of ") for step in steps)
