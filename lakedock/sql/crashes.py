@@ -57,7 +57,7 @@ def require_good_standing(session: Session, author: str) -> None:
 
 
 def acquit(session: Session, fingerprint: str) -> None:
-    session.execute(delete(SuspectQuery).filter_by(fingerprint=fingerprint, blamed=False))
+    session.execute(delete(SuspectQuery).filter_by(fingerprint=fingerprint))
 
 
 def _record_stop(session: Session, which: ColumnElement[bool], stops_to_blame: int) -> None:
@@ -70,8 +70,8 @@ def _record_stop(session: Session, which: ColumnElement[bool], stops_to_blame: i
         suspect = session.get(SuspectQuery, query.fingerprint)
         if suspect is None:
             session.add(suspect := SuspectQuery(fingerprint=query.fingerprint, stops=0))
-        elif suspect.stopped_at < now - _HOUR and not suspect.blamed:
-            suspect.stops = 0
+        elif suspect.stopped_at < now - _HOUR:
+            suspect.stops, suspect.blamed = 0, False
         suspect.stops += 1
         suspect.author, suspect.stopped_at = query.author, now
         if likeliest is None or query.suspicion >= likeliest[0]:

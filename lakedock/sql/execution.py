@@ -132,7 +132,7 @@ class Execution:
             at.columns = columns
         at.path = page.next_path
         at.has_rows |= bool(page.rows)
-        if page.rows or page.body["stats"]["state"] == "RUNNING":
+        if page.rows or page.is_queued or page.body["stats"]["state"] == "RUNNING":
             at.down_since = 0
         if at.path is None:
             in_trino.remove(self.id, succeeded=True)

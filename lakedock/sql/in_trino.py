@@ -98,12 +98,13 @@ def make_room(waiting_id: uuid.UUID) -> None:
     listed = select(TrinoQuery, is_paused).filter_by(cancelled=False).order_by(TrinoQuery.read_at)
     with transaction() as session:
         author = session.scalar(select(TrinoQuery.author).filter_by(id=waiting_id))
-        queries = session.execute(listed).tuples().all()
+        queries = session.execute(listed).all()
     users = {query.trino_user for query, paused in queries if paused or query.author == author}
     # Only Trino knows whether a silent client's query has started or ended.
     slots = {label: id for user in users for label, id in trino.slots_of(user).items()}
     holders = [(query, paused) for query, paused in queries if query.id.hex in slots]
-    candidates = [holder for holder in holders if holder[0].author == author] or holders
+    own = [(query, paused) for query, paused in holders if query.author == author]
+    candidates = own or [(query, paused) for query, paused in holders if paused]
     if candidates and all(paused for _, paused in candidates):
         query, _ = candidates[0]
         note_cancelled(query.id)

@@ -117,8 +117,7 @@ def test_a_full_queue_passes_small_queries_and_its_wait_is_no_run_time(world, st
 def test_the_result_that_lay_unread_longest_gives_up_its_slot(world, stack, analysts):
     first, second, other = analysts(3)
     with every_slot_held(world, first, second) as held:
-        for api, page in held:
-            api.head(page["nextUri"])  # A heartbeat does not count as reading.
+        first.head(held[0][1]["nextUri"])  # A heartbeat does not count as reading.
         with settings_with(LAKEDOCK_QUERY_PAUSE_SECONDS="1"):
             result = gather(Query.start(actor_of(other), world.fill(WIDE)), 3000)
         assert len(result.rows) == 3000

@@ -78,6 +78,9 @@ def test_blame_ends_after_a_day_except_for_a_view():
     with transaction() as session:
         session.execute(update(SuspectQuery).values(stopped_at=func.now() - timedelta(hours=25)))
     assert (is_refused(PADDED), is_refused(PADDED, lane=Lane.BUILDS)) == (False, True)
+    start(PADDED)
+    restart()
+    assert not is_refused(PADDED)
 
 
 def test_three_stops_in_an_hour_end_their_authors_sql():
