@@ -16,6 +16,7 @@ from lakedock.sql.execution import Position
 from lakedock.sql.queries import Purpose, Query
 from lakedock.sql.sealing import seal, unseal
 from lakedock.sql.trino import TrinoPage
+from webapp import rates
 from webapp.auth import public
 from webapp.incoming import body_text
 from webapp.proxy import client
@@ -36,6 +37,7 @@ _INFO = ("nodeVersion", "environment", "coordinator", "starting", "uptime")
 @public
 def start_statement() -> Response:
     actor = client.authenticate()
+    rates.count_for(actor)
     try:
         query = _start(actor)
         if query.statement and (step := query.statement.transaction):
