@@ -111,7 +111,7 @@ def check_upload(session: Session, vendor_id: uuid.UUID, size: int) -> None:
     if _used(session, vendor_id, WAITING_FILES) >= limit:
         raise TooManyError(
             f"This vendor has reached its limit of {limit:,} files that wait to be loaded, so this "
-            "one was not stored. Send it again when some have been loaded.",
+            "one was not stored. There is room again when some have been loaded.",
             code="too_many_waiting",
             retry_after=_RETRY_SECONDS,
         )
