@@ -74,10 +74,10 @@ class ExpectationOut(Model):
             timezone=expectation.timezone,
             grace_minutes=expectation.grace_minutes,
             rows_within=expectation.rows_within,
-            words=standing and str(standing.schedule),
+            words=str(standing.schedule) if standing else None,
             late=bool(standing and standing.late_since),
-            late_since=standing and standing.late_since,
-            next_due_at=standing and standing.next_due_at,
+            late_since=standing.late_since if standing else None,
+            next_due_at=standing.next_due_at if standing else None,
         )
 
 
