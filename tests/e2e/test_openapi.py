@@ -70,6 +70,8 @@ def test_schemathesis_finds_no_server_error(site, schema, subtests):
         if operation.path == "/healthz":  # Its 503 is an answer, and is tested by itself.
             continue
         known = real | {"id": user.id if "/users/" in operation.path else file["id"]}
+        if re.fullmatch(r"DELETE .*\{(vendor|project|folder)\}", operation.label):
+            known["vendor"] = site.folder().vendor  # The later operations still need the first.
         with subtests.test(operation.label):
             fuzz(operation, known, headers)
 

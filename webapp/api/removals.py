@@ -15,6 +15,7 @@ from lakedock.access.policy import not_found
 from lakedock.registry import jobs
 from lakedock.registry.db import transaction
 from registry_schema import File, Job, JobState, Removal
+from webapp.api import folders, hierarchy
 from webapp.api.base import (
     FOLDER,
     ByFolder,
@@ -88,7 +89,8 @@ class RemovedFile(Model):
 _ANSWERS: dict[Any, Any] = {200: RemovalPreview, 202: RemovalOut}
 
 
-@api.delete(FOLDER, responses=_ANSWERS)
+# The OpenAPI document takes all of a path's methods from one blueprint.
+@folders.api.delete(FOLDER, responses=_ANSWERS)
 def remove_folder(path: ByFolder, query: DryRunParam) -> Response:
     """Erase a folder's files, tables and access for good. Follow the receipt until it is `done`."""
     with transaction() as session:
@@ -96,7 +98,7 @@ def remove_folder(path: ByFolder, query: DryRunParam) -> Response:
         return _remove(session, folder, query)
 
 
-@api.delete("/projects/<vendor>/<project>", responses=_ANSWERS)
+@hierarchy.api.delete("/projects/<vendor>/<project>", responses=_ANSWERS)
 @requires(Action.MANAGE_HIERARCHY)
 def remove_project(path: ByProject, query: DryRunParam) -> Response:
     """Remove a project, with its folders and its inbox."""
@@ -105,7 +107,7 @@ def remove_project(path: ByProject, query: DryRunParam) -> Response:
         return _remove(session, project, query)
 
 
-@api.delete("/vendors/<vendor>", responses=_ANSWERS)
+@hierarchy.api.delete("/vendors/<vendor>", responses=_ANSWERS)
 @requires(Action.MANAGE_HIERARCHY)
 def remove_vendor(path: ByVendor, query: DryRunParam) -> Response:
     """Remove a vendor, with its projects and its keys, and switch its people off."""
@@ -166,5 +168,5 @@ def _remove(session: Session, named: removal.Removable, query: DryRunParam) -> R
         return respond(RemovalPreview(path=removal.path_of(named), result=result))
     receipt = RemovalOut.of(session, removal.remove(session, named, actor=actor().email))
     response = respond(receipt, 202)
-    response.location = url_for(".get_removal", id=receipt.id)
+    response.location = url_for("api_removals.get_removal", id=receipt.id)
     return response
