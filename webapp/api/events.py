@@ -29,7 +29,7 @@ class EventSearch(Paging):
     newest_first: bool = False
 
 
-class EventOut(Model):
+class LakeEventOut(Model):
     id: uuid.UUID
     seq: int = Field(description="No event appears later with a lower one.")
     type: EventType
@@ -43,7 +43,7 @@ class NotificationSearch(Paging):
     unread: bool = False
 
 
-class NotificationOut(EventOut):
+class NotificationOut(LakeEventOut):
     read: bool
 
 
@@ -55,7 +55,7 @@ class Choices(JsonBody):
     choices: dict[EventType, Channel] = Field(description="`email` includes `site`.")
 
 
-@api.get("/events", responses={200: Listing[EventOut]})
+@api.get("/events", responses={200: Listing[LakeEventOut]})
 def list_events(query: EventSearch) -> Response:
     """List the events of the folders and views that you may see, oldest first."""
     with transaction() as session:
@@ -71,7 +71,7 @@ def list_events(query: EventSearch) -> Response:
             limit=query.limit,
             descending=query.newest_first,
         )
-        return listing((EventOut(**feed.body_of(each)) for each in page.items), page.next)
+        return listing((LakeEventOut(**feed.body_of(each)) for each in page.items), page.next)
 
 
 @api.get("/notifications", responses={200: Listing[NotificationOut]})

@@ -71,7 +71,7 @@ class AttemptOut(Model):
     milliseconds: int
 
 
-class DeliveryOut(Model):
+class WebhookCallOut(Model):
     id: uuid.UUID
     event: uuid.UUID | None = Field(description="A test has none.")
     type: str
@@ -130,16 +130,18 @@ def delete_webhook(path: ById) -> Response:
     return Response(status=204)
 
 
-@api.post(f"{WEBHOOK}/test", responses={202: DeliveryOut})
+@api.post(f"{WEBHOOK}/test", responses={202: WebhookCallOut})
 @requires(Action.OVERSEE)
 def send_webhook_test(path: ById) -> Response:
     """Send a `webhook.test`, which is tried once."""
     with transaction() as session:
         webhook = webhooks.find_webhook(session, path.id)
-        return respond(DeliveryOut.of(webhooks.send_test(session, webhook, by=actor().email)), 202)
+        return respond(
+            WebhookCallOut.of(webhooks.send_test(session, webhook, by=actor().email)), 202
+        )
 
 
-@api.get(f"{WEBHOOK}/deliveries", responses={200: Listing[DeliveryOut]})
+@api.get(f"{WEBHOOK}/deliveries", responses={200: Listing[WebhookCallOut]})
 @requires(Action.OVERSEE)
 def list_deliveries(path: ById, query: DeliverySearch) -> Response:
     """List a webhook's deliveries with their attempts, newest first."""
@@ -147,7 +149,7 @@ def list_deliveries(path: ById, query: DeliverySearch) -> Response:
     with transaction() as session:
         rows = webhooks.deliveries_of(webhooks.find_webhook(session, path.id), query.state)
         page = page_of(session, rows, key, cursor=query.cursor, limit=query.limit, descending=True)
-        return listing(map(DeliveryOut.of, page.items), page.next)
+        return listing(map(WebhookCallOut.of, page.items), page.next)
 
 
 @api.post(f"{WEBHOOK}/resend", responses={202: Resent})
