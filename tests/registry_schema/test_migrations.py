@@ -37,6 +37,11 @@ ROWS = {
     f"revision) VALUES ({ID}, {ID}, 'n', '{{}}', 'c', '*', '0 * * * *', 'UTC', 1)",
     "source_objects": "(source_id, digest, name, size, state) "
     f"VALUES ({ID}, 'h', 'a.csv', 9, 'taken')",
+    "deliveries": "(id, project_id, name, size, sha256, uploaded_by, via) "
+    f"VALUES ({ID}, {ID}, 'a.zip', 9, 'h', 'ann', 'HTTP')",
+    "waiting_parts": f"(id, delivery_id, key, size, sha256) VALUES ({ID}, {ID}, 'k', 9, 'h')",
+    "routes": f"(project_id, position, file) VALUES ({ID}, 0, '*')",
+    "pgp_keys": f"(vendor_id, public, secret) VALUES ({ID}, 'p', 's')",
     "grants": f"(id, user_id, vendor_id) VALUES ({ID}, {ID}, {ID})",
     "audit_log": "(actor, action, outcome, detail) VALUES ('ann', 'query', 'ok', '{}')",
     "browser_sessions": f"(sha256, user_id, expires_at) VALUES ('h', {ID}, now())",

@@ -6,7 +6,8 @@ RENAMED = {
     "facts": "profile",
     "warnings": "notices",
 }
+DROPPED = {"parts"}  # No release had it.
 
 
 def with_present_names(row):
-    return {RENAMED.get(name, name): value for name, value in row.items()}
+    return {RENAMED.get(name, name): value for name, value in row.items() if name not in DROPPED}
