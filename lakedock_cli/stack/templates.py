@@ -84,6 +84,7 @@ def render_folder(name: str, target: Path, environment: Mapping[str, str]) -> No
 def _derived(environment: Mapping[str, str]) -> dict[str, object]:
     """Compute the values that Java and Airflow need in another form than the settings have."""
     values: dict[str, object] = {
+        "CORES": _CORES,
         "DAGS_DIR": files("dags"),
         "OWN_ADDRESS": own_address(environment),
         "SELF_ADDRESS": environment["LAKEDOCK_BIND_ADDRESS"].replace("0.0.0.0", "127.0.0.1"),
