@@ -39,6 +39,8 @@ class TrinoQuery(Base):
     running_since: Mapped[datetime | None]
     read_at: Mapped[Now]  # Unlike `seen_at`, no heartbeat moves it.
     cancelled: Mapped[bool] = mapped_column(server_default="false")
+    # A stop has been counted against it. A dying Trino may still answer that it is running.
+    lost: Mapped[bool] = mapped_column(server_default="false")
 
 
 class SuspectQuery(Base):

@@ -62,7 +62,7 @@ def acquit(session: Session, fingerprint: str) -> None:
 
 def _record_stop(session: Session, which: ColumnElement[bool], stops_to_blame: int) -> None:
     lock_until_commit(session, "trino:stop")
-    lost = update(TrinoQuery).where(which, _MAY_BE_RUNNING).values(running_since=None)
+    lost = update(TrinoQuery).where(which, _MAY_BE_RUNNING, ~TrinoQuery.lost).values(lost=True)
     queries = sorted(session.scalars(lost.returning(TrinoQuery)), key=lambda q: q.suspicion)
     now = session.execute(select(func.now())).scalar_one()
     likeliest = None

@@ -65,8 +65,9 @@ class Execution:
                 if not (isinstance(error, LostError) or self.position.down_since):
                     raise
                 self._pause()
-                if self._ask_uptime():
-                    in_trino.note_read(self.id, is_running=True)
+                if (uptime := self._ask_uptime()) and self._is_new(uptime):
+                    in_trino.note_sent_again(self.id)
+                    self.position.sent_at = time.time()
 
     def submit(self, sql: str, context: Context) -> TrinoPage:
         self._request = sql, context
@@ -173,7 +174,7 @@ class Execution:
                 raise QueryError(message, "SERVER_SHUTTING_DOWN")
             at.reruns += 1
             at.down_since = time.time()
-            in_trino.note_read(self.id, is_running=True)
+            in_trino.note_sent_again(self.id)
             return self._run_again(TrinoDownError())
         if at.has_rows or (uptime is not None and isinstance(error, PageGoneError)):
             raise error

@@ -53,6 +53,10 @@ def note_read(query_id: uuid.UUID, *, is_running: bool, memory: int = 0) -> None
     )
 
 
+def note_sent_again(query_id: uuid.UUID) -> None:
+    _change(query_id, read_at=func.now(), running_since=func.now(), lost=False)
+
+
 def keep_request(query_id: uuid.UUID, sql: str, context: Context) -> None:
     """Let another process send the query again. Its text may hold a personal value."""
     _change(query_id, request=seal(_SEAL, [sql, asdict(context)]))

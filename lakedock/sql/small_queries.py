@@ -17,6 +17,7 @@ _SECONDS = 5
 # The run time includes the wait for a slot, and is less than a Trino client waits for a page.
 _LIMITS = {"query_max_run_time": "20s", "query_max_memory_per_node": "80MB"}
 _CPU_MILLISECONDS = 2000
+_ROWS_OF_A_FAIR_TRY = 100_000
 _MAX_RESULT_BYTES = 4 * 1024 * 1024
 
 
@@ -42,6 +43,8 @@ def attempt(sql: str, context: Context, is_wanted: Callable[[], bool]) -> TrinoP
     except QueryError as error:
         if error.failure.get("errorType") != "INSUFFICIENT_RESOURCES":
             raise
-        return Miss.TOO_LARGE if error.name == "EXCEEDED_LOCAL_MEMORY_LIMIT" else Miss.NO_CHANCE
+        had_chance = whole and whole.body["stats"]["processedRows"] > _ROWS_OF_A_FAIR_TRY
+        is_large = had_chance or error.name == "EXCEEDED_LOCAL_MEMORY_LIMIT"
+        return Miss.TOO_LARGE if is_large else Miss.NO_CHANCE
     assert whole
     return whole

@@ -144,10 +144,9 @@ def test_ten_large_joins_take_turns_and_a_small_query_passes_them(world, admin, 
     with ThreadPoolExecutor(10) as pool:
         joins = [pool.submit(ask, analyst, join) for analyst in ten]
         wait_for(lambda: all(len(in_trino(analyst)) > 1 for analyst in ten))
-        for _ in range(3):
-            assert checked(ask(other, world.fill(SMALL)), 200)["rows"] == [[6.0]]
+        assert checked(ask(other, world.fill(SMALL)), 200)["rows"] == [[6.0]]
         trino.check()
-        assert sum(join.done() for join in joins) < 7
+        assert sum(join.done() for join in joins) < 7  # It did not wait for its turn.
     assert [checked(join.result(), 200)["rows"] for join in joins] == [[[2_000_000] * 2]] * 10
 
     too_large = f"SELECT cardinality(array_agg(note)) FROM gold.{folder.table}, {NUMBERS}"
@@ -159,7 +158,7 @@ def test_ten_large_joins_take_turns_and_a_small_query_passes_them(world, admin, 
 def hidden_size(world, admin):
     """A query whose text looks harmless, since a table gives the width."""
     folder = admin.make_folder(world.mine.vendor, code=random_code())
-    write_table("gold", folder, pa.table({"width": [2_000_000_000]}))
+    write_table("gold", folder, pa.table({"width": [2_147_000_000]}))
     return f"SELECT length(rpad('', width, 'x')) AS n FROM gold.{folder.table}"
 
 

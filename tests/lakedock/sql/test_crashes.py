@@ -55,6 +55,15 @@ def test_what_trino_does_not_count_is_blamed_before_a_large_join():
     assert is_refused(f"/* Again */ {PADDED.lower()};", "bob")
 
 
+def test_one_stop_counts_once_though_the_dying_trino_still_answers():
+    bystander = start(PLAIN, "bob")
+    start(PADDED)
+    run_out_of_memory()
+    in_trino.note_read(bystander, is_running=True)
+    restart()
+    assert not is_refused(PLAIN, "bob")
+
+
 def test_a_query_that_only_waited_is_not_blamed():
     in_trino.note_read(start(PADDED), is_running=False)
     run_out_of_memory()
