@@ -117,8 +117,11 @@ class DateType(DataType):
         if bare.true_count < spelt.true_count:
             days = pc.replace_substring_regex(values, anchored(f"({spelling.pattern}).*"), r"\1")
         # Arrow's parser rolls 30 February over into March. A column has few distinct days.
-        distinct = days.filter(spelt).unique().to_pylist()
-        unreal = pa.array([day for day in distinct if not read_day(day, spelling)], days.type)
+        doubtful = days.filter(spelt).unique()
+        if isinstance(spelling, DateSpelling) and not spelling.month_names:
+            # Every month has 28 days.
+            doubtful = doubtful.filter(pc.match_substring_regex(doubtful, "29|3[01]"))
+        unreal = pa.array([d for d in doubtful.to_pylist() if not read_day(d, spelling)], days.type)
         return Match(spelt, pc.and_not(spelt, pc.is_in(days, unreal)), bare)
 
     def _from_plain(self, plain: str) -> datetime.date | None:

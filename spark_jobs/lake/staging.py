@@ -27,6 +27,7 @@ from lakedock.readers.prefetch import prefetch
 from lakedock.settings import get_settings
 from lakedock.storage.catalog import catalog
 from lakedock.types.parts import PART_ROWS, Part
+from spark_jobs.lake.buffers import buffer_properties
 from spark_jobs.lake.erasure import drop_table
 
 _TEXT = (StringType(), pa.string())
@@ -46,6 +47,8 @@ _PARQUET = {
     "dictionary_pagesize_limit": 16 * 1024,
     "data_page_size": 256 * 1024,
 }
+# A Spark task holds each column's dictionary as objects, and Arrow cannot keep one small.
+_MOST_DICTIONARIES = 100
 
 
 class Staging:
@@ -75,10 +78,12 @@ class Staging:
 
         path = f"{self._location}/data/{uuid.uuid4()}.parquet"
         output = catalog()._load_file_io(location=path).new_output(path)
+        is_narrow = len(keys) <= _MOST_DICTIONARIES
+        with_dictionary = schema.names if is_narrow else schema.names[: len(_OWN_COLUMNS)]
         records = 0
         with (
             output.create() as sink,
-            pq.ParquetWriter(sink, schema, **_PARQUET) as writer,
+            pq.ParquetWriter(sink, schema, use_dictionary=with_dictionary, **_PARQUET) as writer,
             closing(prefetch(batches)) as coming,
         ):
             for batch in coming:
@@ -108,8 +113,9 @@ class Staging:
             NestedField(number, name, _OWN_COLUMNS.get(name, _TEXT)[0], required=False)
             for name, number in self._ids.items()
         )
+        properties = _PROPERTIES | buffer_properties(len(self._ids))
         with catalog().create_table_transaction(
-            (STAGING, self._name), Schema(*fields), self._location, properties=_PROPERTIES
+            (STAGING, self._name), Schema(*fields), self._location, properties=properties
         ) as creation:
             if self._files:
                 with creation.update_snapshot().fast_append() as append:

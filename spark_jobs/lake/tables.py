@@ -9,6 +9,7 @@ from pyspark.sql.types import StructField
 
 from lakedock.names import CATALOG, FILE_ID, LINEAGE, STAGING, Layer, column_keys
 from lakedock.storage.catalog import catalog, find_table
+from spark_jobs.lake.buffers import NARROW, buffer_properties
 from spark_jobs.lake.erasure import drop_table
 from spark_jobs.lake.session import use_tag
 from spark_jobs.transforms.naming import named, quoted
@@ -22,9 +23,8 @@ PROPERTIES = {
     "write.merge.mode": "copy-on-write",
     "write.parquet.compression-codec": "zstd",
     "write.parquet.compression-level": "1",
-    # A dictionary or page that outgrows the processor's cache slows its writer and its readers.
+    # A page that outgrows the processor's cache slows its writer and its readers.
     "write.parquet.page-size-bytes": str(256 * 1024),
-    "write.parquet.dict-size-bytes": str(64 * 1024),
     # A writer holds a whole row group in memory, and a reader cannot split one.
     "write.parquet.row-group-size-bytes": str(16 * 2**20),
     "write.metadata.delete-after-commit.enabled": "true",
@@ -89,6 +89,7 @@ class Tables:
         Pass `spread` when they fall into many partitions.
         """
         if self._has_columns(layer, rows.schema.fields):
+            self._fit_buffers(layer, len(rows.columns))
             self._overwrite(layer, rows, F.lit(True), spread=spread)
         else:
             self._recreate(layer, rows, partition, spread=spread)
@@ -113,6 +114,7 @@ class Tables:
             fields[end:end] = [field for field in present.schema if keys[field.name] in wanted]
             rows = _conform(rows, fields)
         if self._has_columns(layer, fields):
+            self._fit_buffers(layer, len(fields))
             self._overwrite(layer, rows, of_files(file_ids), spread=spread)
         else:
             others = _conform(present.where(~of_files(file_ids)), fields)
@@ -123,6 +125,7 @@ class Tables:
         self._overwrite(layer, rows, where, spread=False)
 
     def append(self, layer: str, rows: DataFrame) -> None:
+        self._fit_buffers(layer, len(rows.columns))
         self._before_write()
         rows.writeTo(self.identifier(layer)).options(**_options(spread=False)).append()
 
@@ -169,6 +172,15 @@ class Tables:
     def _has_columns(self, layer: str, fields: Sequence[StructField]) -> bool:
         return self.exists(layer) and _columns(self.read(layer).schema.fields) == _columns(fields)
 
+    def _fit_buffers(self, layer: str, columns: int) -> None:
+        """A wide table that an earlier release made has the buffers of a narrow one."""
+        wanted = buffer_properties(columns).items()
+        table = find_table(layer, self.name) if columns > NARROW else None
+        if table and not wanted <= table.properties.items():
+            listed = ", ".join(f"'{name}' = '{value}'" for name, value in wanted)
+            self._before_write()
+            self.spark.sql(f"ALTER TABLE {self.identifier(layer)} SET TBLPROPERTIES ({listed})")
+
     def _overwrite(self, layer: str, rows: DataFrame, where: Column, *, spread: bool) -> None:
         self._before_write()
         rows.writeTo(self.identifier(layer)).options(**_options(spread)).overwrite(where)
@@ -178,7 +190,7 @@ class Tables:
     ) -> None:
         # Iceberg cannot alter bigint to string. Replacing the table is atomic too.
         writer = rows.writeTo(self.identifier(layer)).using("iceberg").options(**_options(spread))
-        for name, value in PROPERTIES.items():
+        for name, value in (PROPERTIES | buffer_properties(len(rows.columns))).items():
             writer = writer.tableProperty(name, value)
         if partition:
             writer = writer.partitionedBy(F.col(partition))

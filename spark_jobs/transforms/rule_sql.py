@@ -12,6 +12,8 @@ from lakedock.schema import FolderSchema
 from lakedock.types import TIMESTAMP
 
 FALSE, TRUE, UNKNOWN = 0, 1, 2
+# Spark makes one Java method of them, which takes memory by the square of its length to compile.
+_CHECKED_AT_ONCE = 100
 
 
 def outcome(sql: str) -> Column:
@@ -32,13 +34,18 @@ def holds(sql: str) -> Column:
 
 def check_rules(spark: SparkSession, contract: Contract, schema: FolderSchema) -> None:
     """Raise FileError (code `bad_rule`) naming each rule that Spark cannot run on this schema."""
-    expressions = [(f"The rule {rule.name}", rule.sql) for rule in contract.rules]
+    names = {column.name for column in schema.columns}
+    # We write the SQL for a required field ourselves, and it needs only its column.
+    rules = [each for each in contract.rules if not (each.is_required and each.column in names)]
+    expressions = [(f"The rule {rule.name}", rule.sql) for rule in rules]
     expressions += [(f"The `when` of {f.name}", f.when) for f in contract.fields if f.when]
     expressions += [("delete_when", contract.delete_when)] if contract.delete_when else []
     probe = _blank_row(spark, schema)
-    if not expressions or not _fault(probe, [sql for _, sql in expressions]):
-        return
-    faults = [f"{what} {fault}." for what, sql in expressions if (fault := _fault(probe, [sql]))]
+    faults = []
+    for start in range(0, len(expressions), _CHECKED_AT_ONCE):
+        some = expressions[start : start + _CHECKED_AT_ONCE]
+        if _fault(probe, [sql for _, sql in some]):
+            faults += [f"{what} {fault}." for what, sql in some if (fault := _fault(probe, [sql]))]
     if faults:
         raise FileError(f"{' '.join(faults)} An admin must correct the contract.", code="bad_rule")
 
