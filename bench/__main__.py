@@ -3,6 +3,7 @@
 import signal
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -18,7 +19,7 @@ from lakedock_cli.connecting import local_client
 from lakedock_cli.stack.home import Home
 
 _FAILURES = (BenchError, LakedockError, httpx.HTTPError)
-_LIST = "\n".join(f"{name:<8}{scenario.__doc__}" for name, scenario in SCENARIOS.items())
+_LIST = "\n".join(f"{name:<10}{scenario.__doc__}" for name, scenario in SCENARIOS.items())
 
 
 @click.command(epilog=f"\b\n{_LIST}")
@@ -35,8 +36,11 @@ def main(names: tuple[str, ...], repeats: int | None) -> None:
         directory.chmod(0o711)  # Under root, PostgreSQL's own account must pass through.
         home = Home(directory / "home")
         try:
-            with running_stack(home), local_client(home) as client:
-                bench = Bench(home, client, directory)
+            with (
+                running_stack(home),
+                local_client(home) as client,
+                closing(Bench(home, client, directory)) as bench,
+            ):
                 _describe_start(home)
                 bench.warm_up()
                 worked = [_run(bench, name, repeats) for name in dict.fromkeys(names or SCENARIOS)]

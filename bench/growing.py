@@ -1,4 +1,4 @@
-"""Quickly fills a folder with many files, for the scenarios that load into a grown folder."""
+"""Quickly fills a folder with many files, for the scenario that loads into such a folder."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,6 @@ from sqlalchemy import func, select, update
 
 from bench.loads import Loader
 from bench.orders import Orders
-from bench.report import require_counts
 from lakedock.names import FolderPath
 from lakedock.registry.db import transaction
 from lakedock_cli.stack.home import Home
@@ -28,8 +27,8 @@ def grown_folder(home: Home, loader: Loader, files: Sequence[Orders]) -> FolderP
     finally:
         stack.start("dispatcher")
     loader.rebuild(folder)
-    expected = {"gold": sum(orders.distinct for orders in files)}
-    require_counts("The rebuild", {"gold": loader.count(folder, "gold")}, expected)
+    added = {layer: sum(orders.counts[layer] for orders in files) for layer in files[0].counts}
+    loader.require_added(folder, added, loader.count(folder, "gold"))
     return folder
 
 

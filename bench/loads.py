@@ -2,9 +2,11 @@
 
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+
+import psycopg
 
 from bench.memory import Usage, watch_memory
 from bench.orders import Orders
@@ -13,13 +15,16 @@ from lakedock.names import FolderPath
 from lakedock_cli.stack.home import Home
 from lakedock_client import Client, Json
 from lakedock_client.uploading import ensure_destination
+from registry_schema import File
 
 VENDOR = "bench"
 
 _STAGES = ("reading", "bronze", "silver", "gold")
-_POLL_SECONDS = 0.2
-# Poll at this share of the time waited so far, since polling takes CPU from the load.
-_POLL_SHARE = 0.03
+_LAYERS = ("bronze", "silver", "gold")
+_API_POLL_SECONDS = 0.2
+# A file is watched in the registry, where a look takes far less CPU than a request.
+_REGISTRY_POLL_SECONDS = 0.02
+_STATUS = f"SELECT status FROM {File.__tablename__} WHERE id = %s"
 _TIMEOUT_SECONDS = 1800
 _SETTLE_SECONDS = 1  # Airflow is still closing a run when its file is done.
 
@@ -39,19 +44,39 @@ class Loader:
     def __init__(self, home: Home, client: Client) -> None:
         self._home, self._client = home, client
         self._numbers = itertools.count(1)
+        self._counts: dict[str, dict[str, int]] = {}  # By table, as last checked.
+        url = home.read("environment")["LAKEDOCK_DATABASE_URL"].replace("+psycopg", "")
+        self._registry = psycopg.connect(url, autocommit=True)
+
+    def close(self) -> None:
+        self._registry.close()
 
     def time_load(self, orders: Orders, contract: str | None = None) -> Load:
         """Load a file into a new folder, and check the rows of each layer."""
-        return self._time(orders, self.new_folder(contract), dict.fromkeys(orders.counts, 0))
+        return self.time_addition(orders, self.new_folder(contract))
 
-    def time_addition(self, orders: Orders, folder: FolderPath, *, again: bool = False) -> Load:
-        """Time a load into a folder with other orders. With `again`, it has these orders too."""
-        before = {layer: self.count(folder, layer) for layer in orders.counts}
-        if again:
-            before["gold"] -= orders.distinct
-        return self._time(orders, folder, before)
+    def time_files(self, files: Sequence[Orders], folder: FolderPath) -> float:
+        """Send files of new orders one after another, without waiting for any to load."""
+        started = time.perf_counter()
+        for file in [self.upload(folder, orders) for orders in files]:
+            self.wait_processed(file)
+        gold = self.count(folder, "gold")
+        seconds = time.perf_counter() - started
+        added = {layer: sum(orders.counts[layer] for orders in files) for layer in _LAYERS}
+        self.require_added(folder, added, gold)
+        time.sleep(_SETTLE_SECONDS)
+        return seconds
 
-    def _time(self, orders: Orders, folder: FolderPath, before: dict[str, int]) -> Load:
+    def require_added(self, folder: FolderPath, added: dict[str, int], gold: int) -> None:
+        """Check what each layer has gained since the last check. `gold` is counted already."""
+        before = self._counts.get(folder.table, dict.fromkeys(_LAYERS, 0))
+        found = {layer: self.count(folder, layer) for layer in ("bronze", "silver")}
+        expected = {layer: before[layer] + added[layer] for layer in _LAYERS}
+        require_counts("Lakedock", {**found, "gold": gold}, expected)
+        self._counts[folder.table] = expected
+
+    def time_addition(self, orders: Orders, folder: FolderPath, *, grows: bool = True) -> Load:
+        """Time a load into this folder. `grows` says whether the orders add rows to gold."""
         with watch_memory(self._home) as memory:
             started = time.time()  # The file's events use the wall clock too.
             file = self.upload(folder, orders)
@@ -59,9 +84,7 @@ class Loader:
             self.wait_processed(file)
             gold = self.count(folder, "gold")
             answered = time.time()
-        counts = {layer: self.count(folder, layer) for layer in ("bronze", "silver")}
-        expected = {layer: before[layer] + rows for layer, rows in orders.counts.items()}
-        require_counts("Lakedock", {**counts, "gold": gold}, expected)
+        self.require_added(folder, orders.counts | ({} if grows else {"gold": 0}), gold)
 
         events = self._client.items(f"/api/files/{file['id']}/events")
         began = {event["stage"]: datetime.fromisoformat(event["at"]) for event in events}
@@ -88,7 +111,7 @@ class Loader:
         self._wait_idle(folder)
 
     def _wait_idle(self, folder: FolderPath) -> None:
-        _wait(lambda: not self._client.get(f"/api/folders/{folder}")["busy"])
+        _wait(lambda: not self._client.get(f"/api/folders/{folder}")["busy"], _API_POLL_SECONDS)
         time.sleep(_SETTLE_SECONDS)
 
     def upload(self, folder: FolderPath, orders: Orders) -> Json:
@@ -104,7 +127,13 @@ class Loader:
         return bool(file["status"] == "processed")
 
     def wait_processed(self, file: Json) -> None:
-        _wait(lambda: self.is_processed(file))
+        def status() -> str:
+            [(found,)] = self._registry.execute(_STATUS, [file["id"]])
+            return str(found)
+
+        _wait(lambda: status() not in ("uploaded", "processing"), _REGISTRY_POLL_SECONDS)
+        if status() != "processed":
+            self.is_processed(file)  # Raises with the file's error.
 
     def count(self, folder: FolderPath, layer: str, where: str = "true") -> int:
         pages = self._client.query(f"SELECT count(*) FROM {layer}.{folder.table} WHERE {where}")
@@ -112,9 +141,9 @@ class Loader:
         return int(count)
 
 
-def _wait(condition: Callable[[], bool]) -> None:
+def _wait(condition: Callable[[], bool], interval: float) -> None:
     started = time.monotonic()
     while not condition():
-        if (waited := time.monotonic() - started) > _TIMEOUT_SECONDS:
+        if time.monotonic() - started > _TIMEOUT_SECONDS:
             raise BenchError(f"The stack did not finish a job in {_TIMEOUT_SECONDS} seconds.")
-        time.sleep(min(max(waited * _POLL_SHARE, _POLL_SECONDS), 1))
+        time.sleep(interval)

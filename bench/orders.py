@@ -8,6 +8,8 @@ import duckdb
 SMALL = 1_000
 MEDIUM = 843_500  # 100 MB.
 LARGE = 5 * MEDIUM
+MILLION = 1_020_000  # So many records hold a million orders.
+RAISE = 100  # What a change adds to an order's quantity, which is otherwise below this.
 
 _REPEAT_EVERY = 51  # Each fiftieth order is written twice.
 
@@ -15,7 +17,7 @@ _ORDERS = f"""
 CREATE MACRO draw(id, salt, choices) AS (hash(id * 16 + salt) % choices)::INTEGER;
 CREATE MACRO pick(id, salt, choices) AS choices[1 + draw(id, salt, len(choices))];
 CREATE MACRO five_digits(number) AS lpad(number::VARCHAR, 5, '0');
-CREATE MACRO orders(records, seed) AS TABLE
+CREATE MACRO orders(records, base, step, added) AS TABLE
 SELECT
     id AS order_id,
     1 + draw(id, 0, 499999) AS customer_id,
@@ -25,7 +27,7 @@ SELECT
         'Denver', ' Dallas ', 'São Tomé', 'Münster', 'Columbus, OH', 'Gdańsk', 'Derby', 'Kyoto'
     ]) AS city,
     'SKU-' || five_digits(draw(id, 3, 20000)) AS sku,
-    1 + draw(id, 4, 39) AS quantity,
+    1 + draw(id, 4, 39) + added AS quantity,
     (50 + draw(id, 5, 99949)) * 0.01 AS unit_price,
     DATE '2024-01-01' + draw(id, 6, 730) AS ordered_on,
     CASE WHEN draw(id, 7, 5) > 0 THEN ordered_on + draw(id, 8, 10) END AS shipped_on,
@@ -34,7 +36,7 @@ SELECT
         NULL, NULL, NULL, 'call before noon', 'the 27" screen', 'fragile, keep dry',
         e'third floor\\nno lift'
     ]) AS note
-FROM (SELECT seed * 1000000000 + n - n // {_REPEAT_EVERY} AS id FROM range(1, records + 1) t(n))
+FROM (SELECT base + step * (n - n // {_REPEAT_EVERY}) AS id FROM range(1, records + 1) t(n))
 """
 
 
@@ -56,11 +58,21 @@ class Orders:
         return f"{self.records:,} rows, {self.path.stat().st_size / 1e6:.1f} MB"
 
 
-def make_orders(directory: Path, records: int, seed: int = 1) -> Orders:
-    """Files of different seeds share no order."""
-    path = directory / f"orders_{records}_{seed}.csv"
+def make_orders(
+    directory: Path,
+    records: int,
+    seed: int = 1,
+    *,
+    after: int = 0,
+    step: int = 1,
+    changed: bool = False,
+) -> Orders:
+    """Every `step`th of the seed's orders, less the first `after`. Two seeds share no order."""
+    path = directory / f"orders_{records}_{seed}_{after}_{step}{'_changed' if changed else ''}.csv"
     if not path.exists():
+        base, added = seed * 1_000_000_000 + after, RAISE if changed else 0
         with duckdb.connect() as database:
             database.execute(_ORDERS)
-            database.sql(f"FROM orders({records}, {seed}::BIGINT)").write_csv(str(path))
+            rows = database.sql(f"FROM orders({records}, {base}::BIGINT, {step}, {added})")
+            rows.write_csv(str(path))
     return Orders(path, records)

@@ -1,7 +1,7 @@
 """What is measured, and against which target."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import median
 
@@ -10,17 +10,20 @@ import yaml
 from bench.growing import grown_folder
 from bench.loads import Load, Loader
 from bench.memory import proportional_sizes
-from bench.orders import LARGE, MEDIUM, SMALL, Orders, make_orders
+from bench.orders import LARGE, MEDIUM, MILLION, RAISE, SMALL, Orders, make_orders
 from bench.peers.layers import TYPES
 from bench.peers.timing import PEERS, PeerLoad, time_peer
+from bench.previews import time_preview
 from bench.queries import analyst_routes, time_queries
 from bench.report import require_counts, show, show_sizes, show_target, show_times
+from bench.warehouse import bytes_added, file_sizes, writers
 from lakedock_cli.stack.home import Home
 from lakedock_client import Client
 
 _MASKS = {"email": "encrypt", "customer_id": "hash", "zip": "partial"}
 _WARM_UP = (SMALL, SMALL, MEDIUM // 4, SMALL, SMALL, SMALL)
 _WARM_UP_QUERIES = 30
+_SPREAD = 2000  # A small file of every so many orders has keys from all over two million.
 _IDLE_SECONDS = 130  # The JVMs release unused memory within two idle minutes.
 
 
@@ -30,6 +33,9 @@ class Bench:
         self._loader = Loader(home, client)
         self._medians: dict[int, float] = {}
 
+    def close(self) -> None:
+        self._loader.close()
+
     def warm_up(self) -> None:
         loads = [self._loader.time_load(self._orders(records)) for records in _WARM_UP]
         show_times("First load after `up`", [loads[0].seconds])
@@ -38,7 +44,18 @@ class Bench:
 
     def small(self, repeats: int = 5) -> None:
         """1,000 rows, against dlt and DuckDB"""
-        self._against_peers(SMALL, repeats, limit=1)
+        self._against_peers(SMALL, repeats, limit=0.6)
+
+    def preview(self, repeats: int = 3) -> None:
+        """A preview of 1,000 rows, against their upload"""
+        orders = self._orders(SMALL)
+        show_times("First preview", [time_preview(self._home, orders)])
+        uploads, previews = [], []
+        for _ in range(repeats):
+            uploads.append(self._loader.time_load(orders).seconds)
+            previews.append(time_preview(self._home, orders))
+        upload = show_times("Upload", uploads)
+        show_target("Preview / upload", show_times("Preview", previews) / upload, 2)
 
     def query(self, repeats: int = 40) -> None:
         """A small query through the proxy, against straight Trino"""
@@ -57,30 +74,45 @@ class Bench:
                 show_target(f"{case}, proxy / Trino", proxy / trino, limit)
 
     def many(self, repeats: int = 1) -> None:
-        """40 small files over 10 folders, against one file"""
+        """40 small files into one folder, against one file"""
         one = self._baseline(SMALL)
-        files = [make_orders(self._data, SMALL, seed) for seed in range(1, 5)]
-        seconds = [self._time_many(files, folder_count=10) for _ in range(repeats)]
-        show_target("40 files / one", show_times("40 files", seconds) / one, 20)
+        files = [make_orders(self._data, SMALL, seed) for seed in range(1, 41)]
+        seconds = [
+            self._loader.time_files(files, self._loader.new_folder()) for _ in range(repeats)
+        ]
+        show_target("40 files / one", show_times("40 files", seconds) / one, 8)
 
     def medium(self, repeats: int = 3) -> None:
         """100 MB, against dlt and DuckDB"""
-        self._against_peers(MEDIUM, repeats, limit=1.5)
+        self._show_writers(self._against_peers(MEDIUM, repeats, limit=0.7))
 
     def masked(self, repeats: int = 3) -> None:
-        """100 MB with three of twelve columns masked, against the same contract unmasked"""
-        orders = self._orders(MEDIUM)
-        self._loader.time_load(self._orders(MEDIUM // 10), _contract(_MASKS))  # To warm up.
-        plain, masked = [], []
+        """100 MB with three of twelve columns masked, against dlt with none masked"""
+        orders, contract = self._orders(MEDIUM), _contract(masks=_MASKS)
+        self._loader.time_load(self._orders(MEDIUM // 10), contract)  # To warm up.
+        masked, dlt = [], []
         for _ in range(repeats):
-            plain.append(self._loader.time_load(orders, _contract({})))
-            masked.append(self._loader.time_load(orders, _contract(_MASKS)))
+            masked.append(self._loader.time_load(orders, contract))
+            dlt.append(time_peer("dlt", orders).seconds)
         # SQL may look inside a partial mask, but not inside a token or a hash.
         is_masked = "email IS NOT NULL AND customer_id IS NOT NULL AND zip LIKE '%*%'"
         found = self._loader.count(masked[-1].folder, "gold", is_masked)
         require_counts("Masking", {"gold": found}, {"gold": orders.distinct})
-        unmasked = _show_loads("Unmasked", plain)
-        show_target("Masked / unmasked", _show_loads("Masked", masked) / unmasked, 1.5)
+        ours = _show_loads("Masked", masked)
+        show_target("Masked / dlt", ours / show_times("dlt, unmasked", dlt), 1.4)
+        self._show_writers(masked[-1])
+
+    def append(self, repeats: int = 3) -> None:
+        """1,000 rows into an `append` folder of 2 million, against an empty one"""
+        self._into_millions("append", repeats)
+
+    def merge(self, repeats: int = 3) -> None:
+        """The same under `merge`"""
+        self._into_millions("merge", repeats)
+
+    def scd2(self, repeats: int = 3) -> None:
+        """The same under `scd2`"""
+        self._into_millions("scd2", repeats)
 
     def large(self, repeats: int = 1) -> None:
         """500 MB, against 100 MB"""
@@ -107,13 +139,19 @@ class Bench:
         show_times("A small file", seconds)
         show("Done before the large one", f"{overtook} of {len(seconds)}")
 
-    def rows(self, repeats: int = 5) -> None:
-        """1,000 rows into a folder of 5 million rows in 200 files, against an empty one"""
-        self._into_grown(200, 25_500, repeats)
-
     def files(self, repeats: int = 5) -> None:
         """1,000 rows into a folder of 2,000 small files, against an empty one"""
-        self._into_grown(2000, SMALL, repeats)
+        files = [make_orders(self._data, SMALL, seed) for seed in range(1, 2001)]
+        folder = grown_folder(self._home, self._loader, files)
+        empty, grown, again = [], [], []
+        for number in range(1, repeats + 1):
+            orders = make_orders(self._data, SMALL, len(files) + number)
+            empty.append(self._loader.time_load(orders))
+            grown.append(self._loader.time_addition(orders, folder))
+            again.append(self._loader.time_addition(orders, folder, grows=False))
+        baseline = _show_loads("Into an empty folder", empty)
+        show_target("Grown / empty", _show_loads("Into the grown one", grown) / baseline, 2)
+        show_target("Again / empty", _show_loads("The same rows again", again) / baseline, 2)
 
     def idle(self, repeats: int = 1) -> None:
         """The stack's memory, once it has been left alone"""
@@ -127,7 +165,8 @@ class Bench:
     def _orders(self, records: int) -> Orders:
         return make_orders(self._data, records)
 
-    def _against_peers(self, records: int, repeats: int, limit: float) -> None:
+    def _against_peers(self, records: int, repeats: int, limit: float) -> Load:
+        """Return the last of Lakedock's loads."""
         orders = self._orders(records)
         show("File", str(orders))
         loads = []
@@ -144,20 +183,37 @@ class Bench:
         show("Rows in all three", ", ".join(f"{k} {n:,}" for k, n in orders.counts.items()))
         show("Lakedock / DuckDB", f"{ours / theirs['DuckDB']:.2f} times")
         show_target("Lakedock / dlt", ours / theirs["dlt"], limit)
+        return loads[-1]
 
-    def _into_grown(self, count: int, records: int, repeats: int) -> None:
-        files = [make_orders(self._data, records, seed) for seed in range(1, count + 1)]
-        folder = grown_folder(self._home, self._loader, files)
-        show("Rows in gold", f"{self._loader.count(folder, 'gold'):,}")
-        empty, grown, again = [], [], []
-        for seed in range(count + 1, count + 1 + repeats):
-            orders = make_orders(self._data, SMALL, seed)
-            empty.append(self._loader.time_load(orders))
-            grown.append(self._loader.time_addition(orders, folder))
-            again.append(self._loader.time_addition(orders, folder, again=True))
+    def _show_writers(self, load: Load) -> None:
+        for layer in ("silver", "gold"):
+            show(f"Writer of {layer}", writers(self._home, load.folder, layer))
+
+    def _into_millions(self, strategy: str, repeats: int) -> None:
+        loader, contract = self._loader, _contract(strategy)
+        folder = loader.new_folder(contract)
+        halves = [make_orders(self._data, MILLION, after=after) for after in (0, 1_000_000)]
+        show_times("Filling the folder", [loader.time_files(halves, folder)])
+        empty, new, known, changed, written = [], [], [], [], []
+        for number in range(repeats):
+            orders = make_orders(self._data, SMALL, seed=2 + number)
+            empty.append(loader.time_load(orders, contract))
+            before = file_sizes(self._home)
+            new.append(loader.time_addition(orders, folder))
+            written.append(bytes_added(self._home, before))
+            orders = make_orders(self._data, SMALL, after=number, step=_SPREAD)
+            known.append(loader.time_addition(orders, folder, grows=False))
+            orders = make_orders(self._data, SMALL, after=number, step=_SPREAD, changed=True)
+            changed.append(loader.time_addition(orders, folder, grows=strategy != "merge"))
+        found = loader.count(folder, "gold", f"quantity > {RAISE}")
+        require_counts("The changes", {"gold": found}, {"gold": repeats * orders.distinct})
+
         baseline = _show_loads("Into an empty folder", empty)
-        show_target("Grown / empty", _show_loads("Into the grown one", grown) / baseline, 2)
-        show_target("Again / empty", _show_loads("The same rows again", again) / baseline, 2)
+        show_target("New / empty", _show_loads("New keys", new) / baseline, 1.5)
+        show_target("Most written for new keys", max(written) / 1e6, 5, "MB")
+        show_target("Known / empty", _show_loads("Known keys, equal values", known) / baseline, 1.5)
+        ratio = _show_loads("Known keys, changed values", changed) / baseline
+        show("Changed / empty", f"{ratio:.2f} times")
 
     def _baseline(self, records: int) -> float:
         """The time of one plain load, from an earlier scenario if there was one."""
@@ -167,42 +223,37 @@ class Bench:
             self._medians[records] = show_times(str(orders), seconds)
         return self._medians[records]
 
-    def _time_many(self, files: Sequence[Orders], folder_count: int) -> float:
-        folders = [self._loader.new_folder() for _ in range(folder_count)]
-        started = time.perf_counter()
-        for file in [self._loader.upload(folder, orders) for orders in files for folder in folders]:
-            self._loader.wait_processed(file)
-        found = {folder.table: self._loader.count(folder, "gold") for folder in folders}
-        seconds = time.perf_counter() - started
-        expected = sum(orders.distinct for orders in files)
-        require_counts("Lakedock", found, dict.fromkeys(found, expected))
-        return seconds
-
 
 SCENARIOS: dict[str, Callable[..., None]] = {
     scenario.__name__: scenario
     for scenario in (
         Bench.small,
+        Bench.preview,
         Bench.query,
         Bench.many,
         Bench.medium,
         Bench.masked,
+        Bench.append,
+        Bench.merge,
+        Bench.scd2,
         Bench.large,
         Bench.beside,
-        Bench.rows,
         Bench.files,
         Bench.idle,
     )
 }
 
 
-def _contract(masks: dict[str, str]) -> str:
+def _contract(strategy: str = "append", masks: Mapping[str, str] = {}) -> str:
     fields = [
         {"name": name, "type": kind.lower()}
         | ({"pii": True, "masking": masks[name]} if name in masks else {})
         for name, kind in TYPES.items()
     ]
-    return yaml.safe_dump({"version": "1.0", "dataset": "orders", "model": {"fields": fields}})
+    terms: dict[str, object] = {"version": "1.0", "dataset": "orders", "model": {"fields": fields}}
+    if strategy != "append":
+        terms |= {"primary_key": ["order_id"], "materialization": {"strategy": strategy}}
+    return yaml.safe_dump(terms)
 
 
 def _show_loads(label: str, loads: Sequence[Load]) -> float:
