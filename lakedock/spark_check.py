@@ -17,21 +17,21 @@ _ANSWER = b"AWAKE"
 _session_ids = ["5f0c1c1e-6b0a-4c57-9d0e-0a3d6c1b7e42"]
 
 
-def check_spark(url: str) -> None:
+def check_spark(url: str, timeout: float | None = None) -> None:
     """Raise UnavailableError unless the Spark Connect server at `url` gives the right answer."""
     try:
-        responses = _execute(url, _session_ids[0])
+        responses = _execute(url, _session_ids[0], timeout or _TIMEOUT_SECONDS)
     except grpc.RpcError as error:
         if "SESSION_CLOSED" not in (error.details() or ""):
             raise UnavailableError(f"Spark answers no query ({error.code().name}).") from None
         _session_ids[0] = str(uuid.uuid4())  # Another server may end idle sessions.
-        check_spark(url)
+        check_spark(url, timeout)
     else:
         if not any(_ANSWER in response for response in responses):
             raise UnavailableError("Spark gave a wrong answer.")
 
 
-def _execute(url: str, session_id: str) -> list[bytes]:
+def _execute(url: str, session_id: str, timeout: float) -> list[bytes]:
     address = urlsplit(url)
     if not address.hostname:
         raise UnavailableError("LAKEDOCK_SPARK_URL is not set.")
@@ -50,7 +50,7 @@ def _execute(url: str, session_id: str) -> list[bytes]:
     with channel:
         metadata = [(name.lower(), value) for name, value in headers.items()]
         execute = channel.unary_stream(_EXECUTE_PLAN)
-        return list(execute(_request(session_id), timeout=_TIMEOUT_SECONDS, metadata=metadata))
+        return list(execute(_request(session_id), timeout=timeout, metadata=metadata))
 
 
 def _request(session_id: str) -> bytes:

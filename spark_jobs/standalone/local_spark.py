@@ -16,6 +16,7 @@ from spark_jobs.log_filter import silence_error_contexts
 
 _LOOPBACK = "127.0.0.1"
 _STDERR = 2
+_FOREIGN = ("SPARK_REMOTE", "SPARK_API_MODE", "SPARK_CONNECT_MODE_ENABLED", "PYSPARK_SUBMIT_ARGS")
 # A short run gains nothing from the optimizing compiler, and starts in half the time without.
 _JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xss8m"
 _SETTINGS = {
@@ -40,7 +41,7 @@ _SETTINGS = {
 def local_spark(java_home: Path) -> Iterator[SparkSession]:
     """Sets this process's environment, which is how pyspark is told what to start."""
     with tempfile.TemporaryDirectory(prefix="lakedock-spark-") as scratch:
-        for foreign in ("SPARK_REMOTE", "SPARK_API_MODE", "PYSPARK_SUBMIT_ARGS"):
+        for foreign in _FOREIGN:
             os.environ.pop(foreign, None)
         os.environ.update(
             JAVA_HOME=str(java_home),

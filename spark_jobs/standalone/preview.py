@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -20,6 +21,9 @@ from spark_jobs.transforms import Plan, to_bronze, validate
 from spark_jobs.transforms.naming import named
 
 Rows = list[list[Any]]
+
+# Fetching this many cells takes less time than the Spark jobs that sort and count them.
+_FEW_CELLS = 200_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ def preview_file(
     reading: ReadingSettings | None = None,
     *,
     limit: int | None = None,
+    with_bronze: bool = True,
 ) -> Preview:
     """Spark must see this machine's temporary files. `limit` caps each list of rows."""
     reading = reading or ReadingSettings()
@@ -60,7 +65,8 @@ def preview_file(
                 profile = read.profile()
             plan, notices = plan_single_file(spark, path.name, profile, contract, reading)
             result = Preview(path.name, notices=notices, schema=plan.schema)
-            _fill(result, to_bronze(with_lineage(staged, plan.files[0]), plan), plan, limit)
+            bronze = to_bronze(with_lineage(staged, plan.files[0]), plan)
+            _fill(result, bronze, plan, limit, with_bronze=with_bronze)
         except UnsupportedTypeError as error:
             return Preview(path.name, "quarantined", error.message)
         except FileError as error:
@@ -68,25 +74,32 @@ def preview_file(
     return result
 
 
-def _fill(result: Preview, bronze: DataFrame, plan: Plan, limit: int | None) -> None:
+def _fill(
+    result: Preview, bronze: DataFrame, plan: Plan, limit: int | None, *, with_bronze: bool
+) -> None:
     (file,) = plan.files
+    read = file.profile.records
+    fetched = None if read * len(plan.schema.columns) <= _FEW_CELLS else limit
     with validate(bronze, plan, [file]) as validation:
         outcome = validation.outcomes[file.id]
         result.notices += outcome.notices
         if outcome.rejected:
+            rejected = _in_order(validation.quarantine, [ROW_ID, ERRORS], fetched)
             result.rejected = [
                 Rejected(row, [error["message"] for error in errors])
-                for row, errors in _in_order(validation.quarantine, [ROW_ID, ERRORS], limit)
+                for row, errors in _first(rejected, limit)
             ]
         if outcome.failure:
             result.status, result.error = "failed", outcome.failure
             return
-        records = bronze.where(F.col(ERROR).isNull())
-        result.bronze = _in_order(records, [each.name for each in plan.schema.columns], limit)
+        if with_bronze:
+            records = bronze.where(F.col(ERROR).isNull())
+            names = [each.name for each in plan.schema.columns]
+            result.bronze = _first(_in_order(records, names, fetched), limit)
         names = [each.name for each in plan.schema.silver_columns]
-        result.silver = _in_order(validation.silver, names, limit)
-        silver = validation.silver.count() if len(result.silver) == limit else len(result.silver)
-    read = file.profile.records
+        rows = _in_order(validation.silver, names, fetched)
+        result.silver = _first(rows, limit)
+        silver = validation.silver.count() if len(rows) == fetched else len(rows)
     result.counts = {
         "read": read,
         "silver": silver,
@@ -95,11 +108,15 @@ def _fill(result: Preview, bronze: DataFrame, plan: Plan, limit: int | None) -> 
     }
 
 
-def _in_order(rows: DataFrame, names: list[str], limit: int | None) -> Rows:
+def _in_order(rows: DataFrame, names: list[str], limit: int | None) -> pa.Table:
+    """The row numbers, and then the named columns."""
     if limit is not None:
         rows = rows.orderBy(ROW_ID).limit(limit)
     values = (named(name).alias(f"c{at}") for at, name in enumerate(names))
     # Sorting in Spark would cost a small file two more jobs.
-    table = rows.select(ROW_ID, *values).toArrow().sort_by(ROW_ID)
-    columns = [column.to_pylist() for column in table.columns[1:]]
+    return rows.select(ROW_ID, *values).toArrow().sort_by(ROW_ID)
+
+
+def _first(table: pa.Table, limit: int | None) -> Rows:
+    columns = [column.to_pylist() for column in table.slice(0, limit).columns[1:]]
     return [list(row) for row in zip(*columns, strict=True)]

@@ -69,6 +69,13 @@ def test_header_alone(preview):
     assert (result.status, result.silver, result.counts["read"]) == ("processed", [], 0)
 
 
+def test_a_large_file_is_cut_and_counted_in_spark_with_the_same_result(preview, monkeypatch):
+    small = preview(SHOPS, limit=1)
+    monkeypatch.setattr("spark_jobs.standalone.preview._FEW_CELLS", 0)
+    assert preview(SHOPS, limit=1) == small
+    assert (len(small.bronze), len(small.silver), small.counts["silver"]) == (1, 1, 2)
+
+
 @pytest.mark.parametrize("width", ["100", "30"])
 def test_report_counts_all_rows_and_shows_the_first(preview, capsys, monkeypatch, width):
     monkeypatch.setenv("COLUMNS", width)
