@@ -28,7 +28,8 @@ class Source(Base):
     pattern: Mapped[str]
     schedule: Mapped[str]
     timezone: Mapped[str]
-    settle_seconds: Mapped[int]  # How long a file must stay unchanged before it is taken.
+    # How long a file must stay unchanged before it is taken.
+    settle_seconds: Mapped[int] = mapped_column(server_default="60")
     revision: Mapped[int] = mapped_column(default=1)  # Counts the changes to its settings.
     created_at: Mapped[Now]
 

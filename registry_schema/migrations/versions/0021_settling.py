@@ -8,4 +8,5 @@ down_revision = "0020"
 
 
 def upgrade() -> None:
-    op.add_column("sources", sa.Column("settle_seconds", sa.Integer(), nullable=False))
+    column = sa.Column("settle_seconds", sa.Integer(), nullable=False, server_default="60")
+    op.add_column("sources", column)
