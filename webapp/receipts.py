@@ -2,6 +2,7 @@
 
 import uuid
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Self
 
@@ -62,12 +63,15 @@ class Receipt(Model):
     not_searched: list[NotSearched]
 
     @classmethod
-    def of(cls, session: Session, erasure: Erasure, its_jobs: dict[Folder, Job]) -> Self:
+    def of(cls, session: Session, erasure: Erasure, all_jobs: Sequence[Job]) -> Self:
+        # A job that searches only the inboxes has no folder.
+        its_jobs = {session.get_one(Folder, j.folder_id): j for j in all_jobs if j.folder_id}
+        paths = {job: folder.path for folder, job in its_jobs.items()}
         found: dict[Folder, list[FileFound]] = defaultdict(list)
         gaps = [NotSearched(folder=path, reason=_FROZEN) for path in erasure.frozen_folders]
         gaps += [
-            NotSearched(folder=folder.path, reason=job.result["error"])
-            for folder, job in its_jobs.items()
+            NotSearched(folder=paths.get(job), reason=job.result["error"])
+            for job in all_jobs
             if job.state is JobState.FAILED
         ]
         for each in _findings(session, erasure):
@@ -94,7 +98,7 @@ class Receipt(Model):
             )
             for folder in sorted({*its_jobs, *found}, key=lambda folder: folder.path)
         ]
-        for job in its_jobs.values():
+        for job in all_jobs:
             folders += [
                 FolderSearched(
                     folder=f"{path} (inbox)",
@@ -134,7 +138,6 @@ class ErasureOut(Model):
         its_jobs = erasures.jobs_of(session, erasure)
         state = jobs.state_of(its_jobs)
         ends = [job.finished_at for job in its_jobs if job.finished_at]
-        by_folder = {session.get_one(Folder, job.folder_id): job for job in its_jobs}
         return cls(
             id=erasure.id,
             vendor=erasure.vendor.code,
@@ -145,7 +148,7 @@ class ErasureOut(Model):
             created_at=erasure.created_at,
             finished_at=None if state in jobs.OPEN else max(ends, default=erasure.created_at),
             lifted_at=erasure.lifted_at,
-            result=Receipt.of(session, erasure, by_folder),
+            result=Receipt.of(session, erasure, its_jobs),
         )
 
 

@@ -7,6 +7,7 @@ from lakedock.access import audit
 from lakedock.contracts.problems import suggest
 from lakedock.crypto.identifiers import IdentifierHasher, plain
 from lakedock.errors import ConflictError, InvalidError
+from lakedock.intake.inbox_columns import has_column, stored_in_inboxes
 from lakedock.readers.columns import snake_case
 from lakedock.registry import erasures, folders, jobs
 from lakedock.registry.keys import check_salt
@@ -67,7 +68,8 @@ def _start(
     locked = [folders.lock_folder(session, id) for id in ids]
     columns = {folder: erasures.known_columns(session, folder) for folder in locked}
     having = [folder for folder in locked if erasures.key_of(erasure) in columns[folder]]
-    if not having:
+    stored = stored_in_inboxes(session, vendor)
+    if not (having or any(has_column(*each, erasures.key_of(erasure)) for each in stored)):
         names = {name for known in columns.values() for name in known.values()}
         raise InvalidError(
             f"No folder of {vendor.code} has this column.{suggest(erasure.column, names)} "
@@ -93,6 +95,9 @@ def _start(
     for folder in searched:
         job = jobs.enqueue(session, JobKind.ERASE, folder.table, actor=actor, folder=folder)
         job.erasure_id = erasure.id
+    if stored and not searched:  # Otherwise a folder's job searches the inboxes.
+        target = f"{vendor.code}__{stored[0][0].project.code}"
+        jobs.enqueue(session, JobKind.ERASE, target, actor=actor).erasure_id = erasure.id
     _audit(session, actor, "pii:search" if dry_run else "pii:erase", erasure)
     session.flush()
     return erasure

@@ -108,7 +108,9 @@ def _end_access(session: Session, reach: Reach, actor: str) -> None:
 def _stop_work(session: Session, reach: Reach) -> None:
     """A run that has begun stops at its next check, and the removal's job waits for that."""
     tables = [folder.table for folder in reach.folders]
-    for job in jobs.lock_open(session, Job.target.in_(tables)):
+    inboxes = [path_of(project).replace("/", "__") for project in reach.projects]
+    searches_inboxes = (Job.kind == JobKind.ERASE) & Job.target.in_(inboxes)
+    for job in jobs.lock_open(session, Job.target.in_(tables) | searches_inboxes):
         if job.kind is JobKind.ERASE:  # It may also have been the one to search the inboxes.
             job.result = {"error": "The folder was removed before this ended. Ask again."}
         has_outcome = job.kind in (JobKind.REBUILD, JobKind.ERASE)

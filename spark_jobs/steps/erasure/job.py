@@ -22,7 +22,7 @@ from lakedock.names import ERROR, FILE_ID, ROW_ID, Layer
 from lakedock.notices import Code, Notice
 from lakedock.registry import erasures, files, jobs
 from lakedock.registry.checkpoints import Replacement
-from lakedock.registry.keys import check_keys
+from lakedock.registry.keys import check_keys, check_salt
 from lakedock.storage import raw_store
 from lakedock.types import FileProfile
 from registry_schema import Erasure, ErasureFinding, File, Folder, JobState, Status
@@ -48,6 +48,9 @@ class _Searched(NamedTuple):
 
 
 def search(attempt: Attempt) -> None:
+    if attempt.job.folder_id is None:
+        _search_only_inboxes(attempt)
+        return
     try:
         with attempt.transaction() as session:
             erasure = session.get_one(Erasure, attempt.job.erasure_id)
@@ -132,6 +135,21 @@ def finish(attempt: Attempt) -> None:
             files.change_status(session, file, Status.DELETED, actor=actor, run_id=attempt.run_id)
         if replaced:
             layers.announce_change(session, session.get_one(Folder, attempt.job.folder_id))
+        attempt.finish(session)
+
+
+def _search_only_inboxes(attempt: Attempt) -> None:
+    """The job of an erasure that has no folder to search."""
+    with attempt.transaction() as session:
+        erasure = session.get_one(Erasure, attempt.job.erasure_id)
+        try:
+            check_salt(session)
+        except FileError as error:
+            attempt.record(error=error.message)
+            attempt.finish(session, JobState.FAILED)
+            return
+    _search_inboxes(attempt, erasure)
+    with attempt.transaction() as session:
         attempt.finish(session)
 
 
