@@ -12,6 +12,7 @@ from lakedock.crypto.batches import BatchEncryptor, check_personal_columns
 from lakedock.crypto.parallel import encrypted
 from lakedock.readers import ReadingSettings, Table, open_table
 from lakedock.readers.formats.ledger import without_job_errors
+from lakedock.readers.parts.date_orders import order_failures
 from lakedock.readers.table import READER_VERSION
 from lakedock.schema import History, declared_types
 from lakedock.types import FileProfile, Profiler
@@ -35,6 +36,7 @@ class Ingestion:
         names = [column.name for column in self.columns]
         declared, precedents = declared_types(names, contract), history.precedents(names)
         self._profiler = Profiler(self.columns, reading, declared, precedents)
+        self._precedents, self._has_date_order = precedents, reading.date_order is not None
         self._batches = self._profiled()
         if protection:
             clear = map(without_job_errors, self._batches)
@@ -68,7 +70,7 @@ class Ingestion:
             for each in report.controls
             if not (each.column and self._protection and self._protection.field_for(each.column))
         )
-        return profile.model_copy(
+        profile = profile.model_copy(
             update={
                 "format": report.format,
                 "reader_version": READER_VERSION,
@@ -81,6 +83,8 @@ class Ingestion:
                 "parts": self.parts,
             }
         )
+        of_parts = order_failures(profile, self._precedents, is_set=self._has_date_order)
+        return profile.model_copy(update={"type_failures": (*of_parts, *profile.type_failures)})
 
 
 @contextmanager

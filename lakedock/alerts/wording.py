@@ -35,6 +35,7 @@ _REASONS = {
     "over_limit": "The data is larger than Lakedock allows.",
     "other_columns": "The columns differ from the folder's.",
     "other_types": "Some values are not of their column's usual kind.",
+    "ambiguous_part": "It is not clear whether a member or sheet should be loaded.",
     "personal_column": "A column of personal data is missing, or is there twice.",
     "rows_rejected": "Too many rows were rejected.",
     "superseded": "A later correction has been loaded.",

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from sqlalchemy.orm import Session
 
 from lakedock.errors import ConflictError, InvalidError, NotFoundError
+from lakedock.inbox.double_counting import check_counts_once
 from lakedock.inbox.splitting import (
     add_file,
     inbox_path,
@@ -71,6 +72,7 @@ def give_folder(file: File, number: int, folder: Folder, *, actor: str) -> File:
         chosen = [entry for entry in whole.entries if entry.number == number]
         others = [entry for entry in whole.entries if entry.number != number]
         given = stack.enter_context(storing_parts(folder.path, file.name, whole, chosen))
+        check_counts_once(given.key, file.delivery_id, folder)
         rest = stack.enter_context(
             storing_parts(file.folder.path, file.name, whole, others, names_parts=is_named)
         )

@@ -2,7 +2,7 @@
 
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO
 
@@ -13,8 +13,8 @@ from lakedock.inbox.routes import lock_inbox
 from lakedock.intake import upload
 from lakedock.intake.upload import Stored
 from lakedock.readers import COPY_SUFFIX
-from lakedock.readers.parts.bundle import BUNDLE_SUFFIX, Entry
-from lakedock.readers.parts.container import Container
+from lakedock.readers.parts.bundle import BUNDLE_SUFFIX, Entry, Manifest
+from lakedock.readers.parts.container import Container, bundle_writer, open_container
 from lakedock.registry import folders
 from lakedock.settings import get_settings
 from lakedock.storage import raw_store
@@ -59,6 +59,29 @@ def storing_copy(prefix: str, key: str) -> Iterator[Stored]:
         upload.storing(prefix, uuid.uuid4(), key.rpartition("/")[2], stream) as stored,
     ):
         yield stored
+
+
+def merge_bundles(out: IO[bytes], keys: Sequence[str]) -> None:
+    """Write one bundle with the parts of these stored ones, which are of one upload."""
+    entries: dict[int, Entry] = {}
+    for key in keys:
+        with _opened(key) as container:
+            entries |= {entry.number: entry for entry in container.entries}
+    manifest = Manifest(names_parts=True, entries=[entries[number] for number in sorted(entries)])
+    with bundle_writer(out, manifest) as archive:
+        for key in keys:
+            with _opened(key) as container:
+                for entry in container.entries:
+                    container.copy(entry, archive)
+
+
+@contextmanager
+def _opened(key: str) -> Iterator[Container]:
+    with (
+        raw_store().local_copy(key, get_settings().scratch_dir) as path,
+        open_container(path, BUNDLE_SUFFIX) as container,
+    ):
+        yield container
 
 
 def download_name(name: str, key: str) -> str:

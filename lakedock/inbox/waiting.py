@@ -9,10 +9,12 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, contains_eager
 
 from lakedock.errors import ConflictError
+from lakedock.inbox.double_counting import OverlappingPartsError, check_counts_once
 from lakedock.inbox.routes import Destination, Router
 from lakedock.inbox.splitting import (
     add_file,
     lock_for_parts,
+    merge_bundles,
     scratch_file,
     storing_copy,
     storing_scratch,
@@ -20,11 +22,8 @@ from lakedock.inbox.splitting import (
 from lakedock.intake import pending
 from lakedock.intake.shared_originals import audit_delivery, erase_shared, files_of
 from lakedock.intake.upload import Stored
-from lakedock.readers.parts.bundle import BUNDLE_SUFFIX, Manifest
-from lakedock.readers.parts.container import Container, bundle_writer, open_container
+from lakedock.readers.parts.bundle import BUNDLE_SUFFIX
 from lakedock.registry.db import transaction
-from lakedock.settings import get_settings
-from lakedock.storage import raw_store
 from lakedock.storage.base import NoSuchObjectError
 from registry_schema import File, Folder, Project
 from registry_schema.inbox import Delivery, WaitingPart
@@ -54,6 +53,11 @@ def send(parts: Sequence[WaitingPart], folder: Folder, *, actor: str) -> File:
     return file
 
 
+def check_can_send(part: WaitingPart, folder: Folder) -> None:
+    with suppress(NoSuchObjectError):  # It has just been sent on or discarded.
+        check_counts_once(part.key, part.delivery_id, folder)
+
+
 def discard(parts: Sequence[WaitingPart], *, actor: str) -> None:
     """The upload as it was sent goes too, once nothing else is left of it."""
     with transaction() as session:
@@ -68,7 +72,7 @@ def discard(parts: Sequence[WaitingPart], *, actor: str) -> None:
 
 
 def apply_routes(project: Project, *, actor: str) -> None:
-    """Send on, oldest first, the parts that a route now takes."""
+    """Send on, oldest first, the parts that a route now takes, unless they could count twice."""
     groups: dict[tuple[uuid.UUID, Folder | Destination], list[WaitingPart]] = defaultdict(list)
     with transaction() as session:
         router = Router(session, project)
@@ -76,7 +80,7 @@ def apply_routes(project: Project, *, actor: str) -> None:
             to = router.destination(part.delivery.name, part.member, part.sheet)
             groups[part.delivery_id, to].append(part)
     for (_, to), parts in groups.items():
-        with suppress(NoLongerWaitingError):
+        with suppress(NoLongerWaitingError, OverlappingPartsError):
             if isinstance(to, Folder):
                 send(parts, to, actor=actor)
             elif to is Destination.NOT_WANTED:
@@ -106,27 +110,12 @@ def _storing_together(parts: Sequence[WaitingPart], folder: Folder) -> Iterator[
                 if all(session.get(WaitingPart, part.id) for part in parts):
                     raise
             raise NoLongerWaitingError from None
+        check_counts_once(stored.key, parts[0].delivery_id, folder)
         yield stored
 
 
 def _store_merged(stack: ExitStack, parts: Sequence[WaitingPart], folder: Folder) -> Stored:
-    entries = []
-    for part in parts:
-        with _opened(part) as container:
-            entries += container.entries
     merged = stack.enter_context(scratch_file())
-    with bundle_writer(merged, Manifest(names_parts=True, entries=entries)) as archive:
-        for part in parts:
-            with _opened(part) as container:
-                container.copy(container.entries[0], archive)
+    merge_bundles(merged, [part.key for part in parts])
     name = parts[0].delivery.name + BUNDLE_SUFFIX
     return stack.enter_context(storing_scratch(folder.path, name, merged))
-
-
-@contextmanager
-def _opened(part: WaitingPart) -> Iterator[Container]:
-    with (
-        raw_store().local_copy(part.key, get_settings().scratch_dir) as path,
-        open_container(path, part.delivery.name) as container,
-    ):
-        yield container

@@ -170,7 +170,17 @@ def open_table(
         extract = part.extract
         extract.notices.extend(choice.notices)
         extract.notices.extend(container.notices)
-        extract.parts = extract.parts or choice.parts
+        # A copy without an erased person brings its own parts, whose doubts can still be answered.
+        extract.parts = (
+            choice.parts
+            if not extract.parts
+            else tuple(
+                each.model_copy(update={"doubt": None})
+                if each.number in settings.keep_parts
+                else each
+                for each in extract.parts
+            )
+        )
         table = Table(extract.format or first.format, extract, part.columns, part.has_header)
         loaded = set(choice.loaded)
         table.other_parts = [each.number for each in container.entries if each not in loaded]

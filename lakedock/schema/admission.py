@@ -34,6 +34,7 @@ def admit(
     """
     if entering:
         _check_complete(new.profile)
+        _check_parts(new.profile)
     # A ledger in which no item completed has no output to check, but must load to show what failed.
     profile = new.profile
     has_no_output = _is_unfinished_job(new.profile) and profile.set_aside == profile.records
@@ -90,6 +91,20 @@ def _check_complete(file: FileProfile) -> None:
                 "count of the rows, say on the file's page that it is not data.",
                 code=Code.CONTROL_TOTAL,
             )
+
+
+def _check_parts(file: FileProfile) -> None:
+    """Loading such a part could inflate the totals, and leaving it out could lose rows."""
+    if asked := [part for part in file.parts if part.doubt]:
+        doubt, others = asked[0].doubt, [part.name for part in asked[1:]]
+        assert doubt
+        more = f" These are in doubt too: {listed(others)}." if others else ""
+        raise FileError(
+            f"It is not clear whether {asked[0].name} belongs in this folder: {doubt.in_words}."
+            f"{more} Load it or leave it out on the file's page, or name it in the reading "
+            "setting keep_parts or skip_parts.",
+            code="ambiguous_part",
+        )
 
 
 def _keeps_first_columns(contract: Contract | None) -> bool:

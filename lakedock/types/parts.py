@@ -22,6 +22,22 @@ class LeftOut(StrEnum):
     SKIPPED = auto()  # By a reading setting.
 
 
+class Doubt(StrEnum):
+    """Why only the sender can say whether a part's rows belong with the others'."""
+
+    NOT_ACTUAL = auto()
+    SUMMARY = auto()
+    SIMILAR_COLUMNS = auto()
+
+    @property
+    def in_words(self) -> str:
+        return {
+            Doubt.NOT_ACTUAL: "by its name it may not hold actual figures",
+            Doubt.SUMMARY: "its name is that of a summary",
+            Doubt.SIMILAR_COLUMNS: "its columns are nearly those of the other parts",
+        }[self]
+
+
 class Part(BaseModel, frozen=True):
     number: int
     member: str | None = None
@@ -29,6 +45,9 @@ class Part(BaseModel, frozen=True):
     left_out: LeftOut | None = None
     offset: int = 0  # What is added to the numbers of its rows.
     is_named: bool = True  # Whether `_source_file` names it.
+    doubt: Doubt | None = None
+    # By key, the columns with dates such as 01/02/2024, and the orders that their values prove.
+    date_orders: dict[str, tuple[str, ...]] = {}
 
     @property
     def name(self) -> str:

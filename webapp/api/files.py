@@ -25,7 +25,7 @@ from lakedock.registry.files import counts_of, parts_of
 from lakedock.registry.folders import check_no_legal_hold, check_not_frozen, contract_of, reading_of
 from lakedock.schema.ordering import business_date
 from lakedock.sql import rejects, xlsx
-from lakedock.types.parts import LeftOut
+from lakedock.types.parts import Doubt, LeftOut
 from registry_schema import File, FileEvent, Stage, Status
 from webapp import corrections, transfers
 from webapp.api.base import (
@@ -146,6 +146,7 @@ class PartOut(Model):
     member: str | None
     sheet: str | None
     left_out: LeftOut | None = Field(description="Why it was not loaded. Null if it was.")
+    doubt: Doubt | None = Field(description="Why `keep_parts` or `skip_parts` must name it.")
     offset: int = Field(description="What `_row_id` adds to the numbers of its rows.")
 
 

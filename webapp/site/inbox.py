@@ -106,6 +106,7 @@ def send(vendor: str, project: str, id: uuid.UUID) -> Reply:
         with form.catch_errors(**FIELD_OF_ERROR):
             folder = form.chosen(found)
             if form.always.data:
+                waiting.check_can_send(part, folder)  # So that a refusal leaves no route behind.
                 with transaction() as session:
                     lock_inbox(session, found)
                     rules = [*routes_of(session, found), rule._replace(folder=folder.code)]

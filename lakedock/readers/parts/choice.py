@@ -17,7 +17,7 @@ from lakedock.readers.parts.bundle import Entry
 from lakedock.readers.parts.container import Container
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract
-from lakedock.types.parts import PART_ROWS, LeftOut, Part, part_name
+from lakedock.types.parts import PART_ROWS, Doubt, LeftOut, Part, part_name
 
 # These mean that a member is no table of the folder's. Any other fault in it fails the file.
 _NO_TABLE = {"unsupported_type", "empty_file", "header_row", "other_columns"}
@@ -64,6 +64,8 @@ class Choice:
         self.notices = Notices()
         self.shapes: dict[Entry, Shape] = {}
         self._left_out: dict[Entry, LeftOut] = {}
+        self._doubts: dict[Entry, Doubt] = {}
+        self._date_orders: dict[Entry, dict[str, tuple[str, ...]]] = {}
         self._kept = [e for e in container.entries if _is_named(e, settings.keep_parts)]
         candidates = self._candidates()
         if known.one_table:
@@ -93,6 +95,8 @@ class Choice:
                 left_out=None if entry in self.loaded else self._why(entry),
                 offset=entry.number * PART_ROWS if is_several else 0,
                 is_named=is_several or is_named,
+                doubt=self._doubts.get(entry),
+                date_orders=self._date_orders.get(entry, {}),
             )
             for entry in shown
         )
@@ -162,7 +166,7 @@ class Choice:
             )
 
         main = self.shapes[max(self.shapes, key=fit)]
-        return [
+        matching = [
             entry
             for entry, shape in self.shapes.items()
             if entry in self._kept
@@ -174,6 +178,11 @@ class Choice:
                 and (shape.has_header or shape is main or entry.rank is Rank.TABLE)
             )
         ]
+        for entry in self.shapes.keys() - matching:
+            is_data = entry.rank is Rank.TABLE and not overlap.is_named_as_summary(entry)
+            if is_data and _is_similar(self.shapes[entry], main, optional):
+                self._doubts[entry] = Doubt.SIMILAR_COLUMNS
+        return matching
 
     def _survey(self, candidates: Sequence[Entry]) -> None:
         for entry in candidates:
@@ -201,7 +210,10 @@ class Choice:
             limits.check_unpacked(sum(each.size for each in tallies.values()))
         overlap.check_decimal_marks(tallies, self._settings)
         keeps_repeats = self._settings.repeats == "keep"
-        self._left_out |= overlap.judge(tallies, self._kept, self.notices, keeps_repeats)
+        left_out, doubts = overlap.judge(tallies, self._kept, self.notices, keeps_repeats)
+        self._left_out |= left_out
+        self._doubts |= doubts
+        self._date_orders = {entry: each.date_orders for entry, each in tallies.items()}
         self.loaded = [entry for entry in self.loaded if entry not in self._left_out]
 
     def _tell_of_others(self) -> None:
@@ -230,6 +242,14 @@ def with_parts_told(notices: Iterable[Notice], parts: Sequence[Part]) -> tuple[N
 
 def in_part(entry: Entry, error: FileError) -> FileError:
     return type(error)(f"{part_name(entry.member, entry.sheet)}: {error.message}", code=error.code)
+
+
+def _is_similar(shape: Shape, main: Shape, optional: set[str]) -> bool:
+    """Whether it has all the main part's columns, or the two share most of theirs."""
+    own, wanted = shape.named - optional, main.named - optional
+    has_all = len(wanted) > 1 and wanted <= own
+    has_most = len(own & wanted) * 2 > len(own | wanted)
+    return shape.has_header and main.has_header and (has_all or has_most)
 
 
 def _likeliest(entries: Sequence[Entry]) -> Entry:

@@ -14,9 +14,10 @@ from lakedock.errors import FileError
 from lakedock.names import ERROR
 from lakedock.notices import Code, Notices
 from lakedock.readers.parts.bundle import Entry
+from lakedock.readers.parts.date_orders import add_orders
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Extract, batch_schema, to_batches
-from lakedock.types.parts import LeftOut, part_name
+from lakedock.types.parts import Doubt, LeftOut, part_name
 
 _SUMMARY = re.compile(
     r"(?<![^\W\d_])(summary|totals?|overview|recap|ytd|consolidated|combined|all|pivot|gesamt"
@@ -27,7 +28,9 @@ _SUMMARY = re.compile(
 _PLAIN_SUMMARY = re.compile(r"\b(summary|recap|pivot)\b|^\W*(grand )?totals?(\.\w+)?\W*$", re.I)
 _PERIOD = re.compile(r"\b(q[1-4]|h[12]|quarter|year|annual|fy ?[0-9]*|by \w+)\b", re.I)
 _COPY = re.compile(r"\([0-9]\)|\b(copy|old|backup)\b", re.I)
-_NOT_ACTUAL = re.compile(r"\b(example|sample|template|budget|forecast|plan|prior)\b", re.I)
+_NOT_ACTUAL = re.compile(
+    r"(?<![^\W\d_])(example|sample|template|budget|forecast|plan|prior)s?(?![^\W\d_])", re.I
+)
 _ADVICE = "If it should not count, leave it out on the file's page."
 _MOST_FOR_RUNS = 60
 _AMBIGUOUS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
@@ -43,6 +46,7 @@ class Tally(NamedTuple):
     size: int
     decimal: str
     is_ambiguous: bool  # It has a number such as 1.250.
+    date_orders: dict[str, tuple[str, ...]]  # See `Part`.
 
 
 def is_named_as_summary(entry: Entry) -> bool:
@@ -57,6 +61,7 @@ def _own_name(entry: Entry) -> str:
 def tally(extract: Extract, keys: Mapping[str, int], settings: ReadingSettings) -> Tally:
     hashes, size = [np.empty(0, np.int64)], 0
     sums: dict[str, float] = {}
+    date_orders: dict[str, tuple[str, ...]] = {}
     is_ambiguous = False
     decimal = settings.decimal or ("," if extract.semicolons else ".")
     for batch in to_batches(extract.rows, batch_schema([*map(str, range(len(keys)))])):
@@ -71,12 +76,13 @@ def tally(extract: Extract, keys: Mapping[str, int], settings: ReadingSettings) 
         lines = pc.binary_join_element_wise(*named, "", null_handling="replace").to_pylist()
         hashes.append(np.fromiter(map(hash, lines), np.int64, len(lines)))
         for key, column in cells.items():
+            add_orders(date_orders, key, column)
             if key in sums or pc.match_substring_regex(column[:_SAMPLE], _AMOUNT).true_count:
                 sums[key] = sums.get(key, 0) + _sum(column, decimal)
                 is_ambiguous = (
                     is_ambiguous or pc.match_substring_regex(column, _AMBIGUOUS).true_count > 0
                 )
-    return Tally(np.concatenate(hashes), sums, size, decimal, is_ambiguous)
+    return Tally(np.concatenate(hashes), sums, size, decimal, is_ambiguous, date_orders)
 
 
 def check_decimal_marks(tallies: Mapping[Entry, Tally], settings: ReadingSettings) -> None:
@@ -93,8 +99,8 @@ def check_decimal_marks(tallies: Mapping[Entry, Tally], settings: ReadingSetting
 
 def judge(
     tallies: Mapping[Entry, Tally], kept: Collection[Entry], notices: Notices, keeps_repeats: bool
-) -> dict[Entry, LeftOut]:
-    """Return the parts to leave out, and warn of those that load although they are in doubt."""
+) -> tuple[dict[Entry, LeftOut], dict[Entry, Doubt]]:
+    """Return the parts to leave out and those to ask about, and warn of slighter doubts."""
     rest = {entry: each for entry, each in tallies.items() if len(each.rows)}
     # Of two parts that repeat each other, the later one is taken for the copy.
     suspects = sorted(
@@ -104,12 +110,19 @@ def judge(
     )
     left_out: dict[Entry, LeftOut] = {}
     doubts: dict[Entry, str] = {}
+    asked: dict[Entry, Doubt] = {}
     for entry in suspects:
         if (verdict := _as_summary(entry, rest)) is LeftOut.SUMMARY:
             left_out[entry] = verdict
             del rest[entry]
+        elif isinstance(verdict, Doubt):
+            asked[entry] = verdict
         elif verdict:
             doubts[entry] = verdict
+
+    kinds = {entry: _kind_of_figures(entry) for entry in rest}
+    if len(set(kinds.values())) > 1:
+        asked |= {entry: Doubt.NOT_ACTUAL for entry in suspects if kinds.get(entry)}
 
     every_row = np.concatenate([np.empty(0, np.int64), *(each.rows for each in rest.values())])
     hashes, counts = np.unique(every_row, return_counts=True)
@@ -123,19 +136,21 @@ def judge(
             left_out[entry] = LeftOut.COPY
         elif share == 1:
             doubts[entry] = "the other parts have all its rows, so they count once."
+            asked.pop(entry, None)
         elif share > 1 / 2:
             doubts[entry] = f"most of its rows are in other parts too, as in a copy. {_ADVICE}"
         else:
             continue
         counts[places] -= own_counts
         del rest[entry]
-    for entry in (each for each in doubts if each not in left_out):
+    asked = {entry: doubt for entry, doubt in asked.items() if entry not in left_out}
+    for entry in (each for each in doubts if each not in left_out and each not in asked):
         name = part_name(entry.member, entry.sheet)
         notices.add(Code.OVERLAPPING_PARTS, f"{name} was loaded, but {doubts[entry]}")
-    return left_out
+    return left_out, asked
 
 
-def _as_summary(entry: Entry, parts: Mapping[Entry, Tally]) -> LeftOut | str | None:
+def _as_summary(entry: Entry, parts: Mapping[Entry, Tally]) -> LeftOut | Doubt | str | None:
     """SUMMARY, or in words why it may be one."""
     part, others = parts[entry], [other for other in parts if other is not entry]
     unnamed = [other for other in others if not is_named_as_summary(other)]
@@ -145,16 +160,20 @@ def _as_summary(entry: Entry, parts: Mapping[Entry, Tally]) -> LeftOut | str | N
         digits = _agreeing_digits(part, [parts[other] for other in unnamed])
         if is_plain or digits or _digits_of_a_run(part, plain) >= _CHANCE_DIGITS:
             return LeftOut.SUMMARY
-        return f"its name is that of a summary. {_ADVICE}"
+        return Doubt.SUMMARY
     if _is_named(entry, _PERIOD) and _digits_of_a_run(part, plain) >= _CHANCE_DIGITS:
         return LeftOut.SUMMARY
     if digits := _agreeing_digits(part, [parts[other] for other in others]):
         if digits >= _CHANCE_DIGITS * (1 if len(others) > 1 else 2):
             return LeftOut.SUMMARY
         return f"its figures add up to those of the other parts, as in a summary. {_ADVICE}"
-    if _is_named(entry, _NOT_ACTUAL) and not all(_is_named(e, _NOT_ACTUAL) for e in others):
-        return f"by its name it may not hold actual figures. {_ADVICE}"
     return None
+
+
+def _kind_of_figures(entry: Entry) -> frozenset[str]:
+    """Such as budget or forecast, by the name of the sheet or of its workbook in a zip."""
+    name = part_name((entry.member or "").split("/")[-1], entry.sheet)
+    return frozenset(word.lower() for word in _NOT_ACTUAL.findall(name))
 
 
 def _is_named(entry: Entry, words: re.Pattern[str]) -> bool:

@@ -22,6 +22,10 @@ def outcomes(result):
     return {part.name: part.left_out for part in result.profile.parts}
 
 
+def doubts(result):
+    return {part.name: part.doubt for part in result.profile.parts if part.doubt}
+
+
 def hiding(name):
     return lambda book: setattr(book[name], "sheet_state", "hidden")
 
@@ -95,7 +99,57 @@ def test_only_a_plain_name_makes_a_summary_of_a_sheet_that_does_not_add_up(name,
     result = read(as_xlsx(JANUARY, **{name: SUMS}))
 
     assert outcomes(result)[name] == outcome
-    assert name in result.warnings
+    assert name in result.warnings if outcome else doubts(result) == {name: "summary"}
+
+
+@pytest.mark.parametrize("name", ["Budget", "Forecast2025", "sales_plan"])
+def test_a_sheet_that_may_not_hold_actual_figures_is_in_doubt_until_it_is_named(name):
+    book = as_xlsx(JANUARY, **{name: FEBRUARY})
+
+    assert doubts(read(book)) == {name: "not_actual"}
+    assert doubts(read(book, keep_parts=[name])) == doubts(read(book, skip_parts=[name])) == {}
+
+
+def test_budgets_are_in_doubt_only_beside_other_figures():
+    first, second = as_xlsx(JANUARY), as_xlsx(FEBRUARY)
+
+    assert not doubts(read(as_zip({"budget_1.xlsx": first, "budget_2.xlsx": second}), "a.zip"))
+    assert doubts(read(as_zip({"budget.xlsx": first, "forecast.xlsx": second}), "a.zip"))
+
+
+@pytest.mark.parametrize(
+    ("header", "is_in_doubt"),
+    [("id,qty,eur,note", True), ("id,qty", True), ("id,name,city", False), ("sku,left", False)],
+)
+def test_a_member_with_nearly_the_same_columns_is_in_doubt(header, is_in_doubt):
+    row = ",".join("7" for _ in header.split(","))
+    packed = as_zip({"a.csv": "id,qty,eur\n1,5,2\n", "b.csv": f"{header}\n{row}\n"})
+
+    assert doubts(read(packed, "a.zip")) == ({"b.csv": "similar_columns"} if is_in_doubt else {})
+    assert not doubts(read(packed, "a.zip", optional_columns=["note", "eur"]))
+
+
+DATES = {  # Those of a second member, beside one that is plainly day first.
+    "both prove the order": (["14/02/2024", "03/02/2024"], {}, None),
+    "one leaves it open": (["02/03/2024"], {}, "b.csv that can be read in two ways"),
+    "the setting settles it": (["02/03/2024"], {"date_order": "dmy"}, None),
+    "one proves the other order": (
+        ["02/03/2024", "02/14/2024"],
+        {"date_order": "dmy", "types": {"day": "date"}},
+        "b.csv has its dates the other way round",
+    ),
+}
+
+
+@pytest.mark.parametrize(("dates", "settings", "failure"), DATES.values(), ids=list(DATES))
+def test_one_member_does_not_settle_the_date_order_of_another(dates, settings, failure):
+    def member(days):
+        return "day,qty\n" + "".join(f"{day},5\n" for day in days)
+
+    members = {"a.csv": member(f"{n}/01/2024" for n in range(10, 30)), "b.csv": member(dates)}
+    failures = read(as_zip(members), "a.zip", **settings).profile.type_failures
+
+    assert [failure in each.text for each in failures] == ([True] if failure else [])
 
 
 def test_quarters_and_totals_are_left_out_beside_their_months():

@@ -3,21 +3,25 @@
 import io
 import zipfile
 
-from sqlalchemy import update
+import pytest
+from sqlalchemy import select, update
 
 from lakedock import inbox
+from lakedock.errors import InvalidError
 from lakedock.inbox import waiting
 from lakedock.inbox.other_parts import give_folder
 from lakedock.inbox.routes import RouteRule, set_routes
 from lakedock.intake.erasures import erase_person
+from lakedock.intake.file_reading import set_file_reading
 from lakedock.names import ROW_ID, SOURCE_FILE, Layer
 from lakedock.registry import folders
 from lakedock.registry.db import transaction
 from lakedock.storage import raw_store
-from registry_schema import File, Project, Vendor
+from registry_schema import Erasure, File, Job, Project, Vendor
 from spark_jobs.verify import verify_folder
 from tests.support.pipeline import ACTOR, values
 from tests.support.saving import as_xlsx, as_zip, unzipped
+from webapp.receipts import ErasureOut
 
 JANE = "jane@example.com"
 
@@ -146,3 +150,34 @@ def test_a_zip_fills_its_folders_and_an_erasure_reaches_every_copy(pipeline):
     waiting.send([part], calls, actor=ACTOR)
     pipeline.drain(calls)
     assert values(Layer.GOLD, calls, "minutes") == [(4,)]
+
+
+def test_a_budget_beside_the_actual_figures_fails_the_file_until_it_is_left_out(pipeline):
+    folder = pipeline.make_folder()
+    book = as_xlsx([["id", "qty"], [1, 12]], Budget=[["id", "qty"], [1, 15]])
+    file = pipeline.upload(folder, book, "q1.xlsx")
+    assert (file.status, file.error_code) == ("failed", "ambiguous_part")
+
+    with transaction() as session:
+        set_file_reading(session, session.get_one(File, file.id), {"skip_parts": [2]}, actor=ACTOR)
+    pipeline.drain(folder)
+    assert values(Layer.GOLD, folder, "qty") == [(12,)]
+
+
+def test_an_erasure_reaches_an_inbox_although_no_folder_has_the_column(pipeline):
+    folder = pipeline.make_folder()
+    deliver(folder, "calls.csv", f"email,minutes\n{JANE},3\ncy@example.com,4\n".encode())
+
+    with transaction() as session:
+        vendor = session.get_one(Vendor, folder.project.vendor_id)
+        with pytest.raises(InvalidError, match="has this column"):
+            erase_person(session, vendor, "emial", JANE, actor=ACTOR)
+        erasure = erase_person(session, vendor, "email", JANE, actor=ACTOR)
+        job = session.scalars(select(Job).filter_by(erasure_id=erasure.id)).one()
+    pipeline.run(job)
+
+    assert stored_with(folder, JANE) == []
+    assert len(stored_with(folder, "cy@example.com")) == 1
+    with transaction() as session:
+        receipt = ErasureOut.of(session, session.get_one(Erasure, erasure.id))
+    assert (receipt.state, receipt.result.rows) == ("done", 1)

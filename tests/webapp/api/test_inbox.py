@@ -8,6 +8,7 @@ from lakedock.registry.db import transaction
 from lakedock.storage import raw_store
 from lakedock_cli.backup.saving import _originals
 from registry_schema import File
+from tests.support.reading import read
 from tests.support.saving import as_xlsx, as_zip, unzipped
 from tests.support.site import Html, refusal, upload_of
 
@@ -84,6 +85,52 @@ def test_a_waiting_part_is_sent_or_discarded_once(inbox):
     assert [inbox.api.delete(url).status_code for url in others] == [204, 204]
     assert inbox.api.delete(f"/api/files/{file['id']}").json["status"] == "deleted"
     assert inbox.stored() == []
+
+
+MONTHS = as_xlsx(
+    [["region", "eur"], ["north", 1200.5], ["south", 310]],
+    February=[["region", "eur"], ["north", 45], ["south", 7.25]],
+    Total=[["region", "eur"], ["north", 1245.5], ["south", 317.25]],
+)
+
+
+@pytest.mark.parametrize(("order", "answers"), [("012", [202, 202, 409]), ("20", [202, 409])])
+def test_a_total_does_not_join_its_months_one_part_at_a_time(inbox, order, answers):
+    parts = inbox.send(content=MONTHS).json["waiting"]
+    urls = [f"{inbox.url}/waiting/{parts[int(at)]['id']}" for at in order]
+    sent = [inbox.api.post(url, json={"folder": "data"}) for url in urls]
+
+    assert [each.status_code for each in sent] == answers
+    assert refusal(sent[-1]) == (409, "overlapping_parts")
+    assert "Total may not belong" in sent[-1].text
+    assert inbox.api.post(urls[-1], json={"folder": "staff"}).status_code == 202
+
+
+def test_a_total_gets_no_route_to_its_months_and_a_later_route_leaves_it_waiting(site, inbox):
+    months = [{"sheet": name, "folder": "data"} for name in ("Sheet", "February")]
+    inbox.route(*months)
+    (total,) = inbox.send(content=MONTHS).json["waiting"]
+    url, answers = f"{inbox.page}/waiting/{total['id']}", {"folder": "data", "always": "y"}
+
+    page = site.admin.browser().submit(url, "DestinationForm", **answers)
+    assert "Total may not belong" in page.text
+    assert len(inbox.api.get(f"{inbox.url}/routes").json["routes"]) == 2
+
+    inbox.route({"file": "*", "folder": "data"})
+    assert len(inbox.api.get(f"{inbox.url}/waiting").json["items"]) == 1
+
+
+def test_a_part_in_doubt_can_be_loaded_or_left_out_on_the_files_page(site, inbox):
+    book = as_xlsx([["id", "qty"], [1, 5]], Budget=[["id", "qty"], [2, 6]])
+    id = site.upload(inbox.data, status="failed")["id"]
+    with transaction() as session:
+        session.get_one(File, id).profile = read(book).profile.model_dump(mode="json")
+
+    text = " ".join(Html(site.admin.browser().get(f"/files/{id}")).text.split())
+    assert "it may not hold actual figures" in text
+    assert text.count("Load it here") == 1
+    assert text.count("Leave it out") == 2
+    assert inbox.api.get(f"/api/files/{id}/parts").json["items"][1]["doubt"] == "not_actual"
 
 
 def test_a_deletion_first_says_that_the_upload_as_sent_goes_too(site, inbox):
