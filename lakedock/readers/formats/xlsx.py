@@ -9,16 +9,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
+import pyarrow as pa
+
 from lakedock.readers import limits
 from lakedock.readers.compression import open_member, open_zip
 from lakedock.readers.content import CHUNK_BYTES, Content
-from lakedock.readers.grid.records import Record
+from lakedock.readers.grid.records import Record, RecordBlock
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.sheets import SAMPLE_ROWS, Sheet, Workbook
 from lakedock.readers.sheets.cells import CellConverter
 from lakedock.readers.sheets.number_formats import GENERAL, NumberFormat, number_format
 from lakedock.readers.sheets.package import Package, workbook_part
 from lakedock.readers.sheets.xlsx_cells import SharedStrings, SheetCells
+from lakedock.readers.sheets.xlsx_values import CellValues
 from lakedock.readers.sheets.xml_parts import as_workbook_error, elements, local
 from lakedock.settings import get_settings
 
@@ -41,7 +44,9 @@ class _Workbook:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         package = Package(archive)
-        self._strings = SharedStrings().read(archive, package.strings) if package.strings else []
+        self._strings = pa.array([], pa.large_string())
+        if package.strings:
+            self._strings = SharedStrings().read(archive, package.strings)
         self._formats: dict[str, NumberFormat] = {}
         if package.styles:
             self._read_formats(package.styles)
@@ -72,10 +77,10 @@ class _Workbook:
                     self._formats[str(styles)] = format
                 styles += 1
 
-    def _records(self, name: str, converter: CellConverter) -> Iterator[Record]:
+    def _records(self, name: str, converter: CellConverter) -> Iterator[Record | RecordBlock]:
         converter.from_1904 = self._from_1904
-        records = SheetCells(self._strings, self._formats, converter).read(self._archive, name)
-        for count, record in enumerate(records):
+        cells = SheetCells(CellValues(self._strings, self._formats, converter))
+        for count, record in enumerate(cells.read(self._archive, name)):
             if count == SAMPLE_ROWS:  # Only a chosen sheet is read beyond its sample.
                 self._count_cells(name)
             yield record

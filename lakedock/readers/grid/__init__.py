@@ -17,6 +17,7 @@ from lakedock.readers.grid.notes import count_series_details, may_be_footer
 from lakedock.readers.grid.outline import Outline
 from lakedock.readers.grid.records import Record, RecordBlock
 from lakedock.readers.grid.repeats import without_repeats
+from lakedock.readers.grid.sheet_rows import SheetRows, padded
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Block, Row
 from lakedock.settings import get_settings
@@ -48,17 +49,17 @@ def find_table(
     Set `pad` for a sheet, where a short record only means that its last cells are empty.
     Set `one_column` if the table is known to have one column, so that longer records are damaged.
     """
-    items = iter(source)
+    sheet = SheetRows(source) if pad else None
+    items = iter(sheet or source)
     skipped: list[Record] = []
     if settings.header_row:
         items = _from_row(items, settings.header_row, skipped, notices)
     sample = _read_sample(items)
     if not sample and not settings.header_row:
         return None
-    if pad and sample:
-        width = max(len(record.cells) for record in sample)
-        sample = [_padded(record, width) for record in sample]
-        items = (_padded(item, width) if isinstance(item, Record) else item for item in items)
+    if sheet and sample:
+        sheet.width = max(len(record.cells) for record in sample)
+        sample = [padded(record, sheet.width) for record in sample]
     if settings.header_row is None:
         header = find_header(sample, settings, notices, one_column)
     else:
@@ -84,6 +85,8 @@ def find_table(
             "The rows end in more separators than the header has. The empty cells after the last "
             "column were ignored; check that the header names every column.",
         )
+    if sheet:
+        sheet.margin = layout.rows_held
     judge = Judge(layout, outline, settings, notices, details)
     rows = RowClassifier(layout, judge, notices).rows(chain(below, items))
     return Grid(headers, rows, layout.usual_length, lines[-1].number if lines else 0, outline)
@@ -124,10 +127,6 @@ def _read_sample(items: Iterator[Record | RecordBlock]) -> list[Record]:
         if enough or len(records) == _MOST_RECORDS or characters > _MOST_CHARACTERS:
             break
     return records
-
-
-def _padded(record: Record, width: int) -> Record:
-    return record._replace(cells=[*record.cells, *[""] * (width - len(record.cells))])
 
 
 def _given_header(sample: list[Record], row: int) -> Header:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -47,3 +47,11 @@ class RecordBlock(NamedTuple):
     columns: Sequence[pa.Array]
     # This parses the same text again, one record at a time.
     records: Callable[[], Iterable["Record | RecordBlock"]]
+
+
+def one_by_one(items: Iterable[Record | RecordBlock]) -> Iterator[Record]:
+    for item in items:
+        if isinstance(item, Record):
+            yield item
+        else:
+            yield from one_by_one(item.records())

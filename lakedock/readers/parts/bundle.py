@@ -16,7 +16,7 @@ from lakedock.errors import FileError
 from lakedock.notices import Notice, Notices
 from lakedock.readers import limits
 from lakedock.readers.compression import BUNDLE_MANIFEST, open_member
-from lakedock.readers.grid.records import Record
+from lakedock.readers.grid.records import Record, one_by_one
 from lakedock.readers.grid.sheet_rank import Rank
 from lakedock.readers.sheets import Sheet, Workbook, within_limits
 from lakedock.readers.sheets.cells import CellConverter
@@ -77,7 +77,7 @@ def read_manifest(archive: zipfile.ZipFile) -> Manifest:
 
 def write_sheet(out: IO[bytes], workbook: Workbook, sheet: Sheet) -> None:
     converter = CellConverter(Notices())
-    for record in within_limits(sheet.records(converter)):
+    for record in one_by_one(within_limits(sheet.records(converter))):
         out.write(json.dumps([record.number, record.cells]).encode() + b"\n")
     notices = [notice for each in (converter.notices, *workbook.notices) for notice in each]
     facts = _SheetFacts(stored=converter.stored, merged_from=converter.merged_from, notices=notices)

@@ -1,14 +1,17 @@
 """Ranks a workbook's sheets and reads the table in one. Each format supplies the cells."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from lakedock.errors import FileError
 from lakedock.notices import Notices
 from lakedock.readers import limits
 from lakedock.readers.grid import find_table
-from lakedock.readers.grid.records import Record
+from lakedock.readers.grid.records import Record, RecordBlock, one_by_one
 from lakedock.readers.grid.sheet_rank import SAMPLE_ROWS, Rank, rank_sheet
 from lakedock.readers.reading_settings import ReadingSettings
 from lakedock.readers.rows import Block, Extract, Row
@@ -19,7 +22,7 @@ class Sheet(NamedTuple):
     name: str
     hidden: bool
     # This yields the rows that have a value, without their trailing empty cells.
-    records: Callable[[CellConverter], Iterator[Record]]
+    records: Callable[[CellConverter], Iterator[Record | RecordBlock]]
     first_rows: Sequence[Record] | None = None  # A sample, if the format has already read one.
 
 
@@ -77,23 +80,37 @@ def _rank(sheet: Sheet, names: Sequence[str]) -> Rank:
 def _first_rows(sheet: Sheet) -> Sequence[Record]:
     if sheet.first_rows is not None:
         return sheet.first_rows
-    return list(islice(sheet.records(CellConverter(Notices())), SAMPLE_ROWS))
+    return list(islice(one_by_one(sheet.records(CellConverter(Notices()))), SAMPLE_ROWS))
 
 
-def within_limits(records: Iterator[Record]) -> Iterator[Record]:
+def within_limits(items: Iterable[Record | RecordBlock]) -> Iterator[Record | RecordBlock]:
     width = size = 0
     longest = limits.record_bytes()
-    for record in records:
-        if len(record.cells) > width:
-            width = len(record.cells)
+    for item in items:
+        if isinstance(item, Record):
+            last, cells = item.number, len(item.cells)
+        else:
+            last, cells = item.first + len(item.columns[0]) - 1, len(item.columns)
+        if cells > width:
+            width = cells
             limits.check_columns(width)
-        limits.check_sheet_cells(record.number * width)
-        length = sum(map(len, record.cells))
-        if length > longest:
-            raise limits.record_too_long(record.number)
-        if length * 4 > longest:
-            limits.check_record("".join(record.cells), record.number)
+        limits.check_sheet_cells(last * width)
         # Cells can refer to one shared string, so a small workbook can expand to any size.
-        size += length
+        size += _checked_length(item, longest)
         limits.check_unpacked(size)
-        yield record
+        yield item
+
+
+def _checked_length(item: Record | RecordBlock, longest: int) -> int:
+    """Count the characters, and refuse a record of more than `longest` bytes."""
+    if isinstance(item, RecordBlock):
+        length: int = pc.sum(pc.utf8_length(pa.chunked_array(item.columns))).as_py()
+        if length * 4 <= longest:
+            return length
+        return sum(_checked_length(record, longest) for record in item.records())
+    length = sum(map(len, item.cells))
+    if length > longest:
+        raise limits.record_too_long(item.number)
+    if length * 4 > longest:
+        limits.check_record("".join(item.cells), item.number)
+    return length

@@ -1,17 +1,23 @@
-"""Parses the cells of an xlsx sheet, and the workbook's shared strings."""
+"""Parses the cells of an xlsx sheet, and the workbook's shared strings.
+
+Markup in the usual form goes to `xlsx_bulk`. The handlers here read any other, tag by tag.
+"""
 
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 
-from lakedock.readers import limits
-from lakedock.readers.grid.records import Record
-from lakedock.readers.sheets.cells import CellConverter, put_cell
-from lakedock.readers.sheets.number_formats import GENERAL, NumberFormat
-from lakedock.readers.sheets.xml_parts import Attributes, feed, local
+import pyarrow as pa
 
-_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
+from lakedock.readers import limits
+from lakedock.readers.grid.records import Record, RecordBlock
+from lakedock.readers.grid.sheet_rank import SAMPLE_ROWS
+from lakedock.readers.sheets import xlsx_bulk
+from lakedock.readers.sheets.cells import put_cell
+from lakedock.readers.sheets.xlsx_values import CellValues, without_escapes
+from lakedock.readers.sheets.xml_parts import Attributes, Bulk, feed, local
+
 _DIGITS = "0123456789"
 
 
@@ -34,22 +40,32 @@ class _TextReader:
     def _take_text(self) -> str:
         text = "".join(self._parts)
         self._parts.clear()
-        if "_x" in text:
-            text = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)
-            text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        return text
+        return without_escapes(text) if "_x" in text else text
+
+    def _is_idle(self) -> bool:
+        return not (self._parts or self._in_value or self._in_phonetic)
 
 
 class SharedStrings(_TextReader):
     def __init__(self) -> None:
         super().__init__()
         self._strings: list[str] = []
+        self._arrays: list[pa.Array] = []
 
-    def read(self, archive: zipfile.ZipFile, name: str) -> list[str]:
+    def read(self, archive: zipfile.ZipFile, name: str) -> pa.Array:
         limits.check_workbook_part(archive.getinfo(name).file_size)
-        for _ in feed(archive, name, self._start, self._end, self.text):
+        bulk = Bulk(b"</si>", self._take_strings)
+        for _ in feed(archive, name, self._start, self._end, self.text, bulk=bulk):
             self._check_size()
-        return self._strings
+            self._arrays.append(pa.array(self._strings, pa.large_string()))
+            self._strings.clear()
+        return pa.concat_arrays(self._arrays)
+
+    def _take_strings(self, markup: bytes) -> bool:
+        if not self._is_idle() or (strings := xlsx_bulk.strings_of(markup)) is None:
+            return False
+        self._arrays.append(strings.cast(pa.large_string()))
+        return True
 
     def _start(self, name: str, _: Attributes) -> None:
         name = local(name)
@@ -66,27 +82,36 @@ class SharedStrings(_TextReader):
 
 
 class SheetCells(_TextReader):
-    def __init__(
-        self, strings: Sequence[str], formats: dict[str, NumberFormat], converter: CellConverter
-    ) -> None:
+    def __init__(self, values: CellValues) -> None:
         super().__init__()
-        self._strings = strings
-        self._formats = formats
-        self._converter = converter
-        self._records: list[Record] = []
+        self._values = values
+        self._records: list[Record | RecordBlock] = []
+        self._count = 0
         self._row = 0
         self._cells: list[str] = []
         self._column = -1
         self._cell: Attributes = {}
         self._has_formula = False
 
-    def read(self, archive: zipfile.ZipFile, name: str) -> Iterator[Record]:
-        for _ in feed(archive, name, self._start, self._end, self.text):
+    def read(self, archive: zipfile.ZipFile, name: str) -> Iterator[Record | RecordBlock]:
+        bulk = Bulk(b"</row>", self._take_rows)
+        for _ in feed(archive, name, self._start, self._end, self.text, bulk=bulk):
             self._check_size()
             if sum(map(len, self._cells)) > limits.record_bytes():
                 raise limits.record_too_long(self._row)
             yield from self._records
+            self._count += len(self._records)
             self._records.clear()
+
+    def _take_rows(self, markup: bytes) -> bool:
+        # Most sheets are read only for their sample, which must be records.
+        if self._count <= SAMPLE_ROWS or self._has_formula or not self._is_idle():
+            return False
+        if (rows := xlsx_bulk.rows_of(markup, self._values)) is None:
+            return False
+        self._records += rows.blocks
+        self._row = rows.last
+        return True
 
     def _start(self, name: str, attributes: Attributes) -> None:
         if name == "c":
@@ -102,7 +127,7 @@ class SheetCells(_TextReader):
             self._in_phonetic = True
         elif name == "mergeCell":
             rows = [int(row) for row in re.findall("[0-9]+", attributes.get("ref", ""))] or [0]
-            self._converter.merged(rows[0], rows[-1])
+            self._values.converter.merged(rows[0], rows[-1])
         elif ":" in name:
             self._start(local(name), attributes)
 
@@ -124,27 +149,10 @@ class SheetCells(_TextReader):
         reference = self._cell.get("r")
         column = _position(reference.rstrip(_DIGITS)) if reference else self._column + 1
         self._column = column
-        if self._parts:
-            put_cell(self._cells, column, self._value(self._take_text()), self._row)
-        elif self._has_formula and self._cell.get("t", "n") == "n":
-            self._converter.uncalculated(self._row)
+        if self._parts or self._has_formula:
+            text = self._values.text(self._take_text(), self._cell, self._row, column)
+            put_cell(self._cells, column, text, self._row)
         self._has_formula = False
-
-    def _value(self, written: str) -> str:
-        type = self._cell.get("t", "n")
-        if type == "s":
-            return self._strings[int(written)]
-        format = self._formats.get(self._cell.get("s", "0"), GENERAL)
-        if type == "n" and not written.isspace():
-            try:
-                return self._converter.number(written, format, self._row, self._column)
-            except ValueError:  # Some writers put text in a cell without saying so.
-                return written
-        if type == "b":
-            return "FALSE" if written in ("0", "false") else "TRUE"
-        if type == "e":
-            return self._converter.error(written, self._row)
-        return self._converter.iso(written, format, self._column) if type == "d" else written
 
 
 @cache

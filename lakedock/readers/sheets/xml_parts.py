@@ -4,6 +4,7 @@ import struct
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any, NamedTuple
 from xml.parsers import expat
 
 from lakedock.readers import limits
@@ -16,6 +17,15 @@ _DEEPEST = 10_000
 _CHOICE = b":Choice"
 
 Attributes = dict[str, str]
+
+
+class Bulk(NamedTuple):
+    """A way to read a run of like elements, such as rows, with no handler called for each tag."""
+
+    end_tag: bytes
+    # This is offered the UTF-8 from just after one such tag to the end of a later one, and says
+    # whether it has read it. The parser then only checks that the markup is well-formed.
+    take: Callable[[bytes], bool]
 
 
 @contextmanager
@@ -35,12 +45,62 @@ def feed(
     text: Callable[[str], None] | None = None,
     *,
     namespaces: bool = False,
+    bulk: Bulk | None = None,
 ) -> Iterator[None]:
     """Parse a part with these handlers. Yield after each chunk, so the caller can drain them."""
     parser = expat.ParserCreate(namespace_separator=" " if namespaces else None)
     with as_workbook_error(), open_member(archive, name) as stream:
         chunks = iter(lambda: stream.read(min(stream.tell() + _FIRST_BYTES, _CHUNK_BYTES)), b"")
-        yield from parse(parser, chunks, start, end, text)
+        pieces = _offered(chunks, parser, bulk, start) if bulk else chunks
+        yield from parse(parser, pieces, start, end, text)
+
+
+def _offered(
+    chunks: Iterable[bytes], parser: expat.XMLParserType, bulk: Bulk, start: object
+) -> Iterator[bytes]:
+    """Yield the chunks for `parser`, whose handlers are off for each one that `bulk` takes."""
+    is_utf8, in_cdata = True, False
+
+    def on_declaration(version: str, encoding: str | None, standalone: int) -> None:
+        nonlocal is_utf8
+        is_utf8 &= (encoding or "utf-8").lower() == "utf-8"
+
+    def on_cdata_edge() -> None:
+        nonlocal in_cdata
+        in_cdata = not in_cdata
+
+    parser.XmlDeclHandler = on_declaration
+    parser.StartCdataSectionHandler = parser.EndCdataSectionHandler = on_cdata_edge
+    fed, after_tag = 0, False
+    for piece in _cut_after(bulk.end_tag, chunks):
+        is_utf8 &= fed > 0 or b"\0" not in piece[:4]  # UTF-16 need not be declared.
+        handlers = parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler
+        # The tag was only text if it stood in CDATA, a comment, or an `mc:Choice` that is skipped.
+        is_between = not in_cdata and parser.CurrentByteIndex == fed and handlers[0] is start
+        follows_tag, after_tag = after_tag, piece.endswith(bulk.end_tag)
+        if is_utf8 and is_between and follows_tag and after_tag and bulk.take(piece):
+            _set_handlers(parser, None, None, None)
+            yield piece
+            _set_handlers(parser, *handlers)
+        else:
+            yield piece
+        fed += len(piece)
+
+
+def _cut_after(tag: bytes, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Move the end of each chunk back to its last `tag`, if it has one."""
+    rest = b""
+    for chunk in chunks:
+        before, found, after = chunk.rpartition(tag)
+        yield b"".join([rest, before, found]) if found else rest + chunk
+        rest = after if found else b""
+    yield rest
+
+
+def _set_handlers(parser: expat.XMLParserType, start: Any, end: Any, text: Any) -> None:
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
+    parser.CharacterDataHandler = text
 
 
 def parse(
@@ -51,9 +111,7 @@ def parse(
     text: Callable[[str], None] | None,
 ) -> Iterator[None]:
     parser.buffer_text = True
-    parser.StartElementHandler = start
-    parser.EndElementHandler = end
-    parser.CharacterDataHandler = text
+    _set_handlers(parser, start, end, text)
     parser.StartDoctypeDeclHandler = _refuse_entities
     fed = since_tag = depth = 0
     tail = b""
@@ -65,6 +123,9 @@ def parse(
             tail = chunk[-len(_CHOICE) :]
             parser.Parse(chunk, False)
             fed += len(chunk)
+            if parser.StartElementHandler is None:  # These were whole elements, taken in bulk.
+                yield
+                continue
             tags = chunk.count(b"<")
             since_tag = 0 if tags else since_tag + len(chunk)
             if max(since_tag, fed - parser.CurrentByteIndex) > 2 * max(
