@@ -17,6 +17,7 @@ from bench.previews import time_preview
 from bench.queries import analyst_routes, time_queries
 from bench.report import require_counts, show, show_sizes, show_target, show_times
 from bench.warehouse import bytes_added, file_sizes, writers
+from bench.workbook import workbook
 from lakedock_cli.stack.home import Home
 from lakedock_client import Client
 
@@ -113,6 +114,10 @@ class Bench:
     def scd2(self, repeats: int = 3) -> None:
         """The same under `scd2`"""
         self._into_millions("scd2", repeats)
+
+    def workbook(self, repeats: int = 3) -> None:
+        """Reading a million cells of xlsx, against python-calamine"""
+        workbook(self._data, repeats)
 
     def large(self, repeats: int = 1) -> None:
         """500 MB, against 100 MB"""
@@ -236,6 +241,7 @@ SCENARIOS: dict[str, Callable[..., None]] = {
         Bench.append,
         Bench.merge,
         Bench.scd2,
+        Bench.workbook,
         Bench.large,
         Bench.beside,
         Bench.files,
