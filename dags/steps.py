@@ -22,7 +22,7 @@ FILE_ID = {"file_id": Param(None, type=["string", "null"], description="As on th
 
 
 @task
-def step(name: str, dag_run: Any = None) -> None:
+def step(name: str | None, dag_run: Any = None) -> None:
     from spark_jobs import steps  # Here, so that parsing a DAG does not load Spark.
 
     run = steps.DagRun(

@@ -109,6 +109,7 @@ class Settings(BaseSettings):
     max_job_failures: int = Field(default=5, gt=0)
     # How long a view's build waits for busy sources to become idle.
     view_wait_seconds: float = Field(default=300, ge=0)
+    max_batch_files: int = Field(default=50, gt=0)
     large_folder_rows: int = Field(default=100_000, gt=0)
     keep_snapshots_hours: float = Field(default=2, ge=1)
     log_error_details: bool = False  # The text of a library's error may quote a cell.

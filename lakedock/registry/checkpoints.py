@@ -3,6 +3,9 @@
 It can repeat a file's header, so it is cleared when the job ends. Users see the job's `result`.
 """
 
+import uuid
+from typing import Any
+
 from pydantic import BaseModel
 
 from lakedock.notices import Notice
@@ -30,11 +33,23 @@ class Replacement(BaseModel, frozen=True):
     rows: tuple[int, ...]
 
 
+class Follower(BaseModel, frozen=True):
+    """A waiting file that is loaded in the run of an earlier one."""
+
+    job_id: uuid.UUID
+    file_id: str
+    reading_as_sent: dict[str, Any]
+    reading_notices: tuple[Notice, ...]
+    rule_notices: tuple[Notice, ...] = ()
+
+
 class Checkpoint(BaseModel, extra="forbid", validate_assignment=True):
-    # These three are set before the write, so that a clean-up also covers one that was cut short.
+    # These five are set before the write, so that a clean-up also covers one that was cut short.
     bronze_written: bool = False
     silver_written: bool = False
+    gold_written: bool = False
     rejects_kept: RejectCounts | None = None
+    followers: tuple[Follower, ...] = ()
 
     reads_differently: bool = False  # A loaded file's profile or settings were replaced.
     all_silver_rewritten: bool = False  # Because the file changed the folder's schema.

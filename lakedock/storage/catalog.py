@@ -35,6 +35,10 @@ def prepare_catalog() -> None:
         catalog().create_namespace_if_not_exists(str(schema))
 
 
+def location_of(schema: str, name: str) -> str:
+    return f"{get_settings().warehouse_url.rstrip('/')}/{schema}/{name}"
+
+
 def find_table(schema: str, name: str) -> Table | None:
     try:
         return catalog().load_table((str(schema), name))

@@ -16,6 +16,7 @@ import jinja2
 from lakedock.settings import s3_region
 from lakedock_cli.stack.errors import StackError
 from lakedock_cli.stack.home import write_private
+from lakedock_cli.stack.native import runs_natively
 from lakedock_cli.stack.placement import own_address, uses_s3_warehouse, uses_spark_cluster
 
 CONF = Path(str(files("conf")))
@@ -91,6 +92,8 @@ def _derived(environment: Mapping[str, str]) -> dict[str, object]:
         "LINUX_JAVA_OPTIONS": _ON_LINUX if sys.platform == "linux" else "",
         "S3_WAREHOUSE": uses_s3_warehouse(environment),
         "S3_REGION": s3_region(environment, environment.get("LAKEDOCK_S3_ENDPOINT", "")),
+        "COMET": "comet" in environment.get("LAKEDOCK_SPARK_JARS", "")
+        and runs_natively(environment),
         "SPARK_CLUSTER": uses_spark_cluster(environment),
     }
     if heap := re.fullmatch(r"(\d+)([kmgt]?)", environment["LAKEDOCK_TRINO_MEMORY"].lower()):

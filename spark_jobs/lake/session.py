@@ -1,4 +1,4 @@
-"""The pipeline's one Spark Connect session, which every task joins."""
+"""The pipeline's two Spark Connect sessions, which every task joins. In one, Comet is on."""
 
 import os
 import uuid
@@ -21,19 +21,31 @@ from lakedock.settings import get_settings
 from registry_schema import SharedValue
 from spark_jobs.log_filter import silence_error_contexts
 
-_SESSION_ID = "spark_session"
+_PLAIN, _NATIVE = "spark_session", "spark_native_session"
 # Clients are never released. A garbage-collected one shuts down the thread pool that all of them
 # share, and deadlocks if the collection happens on one of its threads.
 _clients: dict[tuple[int, str], list[SparkSession]] = {}
 
 
 def join_session(tag: str) -> SparkSession:
-    """Join the shared session, once every earlier operation under `tag` has ended.
+    """Join the plain session, once every earlier operation under `tag` has ended in both."""
+    _join(_NATIVE, tag, end_earlier=True)
+    return _join(_PLAIN, tag, end_earlier=True)
 
-    The session is shared because each new one leaks a JDBC pool on the server, and because only
+
+def shared_session(tag: str, *, native: bool) -> SparkSession:
+    """Call `join_session` first. On a server without Comet, the two sessions do the same."""
+    spark = _join(_NATIVE if native else _PLAIN, tag, end_earlier=False)
+    if native:
+        spark.conf.set("spark.comet.enabled", "true")  # A restarted server has forgotten it.
+    return spark
+
+
+def _join(name: str, tag: str, *, end_earlier: bool) -> SparkSession:
+    """A session is shared because each new one leaks a JDBC pool on the server, and because only
     the session that began an operation can interrupt it. Never stop it.
     """
-    session_id = _session_id()
+    session_id = _session_id(name)
     url = _client_url(get_settings().spark_url.get_secret_value())
     separator = ";" if "/;" in url else "/;"
     remote = f"{url.rstrip('/;')}{separator}session_id={session_id};user_id=lakedock"
@@ -44,14 +56,15 @@ def join_session(tag: str) -> SparkSession:
     spark = made[-1]
     try:
         spark.version  # noqa: B018 - A server that has just started makes the session here.
-        _end_operations(_client_of(spark), tag)
+        if end_earlier:
+            _end_operations(_client_of(spark), tag)
     except PySparkException as error:
         _client_of(spark).close()  # It may know a server that has since been restarted.
         if "SESSION_CLOSED" in str(error):
-            _forget(session_id)  # The session timed out, and its id cannot be reused.
+            _forget(name, session_id)  # The session timed out, and its id cannot be reused.
         elif is_new:
             raise UnavailableError("Spark is not answering.") from error
-        return join_session(tag)
+        return _join(name, tag, end_earlier=end_earlier)
     use_tag(spark, tag)
     return spark
 
@@ -95,13 +108,13 @@ def _end_operations(client: SparkConnectClient, tag: str) -> None:
                 pass
 
 
-def _session_id() -> str:
+def _session_id(name: str) -> str:
     with transaction() as session:
-        first = insert(SharedValue).values(name=_SESSION_ID, value=str(uuid.uuid4()))
+        first = insert(SharedValue).values(name=name, value=str(uuid.uuid4()))
         session.execute(first.on_conflict_do_nothing())
-        return session.get_one(SharedValue, _SESSION_ID).value
+        return session.get_one(SharedValue, name).value
 
 
-def _forget(session_id: str) -> None:
+def _forget(name: str, session_id: str) -> None:
     with transaction() as session:
-        session.execute(delete(SharedValue).filter_by(name=_SESSION_ID, value=session_id))
+        session.execute(delete(SharedValue).filter_by(name=name, value=session_id))

@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField
 
-from lakedock.names import CATALOG, FILE_ID, LINEAGE, STAGING, Layer, column_keys
+from lakedock.names import CATALOG, FILE_ID, LINEAGE, STAGING, column_keys
 from lakedock.storage.catalog import catalog, find_table
 from spark_jobs.lake.buffers import NARROW, buffer_properties
 from spark_jobs.lake.erasure import drop_table
@@ -30,8 +30,7 @@ PROPERTIES = {
     "write.metadata.delete-after-commit.enabled": "true",
     "write.metadata.previous-versions-max": "20",
 }
-# Validating bronze is slow. With Iceberg's splits of 128 MB, cores would idle during the last task.
-_SMALL_TASKS = {"split-size": str(16 * 2**20), "file-open-cost": str(2**19)}
+_SMALL_SPLITS = {"split-size": str(2**20), "file-open-cost": str(2**16)}
 _GONE = "__gone"
 
 
@@ -51,10 +50,10 @@ class Tables:
     def __init__(self, spark: SparkSession, name: str, fence: Callable[[], None]) -> None:
         self.spark = spark
         self.name = name
-        self._fence = fence
+        self.fence = fence
 
     def of(self, name: str) -> "Tables":
-        return Tables(self.spark, name, self._fence)
+        return Tables(self.spark, name, self.fence)
 
     def identifier(self, layer: str) -> str:
         return f"{CATALOG}.{layer}.`{self.name}`"
@@ -62,12 +61,12 @@ class Tables:
     def exists(self, layer: str) -> bool:
         return find_table(layer, self.name) is not None
 
-    def read(self, layer: str) -> DataFrame:
+    def read(self, layer: str, *, small_splits: bool = False) -> DataFrame:
         # The session caches resolved plans, and two tasks can send the very same one. Without
         # a unique option, this read could get the table as an earlier task saw it.
         reader = self.spark.read.option("read-id", str(uuid.uuid4()))
-        if layer == Layer.BRONZE:
-            reader = reader.options(**_SMALL_TASKS)
+        if small_splits:
+            reader = reader.options(**_SMALL_SPLITS)
         return reader.table(self.identifier(layer))
 
     def read_snapshot(self, layer: str) -> DataFrame:
@@ -146,7 +145,7 @@ class Tables:
             f"WHEN NOT MATCHED AND NOT s.{_GONE} THEN INSERT ({', '.join(names)}) "
             f"VALUES ({', '.join(f's.{name}' for name in names)})"
         )
-        self._fence()
+        self.fence()
         drop_table(STAGING, self.name)
 
     def remove_files(self, layer: str, file_ids: Collection[str]) -> None:
@@ -166,7 +165,7 @@ class Tables:
         self.spark.sql(f"CALL {CATALOG}.system.{procedure}(table => '{self.identifier(layer)}')")
 
     def _before_write(self) -> None:
-        self._fence()
+        self.fence()
         use_tag(self.spark, self.name)  # A retry finds a killed task's write by this tag.
 
     def _has_columns(self, layer: str, fields: Sequence[StructField]) -> bool:

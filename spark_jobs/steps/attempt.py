@@ -1,7 +1,7 @@
 """One try at a job. Only the newest attempt may commit, so an older one cannot undo its work."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +12,10 @@ from sqlalchemy.orm import Session
 
 from lakedock.registry import db, folders, jobs
 from lakedock.registry.checkpoints import Checkpoint
+from lakedock.schema import FolderFile
 from lakedock.settings import get_settings
 from registry_schema import File, Job, JobState
-from spark_jobs.lake.session import join_session
+from spark_jobs.lake.session import join_session, shared_session
 from spark_jobs.lake.tables import Tables
 
 
@@ -32,6 +33,12 @@ class Attempt:
     @cached_property
     def tables(self) -> Tables:
         return Tables(join_session(self.job.target), self.job.target, self.fence)
+
+    def choose_engine(self, files: Sequence[FolderFile]) -> None:
+        """Have `tables` run natively if these files have enough rows for that to pay."""
+        fence, name = self.tables.fence, self.job.target
+        is_large = sum(file.profile.records for file in files) >= get_settings().large_folder_rows
+        self.tables = Tables(shared_session(name, native=is_large), name, fence)
 
     @property
     def scratch(self) -> Path:

@@ -1,6 +1,7 @@
 """Finding the job of an Airflow run, or making one for a run that an admin started."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -10,7 +11,7 @@ from lakedock import intake
 from lakedock.errors import ConflictError
 from lakedock.registry import files, folders, jobs
 from lakedock.registry.db import transaction
-from registry_schema import Job, JobKind, JobState, Status
+from registry_schema import File, Job, JobKind, JobState, Status
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ def claim_job(run: DagRun) -> uuid.UUID:
         if run.dag_id != jobs.DAGS[JobKind.PROCESS]:
             raise NothingToDo("No job waits for this run. Ask for the work through Lakedock.")
         job = _rerun(session, run)
+        _queue_followers(session, run, job)
     if job.state is not JobState.RUNNING:
         raise NothingToDo("The folder is busy, so the file was queued. It gets a run of its own.")
     return job.id
@@ -59,3 +61,12 @@ def _rerun(session: Session, run: DagRun) -> Job:
     if is_idle:
         jobs.start(session, job, run.run_id, run.clear_number)
     return job
+
+
+def _queue_followers(session: Session, run: DagRun, first: Job) -> None:
+    """A cleared run loads again every file that it loaded."""
+    of_run = select(Job.file_id).filter_by(dag_id=run.dag_id, run_id=run.run_id)
+    others = select(File).where(File.id.in_(of_run), File.id != first.file_id, File.loaded)
+    for file in session.scalars(others.order_by(File.seq)).all():
+        with suppress(ConflictError):
+            intake.reprocess(session, file, actor=first.actor, note="Re-run from Airflow: cleared.")

@@ -64,16 +64,16 @@ class FolderState:
             reports=[as_folder_file(file) for file in files if not file.loaded],
         )
 
-    def without(self, file_id: str) -> Self:
+    def without(self, *file_ids: str) -> Self:
         return replace(
             self,
-            files=[file for file in self.files if file.id != file_id],
-            reports=[report for report in self.reports if report.id != file_id],
+            files=[file for file in self.files if file.id not in file_ids],
+            reports=[report for report in self.reports if report.id not in file_ids],
         )
 
-    def including(self, new: FolderFile) -> Self:
-        rest = self.without(new.id)
-        return replace(rest, files=sorted([*rest.files, new], key=lambda file: file.seq))
+    def including(self, *new: FolderFile) -> Self:
+        rest = self.without(*(file.id for file in new))
+        return replace(rest, files=sorted([*rest.files, *new], key=lambda file: file.seq))
 
     def replacing(self, old: FolderFile) -> Self:
         """It counts as a report, since its quarantine rows stay until the new file is in gold."""

@@ -1,5 +1,6 @@
 """What gold and a file's changes are worked out from: silver, and the keys of rejected rows."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pyspark.sql import DataFrame
@@ -8,7 +9,9 @@ from sqlalchemy import select
 from lakedock.contracts import Strategy
 from lakedock.names import Layer
 from lakedock.registry.db import transaction
+from lakedock.schema import FolderFile
 from registry_schema import File
+from spark_jobs.lake.parallelism import in_one_task_if_few
 from spark_jobs.lake.tables import Tables, of_files
 from spark_jobs.steps.folder_state import FolderState
 from spark_jobs.transforms import Plan, Validation, to_gold
@@ -19,6 +22,11 @@ class Inputs(NamedTuple):
     silver: DataFrame
     rejected: DataFrame | None
     plan: Plan  # Its files are those of `silver`.
+
+
+def silver_of(tables: Tables, files: Sequence[FolderFile]) -> DataFrame:
+    rows = tables.read(Layer.SILVER).where(of_files(file.id for file in files))
+    return in_one_task_if_few(rows, files)
 
 
 def gold_of(
@@ -34,7 +42,7 @@ def inputs_of_gold(
 ) -> Inputs:
     contract = plan.contract
     if not (contract.snapshot or contract.strategy is Strategy.OVERWRITE):
-        return Inputs(trial.silver if trial else tables.read(Layer.SILVER), None, plan)
+        return Inputs(trial.silver if trial else silver_of(tables, plan.files), None, plan)
     return inputs_from(tables, state, plan, 0 if contract.history else len(plan.files) - 1, trial)
 
 
@@ -46,8 +54,10 @@ def inputs_from(
     while place > 0 and plan.files[place].id in faulty:
         place -= 1
     plan = plan.with_files(plan.files[place:])
-    silver = trial.silver if trial else tables.read(Layer.SILVER)
-    silver = silver.where(of_files(file.id for file in plan.files))
+    if trial:
+        silver = trial.silver.where(of_files(file.id for file in plan.files))
+    else:
+        silver = silver_of(tables, plan.files)
     with_rejects = [file for file in plan.files if file.id in faulty]
     if not with_rejects or len(plan.files) == 1:
         return Inputs(silver, None, plan)

@@ -1,60 +1,94 @@
-"""Merging the few keys that a newest file changes into a large gold table."""
+"""Merging the few keys that the newest files change into a large gold table."""
+
+from collections.abc import Sequence
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from lakedock.names import LAST_ROW_ID, RETRACTS, ROW_KEY, Layer
+from lakedock.schema import FolderFile
 from lakedock.settings import get_settings
 from spark_jobs.lake.tables import Tables, of_files
 from spark_jobs.steps.folder_state import FolderState
-from spark_jobs.steps.gold_inputs import inputs_from, inputs_of_gold
+from spark_jobs.steps.gold_inputs import inputs_from, inputs_of_gold, silver_of
 from spark_jobs.transforms import Plan, to_gold
 from spark_jobs.transforms.naming import named
 from spark_jobs.transforms.row_keys import comparable_key
 
 _MOST_KEYS = 200_000  # They are broadcast, so they must fit in memory.
-_LARGEST_SHARE = 0.2
+_LARGEST_SHARE, _FEW_KEYS = 0.2, 1000
+_SIGN = "__sign"
 
 
-def merge_into_gold(tables: Tables, state: FolderState, plan: Plan) -> bool:
-    """Call this only for a new last file that left the other files' silver rows unchanged.
+def merge_into_gold(
+    tables: Tables, state: FolderState, plan: Plan, new: Sequence[FolderFile]
+) -> bool:
+    """Call this only for new last files that left the other files' silver rows unchanged.
 
     The keys' rows come from the code that writes all of gold, so the two cannot differ.
     False if writing all of it is quicker, in which case nothing was done.
     """
-    size = tables.last_commit(Layer.GOLD, "total-records")
-    if not plan.contract.strategy.is_by_key or size < get_settings().large_folder_rows:
+    contract, size = plan.contract, tables.last_commit(Layer.GOLD, "total-records")
+    if not contract.strategy.is_by_key or size < get_settings().large_folder_rows:
         return False
-    most = min(_MOST_KEYS, max(int(size * _LARGEST_SHARE), 1))
-    keys = _touched_keys(tables, state, plan).limit(most + 1).toArrow()
-    if len(keys) > most:
+    most = min(_MOST_KEYS, max(int(size * _LARGEST_SHARE), _FEW_KEYS))
+    key, gold = list(contract.primary_key), tables.read(Layer.GOLD)
+    if contract.snapshot:
+        if len(new) > 1:
+            return False
+        keys = _keys_that_differ(tables, state, plan).limit(most + 1).toArrow()
+        if len(keys) > most or not len(keys):
+            return not len(keys)
+        touched = tables.spark.createDataFrame(keys, gold.select(*map(named, key)).schema)
+    elif sum(file.profile.records for file in new) > most:
         return False
-    if not len(keys):
-        return True
-    key = list(plan.contract.primary_key)
-    gold = tables.read(Layer.GOLD)
-    touched = F.broadcast(tables.spark.createDataFrame(keys, gold.select(*map(named, key)).schema))
+    else:
+        touched = silver_of(tables, new).select(*map(named, key))
 
     def of_touched(rows: DataFrame) -> DataFrame:
-        return rows.join(touched, on=key, how="left_semi").select(*map(named, rows.columns))
+        found = rows.join(F.broadcast(touched), on=key, how="left_semi")
+        return found.select(*map(named, rows.columns))
 
-    silver, rejected, plan = inputs_of_gold(tables, state, plan)
-    rows = to_gold(of_touched(silver), plan, None if rejected is None else of_touched(rejected))
-    history = plan.contract.history
-    identity = [*key, history.effective_from] if history else key
-    gone = of_touched(gold).join(rows, on=identity, how="left_anti")
-    tables.merge(Layer.GOLD, rows, gone, identity)
+    held = of_touched(gold)
+    # Only a key that was deleted or left a list can have earlier rows, and none in gold.
+    may_return = contract.snapshot or contract.delete_when
+    if not may_return and held.isEmpty():
+        tables.append(Layer.GOLD, to_gold(silver_of(tables, new), plan))
+        return True
+    if contract.snapshot or contract.history or contract.milestones:
+        silver, rejected, plan = inputs_of_gold(tables, state, plan)
+        rows = to_gold(of_touched(silver), plan, None if rejected is None else of_touched(rejected))
+    else:
+        rows = to_gold(silver_of(tables, new), plan)  # A key's last row is all that counts.
+    history = contract.history
+    _apply(tables, held, rows, [*key, history.effective_from] if history else key)
     return True
 
 
-def _touched_keys(tables: Tables, state: FolderState, plan: Plan) -> DataFrame:
-    """Every key whose rows in gold the last file may change."""
+def _apply(tables: Tables, held: DataFrame, rows: DataFrame, identity: list[str]) -> None:
+    """Put `rows` in place of `held`. Only a data file with a row that differs is written again."""
+    columns = [*map(named, rows.columns)]
+    both = rows.withColumn(_SIGN, F.lit(1)).unionByName(held.withColumn(_SIGN, F.lit(-1)))
+    balance = both.groupBy(*columns).agg(F.sum(_SIGN).alias(_SIGN))
+    differing = balance.where(F.col(_SIGN) != 0).coalesce(1).persist()
+    try:
+        signs = {sign for (sign,) in differing.select(_SIGN).distinct().collect()}
+        coming, leaving = (differing.where(F.col(_SIGN) == s).drop(_SIGN) for s in (1, -1))
+        if -1 in signs:
+            gone = leaving.join(coming, on=identity, how="left_anti")
+            tables.merge(Layer.GOLD, coming, gone, identity)
+        elif signs:
+            tables.append(Layer.GOLD, coming)
+    finally:
+        differing.unpersist()
+
+
+def _keys_that_differ(tables: Tables, state: FolderState, plan: Plan) -> DataFrame:
+    """Every key whose rows in gold the last full list may change."""
     contract = plan.contract
     key = [named(name) for name in contract.primary_key]
     silver, rejected, _ = inputs_from(tables, state, plan, len(plan.files) - 2)
     old, new = (silver.where(of_files([file.id])) for file in plan.files[-2:])
-    if not contract.snapshot:
-        return new.select(*key).distinct()
     if contract.history and contract.history.timestamp_field:
         touched = old.select(*key).union(new.select(*key))
     else:

@@ -25,12 +25,15 @@ from lakedock.types import FileProfile
 from lakedock.views.schedule import source_changed
 from registry_schema import File, FileChanges, Folder
 from spark_jobs.lake.erasure import drop_table
-from spark_jobs.lake.staging import Staging
+from spark_jobs.lake.new_bronze import create_quarantine
+from spark_jobs.lake.parallelism import in_even_tasks, in_one_task_if_few
 from spark_jobs.lake.tables import Tables, of_files
+from spark_jobs.lake.text_files import TextFiles
 from spark_jobs.steps.attempt import Attempt
 from spark_jobs.steps.changes import record_changes
 from spark_jobs.steps.folder_state import FolderState, find_parents
 from spark_jobs.steps.gold_inputs import gold_of
+from spark_jobs.steps.repeats import may_repeat
 from spark_jobs.transforms import (
     Parent,
     PastReferences,
@@ -47,13 +50,13 @@ def plan_of(attempt: Attempt, state: FolderState) -> Plan:
 
 
 def stage(
-    staging: Staging,
+    into: TextFiles,
     file: File,
     state: FolderState,
     scratch: Path,
     own: Mapping[str, Any] | None = None,
 ) -> FileProfile:
-    """Read the file's original into staging, with its own settings or those in `own`."""
+    """Read the file's original, with its own settings or those in `own`."""
     reading = state.reading_with(file.reading if own is None else own)
     history = History.of(state.files, file.seq, file.one_table)
     with (
@@ -61,7 +64,7 @@ def stage(
         ingest(path, file.name, reading, state.contract, history) as read,
     ):
         names = [name for name, _ in read.columns]
-        staging.add(str(file.id), file.name, names, read.batches(), read.parts)
+        into.add(str(file.id), file.name, names, read.batches(), read.parts)
         return read.profile()
 
 
@@ -112,7 +115,12 @@ def validate_rows(
     carried = None
     if plan.has_milestones and earlier:
         carried = tables.read(Layer.SILVER).where(of_files(earlier))
-    rows = (tables.read(Layer.BRONZE) if bronze is None else bronze).where(of_files(sorted(ids)))
+    suspects = None
+    if bronze is None:
+        bronze = tables.read(Layer.BRONZE, small_splits=True)
+        if len(chosen) == 1 and running:  # `verify` runs no file, and so compares every row.
+            suspects = may_repeat(tables.name, plan, chosen[0])
+    rows = in_even_tasks(bronze.where(of_files(sorted(ids))), chosen)
     try:
         with validate(
             rows,
@@ -121,6 +129,7 @@ def validate_rows(
             parents=_parents(tables, state) if running else {},
             past=_past_references(tables, plan, sorted(ids - {each.id for each in running})),
             earlier_silver=carried,
+            suspects=suspects,
         ) as validation:
             yield validation
     except PythonException as error:
@@ -175,7 +184,9 @@ def write_silver(
 
     # Quarantine is written first, because its rows may be computed from the present silver.
     has_rejects = any(outcome.rejected for outcome in validation.outcomes.values())
-    if has_rejects or had_rejects or schema_changed or len(ids) > 1:
+    if not (has_rejects or tables.exists(Layer.QUARANTINE)):
+        create_quarantine(tables)
+    elif has_rejects or had_rejects or schema_changed:
         tables.replace_files(Layer.QUARANTINE, validation.quarantine, ids, keep=state.report_keys)
     if schema_changed:
         tables.replace_all(Layer.SILVER, validation.silver, FILE_ID, spread=len(chosen) > 1)
@@ -185,7 +196,9 @@ def write_silver(
     if len(chosen) == 1:
         kept = {chosen[0].id: tables.last_commit(Layer.SILVER, "added-records")}
     else:
-        kept = rows_by_file(tables.read(Layer.SILVER))
+        kept = rows_by_file(
+            in_one_task_if_few(tables.read(Layer.SILVER).where(of_files(ids)), chosen)
+        )
     with attempt.transaction() as session:
         by_id = {each.id: each for each in chosen}
         for file in session.scalars(select(File).where(File.id.in_(by_id))):
@@ -206,6 +219,7 @@ def rewrite_silver(
 ) -> None:
     """Compute silver again from bronze. These files are loaded, so no failed check removes them."""
     if chosen:
+        attempt.choose_engine(chosen)
         with validate_rows(
             attempt.tables, state, plan_of(attempt, state), chosen, running=running
         ) as validation:
@@ -228,6 +242,7 @@ def rows_by_file(rows: DataFrame) -> dict[str, int]:
 
 
 def write_gold(attempt: Attempt, state: FolderState) -> None:
+    attempt.choose_engine(state.files)
     plan = plan_of(attempt, state)
     attempt.tables.replace_all(Layer.GOLD, gold_of(attempt.tables, state, plan))
     record_changes(attempt, state, plan)

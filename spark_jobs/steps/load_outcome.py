@@ -16,7 +16,7 @@ from lakedock.registry.checkpoints import Fault
 from lakedock.types.parts import with_rows_located
 from registry_schema import File, Folder, JobState, Status
 from spark_jobs.lake.staging import Staging
-from spark_jobs.steps import layers
+from spark_jobs.steps import backlog, layers
 from spark_jobs.steps.attempt import Attempt
 from spark_jobs.steps.folder_state import FolderState, as_folder_file
 from spark_jobs.steps.remove import remove_report, withdraw
@@ -35,6 +35,7 @@ def fails_the_file(step: Callable[[Attempt], None]) -> Callable[[Attempt], None]
     def run(attempt: Attempt) -> None:
         if (fault := attempt.checkpoint.fault) is None:
             try:
+                backlog.release_on_retry(attempt)
                 step(attempt)
             except FileError as error:
                 with attempt.transaction(), jobs.updating_checkpoint(attempt.job) as checkpoint:
@@ -50,6 +51,7 @@ def fails_the_file(step: Callable[[Attempt], None]) -> Callable[[Attempt], None]
 
 def undo(attempt: Attempt) -> None:
     """Make the tables consistent again after a load that will not finish."""
+    backlog.release(attempt)
     with attempt.transaction() as session:
         file = attempt.file(session)
         state = FolderState.load(session, file.folder_id)
@@ -109,11 +111,21 @@ def _fail(attempt: Attempt, message: str, code: str) -> None:
 def finish(
     session: Session, attempt: Attempt, status: Status, state: JobState, note: str | None = None
 ) -> None:
-    file = attempt.file(session)
-    files.change_status(session, file, status, actor=jobs.SYSTEM, note=note, run_id=attempt.run_id)
+    record_outcome(session, attempt.file(session), status, state, attempt.run_id, note)
+    attempt.job.request = {}  # Its settings can repeat cells, and only the file's copy is erased.
+    attempt.finish(session, state)
+
+
+def record_outcome(
+    session: Session,
+    file: File,
+    status: Status,
+    state: JobState,
+    run_id: str,
+    note: str | None = None,
+) -> None:
+    files.change_status(session, file, status, actor=jobs.SYSTEM, note=note, run_id=run_id)
     if state is JobState.DONE or status in (Status.FAILED, Status.QUARANTINED):
         events.emit_outcome(session, file)
     if file.error_code != _GAVE_UP:  # That failure is ours, and not the vendor's.
         record_delivery(session, file, datetime.now(UTC))
-    attempt.job.request = {}  # Its settings can repeat cells, and only the file's copy is erased.
-    attempt.finish(session, state)

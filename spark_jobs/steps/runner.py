@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 # Every step is safe to repeat. The last one, or any that meets a fault in the input, finishes
 # the job in the transaction that records the outcome.
-# A step's name is also the id of the Airflow task that runs it.
+# A step's name is also the id of the Airflow task that runs it, but one task runs all of a load.
 STEPS: dict[JobKind, dict[str, Callable[[Attempt], None]]] = {
     JobKind.PROCESS: {"bronze": process.bronze, "silver": process.silver, "gold": process.gold},
     JobKind.ARCHIVE: {
@@ -66,8 +66,8 @@ class StepFailedForGood(Exception):
     """Another try of this task cannot help."""
 
 
-def run_step(run: DagRun, step: str) -> None:
-    """Run this step of the run's job, after any earlier one that it has not done."""
+def run_step(run: DagRun, step: str | None) -> None:
+    """Run this step of the run's job, after any earlier one that it has not done, or all of it."""
     try:
         job_id = claim_job(run)
     except NotFoundError:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from pyspark.sql import DataFrame
+
 from lakedock.contracts import Contract, Strategy
 from lakedock.errors import FileError
 from lakedock.intake.holds import SHRINKS_TOO_MUCH
@@ -18,13 +20,18 @@ _FEWEST_ROWS = 100  # A shorter list can halve in the ordinary course of things.
 _USUAL_RATIO = 0.5
 
 
-def check_shrinking(tables: Tables, state: FolderState, plan: Plan, file: FolderFile) -> None:
-    """Call this when silver has the file's rows, and gold does not yet."""
+def check_shrinking(
+    tables: Tables, state: FolderState, plan: Plan, file: FolderFile, *, follows: bool = False
+) -> None:
+    """Call this when silver has the file's rows, and gold does not yet.
+
+    If the file `follows` others in one run, gold lacks their rows too.
+    """
     contract = plan.contract
-    if not tables.exists(Layer.GOLD) or not _may_shrink(tables, state, contract, file):
+    if not (follows or tables.exists(Layer.GOLD)) or not _may_shrink(tables, state, contract, file):
         return
     has_rows = file.profile.records > file.profile.not_data
-    for before, after in _sizes(tables, state, plan, file):
+    for before, after in _sizes(tables, state, plan, file, follows):
         if reason := why_held(contract.max_delete_ratio, before, after, has_rows=has_rows):
             raise FileError(
                 f"The file would shrink the table from {before:,} to {after:,} rows, {reason}. If "
@@ -34,12 +41,20 @@ def check_shrinking(tables: Tables, state: FolderState, plan: Plan, file: Folder
 
 
 def _sizes(
-    tables: Tables, state: FolderState, plan: Plan, file: FolderFile
+    tables: Tables, state: FolderState, plan: Plan, file: FolderFile, follows: bool
 ) -> Iterator[tuple[int, int]]:
     """The rows that hold without the file, and with it."""
     history = plan.contract.history
+
+    def without() -> DataFrame:
+        if not follows:
+            return tables.read(Layer.GOLD)
+        others = state.without(file.id)
+        return gold_of(tables, others, plan.with_files(others.ordered))
+
     if history is None:
-        yield tables.last_commit(Layer.GOLD, "total-records"), gold_of(tables, state, plan).count()
+        size = without().count() if follows else tables.last_commit(Layer.GOLD, "total-records")
+        yield size, gold_of(tables, state, plan).count()
         return
 
     def listed_by(place: int) -> int:
@@ -51,7 +66,7 @@ def _sizes(
     if plan.contract.snapshot and place:
         yield listed_by(place - 1), listed_by(place)
     if state.replaced or not plan.contract.snapshot:
-        before, after = tables.read(Layer.GOLD), gold_of(tables, state, plan)
+        before, after = without(), gold_of(tables, state, plan)
         is_current = named(history.is_current)
         yield before.where(is_current).count(), after.where(is_current).count()
 

@@ -14,7 +14,8 @@ from spark_jobs.transforms.checks import Check
 from spark_jobs.transforms.naming import commented, named
 from spark_jobs.transforms.plan import Plan
 
-_ERRORS_TYPE = "array<struct<rule: string, column: string, category: string, message: string>>"
+ERROR_FIELDS = ("rule", "column", "category", "message")
+_ERRORS_TYPE = f"array<struct<{', '.join(f'{name}: string' for name in ERROR_FIELDS)}>>"
 
 
 def is_not_data() -> Column:

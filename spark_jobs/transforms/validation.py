@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from types import MappingProxyType
 
+import numpy as np
+from numpy.typing import NDArray
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -33,23 +35,24 @@ def validate(
     parents: Mapping[str, Parent] = MappingProxyType({}),
     past: PastReferences | None = None,
     earlier_silver: DataFrame | None = None,
+    suspects: NDArray[np.int64] | None = None,
 ) -> Iterator[Validation]:
     """Type and check the bronze rows of `files`. Use the result's frames before leaving the block.
 
     If there are checks, they all run in one pass whose result is cached, so that
-    the outcomes, silver and quarantine agree. Otherwise no Spark action runs here.
+    the outcomes, silver and quarantine agree. For `suspects`, see `drop_duplicates`.
     """
     typed = TypedRows(bronze, plan, files)
     rows, references = with_references(typed, plan, parents, past)
     checks = [*row_checks(typed, plan), *references]
     is_counted = bool(checks) or plan.contract.policy.fail_on_quarantine
     checked = _with_violations(rows, typed, plan, checks)
-    distinct = drop_duplicates(checked.where(~F.col(REJECTED)), plan)
     with ExitStack() as cache:
         try:
             if checks:
                 cache.callback(checked.persist().unpersist)
             counts = count_by_file(checked) if is_counted else {}
+            distinct = drop_duplicates(checked.where(~F.col(REJECTED)), plan, suspects)
             dataset_violations = check_dataset_rules(distinct, plan.contract.dataset_rules, files)
             for file_id, notice in conflict_notices(distinct, plan).items():
                 dataset_violations[file_id].append(DatasetViolation(notice, fails_file=False))

@@ -54,7 +54,10 @@ class Comparison:
     rows_within: float | None = None
 
     @classmethod
-    def load(cls, session: Session, file: File, profile: FileProfile) -> Self:
+    def load(
+        cls, session: Session, file: File, profile: FileProfile, loading: Sequence[File] = ()
+    ) -> Self:
+        """The files in `loading` count as loaded."""
         zone, reading = zone_of(session, file.folder_id), folders.reading_of(file.folder)
 
         def sample(of: File, read: FileProfile | None = None) -> Sample:
@@ -65,9 +68,10 @@ class Comparison:
 
         old = session.get(File, file.replaces_id) if file.replaces_id else None
         expectation = session.get(Expectation, file.folder_id)
+        earlier = sorted([*loading, *_earlier_files(session, file)], key=lambda each: -each.seq)
         return cls(
             sample(file, profile),
-            [sample(each) for each in _earlier_files(session, file)],
+            [sample(each) for each in earlier[:_SEARCHED_FILES]],
             sample(old) if old and old.first_processed_at and old.profile else None,
             expectation.rows_within if expectation else None,
         )

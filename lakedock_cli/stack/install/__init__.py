@@ -11,6 +11,7 @@ from lakedock_cli.console import say
 from lakedock_cli.stack.errors import DownloadError, StackError
 from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.install import conda, jars
+from lakedock_cli.stack.native import runs_natively
 from lakedock_cli.stack.placement import uses_s3_warehouse
 
 # Trino 434 needs at least 17.0.3, and predates the changes in later releases of Java.
@@ -35,6 +36,8 @@ def install_for(
         wanted = [jars.ICEBERG, jars.POSTGRES_DRIVER]
         if uses_s3_warehouse(settings):
             wanted.append(jars.ICEBERG_AWS)
+        if runs_natively(settings):
+            wanted.append(jars.COMET)
         paths = (jars.fetch(jar, Path(found["JAVA_HOME"])) for jar in wanted)
         found["LAKEDOCK_SPARK_JARS"] = os.pathsep.join(map(str, paths))
     if is_missing("LAKEDOCK_TRINO_DIR", "trino"):

@@ -9,7 +9,7 @@ from lakedock_cli.stack.install import install_for, jars
 
 try:
     found = install_for(Home.current(), ["spark", "trino"], {"LAKEDOCK_WAREHOUSE_URL": "s3://"})
-    for jar in jars.WEB:
+    for jar in (*jars.WEB, jars.COMET):
         jars.fetch(jar, Path(found["JAVA_HOME"]))
 except LakedockError as error:
     sys.exit(error.message)

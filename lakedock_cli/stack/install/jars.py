@@ -51,14 +51,20 @@ class Jar:
 ICEBERG = Jar(
     "org.apache.iceberg",
     "iceberg-spark-runtime-4.1_2.13",
-    "1.12.0",
-    "3123c3798af642dd537230923548e013ef41cc28b6626e5225808cf5670a0f82",
+    "1.11.0",  # With 1.12, Comet leaves every write to Java, and says nothing.
+    "d6ea6c5d099288daeb7d5a92061bd3d7d8f296492632b42378e5f2f0e3066242",
 )
 ICEBERG_AWS = Jar(
     "org.apache.iceberg",
     "iceberg-aws-bundle",
     ICEBERG.version,
-    "dd7e49ffa4ac9b215bed846581991259e3aec9bb2fa08d6cec029c46cd66d957",
+    "38f01da7e96850cdd05e6616d758b77b43314b712a8808e3f9a824d56976162f",
+)
+COMET = Jar(
+    "org.apache.datafusion",
+    "comet-spark-spark4.1_2.13",
+    "1.2.0",
+    "5055c43dca9e8cce83c33b1ff25646d1436c94698ca48beb3475bf60843b8d37",
 )
 POSTGRES_DRIVER = Jar(
     "org.postgresql",
