@@ -15,6 +15,7 @@ from lakedock.types import BIGINT, STRING, ColumnProfile, IntegerType
 from lakedock.types.blanks import WHITE_SPACE, null_words
 from spark_jobs.lake.new_bronze import BronzeText, bronze_text
 from spark_jobs.transforms import Plan
+from spark_jobs.transforms.suspects import Suspects
 
 _MOST_ROWS = 10_000_000  # One column at a time is held in memory.
 _MOST_BYTES = 200_000_000
@@ -23,7 +24,7 @@ _FEW = 0.05  # Another column would cost more than comparing this share of the r
 _LARGEST_SHARE, _MOST_SUSPECTS = 0.25, 500_000  # Their numbers are broadcast.
 
 
-def may_repeat(table: str, plan: Plan, file: FolderFile) -> NDArray[np.int64] | None:
+def may_repeat(table: str, plan: Plan, file: FolderFile) -> Suspects | None:
     """The numbers of the rows that may equal another. None if all rows are to be compared."""
     records = file.profile.records
     if plan.keeps_repeats or not get_settings().large_folder_rows <= records <= _MOST_ROWS:

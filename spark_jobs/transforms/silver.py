@@ -2,9 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
@@ -54,36 +51,13 @@ def spellings(plan: Plan) -> list[str]:
     return [text_name(c) for c in plan.schema.silver_columns if c.name in plan.masked_doubles]
 
 
-def drop_duplicates(
-    accepted: DataFrame, plan: Plan, suspects: NDArray[np.int64] | None = None
-) -> DataFrame:
+def drop_duplicates(accepted: DataFrame, plan: Plan) -> DataFrame:
     """Keep the first of a file's equal rows, with its row number and upstream lineage.
 
-    Under `repeats: keep`, every row stays. The rows of one file may come with `suspects`, the
-    numbers of all that may equal another. Those are compared at once, and the rest never.
+    Under `repeats: keep`, every row stays.
     """
     if plan.keeps_repeats:
         return accepted.withColumn(LAST_ROW_ID, F.col(ROW_ID))
-    if suspects is None:
-        return _first_of_equal_rows(accepted, plan)
-
-    def small(numbers: pa.Table) -> DataFrame:
-        return F.broadcast(accepted.sparkSession.createDataFrame(numbers))
-
-    rows, last = accepted, F.col(ROW_ID)
-    if len(suspects):
-        among = accepted.join(small(pa.table({ROW_ID: suspects})), on=ROW_ID, how="left_semi")
-        numbers = [ROW_ID, LAST_ROW_ID] if plan.contract.strategy.is_by_key else [ROW_ID]
-        kept = _first_of_equal_rows(among, plan).select(*numbers).toArrow()
-        if len(dropped := np.setdiff1d(suspects, kept[ROW_ID])):
-            rows = rows.join(small(pa.table({ROW_ID: dropped})), on=ROW_ID, how="left_anti")
-        if len(dropped) and len(kept) and plan.contract.strategy.is_by_key:
-            rows = rows.join(small(kept), on=ROW_ID, how="left")
-            last = F.coalesce(LAST_ROW_ID, ROW_ID)
-    return rows.withColumn(LAST_ROW_ID, last)
-
-
-def _first_of_equal_rows(accepted: DataFrame, plan: Plan) -> DataFrame:
     upstream = [name for _, name in plan.contract.lineage.upstream]
     if any(file.profile.parts for file in plan.files):  # These then differ within one file.
         upstream += [

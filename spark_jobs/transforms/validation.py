@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from types import MappingProxyType
 
-import numpy as np
-from numpy.typing import NDArray
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -23,6 +21,7 @@ from spark_jobs.transforms.quarantine import to_quarantine
 from spark_jobs.transforms.references import with_references
 from spark_jobs.transforms.rule_sql import check_rules, holds
 from spark_jobs.transforms.silver import comparable_value, drop_duplicates, spellings, to_silver
+from spark_jobs.transforms.suspects import Suspects, drop_suspected, only
 from spark_jobs.transforms.typed_rows import TypedRows
 
 
@@ -35,12 +34,13 @@ def validate(
     parents: Mapping[str, Parent] = MappingProxyType({}),
     past: PastReferences | None = None,
     earlier_silver: DataFrame | None = None,
-    suspects: NDArray[np.int64] | None = None,
+    suspects: Suspects | None = None,
 ) -> Iterator[Validation]:
     """Type and check the bronze rows of `files`. Use the result's frames before leaving the block.
 
     If there are checks, they all run in one pass whose result is cached, so that
-    the outcomes, silver and quarantine agree. For `suspects`, see `drop_duplicates`.
+    the outcomes, silver and quarantine agree. One file may come with `suspects`, the only rows
+    that can be duplicates.
     """
     typed = TypedRows(bronze, plan, files)
     rows, references = with_references(typed, plan, parents, past)
@@ -52,7 +52,17 @@ def validate(
             if checks:
                 cache.callback(checked.persist().unpersist)
             counts = count_by_file(checked) if is_counted else {}
-            distinct = drop_duplicates(checked.where(~F.col(REJECTED)), plan, suspects)
+            accepted = checked.where(~F.col(REJECTED))
+            if suspects is None:
+                distinct = drop_duplicates(accepted, plan)
+            else:
+                # Unless they are cached, pick them first, or Spark would type every row twice.
+                among = (
+                    only(checked, suspects)
+                    if checks
+                    else _typed(only(bronze, suspects), plan, files)
+                )
+                distinct = drop_suspected(accepted, plan, suspects, among.where(~F.col(REJECTED)))
             dataset_violations = check_dataset_rules(distinct, plan.contract.dataset_rules, files)
             for file_id, notice in conflict_notices(distinct, plan).items():
                 dataset_violations[file_id].append(DatasetViolation(notice, fails_file=False))
@@ -76,6 +86,11 @@ def validate(
                 for file in files
             },
         )
+
+
+def _typed(bronze: DataFrame, plan: Plan, files: Sequence[FolderFile]) -> DataFrame:
+    typed = TypedRows(bronze, plan, files)
+    return _with_violations(typed.rows, typed, plan, [])
 
 
 def _with_violations(
