@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyiceberg.expressions import In
 from pyiceberg.partitioning import PartitionField, PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table import Table, Transaction
@@ -41,7 +40,7 @@ class NewBronze(TextFiles):
     def commit(self, schema: FolderSchema, keep: Collection[str] = ()) -> None:
         """Add the files, and make these the table's columns. Those with a key in `keep` stay."""
         name = self._tables.name
-        if _data_files(find_table(Layer.BRONZE, name), self._paths):  # From an earlier attempt.
+        if self._tables.data_files(Layer.BRONZE, self._paths):  # From an earlier attempt.
             self._tables.remove_files(Layer.BRONZE, list(self._paths))
         table = find_table(Layer.BRONZE, name)
         fields = [text_field(self._id_of(c.key), c.name, c.comment) for c in schema.columns]
@@ -102,10 +101,10 @@ class BronzeText:
 
 
 @contextmanager
-def bronze_text(name: str, file_id: str) -> Iterator[BronzeText | None]:
+def bronze_text(tables: Tables, file_id: str) -> Iterator[BronzeText | None]:
     """None if Spark wrote the upload's rows."""
-    table = catalog().load_table((str(Layer.BRONZE), name))
-    paths = _data_files(table, [file_id])
+    table = catalog().load_table((str(Layer.BRONZE), tables.name))
+    paths = [file.file_path for file in tables.data_files(Layer.BRONZE, [file_id])]
     if len(paths) != 1:
         yield None
         return
@@ -117,11 +116,6 @@ def _ids_by_key(table: Table) -> dict[str, int]:
     fields = table.schema().fields
     keys = keys_of([field.name for field in fields])
     return {keys[field.name]: field.field_id for field in fields}
-
-
-def _data_files(table: Table | None, file_ids: Collection[str]) -> list[str]:
-    tasks = table.scan(In(FILE_ID, set(file_ids))).plan_files() if table else ()
-    return [task.file.file_path for task in tasks]
 
 
 def _creation(layer: Layer, name: str, fields: Sequence[NestedField]) -> Transaction:

@@ -5,11 +5,14 @@ from math import ceil
 
 from pyspark.sql import DataFrame
 
+from lakedock.names import Layer
 from lakedock.schema import FolderFile
+from spark_jobs.lake.tables import Tables, of_files
 
 _ROWS_PER_FILE = 1000  # What opening a data file costs.
 _FEW_CELLS = 500_000
-_CELLS_PER_TASK = 3_000_000  # Another folder's task waits for one to end.
+_SMALLEST_SPLIT = 2**19
+_CELLS_PER_TASK = 6_000_000  # Another folder's task waits for one to end.
 
 
 def in_one_task_if_few(rows: DataFrame, files: Sequence[FolderFile]) -> DataFrame:
@@ -17,12 +20,16 @@ def in_one_task_if_few(rows: DataFrame, files: Sequence[FolderFile]) -> DataFram
     return rows.coalesce(1) if _cells(files) <= _FEW_CELLS else rows
 
 
-def in_even_tasks(rows: DataFrame, files: Sequence[FolderFile]) -> DataFrame:
-    """Join small splits into equal tasks, so that no core idles during the last."""
-    if (cells := _cells(files)) <= _FEW_CELLS:
-        return rows.coalesce(1)
-    cores = int(rows.sparkSession.conf.get("spark.sql.shuffle.partitions") or 1)
-    return rows.coalesce(cores * ceil(cells / _CELLS_PER_TASK / cores))
+def bronze_of(tables: Tables, files: Sequence[FolderFile]) -> DataFrame:
+    """In equal tasks, so that no core idles during the last."""
+    ids, cells = sorted(file.id for file in files), _cells(files)
+    if cells <= _FEW_CELLS:
+        return tables.read(Layer.BRONZE).where(of_files(ids)).coalesce(1)
+    cores = int(tables.spark.conf.get("spark.sql.shuffle.partitions") or 1)
+    tasks = cores * ceil(cells / _CELLS_PER_TASK / cores)
+    size = sum(file.file_size_in_bytes for file in tables.data_files(Layer.BRONZE, ids))
+    split = max(ceil(size / tasks), _SMALLEST_SPLIT)
+    return tables.read(Layer.BRONZE, split_bytes=split).where(of_files(ids))
 
 
 def _cells(files: Sequence[FolderFile]) -> int:

@@ -3,6 +3,8 @@
 import uuid
 from collections.abc import Callable, Collection, Iterable, Sequence
 
+from pyiceberg.expressions import In
+from pyiceberg.manifest import DataFile
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField
@@ -30,7 +32,7 @@ PROPERTIES = {
     "write.metadata.delete-after-commit.enabled": "true",
     "write.metadata.previous-versions-max": "20",
 }
-_SMALL_SPLITS = {"split-size": str(2**20), "file-open-cost": str(2**16)}
+_FILE_OPEN_COST = 2**16
 _GONE = "__gone"
 
 
@@ -61,18 +63,25 @@ class Tables:
     def exists(self, layer: str) -> bool:
         return find_table(layer, self.name) is not None
 
-    def read(self, layer: str, *, small_splits: bool = False) -> DataFrame:
+    def read(self, layer: str, *, split_bytes: int | None = None) -> DataFrame:
         # The session caches resolved plans, and two tasks can send the very same one. Without
         # a unique option, this read could get the table as an earlier task saw it.
         reader = self.spark.read.option("read-id", str(uuid.uuid4()))
-        if small_splits:
-            reader = reader.options(**_SMALL_SPLITS)
+        if split_bytes:
+            reader = reader.option("split-size", split_bytes)
+            reader = reader.option("file-open-cost", _FILE_OPEN_COST)
         return reader.table(self.identifier(layer))
 
     def read_snapshot(self, layer: str) -> DataFrame:
         """The present rows and columns, even if the table is rewritten before they are used."""
         snapshot = catalog().load_table((str(layer), self.name)).metadata.current_snapshot_id
         return self.spark.read.option("versionAsOf", str(snapshot)).table(self.identifier(layer))
+
+    def data_files(self, layer: str, file_ids: Collection[str]) -> list[DataFile]:
+        """The Parquet files that hold these files' rows."""
+        table = find_table(layer, self.name)
+        tasks = table.scan(In(FILE_ID, set(file_ids))).plan_files() if table else ()
+        return [task.file for task in tasks]
 
     def last_commit(self, layer: str, counter: str) -> int:
         """A counter of the latest commit, such as `added-records` or `total-records`."""

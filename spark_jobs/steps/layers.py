@@ -26,7 +26,7 @@ from lakedock.views.schedule import source_changed
 from registry_schema import File, FileChanges, Folder
 from spark_jobs.lake.erasure import drop_table
 from spark_jobs.lake.new_bronze import create_quarantine
-from spark_jobs.lake.parallelism import in_even_tasks, in_one_task_if_few
+from spark_jobs.lake.parallelism import bronze_of, in_one_task_if_few
 from spark_jobs.lake.tables import Tables, of_files
 from spark_jobs.lake.text_files import TextFiles
 from spark_jobs.steps.attempt import Attempt
@@ -115,12 +115,10 @@ def validate_rows(
     carried = None
     if plan.has_milestones and earlier:
         carried = tables.read(Layer.SILVER).where(of_files(earlier))
-    suspects = None
-    if bronze is None:
-        bronze = tables.read(Layer.BRONZE, small_splits=True)
-        if len(chosen) == 1 and running:  # `verify` runs no file, and so compares every row.
-            suspects = may_repeat(tables.name, plan, chosen[0])
-    rows = in_even_tasks(bronze.where(of_files(sorted(ids))), chosen)
+    # `verify` runs no file, and so compares every row.
+    is_one_load = bronze is None and len(chosen) == 1 and running
+    suspects = may_repeat(tables, plan, chosen[0]) if is_one_load else None
+    rows = bronze_of(tables, chosen) if bronze is None else bronze.where(of_files(sorted(ids)))
     try:
         with validate(
             rows,

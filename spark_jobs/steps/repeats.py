@@ -14,6 +14,7 @@ from lakedock.settings import get_settings
 from lakedock.types import BIGINT, STRING, ColumnProfile, IntegerType
 from lakedock.types.blanks import WHITE_SPACE, null_words
 from spark_jobs.lake.new_bronze import BronzeText, bronze_text
+from spark_jobs.lake.tables import Tables
 from spark_jobs.transforms import Plan
 from spark_jobs.transforms.suspects import Suspects
 
@@ -24,7 +25,7 @@ _FEW = 0.05  # Another column would cost more than comparing this share of the r
 _LARGEST_SHARE, _MOST_SUSPECTS = 0.25, 500_000  # Their numbers are broadcast.
 
 
-def may_repeat(table: str, plan: Plan, file: FolderFile) -> Suspects | None:
+def may_repeat(tables: Tables, plan: Plan, file: FolderFile) -> Suspects | None:
     """The numbers of the rows that may equal another. None if all rows are to be compared."""
     records = file.profile.records
     if plan.keeps_repeats or not get_settings().large_folder_rows <= records <= _MOST_ROWS:
@@ -35,7 +36,7 @@ def may_repeat(table: str, plan: Plan, file: FolderFile) -> Suspects | None:
         for column in plan.schema.silver_columns
         if column.key in profiles and _text_decides(column, profiles[column.key], plan)
     ]
-    with bronze_text(table, file.id) as text:
+    with bronze_text(tables, file.id) as text:
         if text is None or not (keys := _most_varied(text, keys, records)):
             return None
         places, groups = np.arange(records), np.zeros(records, np.int64)
