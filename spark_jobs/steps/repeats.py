@@ -3,6 +3,8 @@
 Rows that differ in a column whose text decides its value are not equal. Spark compares the others.
 """
 
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -43,9 +45,8 @@ def may_repeat(tables: Tables, plan: Plan, file: FolderFile) -> Suspects | None:
         for key in keys:
             values = text.column(key)
             values = values if len(places) == records else values.take(places)
-            groups = groups * records + _codes(values, profiles[key])
-            _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-            is_shared = sizes[groups] > 1
+            groups = _numbered(groups * records + _codes(values, profiles[key]))
+            is_shared = np.bincount(groups)[groups] > 1
             places, groups = places[is_shared], groups[is_shared]
             if len(places) <= records * _FEW:
                 break
@@ -73,11 +74,18 @@ def _most_varied(text: BronzeText, keys: list[str], records: int) -> list[str]:
     return sorted(variety, key=variety.__getitem__, reverse=True)[:_MOST_COLUMNS]
 
 
-def _codes(sent: pa.ChunkedArray, found: ColumnProfile) -> NDArray[np.int32]:
+def _codes(sent: pa.ChunkedArray, found: ColumnProfile) -> NDArray[np.int64]:
     """A number for each cell, the same for equal values. All blanks share one."""
     values = sent.cast(pa.large_string()).combine_chunks().fill_null("")
     values = pc.utf8_trim(values, WHITE_SPACE) if found.padded else values
     if found.null_values:
         blanks = pa.array(null_words(found.null_values), values.type)
         values = pc.if_else(pc.is_in(values, blanks), pa.scalar("", values.type), values)
-    return np.asarray(values.dictionary_encode().indices)
+    if found.type == BIGINT and found.only_digits and not found.strays:
+        with suppress(pa.ArrowInvalid):  # Sorting numbers is far quicker, if none is blank.
+            return _numbered(np.asarray(values.cast(pa.int64())))
+    return np.asarray(values.dictionary_encode().indices, np.int64)
+
+
+def _numbered(values: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.unique(values, return_inverse=True)[1]
