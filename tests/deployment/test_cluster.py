@@ -10,6 +10,7 @@ import pytest
 from pyspark.sql import functions as F
 
 from lakedock.errors import UnavailableError
+from lakedock.registry import db
 from lakedock_cli.stack.home import Home
 from lakedock_cli.stack.processes import find_processes
 from spark_jobs.lake.session import join_session
@@ -104,13 +105,13 @@ def test_large_file_goes_in_parts_and_its_task_logs_go_to_s3(cluster, sites):
 
     run_id, env = job_of(file).run_id, cluster.first.env
     logs = cluster.seaweed.store("plain")
-    path = f"dag_id=process_file/run_id={run_id}/task_id=bronze"
+    path = f"dag_id=process_file/run_id={run_id}/task_id=load"
     assert wait_for(lambda: list(logs.list(path)), what="the task's log")
     assert list((cluster.first.home / "logs" / "tasks" / path).glob("*.log")) == []
     with httpx.Client(base_url=env["LAKEDOCK_AIRFLOW_URL"], trust_env=False, timeout=60) as airflow:
         sign_in = {"username": "admin", "password": env["LAKEDOCK_AIRFLOW_PASSWORD"]}
         token = airflow.post("/auth/token", json=sign_in).json()["access_token"]
-        log = f"/api/v2/dags/process_file/dagRuns/{run_id}/taskInstances/bronze/logs/1"
+        log = f"/api/v2/dags/process_file/dagRuns/{run_id}/taskInstances/load/logs/1"
         shown = airflow.get(log, headers={"Authorization": f"Bearer {token}"})
     assert "Read 12000 records" in shown.text
 
@@ -199,9 +200,9 @@ def test_cluster_outlives_its_master_and_a_worker(cluster):
 def test_unreachable_store_refuses_uploads_and_loses_no_accepted_file(cluster, sites):
     one, other = sites
     folder = one.make_folder()
-    accepted = one.upload(folder, "accepted.csv", "id\n1\n2\n", wait=False)
-    wait_for(lambda: one.file(accepted)["stage"] == "bronze", what="Spark's turn")
-    cluster.seaweed.stop()
+    with db.exclusive(folder.table):  # Holds the file's job at its first step.
+        accepted = one.upload(folder, "accepted.csv", "id\n1\n2\n", wait=False)
+        cluster.seaweed.stop()
     try:
         for size in (1, 20_000_000):
             refused = other.post(f"{folder.url}/files", files={"file": ("b.csv", "1" * size)})

@@ -32,7 +32,7 @@ def cramped(tmp_path_factory):
             "LAKEDOCK_RAW_URL": f"file://{raw}/raw",
             "LAKEDOCK_WAREHOUSE_URL": f"file://{warehouse}/warehouse",
             "LAKEDOCK_MAX_JOB_FAILURES": "2",
-            "LAKEDOCK_SPARK_JAVA_OPTIONS": QUICK_JAVA,
+            **QUICK_JAVA,
         }
         lakedock("up", home=root / "home", **settings)
         stack = Stack.attach(root / "home")
@@ -54,15 +54,14 @@ def test_upload_to_a_full_disk_is_refused_and_leaves_nothing(cramped):
     checked(admin.get("/healthz?only=raw"), 200)
 
 
-@pytest.mark.parametrize(("room", "stage"), [(1_000_000, "reading"), (5_000_000, "bronze")])
+@pytest.mark.parametrize(("room", "stage"), [(1_000_000, "reading"), (3_000_000, "silver")])
 def test_accepted_file_waits_for_room_in_the_warehouse(cramped, room, stage):
     admin, folder = cramped.admin, cramped.admin.make_folder()
     with filled(cramped.warehouse, leave=room):
         file = admin.upload(folder, "a.csv", CONTENT, wait=False)
         assert "No space left on device" in wait_until_retried(file).last_failure
         events = checked(admin.get(f"/api/files/{file['id']}/events"), 200)["items"]
-        reached = {event["stage"] for event in events} - {None, "starting"}
-        assert reached == {"reading", stage}  # So Python's write failed, or Spark's.
+        assert events[-1]["stage"] == stage  # So Python's write failed, or Spark's.
 
     assert admin.wait_settled(file)["status"] == "processed"
     assert admin.sql(f"SELECT count(DISTINCT text) FROM gold.{folder.table}") == [[ROWS]]

@@ -23,9 +23,9 @@ class Console(Airflow):
         tasks = self.call("GET", f"/api/v2/dags/{dag_id}/dagRuns/{run_id}/taskInstances")
         return {task["task_id"]: task["state"] for task in tasks["task_instances"]}
 
-    def clear(self, run_id, *task_ids):
+    def clear(self, run_id):
         body = {"dry_run": False, "only_failed": False, "dag_run_id": run_id}
-        self.call("POST", f"{DAG}/clearTaskInstances", body | {"task_ids": list(task_ids) or None})
+        self.call("POST", f"{DAG}/clearTaskInstances", body)
 
 
 @pytest.fixture(scope="module")
@@ -56,19 +56,27 @@ def assert_loaded_once(admin, folder, file):
     assert admin.sql(f"SELECT item FROM lake.bronze.{folder.table} ORDER BY 1") == [["a"], ["b"]]
 
 
-def test_run_shows_three_tasks_and_their_logs(airflow, loaded):
-    _, file, run_id = loaded
-    assert airflow.wait(run_id) == dict.fromkeys(["bronze", "silver", "gold"], "success")
-    for task in ("bronze", "silver", "gold"):
-        log = airflow.call("GET", f"{DAG}/dagRuns/{run_id}/taskInstances/{task}/logs/1")
-        assert f"file={file['id']}" in str(log["content"])
+def test_run_shows_each_step_in_its_log(airflow, loaded):
+    folder, file, run_id = loaded
+    assert airflow.wait(run_id) == {"load": "success"}
+    log = str(airflow.call("GET", f"{DAG}/dagRuns/{run_id}/taskInstances/load/logs/1")["content"])
+    assert f"file={file['id']}" in log
+    assert all(f"{step} of {folder.table}" in log for step in ("bronze", "silver", "gold"))
 
 
-@pytest.mark.parametrize("tasks", [(), ("silver",)], ids=["whole run", "one task"])
-def test_clearing_runs_the_file_again(admin, airflow, loaded, tasks):
+def test_files_that_wait_share_a_run(admin):
+    folder = admin.make_folder()
+    with db.exclusive(folder.table):  # Holds the first file's job at its first step.
+        files = [admin.upload(folder, f"{n}.csv", f"n\n{n}\n", wait=False) for n in range(5)]
+    admin.wait_idle(folder)
+    assert len({events(admin, file)[-1]["runId"] for file in files}) == 1
+    assert admin.sql(f"SELECT count(*), sum(n) FROM gold.{folder.table}") == [[5, 10]]
+
+
+def test_clearing_runs_the_file_again(admin, airflow, loaded):
     folder, file, run_id = loaded
     before = len(reruns(admin, file))
-    airflow.clear(run_id, *tasks)
+    airflow.clear(run_id)
     assert set(airflow.wait(run_id).values()) == {"success"}
     assert_loaded_once(admin, folder, file)
     assert reruns(admin, file)[before:] == ["Re-run from Airflow: cleared."]

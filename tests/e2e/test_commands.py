@@ -58,7 +58,7 @@ def test_a_run_its_tasks_and_their_logs_show_in_airflow(demo, stack, admin):
         ui.headers["Authorization"] = f"Bearer {token}"
 
         shown = {task["task_id"]: task for task in ui.get(tasks).json()["task_instances"]}
-        assert set(shown) == {"bronze", "silver", "gold"}
+        assert set(shown) == {"load"}
         for name, task in shown.items():
             assert file["id"] in ui.get(f"{tasks}/{name}/logs/{task['try_number']}").text
 

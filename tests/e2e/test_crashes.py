@@ -125,8 +125,8 @@ def test_load_survives_a_kill(stack, admin, folder, victim, step, ends_the_task)
     assert (settled["status"], settled["counts"]["silver"]) == ("processed", ROWS)
     stack.wait_healthy()
     admin.wait_idle(folder)
-    if ends_the_task:  # Each later step takes one attempt, and the retry of this one another.
-        assert job_of(file).attempt >= held.attempt + len(STEPS) - held.steps_done
+    if ends_the_task:
+        assert job_of(file).attempt > held.attempt
     assert breaches_of(folder) == []
 
 

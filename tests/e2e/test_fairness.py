@@ -13,8 +13,9 @@ def test_one_file_is_loaded_ahead_of_a_backfill_of_a_hundred(admin):
     backfill = [admin.make_folder(vendor, code=f"data{n}") for n in range(5)]
     bystanders = [admin.make_folder(), admin.make_folder(vendor, code="daily")]
     try:
-        for n in range(100):
-            admin.upload(backfill[n % len(backfill)], f"{n}.csv", CSV, wait=False)
+        for n in range(100):  # Each is refused, so that no run takes several.
+            content = CSV if n < len(backfill) else b"other\nx\n"
+            admin.upload(backfill[n % len(backfill)], f"{n}.csv", content, wait=False)
         for folder in bystanders:
             before = waiting_of(admin, vendor)
             assert admin.upload(folder, "one.csv", CSV)["status"] == "processed"

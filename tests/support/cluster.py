@@ -90,7 +90,7 @@ def running_cluster(root):
 
         tuning = {
             "LAKEDOCK_SPARK_MEMORY": "1g",
-            "LAKEDOCK_SPARK_JAVA_OPTIONS": QUICK_JAVA,
+            **QUICK_JAVA,
             "LAKEDOCK_WEB_WORKERS": "1",
             "LAKEDOCK_MAX_JOB_FAILURES": "2",
         }

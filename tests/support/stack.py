@@ -15,8 +15,11 @@ from lakedock_cli.stack.supervisor import Supervisor
 from tests.support.waiting import wait_for
 
 ROOT = Path(__file__).parents[2]
-# On small data, the optimising compiler takes half of Spark's time and earns none back.
-QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+# On small data, the optimising compiler takes half of Java's time and earns none back.
+QUICK_JAVA = dict.fromkeys(
+    ("LAKEDOCK_SPARK_JAVA_OPTIONS", "LAKEDOCK_TRINO_JAVA_OPTIONS"),
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m",
+)
 
 
 def lakedock(*arguments, **options):
@@ -54,7 +57,7 @@ class Stack:
         keys = {f"LAKELOGIC_PII_KEY_TEST_{name}": secrets.token_hex(32) for name in names}
         keys["LAKEDOCK_OUTBOUND_ALLOW"] = "127.0.0.1"  # Where tests serve sources.
         command = ("tests.support.partial_up", *only) if only else ("lakedock_cli.main", "up")
-        run_module(*command, home=home, cwd=ROOT, LAKEDOCK_SPARK_JAVA_OPTIONS=QUICK_JAVA, **keys)
+        run_module(*command, home=home, cwd=ROOT, **QUICK_JAVA, **keys)
         return cls.attach(home)
 
     @classmethod

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.stack import QUICK_JAVA
+
 REPOSITORY = Path(__file__).parents[2]
 
 _SETTINGS = ("LAKEDOCK_", "LAKELOGIC_", "UPLOAD_MAX_MB", "PYTHONPATH")
 _SHARED = ("LAKEDOCK_CACHE", "LAKEDOCK_SYSTEM_TOOLS")
-# On small data, Java's optimising compiler costs more time than it saves.
-_QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 
 
 def extract(commit, directory):
@@ -42,7 +42,7 @@ class Checkout:
             for name, value in os.environ.items()
             if name in _SHARED or not name.startswith(_SETTINGS)
         }
-        environment.update(LAKEDOCK_HOME=str(self.home), LAKEDOCK_SPARK_JAVA_OPTIONS=_QUICK_JAVA)
+        environment.update(QUICK_JAVA, LAKEDOCK_HOME=str(self.home))
         done = subprocess.run(
             [self.root / "run", *arguments],
             env=environment,

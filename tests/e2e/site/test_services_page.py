@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from lakedock.dispatcher.airflow import Airflow
+from lakedock.health import CHECKS
 from lakedock.settings import get_settings
 from lakedock_cli.stack.databases import plain_url
 from tests.support.waiting import wait_for
@@ -18,7 +19,7 @@ from tests.support.waiting import wait_for
 def test_an_open_page_notices_a_paused_dag_and_a_site_that_is_away(visit, admin):
     page = visit(admin.make_user("admin").user, expected_errors=["ERR_INTERNET_DISCONNECTED"])
     page.goto("/admin/services")
-    expect(page.locator("#health").get_by_text("Works")).to_have_count(8)
+    expect(page.locator("#health").get_by_text("Works")).to_have_count(len(CHECKS))
     with closing(Airflow(get_settings())) as airflow:
         airflow.call("PATCH", "/api/v2/dags/maintain_lake", {"is_paused": True})
         try:

@@ -1,6 +1,5 @@
 """Jobs that die between any two commits, and attempts that outlive their replacement."""
 
-import itertools
 import socket
 import threading
 import time
@@ -9,55 +8,21 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pyspark.errors import PySparkException
 
-from lakedock.dispatcher.recovery import recover
 from lakedock.intake import set_file_reading
 from lakedock.registry.db import transaction
 from lakedock.storage import raw_store
-from registry_schema import File, Job
+from registry_schema import File
 from spark_jobs.lake.session import join_session
 from spark_jobs.lake.tables import Tables
 from spark_jobs.steps import StepError
-from spark_jobs.steps.attempt import Attempt, SupersededError, begin_attempt
+from spark_jobs.steps.attempt import SupersededError, begin_attempt
 from spark_jobs.verify import verify_folder
+from tests.support.faults import CELL, InjectedFault, dies_before_write, give_up
 from tests.support.pipeline import read_table, settings_with, values
 from tests.support.waiting import wait_for
 
-CELL = "secret-cell"
 FIRST = "item,price\na,1.50\na,1.5\n"
 WIDENING = "item,price\nb,007\nc,2\nd,3,surplus\ne,4\n"
-
-
-class InjectedFault(Exception):
-    pass
-
-
-def dies_before_write(pipeline, job, steps, number):
-    """Run so many steps, but stop before that write, as a kill would. False if there are fewer."""
-    # The fence is checked once as the attempt begins, and then before each write.
-    count, fence = itertools.count(), Attempt.fence
-
-    def dying(attempt):
-        fence(attempt)
-        if next(count) == number:
-            raise InjectedFault(CELL)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Attempt, "fence", dying)
-        try:
-            pipeline.run(job, steps)
-        except StepError as error:
-            if str(error) != InjectedFault.__name__:
-                raise
-            return True
-    return False
-
-
-def give_up(pipeline, job):
-    with transaction() as session:
-        session.get_one(Job, job.id).failures = 99
-    with transaction() as session:
-        recover(session, job.id, pipeline.fresh(job).run_id)
-    pipeline.run(job)
 
 
 def test_job_that_dies_before_every_write_still_ends_right(pipeline, caplog):
