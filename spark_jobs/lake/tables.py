@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from pyiceberg.expressions import In
+from pyiceberg.expressions import AlwaysTrue, In
 from pyiceberg.manifest import DataFile
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -77,10 +77,11 @@ class Tables:
         snapshot = catalog().load_table((str(layer), self.name)).metadata.current_snapshot_id
         return self.spark.read.option("versionAsOf", str(snapshot)).table(self.identifier(layer))
 
-    def data_files(self, layer: str, file_ids: Collection[str]) -> list[DataFile]:
-        """The Parquet files that hold these files' rows."""
+    def data_files(self, layer: str, file_ids: Collection[str] | None = None) -> list[DataFile]:
+        """The table's Parquet files, or those that hold the rows of these uploads."""
         table = find_table(layer, self.name)
-        tasks = table.scan(In(FILE_ID, set(file_ids))).plan_files() if table else ()
+        wanted = AlwaysTrue() if file_ids is None else In(FILE_ID, set(file_ids))
+        tasks = table.scan(wanted).plan_files() if table else ()
         return [task.file for task in tasks]
 
     def last_commit(self, layer: str, counter: str) -> int:

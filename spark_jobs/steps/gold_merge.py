@@ -66,7 +66,7 @@ def merge_into_gold(
 
 
 def _apply(tables: Tables, held: DataFrame, rows: DataFrame, identity: list[str]) -> None:
-    """Put `rows` in place of `held`. Only a data file with a row that differs is written again."""
+    """Put `rows` in place of `held`. If they are equal, nothing is written."""
     columns = [*map(named, rows.columns)]
     both = rows.withColumn(_SIGN, F.lit(1)).unionByName(held.withColumn(_SIGN, F.lit(-1)))
     balance = both.groupBy(*columns).agg(F.sum(_SIGN).alias(_SIGN))
@@ -75,12 +75,24 @@ def _apply(tables: Tables, held: DataFrame, rows: DataFrame, identity: list[str]
         signs = {sign for (sign,) in differing.select(_SIGN).distinct().collect()}
         coming, leaving = (differing.where(F.col(_SIGN) == s).drop(_SIGN) for s in (1, -1))
         if -1 in signs:
-            gone = leaving.join(coming, on=identity, how="left_anti")
-            tables.merge(Layer.GOLD, coming, gone, identity)
+            _replace(tables, leaving, coming, identity)
         elif signs:
             tables.append(Layer.GOLD, coming)
     finally:
         differing.unpersist()
+
+
+def _replace(tables: Tables, leaving: DataFrame, coming: DataFrame, identity: list[str]) -> None:
+    gold, old = tables.read(Layer.GOLD), F.broadcast(leaving.select(*map(named, identity)))
+    holding = gold.select(*map(named, identity), "_file").join(old, on=identity, how="left_semi")
+    paths = {path for (path,) in holding.select("_file").distinct().collect()}
+    sizes = {file.file_path: file.record_count for file in tables.data_files(Layer.GOLD)}
+    # MERGE writes only those data files again, but shuffles their rows and cannot run natively.
+    if sum(sizes[path] for path in paths) <= sum(sizes.values()) * _LARGEST_SHARE:
+        tables.merge(Layer.GOLD, coming, leaving.join(coming, identity, "left_anti"), identity)
+    else:
+        staying = gold.join(old, on=identity, how="left_anti").select(*map(named, gold.columns))
+        tables.replace_where(Layer.GOLD, staying.unionByName(coming), F.lit(True))
 
 
 def _keys_that_differ(tables: Tables, state: FolderState, plan: Plan) -> DataFrame:

@@ -22,14 +22,13 @@ def drop_suspected(
 ) -> DataFrame:
     """What `drop_duplicates` gives. `among` has the accepted rows that are suspects."""
     is_by_key = plan.contract.strategy.is_by_key
-    if len(suspects):
-        numbers = [ROW_ID, LAST_ROW_ID] if is_by_key else [ROW_ID]
-        kept = drop_duplicates(among, plan).select(*numbers).toArrow()
-        if len(dropped := np.setdiff1d(suspects, kept[ROW_ID])):
-            accepted = _joined(accepted, pa.table({ROW_ID: dropped}), "left_anti")
-        if is_by_key and len(kept):
-            last = F.coalesce(LAST_ROW_ID, ROW_ID)
-            return _joined(accepted, kept, "left").withColumn(LAST_ROW_ID, last)
+    numbers = [ROW_ID, LAST_ROW_ID] if is_by_key else [ROW_ID]
+    kept = drop_duplicates(among, plan).select(*numbers).toArrow()
+    if len(dropped := np.setdiff1d(suspects, kept[ROW_ID])):
+        accepted = _joined(accepted, pa.table({ROW_ID: dropped}), "left_anti")
+    if is_by_key and len(kept):
+        last = F.coalesce(LAST_ROW_ID, ROW_ID)
+        return _joined(accepted, kept, "left").withColumn(LAST_ROW_ID, last)
     return accepted.withColumn(LAST_ROW_ID, F.col(ROW_ID))
 
 

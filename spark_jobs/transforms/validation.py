@@ -8,7 +8,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from lakedock.names import ERROR, LINEAGE, RETRACTS, SOURCE_INPUT
+from lakedock.names import ERROR, LAST_ROW_ID, LINEAGE, RETRACTS, ROW_ID, SOURCE_INPUT
 from lakedock.schema import FolderFile
 from spark_jobs.transforms import violations
 from spark_jobs.transforms.checks import Check, row_checks
@@ -52,17 +52,7 @@ def validate(
             if checks:
                 cache.callback(checked.persist().unpersist)
             counts = count_by_file(checked) if is_counted else {}
-            accepted = checked.where(~F.col(REJECTED))
-            if suspects is None:
-                distinct = drop_duplicates(accepted, plan)
-            else:
-                # Unless they are cached, pick them first, or Spark would type every row twice.
-                among = (
-                    only(checked, suspects)
-                    if checks
-                    else _typed(only(bronze, suspects), plan, files)
-                )
-                distinct = drop_suspected(accepted, plan, suspects, among.where(~F.col(REJECTED)))
+            distinct = _distinct(bronze, checked, plan, files, suspects, is_cached=bool(checks))
             dataset_violations = check_dataset_rules(distinct, plan.contract.dataset_rules, files)
             for file_id, notice in conflict_notices(distinct, plan).items():
                 dataset_violations[file_id].append(DatasetViolation(notice, fails_file=False))
@@ -88,9 +78,26 @@ def validate(
         )
 
 
-def _typed(bronze: DataFrame, plan: Plan, files: Sequence[FolderFile]) -> DataFrame:
-    typed = TypedRows(bronze, plan, files)
-    return _with_violations(typed.rows, typed, plan, [])
+def _distinct(
+    bronze: DataFrame,
+    checked: DataFrame,
+    plan: Plan,
+    files: Sequence[FolderFile],
+    suspects: Suspects | None,
+    *,
+    is_cached: bool,
+) -> DataFrame:
+    accepted = checked.where(~F.col(REJECTED))
+    if suspects is None:
+        return drop_duplicates(accepted, plan)
+    if not len(suspects):
+        return accepted.withColumn(LAST_ROW_ID, F.col(ROW_ID))
+    if is_cached:
+        among = only(checked, suspects)
+    else:  # Pick them first, or Spark would type every row twice.
+        typed = TypedRows(only(bronze, suspects), plan, files)
+        among = _with_violations(typed.rows, typed, plan, [])
+    return drop_suspected(accepted, plan, suspects, among.where(~F.col(REJECTED)))
 
 
 def _with_violations(

@@ -12,7 +12,7 @@ from lakedock.registry.files import counts_of
 from lakedock.storage import warehouse_store
 from lakedock.storage.catalog import find_table
 from registry_schema import Event, File, FileChanges, Job
-from spark_jobs.steps import backlog
+from spark_jobs.steps import StepError, backlog
 from spark_jobs.steps.claim import DagRun, claim_job
 from spark_jobs.verify import verify_folder
 from tests.support.faults import dies_before_write, give_up
@@ -57,7 +57,7 @@ BACKLOGS = {
     ),
     "a history": (
         KEYED + "materialization: {strategy: scd2}",
-        [csv("1,a"), csv("1,b", "2,b"), csv("1,b"), csv("1,a")],
+        [csv("1,a"), csv("1,b", "2,b"), csv("1,b"), csv("1,a", "2,b")],
         [4],
         [None] * 4,
     ),
@@ -147,9 +147,10 @@ def test_a_retry_after_gold_has_changed_goes_on_alone(pipeline, monkeypatch):
     send(pipeline, folder, csv("2,b"), csv("3,c"))
     job = pipeline.next_job(folder)
     with settings_with(LAKEDOCK_LARGE_FOLDER_ROWS="1"):
-        with monkeypatch.context() as patch, pytest.raises(Exception, match="ZeroDivisionError"):
-            patch.setattr(backlog, "record_stages", lambda *_: 1 / 0)
+        monkeypatch.setattr(backlog, "record_stages", lambda *_: 1 / 0)
+        with pytest.raises(StepError, match="ZeroDivisionError"):
             pipeline.run(job)
+        monkeypatch.undo()
         assert len(values("gold", folder, "v")) == 3
         pipeline.run(job)
         assert values("gold", folder, "v") == [("a",), ("b",)]

@@ -38,10 +38,13 @@ def suspects(monkeypatch):
     return found
 
 
-def writers(layer, folder):
+def data_files(layer, folder):
     tasks = find_table(layer, folder.table).scan().plan_files()
-    paths = (task.file.file_path.removeprefix("file:") for task in tasks)
-    return {pq.read_metadata(path).created_by for path in paths}
+    return {task.file.file_path.removeprefix("file:") for task in tasks}
+
+
+def writers(layer, folder):
+    return {pq.read_metadata(path).created_by for path in data_files(layer, folder)}
 
 
 @needs_comet
@@ -102,7 +105,7 @@ def test_rows_that_repeat_in_another_spelling_are_found(pipeline, suspects, cont
     draw = random.Random(0)
     rows = [
         (
-            draw.choice(["{}", " {}", "{} "]).format(draw.randrange(600)) if n % 50 else "",
+            draw.choice(["{}", " {}", "{} "]).format(draw.randrange(2000)) if n % 50 else "",
             draw.choice(["a", "\xa0a", "b", "", "NA"]),
             draw.choice(["1.5", "1.50", "2"]),
         )
@@ -138,3 +141,18 @@ def test_a_refused_file_leaves_no_data_file_in_bronze(pipeline):
     pipeline.upload(folder, "id\n1\n")
     assert pipeline.upload(folder, "other\nx\n").error_code == "other_columns"
     assert len(list(warehouse_store().list(f"bronze/{folder.table}/data"))) == 1
+
+
+@pytest.mark.parametrize("strategy", ["merge", "scd2"])
+def test_a_change_to_recent_keys_leaves_the_older_data_files_alone(pipeline, strategy):
+    folder = pipeline.make_folder(f"primary_key: id\nmaterialization: {{strategy: {strategy}}}")
+    pipeline.upload(folder, "id,v\n" + "".join(f"{n},a\n" for n in range(20)))
+    first = data_files(Layer.GOLD, folder)
+    for text in ("20,a\n21,a\n", "20,b\n0,a\n"):
+        pipeline.upload(folder, f"id,v\n{text}")
+    assert first < data_files(Layer.GOLD, folder)
+
+    pipeline.upload(folder, "id,v\n0,c\n")
+    assert first.isdisjoint(data_files(Layer.GOLD, folder))
+    assert {(0, "c"), (20, "b"), (21, "a")} < set(values("gold", folder, "id", "v"))
+    assert verify_folder(folder) == []
