@@ -97,7 +97,8 @@ class BronzeText:
         return self._file.read([stored_name(self._ids[key])]).column(0)
 
     def sample(self, keys: Sequence[str]) -> list[pa.ChunkedArray]:
-        return self._file.read_row_group(0, [stored_name(self._ids[key]) for key in keys]).columns
+        names = [stored_name(self._ids[key]) for key in keys]
+        return list(self._file.read_row_group(0, names).columns)
 
 
 @contextmanager
@@ -143,7 +144,7 @@ def _set_columns(change: Transaction, fields: Sequence[NestedField], last_id: in
     elif _described(fields) == _described(metadata.schema().fields):
         return
     added = (AddSchemaUpdate(schema=schema) for schema in schemas)
-    change._apply((*added, SetCurrentSchemaUpdate(schema_id=-1)))
+    change._apply((*added, SetCurrentSchemaUpdate.model_validate({"schema-id": -1})))
 
 
 def _described(fields: Sequence[NestedField]) -> list[tuple[int, str, str]]:

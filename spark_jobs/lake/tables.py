@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from pyiceberg.expressions import AlwaysTrue, In
+from pyiceberg.expressions import AlwaysTrue, BooleanExpression, In
 from pyiceberg.manifest import DataFile
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -80,7 +80,9 @@ class Tables:
     def data_files(self, layer: str, file_ids: Collection[str] | None = None) -> list[DataFile]:
         """The table's Parquet files, or those that hold the rows of these uploads."""
         table = find_table(layer, self.name)
-        wanted = AlwaysTrue() if file_ids is None else In(FILE_ID, set(file_ids))
+        wanted: BooleanExpression = AlwaysTrue()
+        if file_ids is not None:
+            wanted = In(FILE_ID, set(file_ids))  # type: ignore[arg-type, call-arg]
         tasks = table.scan(wanted).plan_files() if table else ()
         return [task.file for task in tasks]
 
