@@ -76,13 +76,20 @@ def _stage_times(session: Session) -> Metric:
     ended = Function("lead", recent.at, type_=recent.at.type).over(
         partition_by=recent.file_id, order_by=recent.id
     )
+    # The files that share a run with an earlier one get all their stages at its end.
+    first = Function("first_value", recent.file_id, type_=recent.file_id.type).over(
+        partition_by=recent.run_id, order_by=recent.id
+    )
     spans = select(
-        recent.status, recent.stage, extract("epoch", ended - recent.at).label("seconds")
+        recent.status,
+        recent.stage,
+        extract("epoch", ended - recent.at).label("seconds"),
+        (recent.run_id.is_(None) | (first == recent.file_id)).label("leads"),
     ).subquery()
     quantiles = [func.percentile_cont(q).within_group(spans.c.seconds) for q in _QUANTILES]
     by_stage = (
         select(spans.c.stage, *quantiles)
-        .where(spans.c.status == Status.PROCESSING, spans.c.seconds.is_not(None))
+        .where(spans.c.status == Status.PROCESSING, spans.c.seconds.is_not(None), spans.c.leads)
         .group_by(spans.c.stage)
     )
     for stage, *values in session.execute(by_stage):

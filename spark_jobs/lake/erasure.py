@@ -6,7 +6,7 @@ committed looks like an orphan. Iceberg's own procedure spares young files, so i
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import pairwise
 
 from pyiceberg.exceptions import NoSuchTableError
@@ -32,6 +32,12 @@ def erase_history(name: str, fence: Callable[[], None]) -> None:
     for layer in Layer:
         expire(layer, name, fence, replaced_before=None)
         _purge(layer, name)
+
+
+def remove_orphans(schema: str, name: str, fence: Callable[[], None]) -> None:
+    """Remove what a killed writer left, and no snapshot."""
+    expire(schema, name, fence, replaced_before=datetime.fromtimestamp(0, UTC))
+    _purge(schema, name)
 
 
 def expire(

@@ -25,9 +25,7 @@ from spark_jobs.transforms.quarantine import ERROR_FIELDS
 
 
 class NewBronze(TextFiles):
-    """Nobody sees a file before `commit`. A killed task's files are orphans, which maintenance,
-    a deletion and an erasure all remove.
-    """
+    """Nobody sees a file before `commit`. A killed task's files are removed by its retry."""
 
     _COMPRESSION: ClassVar[dict[str, Any]] = {"compression": "zstd", "compression_level": 1}
 
@@ -95,6 +93,13 @@ class BronzeText:
 
     def column(self, key: str) -> pa.ChunkedArray:
         return self._file.read([stored_name(self._ids[key])]).column(0)
+
+    def size(self, key: str) -> int:
+        """The column's bytes. A value that repeats may be counted only once."""
+        metadata = self._file.metadata
+        place = self._file.schema.names.index(stored_name(self._ids[key]))
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        return sum(group.column(place).total_uncompressed_size for group in groups)
 
     def sample(self, keys: Sequence[str]) -> list[pa.ChunkedArray]:
         names = [stored_name(self._ids[key]) for key in keys]

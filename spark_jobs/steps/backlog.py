@@ -13,13 +13,15 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from lakedock.names import Layer
-from lakedock.registry import erasures, files, jobs
+from lakedock.registry import files, jobs
 from lakedock.registry.checkpoints import Follower
 from lakedock.registry.db import transaction
 from lakedock.schema import FolderFile
 from lakedock.settings import get_settings
 from registry_schema import File, Job, JobKind, JobState, Stage, Status
+from spark_jobs.lake.erasure import remove_orphans
 from spark_jobs.lake.new_bronze import NewBronze
+from spark_jobs.steps import erasure
 from spark_jobs.steps.admitting import Admitted, admit_file, read_file
 from spark_jobs.steps.attempt import Attempt
 from spark_jobs.steps.folder_state import FolderState, as_folder_file
@@ -69,7 +71,10 @@ def release(attempt: Attempt, keep: int = 0) -> None:
             file = files.find_file(session, each.file_id)
             files.set_unloaded(session, file)
             file.profile, file.reading = None, each.reading_as_sent
-            session.get_one(Job, each.job_id).started_at = None
+            job = session.get_one(Job, each.job_id)
+            job.started_at = None
+            if attempt.number > 1:  # A file that kills its run must not kill each one ahead of it.
+                job.attempt += 1
         checkpoint.followers = checkpoint.followers[:keep]
 
 
@@ -77,6 +82,9 @@ def release_on_retry(attempt: Attempt) -> None:
     """Whatever ended the last attempt may have been a follower's doing."""
     if attempt.number > 1:
         release(attempt)
+        if attempt.job.steps_done == 0:
+            # It may have been reading a file that still waits, and so can be deleted with no job.
+            remove_orphans(Layer.BRONZE, attempt.job.target, attempt.fence)
 
 
 def record_stages(session: Session, attempt: Attempt, follower: Follower) -> tuple[Job, File]:
@@ -95,10 +103,7 @@ def _may_lead(attempt: Attempt, first: File, state: FolderState) -> bool:
     # With these, a file's silver rows depend on what the files before it left in the lake.
     if contract and (contract.milestones or contract.foreign_keys):
         return False
-    if attempt.number > 1 or not _is_new(attempt.job, first):
-        return False
-    with transaction() as session:
-        return not erasures.in_force(session, state.folder)  # Each file must then be screened.
+    return attempt.number == 1 and _is_new(attempt.job, first)
 
 
 def _is_new(job: Job, file: File) -> bool:
@@ -129,6 +134,8 @@ def _try(
 ) -> Admitted | None:
     try:
         own = state.own_reading(file)
+        if erasure.needs_screening(attempt, file, state, state.reading_with(own)):
+            return None
         read = read_file(attempt, bronze, file, state, own, now)
         admitted = admit_file(file, read, state, own, before)
     except Exception as error:  # Its own run meets the same, and deals with it.

@@ -37,8 +37,16 @@ def claim_job(run: DagRun) -> uuid.UUID:
             raise NothingToDo("This run's job has already ended.")
         if run.dag_id != jobs.DAGS[JobKind.PROCESS]:
             raise NothingToDo("No job waits for this run. Ask for the work through Lakedock.")
-        job = _rerun(session, run)
-        _queue_followers(session, run, job)
+        try:
+            job = _rerun(session, run)
+        except NothingToDo as reason:
+            if not _queue_followers(session, run):
+                raise
+            job, why_not = None, f"{reason} The run's other files were queued."
+        else:
+            _queue_followers(session, run)
+    if job is None:
+        raise NothingToDo(why_not)
     if job.state is not JobState.RUNNING:
         raise NothingToDo("The folder is busy, so the file was queued. It gets a run of its own.")
     return job.id
@@ -63,10 +71,12 @@ def _rerun(session: Session, run: DagRun) -> Job:
     return job
 
 
-def _queue_followers(session: Session, run: DagRun, first: Job) -> None:
-    """A cleared run loads again every file that it loaded."""
+def _queue_followers(session: Session, run: DagRun) -> bool:
+    """A cleared run loads again every file that it loaded. False if it had only its own."""
     of_run = select(Job.file_id).filter_by(dag_id=run.dag_id, run_id=run.run_id)
-    others = select(File).where(File.id.in_(of_run), File.id != first.file_id, File.loaded)
-    for file in session.scalars(others.order_by(File.seq)).all():
+    loaded = select(File).where(File.id.in_(of_run), File.status == Status.PROCESSED)
+    others = [f for f in session.scalars(loaded.order_by(File.seq)) if str(f.id) != run.file_id]
+    for file in others:
         with suppress(ConflictError):
-            intake.reprocess(session, file, actor=first.actor, note="Re-run from Airflow: cleared.")
+            intake.reprocess(session, file, actor="airflow", note="Re-run from Airflow: cleared.")
+    return bool(others)

@@ -51,6 +51,7 @@ def fails_the_file(step: Callable[[Attempt], None]) -> Callable[[Attempt], None]
 
 def undo(attempt: Attempt) -> None:
     """Make the tables consistent again after a load that will not finish."""
+    backlog.release_on_retry(attempt)
     backlog.release(attempt)
     with attempt.transaction() as session:
         file = attempt.file(session)

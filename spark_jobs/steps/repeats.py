@@ -69,7 +69,7 @@ def _most_varied(text: BronzeText, keys: list[str], records: int) -> list[str]:
     variety = {
         key: len(sample.unique())
         for key, sample in zip(keys, text.sample(keys) if keys else (), strict=True)
-        if sample.nbytes / len(sample) * records <= _MOST_BYTES
+        if max(sample.nbytes / len(sample) * records, text.size(key)) <= _MOST_BYTES
     }
     return sorted(variety, key=variety.__getitem__, reverse=True)[:_MOST_COLUMNS]
 

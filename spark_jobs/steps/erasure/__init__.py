@@ -2,6 +2,7 @@
 
 from spark_jobs.steps.erasure.job import finish, replace_rows, search
 from spark_jobs.steps.erasure.screening import (
+    needs_screening,
     refuse_if_erased,
     screen,
     screen_and_remove_rows,

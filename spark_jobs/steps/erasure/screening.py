@@ -22,6 +22,19 @@ def search_in_force(session: Session, state: FolderState) -> PersonSearch | None
     return search_for(session, state, people) if people else None
 
 
+def needs_screening(
+    attempt: Attempt, file: File, state: FolderState, reading: ReadingSettings
+) -> bool:
+    """Whether `screen` would have anything to do or to record for a new file."""
+    with attempt.transaction() as session:
+        search = search_in_force(session, state)
+    if search is None:
+        return False
+    with original_of(file, state, reading, attempt.scratch) as original:
+        found = original.search(search)
+    return bool(found.counts or found.problems)
+
+
 def screen(attempt: Attempt, file: File, state: FolderState, reading: ReadingSettings) -> File:
     """Return the file, with a copy as its original if the one that was sent held such a person.
 

@@ -12,8 +12,9 @@ from lakedock.registry.files import counts_of
 from lakedock.storage import warehouse_store
 from lakedock.storage.catalog import find_table
 from registry_schema import Event, File, FileChanges, Job
+from spark_jobs.lake.new_bronze import NewBronze
 from spark_jobs.steps import StepError, backlog
-from spark_jobs.steps.claim import DagRun, claim_job
+from spark_jobs.steps.claim import DagRun, NothingToDo, claim_job
 from spark_jobs.verify import verify_folder
 from tests.support.faults import dies_before_write, give_up
 from tests.support.markers import in_objects
@@ -177,6 +178,19 @@ def test_a_file_that_is_deleted_while_it_is_read_leaves_nothing(pipeline, monkey
     assert in_objects(warehouse_store(), f"bronze/{folder.table}", "mistake") == []
 
 
+def test_a_retry_removes_what_a_killed_run_had_read(pipeline, monkeypatch):
+    folder = pipeline.make_folder()
+    send(pipeline, folder, csv("1,a"), csv("2,waiting"))
+    job, bronze = pipeline.next_job(folder), f"bronze/{folder.table}"
+    with monkeypatch.context() as killed:
+        killed.setattr(NewBronze, "discard", lambda *_: None)
+        assert dies_before_write(pipeline, job, None, 1)
+    assert in_objects(warehouse_store(), bronze, "waiting")
+
+    pipeline.run(job)
+    assert in_objects(warehouse_store(), bronze, "waiting") == []
+
+
 def test_clearing_a_run_queues_every_file_that_it_loaded(pipeline):
     folder = pipeline.make_folder()
     files = send(pipeline, folder, csv("1,a"), csv("2,b"))
@@ -187,3 +201,8 @@ def test_clearing_a_run_queues_every_file_that_it_loaded(pipeline):
     assert [pipeline.fresh(file).status for file in files] == ["processing"] * 2
     pipeline.drain(folder)
     assert values("bronze", folder, "v") == [("a",), ("b",)]
+
+    pipeline.do("archive", files[0])
+    with pytest.raises(NothingToDo, match="other files were queued"):
+        claim_job(DagRun(job.dag_id, job.run_id, clear_number=2, file_id=str(files[0].id)))
+    assert [pipeline.fresh(file).status for file in files] == ["archived", "processing"]

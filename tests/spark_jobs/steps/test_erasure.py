@@ -10,7 +10,7 @@ from lakedock.registry.db import transaction
 from lakedock.storage import raw_store, warehouse_store
 from registry_schema import Erasure, File, Status, Vendor
 from spark_jobs.verify import verify_folder
-from tests.spark_jobs.steps.test_faults import dies_before_write
+from tests.support.faults import dies_before_write
 from tests.support.markers import in_objects
 from tests.support.pipeline import ACTOR, read_table, settings_with, values
 from webapp.receipts import ErasureOut
@@ -197,3 +197,14 @@ def test_an_erasure_that_dies_before_any_write_ends_right(pipeline, stride):
 
     assert values(Layer.GOLD, folder, "email") == [("bob@example.com",)] * 2
     assert traces(folder, ANN) == verify_folder(folder) == []
+
+
+def test_a_file_in_a_backlog_is_screened_too(pipeline):
+    folder = pipeline.make_folder()
+    pipeline.upload(folder, f"id,email\n1,{ANN}\n2,bob@example.com\n")
+    erase(pipeline, folder)
+    for number, email in enumerate(("cy@example.com", "di@example.com", ANN), 3):
+        pipeline.receive(folder, f"id,email\n{number},{email}\n")
+    pipeline.drain(folder)
+    assert values("gold", folder, "id") == [(2,), (3,), (4,)]
+    assert traces(folder, ANN) == []
