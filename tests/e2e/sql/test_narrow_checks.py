@@ -94,6 +94,7 @@ def test_expiry_stops_a_running_query_and_ends_the_tokens_rule_in_trino(lake):
     token = issue(lake.wide, scopes=lake.scopes)
     actor = actor_with(token.text)
     query = Query.start(actor, LONG.format(lake.mine))
+    wait_for(lambda: query.advance().body["stats"]["state"] == "RUNNING")  # Past Trino's own check.
 
     expire(token)
 

@@ -14,7 +14,7 @@ from lakedock.storage.catalog import find_table
 from registry_schema import File, FileChanges, Status
 from spark_jobs.steps.shrinking import why_held
 from spark_jobs.verify import verify_folder
-from tests.spark_jobs.steps.test_faults import dies_before_write, give_up
+from tests.support.faults import dies_before_write, give_up
 from tests.support.pipeline import ACTOR, read_table, settings_with, values
 
 ROSTER = "primary_key: id\nmaterialization: {strategy: overwrite}"

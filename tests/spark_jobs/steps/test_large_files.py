@@ -58,7 +58,7 @@ def test_arrow_writes_bronze_and_comet_writes_silver_and_gold(pipeline):
         assert values(layer, folder, "id", "city") == [(1, "Oslo"), (2, "Rome")]
     for layer in Layer:  # A delete could not erase a value from a manifest.
         for task in find_table(layer, folder.table).scan().plan_files():
-            assert not (task.file.lower_bounds or task.file.upper_bounds)
+            assert not any((task.file.lower_bounds, task.file.upper_bounds))
 
 
 @needs_comet
