@@ -44,8 +44,10 @@ def pytest_collection_modifyitems(items):
         if "services" in item.fixturenames:
             item.add_marker("stack")
         # Tests of the whole stack share one worker, since they watch its jobs and processes.
+        # So do disruptive ones: in another worker, one would wait until all of those had ended.
         if not item.get_closest_marker("xdist_group"):
-            group = "stack" if "stack" in item.fixturenames else str(item.path)
+            is_shared = "stack" in item.fixturenames or item.get_closest_marker("disruptive")
+            group = "stack" if is_shared else str(item.path)
             item.add_marker(pytest.mark.xdist_group(group))
         if item.get_closest_marker("disruptive") and not may_disrupt:
             reason = "would disturb the stack in LAKEDOCK_TEST_HOME; set LAKEDOCK_TEST_DISRUPT=1"
