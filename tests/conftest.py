@@ -44,11 +44,10 @@ def pytest_collection_modifyitems(items):
         if "services" in item.fixturenames:
             item.add_marker("stack")
         # Tests of the whole stack share one worker, since they watch its jobs and processes.
-        # So do disruptive ones: in another worker, one would wait until all of those had ended.
         if not item.get_closest_marker("xdist_group"):
-            is_shared = "stack" in item.fixturenames or item.get_closest_marker("disruptive")
-            group = "stack" if is_shared else str(item.path)
-            item.add_marker(pytest.mark.xdist_group(group))
+            group = "stack" if "stack" in item.fixturenames else str(item.path)
+            is_alone = item.get_closest_marker("disruptive")
+            item.add_marker(pytest.mark.xdist_group("disruptive" if is_alone else group))
         if item.get_closest_marker("disruptive") and not may_disrupt:
             reason = "would disturb the stack in LAKEDOCK_TEST_HOME; set LAKEDOCK_TEST_DISRUPT=1"
             item.add_marker(pytest.mark.skip(reason=reason))
@@ -56,10 +55,10 @@ def pytest_collection_modifyitems(items):
 
 
 def running_order(item):
-    """Tests without services come late, so that one worker has them while the other disrupts."""
+    """Tests without services come last, so that one worker has them while the other disrupts."""
     if item.get_closest_marker("disruptive"):
-        return 3
-    return 0 if "stack" in item.fixturenames else 1 if "services" in item.fixturenames else 2
+        return 2 if "spark" in item.fixturenames else 3  # A restart ends that session.
+    return 0 if "stack" in item.fixturenames else 1 if "services" in item.fixturenames else 4
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)  # Outside the test's time limit.

@@ -137,7 +137,11 @@ LISTS = {
     "2025-02-01": "id,fee,note\na,1,y\nb,two,x\nd,4,x\n",
     "2025-03-01": "id,fee,note\na,0,y\nb,two,x\nd,5,x\nd,6,x\n",
 }
-STRATEGIES = ("overwrite", "merge, delete_when: fee = 0", "merge, snapshot: true")
+STRATEGIES = (
+    "merge, delete_when: fee = 0",
+    "merge, snapshot: true",
+    pytest.param("overwrite", marks=pytest.mark.soak),
+)
 
 
 @pytest.fixture(scope="module")

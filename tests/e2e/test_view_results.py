@@ -67,7 +67,7 @@ def analyst(admin):
     return admin.make_user("analyst")
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.soak)])
 @jobs_in_process()
 def test_a_view_that_keeps_repeats_equals_its_query(analyst, seed):
     def result(sql):

@@ -124,7 +124,11 @@ def test_a_draft_for_a_folder_keeps_the_key_and_the_rules_in_effect():
 @pytest.mark.skipif(not REAL.is_dir(), reason="needs ../shared/inputs")
 @pytest.mark.parametrize(
     "name",
-    ["hospital_general_information.csv", "metro_area_counties.xlsx", "online_retail_one_day.csv"],
+    [
+        "metro_area_counties.xlsx",
+        "online_retail_one_day.csv",
+        pytest.param("hospital_general_information.csv", marks=pytest.mark.soak),
+    ],
 )
 def test_a_real_file_passes_its_draft(spark, tmp_path, name):
     contract = load_contract(infer_from_file(REAL / name))

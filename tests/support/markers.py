@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+from functools import cache
 from pathlib import Path
 
 import fastavro
@@ -53,6 +54,7 @@ def _in_objects(stores, wanted, prefix=""):
                 yield key
 
 
+@cache  # Each search goes through the whole lake, most of which an earlier one has seen.
 def _decoded(content):
     if content.startswith(b"PAR1") and content.endswith(b"PAR1") and len(content) > 8:
         columns = pq.ParquetFile(io.BytesIO(content)).read().columns

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import click, csv_file, fill
+from tests.support.dispatching import jobs_in_process
 from tests.support.site import code_names_in, page_url
 
 HEADER = "Order,Day,Qty,Price,Country\n"
@@ -36,6 +37,7 @@ def assert_plain_words(page):
     assert code_names_in(page.get_by_role("main").inner_text()) == []
 
 
+@jobs_in_process()
 def test_three_typos_cost_three_rows_until_the_file_is_corrected(page, admin, folder):
     with_typos = CORRECTED
     for right, wrong in TYPOS.items():
@@ -68,6 +70,7 @@ def test_three_typos_cost_three_rows_until_the_file_is_corrected(page, admin, fo
     expect(page.get_by_role("alert")).to_contain_text("does not fit its column")
 
 
+@jobs_in_process()
 def test_a_word_is_called_blank_in_one_column_and_repeats_are_kept(page, admin, folder):
     send(page, folder, "january.csv", GOOD)
     blank = "3,2025-03-03,NA,$1.00,NA\n"

@@ -52,8 +52,14 @@ def expected_gold(strategy, files):
     return versions
 
 
-@pytest.mark.parametrize("examples", [1, pytest.param(6, marks=pytest.mark.soak)])
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize(
+    ("strategy", "examples"),
+    [
+        ("merge", 1),
+        ("scd2 of snapshots", 1),
+        *(pytest.param(strategy, 6, marks=pytest.mark.soak) for strategy in STRATEGIES),
+    ],
+)
 def test_any_order_of_arrival_gives_the_same_tables(pipeline, strategy, examples):
     @seed(strategy)
     @settings(

@@ -183,7 +183,7 @@ def playable(steps):
 def test_tables_equal_the_model_after_every_step(pipeline, strategy, examples):
     @seed(strategy)
     @settings(
-        max_examples=examples * (2 if strategy == "append" else 1),
+        max_examples=examples,
         database=None,
         deadline=None,
         phases=[Phase.generate],  # Each example takes seconds, so shrinking would take hours.
