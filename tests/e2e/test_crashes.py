@@ -142,6 +142,7 @@ def test_trino_recovers_when_only_its_idle_connections_are_dropped(stack, admin,
     assert admin.sql(f"SELECT count(*) FROM gold.{folder.table} WHERE batch = 'first'") == [[ROWS]]
 
 
+@pytest.mark.deployment
 def test_erasure_survives_a_kill(stack, admin):
     folder, marker = admin.make_folder(), random_code("person")
     admin.upload(folder, "people.csv", f"name,n\n{marker},1\nBob,2\n")
@@ -157,6 +158,7 @@ def test_erasure_survives_a_kill(stack, admin):
     assert find_marker(stack, marker) == breaches_of(folder) == []
 
 
+@pytest.mark.deployment
 def test_upload_accepted_while_airflow_is_down_is_processed_when_it_is_back(stack, admin, folder):
     airflow = ["scheduler", "airflow-api"]
     stack.supervisor.stop(airflow)

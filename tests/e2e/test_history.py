@@ -138,8 +138,8 @@ LISTS = {
     "2025-03-01": "id,fee,note\na,0,y\nb,two,x\nd,5,x\nd,6,x\n",
 }
 STRATEGIES = (
-    "merge, delete_when: fee = 0",
     "merge, snapshot: true",
+    pytest.param("merge, delete_when: fee = 0", marks=pytest.mark.soak),
     pytest.param("overwrite", marks=pytest.mark.soak),
 )
 

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import click, csv_file
+from tests.support.dispatching import jobs_in_process
 from tests.support.site import page_url
 
 REPORT = """Sales by store
@@ -41,6 +42,7 @@ def send(page, folder, file, status):
     page.get_by_role("heading", name=file["name"]).wait_for()
 
 
+@jobs_in_process()
 def test_report_is_put_right_from_its_page_and_a_short_file_fails(page, admin, folder):
     send(page, folder, csv_file("may.csv", REPORT), "Processed")
     expect(page.get_by_role("heading", name="1 rejected row")).to_be_visible()

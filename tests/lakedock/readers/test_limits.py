@@ -28,12 +28,15 @@ def assert_past(setting, data, name="table"):
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl", "json", "parquet", "xlsx", "ods", *EXPORTS])
-def test_columns(format):
+def test_columns(format, set_limits):
     def table(width):
         return saver(format)([[f"name {n}" for n in range(width)], ["x"] * width])
 
-    assert len(read(table(2000)).names) == 2000
-    assert_past("MAX_COLUMNS", table(2001))
+    most = 2000  # The default, which is slow to try in every format.
+    if format != "csv":
+        set_limits(max_columns=(most := 100))
+    assert len(read(table(most)).names) == most
+    assert_past("MAX_COLUMNS", table(most + 1))
 
 
 def test_thousands_of_empty_columns_are_not_columns():

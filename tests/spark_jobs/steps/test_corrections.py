@@ -195,7 +195,8 @@ def test_a_files_changes_are_against_whichever_file_is_now_before_it(pipeline):
     assert changes_of(last) == (1, 1, 1)
 
 
-@pytest.mark.parametrize("strategy", ["merge", pytest.param("scd2", marks=pytest.mark.soak)])
+@pytest.mark.soak  # The usual suite has test_history_model.py for this.
+@pytest.mark.parametrize("strategy", ["merge", "scd2"])
 def test_a_few_changes_are_merged_into_a_large_gold(pipeline, strategy):
     def roster(*rows):
         return "id,age\n" + "".join(f"{n},1\n" for n in range(10, 40)) + "\n".join(rows)

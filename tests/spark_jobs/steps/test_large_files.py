@@ -146,7 +146,7 @@ def test_a_refused_file_leaves_no_data_file_in_bronze(pipeline):
     assert len(list(warehouse_store().list(f"bronze/{folder.table}/data"))) == 1
 
 
-@pytest.mark.parametrize("strategy", ["merge", "scd2"])
+@pytest.mark.parametrize("strategy", ["merge", pytest.param("scd2", marks=pytest.mark.soak)])
 def test_a_change_to_recent_keys_leaves_the_older_data_files_alone(pipeline, strategy):
     folder = pipeline.make_folder(f"primary_key: id\nmaterialization: {{strategy: {strategy}}}")
     pipeline.upload(folder, "id,v\n" + "".join(f"{n},a\n" for n in range(20)))

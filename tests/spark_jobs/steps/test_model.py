@@ -178,8 +178,13 @@ def playable(steps):
     return played
 
 
-@pytest.mark.parametrize("examples", [1, pytest.param(6, marks=pytest.mark.soak)])
-@pytest.mark.parametrize("strategy", CONTRACTS)
+@pytest.mark.parametrize(
+    ("strategy", "examples"),
+    [
+        *((strategy, 1) for strategy in ("append", "merge", "milestone")),
+        *(pytest.param(strategy, 6, marks=pytest.mark.soak) for strategy in CONTRACTS),
+    ],
+)
 def test_tables_equal_the_model_after_every_step(pipeline, strategy, examples):
     @seed(strategy)
     @settings(

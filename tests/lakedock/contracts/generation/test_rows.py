@@ -16,7 +16,9 @@ def made(*fields, rest="", rows=30, **options):
     return generate(load_contract(with_fields(*fields, rest=rest)), rows, 1, **options)
 
 
-@pytest.mark.parametrize(("seed", "parts"), [(1, len(PARTS)), (2, 4)])
+@pytest.mark.parametrize(
+    ("seed", "parts"), [(2, 4), pytest.param(1, len(PARTS), marks=pytest.mark.soak)]
+)
 def test_the_pipeline_passes_the_valid_rows_and_rejects_the_others(spark, tmp_path, seed, parts):
     contract = random_contract(seed, parts)
     data = generate(contract, 160, seed, invalid=0.5)
