@@ -123,7 +123,7 @@ def homes_that_run_python():
         return os.environ["LAKEDOCK_HOME"]
 
     tasks = join_session("test").range(0, 8, numPartitions=8)
-    return {row[0] for row in tasks.select(F.udf(home)("id")).collect()}
+    return {row[0] for row in tasks.select(F.udf(home, useArrow=False)("id")).collect()}
 
 
 def test_python_runs_on_both_workers(cluster):
