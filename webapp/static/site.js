@@ -35,8 +35,10 @@ function suggestCode(code) {
 function numberLines(area) {
   const frame = Object.assign(document.createElement("div"), { className: "editor" });
   const numbers = Object.assign(document.createElement("pre"), { className: "code", ariaHidden: "true" });
+  const wasTyping = document.activeElement === area; // Moving it takes the focus away.
   area.replaceWith(frame);
   frame.append(numbers, area);
+  if (wasTyping) area.focus();
   area.wrap = "off";
   const draw = () => {
     numbers.textContent = area.value.split("\n").map((_, index) => index + 1).join("\n") + "\n\n";

@@ -69,7 +69,7 @@ def test_the_editor_highlights_completes_and_draws(visit, admin):
 
 def test_typing_that_began_before_the_editor_loaded_goes_on_in_it(visit, admin):
     page, held = visit(admin.make_user("analyst").user), []
-    page.route("**/sql-editor.js*", lambda route: held.append(route))
+    page.route("**/site.js*", lambda route: held.append(route))  # The other scripts wait for it.
     page.goto("/new-view", wait_until="commit")
     page.get_by_label("SQL", exact=True).fill("SELECT\n 2")
     page.keyboard.press("ArrowLeft")
