@@ -60,9 +60,14 @@ def _text_decides(column: FolderColumn, found: ColumnProfile, plan: Plan) -> boo
     field = fields_by_key(plan.contract).get(column.key)
     if found.has_formulas or (field and (field.personal or field.generated)):
         return False
-    if isinstance(column.rule_type, IntegerType):  # A column with leading zeros is not a bigint.
-        return found.type == BIGINT and found.only_digits and not found.strays
+    if isinstance(column.rule_type, IntegerType):
+        return _is_plain_digits(found)
     return column.rule_type == STRING
+
+
+def _is_plain_digits(found: ColumnProfile) -> bool:
+    """A column with leading zeros is not a bigint."""
+    return found.type == BIGINT and found.only_digits and not found.strays
 
 
 def _most_varied(text: BronzeText, keys: list[str], records: int) -> list[str]:
@@ -81,7 +86,7 @@ def _codes(sent: pa.ChunkedArray, found: ColumnProfile) -> NDArray[np.int64]:
     if found.null_values:
         blanks = pa.array(null_words(found.null_values), values.type)
         values = pc.if_else(pc.is_in(values, blanks), pa.scalar("", values.type), values)
-    if found.type == BIGINT and found.only_digits and not found.strays:
+    if _is_plain_digits(found):
         with suppress(pa.ArrowInvalid):  # Sorting numbers is far quicker, if none is blank.
             return _numbered(np.asarray(values.cast(pa.int64())))
     return np.asarray(values.dictionary_encode().indices, np.int64)
